@@ -3,8 +3,8 @@ import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { buildSync } from 'esbuild'
-import { BUNDLE_SETTINGS, bundle } from '../lib/cdk/bundling.ts'
-import { licencesOf } from '../lib/cdk/licences.ts'
+import { BUNDLE_SETTINGS, bundle } from '../lib/bundling/bundle.ts'
+import { licencesOf } from '../lib/bundling/licences.ts'
 import { buildConsole } from '../lib/console/build.ts'
 import manifest from '../package.json' with { type: 'json' }
 
@@ -58,7 +58,7 @@ function bundleConstructForCommonJs(): void {
   })
   // TypeScript takes a declaration's format from the nearest package.json.
   const isDeclaration = (path: string) => path.endsWith('.d.ts') || statSync(path).isDirectory()
-  for (const part of ['cdk', 'policy', 'settings.d.ts']) {
+  for (const part of ['cdk', 'bundling', 'policy', 'settings.d.ts', 'duration.d.ts']) {
     cpSync(join('dist/lib', part), join('dist/commonjs', part), { recursive: true, filter: isDeclaration })
   }
   writeFileSync('dist/commonjs/package.json', '{ "type": "commonjs" }\n')

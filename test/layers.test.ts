@@ -5,19 +5,23 @@ import { expect, test } from 'vitest'
 
 const LAYERS = [
   'settings.ts',
+  'duration.ts',
+  'spelling.ts',
   'policy',
   'message',
   'aws',
+  'store',
   'ledger',
   'consumer',
   'dead-letters',
+  'bundling',
   'cdk',
   'local',
   'console',
   'cli',
   'index.ts',
 ]
-const PURE = ['settings.ts', 'policy', 'message']
+const PURE = ['settings.ts', 'duration.ts', 'spelling.ts', 'policy', 'message']
 
 const files = readdirSync('lib', { recursive: true })
   .map((file) => `lib/${file.replaceAll('\\', '/')}`)
@@ -50,9 +54,9 @@ test('a folder of lib imports only what comes before it', () => {
   expect(named(imports.filter((each) => each.local && !allowed(each)))).toEqual([])
 })
 
-test('only lib/aws imports an AWS client', () => {
+test('only lib/aws and lib/cli/aws import an AWS client', () => {
   const clients = imports.filter(({ target, onlyTypes }) => /^(@aws-sdk\/|aws4$)/.test(target) && !onlyTypes)
-  expect(named(clients.filter(({ layer }) => layer !== 'aws'))).toEqual([])
+  expect(named(clients.filter(({ file }) => !/^lib\/(cli\/)?aws\//.test(file)))).toEqual([])
 })
 
 test('the pure layers do no input or output', () => {

@@ -3,8 +3,8 @@ import { Alarm, ComparisonOperator, type IMetric, Metric, Stats, TreatMissingDat
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { Construct } from 'constructs'
-import { refuseUnknownKeys } from '../policy/spelling.ts'
 import { LETTER_METRICS, METRIC_NAMESPACE } from '../settings.ts'
+import { refuseUnknownKeys } from '../spelling.ts'
 import { ALARMS, type AlarmRow, type AlarmThresholds, SWEEP_STOPPED } from './alarm-table.ts'
 import type { Consumer } from './consumer.ts'
 

@@ -1,7 +1,7 @@
 import type { IKey } from 'aws-cdk-lib/aws-kms'
-import { refuseUnknownKeys } from '../policy/spelling.ts'
+import { BUNDLING_OPTIONS } from '../bundling/bundle.ts'
+import { refuseUnknownKeys } from '../spelling.ts'
 import { checkThresholds } from './alarms.ts'
-import { BUNDLING_OPTIONS } from './bundling.ts'
 import { type ConsumerProps, FUNCTION_PROPS, type ReprieveProps } from './props.ts'
 
 const REPRIEVE_PROPS: (keyof ReprieveProps)[] = [

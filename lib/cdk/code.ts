@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import { Stack, Stage } from 'aws-cdk-lib'
 import { type CfnFunction, Code } from 'aws-cdk-lib/aws-lambda'
 import type { Construct } from 'constructs'
-import { BUNDLE_FILE, type Bundle, type BundlingOptions, bundle } from './bundling.ts'
+import { BUNDLE_FILE, type Bundle, type BundlingOptions, bundle } from '../bundling/bundle.ts'
 
 const REPLAY_FOLDER = join(import.meta.dirname, '../../functions/replay')
 

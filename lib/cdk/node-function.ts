@@ -2,7 +2,7 @@ import { ManagedPolicy, PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-l
 import { Architecture, type FunctionProps, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda'
 import { LogGroup } from 'aws-cdk-lib/aws-logs'
 import type { Construct } from 'constructs'
-import { BUNDLE_HANDLER } from './bundling.ts'
+import { BUNDLE_HANDLER } from '../bundling/bundle.ts'
 import { acknowledge } from './exceptions.ts'
 import { statementsOf } from './permissions.ts'
 import type { Defaults } from './stores.ts'

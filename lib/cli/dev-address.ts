@@ -3,9 +3,9 @@ import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
-import type { Access } from '../aws/operator.ts'
 import { parsed } from '../message/is-json.ts'
 import type { Environment } from '../settings.ts'
+import type { Access } from './aws/clients.ts'
 
 const FORMAT = 1
 const LOOPBACK = '127.0.0.1'

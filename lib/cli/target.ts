@@ -1,5 +1,5 @@
-import { type Access, invoker, regionOf } from '../aws/operator.ts'
 import type { Operate } from '../dead-letters/protocol.ts'
+import { type Access, invoker, regionOf } from './aws/clients.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { findDev } from './dev-address.ts'
 import { UsageError } from './failure.ts'
@@ -35,7 +35,7 @@ async function findDeployed({ profile, stack, function: named, ...flags }: Targe
   const access = { profile, region }
   if (named) return { access, functionName: named, title: `${named} · ${region}` }
 
-  const { deployments } = await import('../aws/operator-stacks.ts')
+  const { deployments } = await import('./aws/stacks.ts')
   const found = await deployments(access, stack)
   const [first] = found
   if (!first) {

@@ -1,5 +1,5 @@
 import stringWidth from 'string-width'
-import { formatDuration } from '../policy/duration.ts'
+import { formatDuration } from '../duration.ts'
 import { SECOND } from '../settings.ts'
 
 // Controls (C0, DEL, C1), the marks that reorder text, the two Unicode line breaks, and half an emoji.

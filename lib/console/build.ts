@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
-import { licencesOf } from '../cdk/licences.ts'
+import { licencesOf } from '../bundling/licences.ts'
 
 /** The page's files, by name. */
 export type Assets = Map<string, string>

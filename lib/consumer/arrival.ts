@@ -1,11 +1,11 @@
-import type { MessageRow } from '../ledger/message-row.ts'
-import { readRows } from '../ledger/message-rows.ts'
 import { type Carrier, looksLikeCarrier, readCarrier } from '../message/carrier.ts'
 import { reservedAttributeOf } from '../message/cause.ts'
 import { type Delivery, messageOf } from '../message/delivery.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
 import { digestOf, type Message } from '../message/message.ts'
+import type { MessageRow } from '../store/message-row.ts'
+import { readRows } from '../store/message-rows.ts'
 import type { Invocation } from './invocation.ts'
 
 /** A delivery, and what is learnt about it on its way through the consumer. */

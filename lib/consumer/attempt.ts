@@ -1,7 +1,7 @@
 import type { Claim, ClaimContext, ClaimRequest } from '../ledger/ledger.ts'
-import { attemptsOf } from '../ledger/message-row.ts'
 import { labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
+import { attemptsOf } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import { HUNG, hangFinding } from './deadline.ts'
 import { type Failed, failedBy, failedByRefusal, failedInHandler, failedInParsing } from './failure.ts'

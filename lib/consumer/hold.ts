@@ -1,5 +1,5 @@
+import { formatDuration } from '../duration.ts'
 import type { Delivery } from '../message/delivery.ts'
-import { formatDuration } from '../policy/duration.ts'
 import { type ConsumerSettings, DAY, HOUR, SECOND } from '../settings.ts'
 
 /** SQS refuses to hide a message for more than this from the receive, which was at most one visibility timeout ago. */

@@ -1,5 +1,5 @@
-import type { Mark, MessageRow } from '../ledger/message-row.ts'
 import type { Delivery } from '../message/delivery.ts'
+import type { Mark, MessageRow } from '../store/message-row.ts'
 
 export interface Step {
   /**

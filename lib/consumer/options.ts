@@ -3,7 +3,7 @@ import { ENVELOPE_NAMES, type Envelope } from '../message/envelopes.ts'
 import type { Attributes } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Policy } from '../policy/policy.ts'
-import { didYouMean, refuseUnknownKeys } from '../policy/spelling.ts'
+import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
 import type { Schema } from './parse-body.ts'
 
 export interface HandlerContext<Tx = undefined> {

@@ -1,7 +1,7 @@
 import { createSchedule, MOST_SCHEDULE_INPUT_BYTES } from '../aws/scheduler.ts'
-import type { Verdict } from '../ledger/message-row.ts'
 import { carrierFor } from '../message/carrier.ts'
 import { isFifo, MINUTE } from '../settings.ts'
+import type { Verdict } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
 

@@ -3,8 +3,8 @@ import { type Aws, connect } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { hostOf } from '../aws/host.ts'
 import { parametersUnder } from '../aws/ssm.ts'
-import { didYouMean } from '../policy/spelling.ts'
 import { type Registration, type ReplaySettings, replayEnvironment, SECOND } from '../settings.ts'
+import { didYouMean } from '../spelling.ts'
 import { Refusal } from './refusal.ts'
 
 export type LambdaContext = Pick<Context, 'getRemainingTimeInMillis' | 'invokedFunctionArn'>

@@ -2,13 +2,14 @@
  * What the replay function is asked, and what it answers. This file imports only types, so a browser can use it.
  * A refused request is a thrown error with a name from `REFUSALS`; Lambda reports it as `{ errorType, errorMessage }`.
  */
-import type { Letter, LetterEvent, LetterStatus } from '../ledger/letter.ts'
-import type { Attempt } from '../ledger/message-row.ts'
+
 import type { Cause } from '../message/cause.ts'
 import type { Rehearsal } from '../message/rehearsal.ts'
 import type { StoredAttribute } from '../message/stored.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Registration } from '../settings.ts'
+import type { Letter, LetterEvent, LetterStatus } from '../store/letter.ts'
+import type { Attempt } from '../store/message-row.ts'
 
 export type { FailureClass, LetterStatus, Registration, StoredAttribute }
 

@@ -1,9 +1,9 @@
 import * as z from 'zod'
-import { LETTER_STATUSES } from '../ledger/letter.ts'
 import { MOST_MESSAGE_BYTES } from '../message/message.ts'
 import { excerpt, isSendable } from '../message/text.ts'
 import { FAILURE_CLASSES } from '../policy/classes.ts'
-import { didYouMean } from '../policy/spelling.ts'
+import { didYouMean } from '../spelling.ts'
+import { LETTER_STATUSES } from '../store/letter.ts'
 import { type Action, LIMITS, type Request } from './protocol.ts'
 import { Refusal } from './refusal.ts'
 

@@ -1,10 +1,10 @@
 import { queue } from '../aws/sqs.ts'
 import { isFifo } from '../settings.ts'
+import { type Backlog, takeStock } from './counters/stock.ts'
 import type { Desk } from './desk.ts'
 import type { ConsumerStatus, Group, Intake, NextStep, StatusAnswer } from './protocol.ts'
+import { pageOfGroups } from './query/groups.ts'
 import { latestRuns } from './runs/reports.ts'
-import { pageOfGroups } from './search/groups.ts'
-import { type Backlog, takeStock } from './tally/stock.ts'
 import { counted, timeOf } from './wording.ts'
 
 export async function status(desk: Desk, freshness: { intake: Intake; countsBehind: boolean }): Promise<StatusAnswer> {

@@ -1,4 +1,4 @@
-import { type Duration, millisecondsOf } from '../policy/duration.ts'
+import { type Duration, millisecondsOf } from '../duration.ts'
 import { SECOND, SWEEP_REQUEST } from '../settings.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'

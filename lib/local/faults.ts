@@ -1,5 +1,5 @@
 import { AwsError, type Service } from '../aws/transport.ts'
-import { didYouMean, refuseUnknownKeys } from '../policy/spelling.ts'
+import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
 import { Refusal } from './aws/refusal.ts'
 
 export interface RecordedRequest {

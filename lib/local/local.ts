@@ -1,4 +1,4 @@
-import { refuseUnknownKeys } from '../policy/spelling.ts'
+import { refuseUnknownKeys } from '../spelling.ts'
 import { type Kit, startCloud } from './cloud.ts'
 import type { LocalConsumer } from './consumer-view.ts'
 import {

@@ -1,5 +1,5 @@
+import { type Duration, millisecondsOf } from '../duration.ts'
 import type { FailureClass } from './classes.ts'
-import { type Duration, millisecondsOf } from './duration.ts'
 
 // A registered symbol survives two copies of this package in one bundle; `instanceof` does not.
 const DECLARED_CLASS = Symbol.for('reprieve.class')

@@ -1,6 +1,6 @@
+import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
 import { FAILURE_CLASSES, type FailureClass } from './classes.ts'
 import type { Rule } from './decide.ts'
-import { didYouMean, refuseUnknownKeys } from './spelling.ts'
 import { backoffOf, type Wait } from './waits.ts'
 
 /** What a fallback is told. */

@@ -1,6 +1,6 @@
+import { type Duration, formatDuration, millisecondsOf } from '../duration.ts'
 import { DAY } from '../settings.ts'
-import { type Duration, formatDuration, millisecondsOf } from './duration.ts'
-import { refuseUnknownKeys } from './spelling.ts'
+import { refuseUnknownKeys } from '../spelling.ts'
 
 /** A fixed wait, one that doubles with jitter, or a list of tiers whose last one repeats. */
 export type Wait = Duration | { from: Duration; to: Duration } | readonly Duration[]

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { afterAll, expect, test } from 'vitest'
-import { bundle } from '../../lib/cdk/bundling.ts'
+import { bundle } from '../../lib/bundling/bundle.ts'
 
 const scratch = mkdtempSync(join(tmpdir(), 'reprieve-bundling-'))
 afterAll(() => rmSync(scratch, { recursive: true }))

@@ -334,7 +334,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'group counts',
     how: 'a batch of changes is counted again after a crash',
-    file: 'dead-letters/tally/catch-up.ts',
+    file: 'dead-letters/counters/catch-up.ts',
     from: 'before.batch < batch',
     to: 'before.batch <= batch',
     finds: 'misreported',

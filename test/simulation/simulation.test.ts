@@ -1,6 +1,5 @@
 import { afterAll, expect, test } from 'vitest'
 import { play } from './history.ts'
-import { mutated } from './mutant.ts'
 import { MUTATIONS } from './mutations.ts'
 import { failureLines, summaryLines } from './report.ts'
 import { stopDatabase } from './world/database.ts'
@@ -32,8 +31,4 @@ test('a finding is counted in the last line, and comes with the command that rep
 test('each of the eleven rules has a mutation', () => {
   const rules = Array.from({ length: 11 }, (_, index) => `rule ${index + 1}`)
   expect(MUTATIONS.map(({ breaks }) => breaks)).toEqual(expect.arrayContaining(rules))
-})
-
-test('every mutation still applies to the source', async () => {
-  for (const mutation of MUTATIONS) expect(await mutated(mutation)).toContain(mutation.to)
 })

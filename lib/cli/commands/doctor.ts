@@ -1,6 +1,6 @@
-import { inspector } from '../../aws/operator-inspect.ts'
-import { didYouMean } from '../../policy/spelling.ts'
 import { MINUTE, type Registration } from '../../settings.ts'
+import { didYouMean } from '../../spelling.ts'
+import { inspector } from '../aws/inspect.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { examine, type Finding } from '../doctor/examine.ts'
 import { smoke } from '../doctor/smoke.ts'

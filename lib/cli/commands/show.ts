@@ -1,6 +1,6 @@
 import type { AttemptEntry, HistoryEntry, LetterDetail } from '../../dead-letters/protocol.ts'
+import { formatDuration } from '../../duration.ts'
 import { titleOf } from '../../message/error-report.ts'
-import { formatDuration } from '../../policy/duration.ts'
 import { diffOf, indented } from '../body-text.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../failure.ts'

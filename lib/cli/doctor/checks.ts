@@ -1,7 +1,7 @@
-import type { DeployedFunction, Mapping, QueueAttributes } from '../../aws/operator-inspect.ts'
+import { formatDuration } from '../../duration.ts'
 import { parsed } from '../../message/is-json.ts'
-import { formatDuration } from '../../policy/duration.ts'
 import { type ConsumerSettings, QUEUE_RETENTION_MS, type Registration, SECOND } from '../../settings.ts'
+import type { DeployedFunction, Mapping, QueueAttributes } from '../aws/inspect.ts'
 
 /** One consumer as AWS has it now. */
 export interface Deployed {

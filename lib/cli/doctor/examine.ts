@@ -1,7 +1,7 @@
 import pMap from 'p-map'
-import type { DeployedFunction, Inspector, Mapping } from '../../aws/operator-inspect.ts'
 import { messageOf } from '../../dead-letters/refusal.ts'
 import { consumerEnvironment, type Registration } from '../../settings.ts'
+import type { DeployedFunction, Inspector, Mapping } from '../aws/inspect.ts'
 import { CHECKS, type Deployed } from './checks.ts'
 
 export interface Finding {

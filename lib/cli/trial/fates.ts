@@ -1,11 +1,11 @@
 import { connect } from '../../aws/connect.ts'
 import { HOST, hostOf } from '../../aws/host.ts'
-import { readRows } from '../../ledger/message-rows.ts'
 import type { Kit, LocalConsumer } from '../../local/index.ts'
 import { readCarrier } from '../../message/carrier.ts'
 import { headlineOf } from '../../message/cause.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { HOUR } from '../../settings.ts'
+import { readRows } from '../../store/message-rows.ts'
 import type { FileMessage } from '../messages-file.ts'
 import type { OutcomeLine } from './log.ts'
 

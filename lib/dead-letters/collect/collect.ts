@@ -1,7 +1,7 @@
 import pMap from 'p-map'
 import { type Queue, queue, type Received } from '../../aws/sqs.ts'
-import { readRows } from '../../ledger/message-rows.ts'
 import { isFifo, type Registration } from '../../settings.ts'
+import { readRows } from '../../store/message-rows.ts'
 import type { Deadline, Desk } from '../desk.ts'
 import { inLanes } from '../portions.ts'
 import type { Intake } from '../protocol.ts'

@@ -1,10 +1,10 @@
 import type { Received } from '../../aws/sqs.ts'
-import type { MessageRow } from '../../ledger/message-row.ts'
 import { readCarrier } from '../../message/carrier.ts'
 import { type Cause, withoutCause } from '../../message/cause.ts'
 import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
+import type { MessageRow } from '../../store/message-row.ts'
 
 /** Which message something in the DLQ says it is. Anyone who may send there can say so: see `isBorneOut`. */
 export interface Claim {

@@ -1,6 +1,6 @@
 import { findNodeAtLocation, type Node } from 'jsonc-parser'
 import { isSendable } from '../../message/text.ts'
-import { didYouMean } from '../../policy/spelling.ts'
+import { didYouMean } from '../../spelling.ts'
 import { LIMITS } from '../protocol.ts'
 import { Refusal } from '../refusal.ts'
 import { textOf, treeOf } from './json-text.ts'

@@ -1,5 +1,5 @@
-import type { LetterRow } from '../../ledger/letter.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
+import type { LetterRow } from '../../store/letter.ts'
 
 export const KEY_CONFLICT = 'Its key was finished by a message with other content. Fix its key, or replay with force.'
 

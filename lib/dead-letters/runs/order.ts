@@ -1,13 +1,13 @@
-import type { LetterStatus } from '../../ledger/letter.ts'
-import { positionOf } from '../../ledger/letter-index.ts'
+import type { LetterStatus } from '../../store/letter.ts'
+import { positionOf } from '../../store/letter-index.ts'
 import type { Desk } from '../desk.ts'
 import type { Operation } from '../fix/patch.ts'
 import { readPatch } from '../fix/read-patch.ts'
 import type { Intake, ReplayRequest, Run, Signature } from '../protocol.ts'
+import { lettersById } from '../query/by-id.ts'
+import type { Candidate, Filter } from '../query/filter.ts'
+import { filterOf, timeIn } from '../query/where.ts'
 import { Refusal } from '../refusal.ts'
-import { lettersById } from '../search/by-id.ts'
-import type { Candidate, Filter } from '../search/filter.ts'
-import { filterOf, timeIn } from '../search/where.ts'
 
 export type OrderRequest = ReplayRequest & { action: Run['action'] }
 

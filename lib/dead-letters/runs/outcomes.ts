@@ -1,8 +1,8 @@
-import type { LetterRow } from '../../ledger/letter.ts'
-import { attemptsOf } from '../../ledger/message-row.ts'
+import type { LetterRow } from '../../store/letter.ts'
+import { attemptsOf } from '../../store/message-row.ts'
 import type { Desk } from '../desk.ts'
-import { errorLineOf } from '../search/describe.ts'
-import { lettersByName, nameOf } from '../search/rows.ts'
+import { errorLineOf } from '../query/describe.ts'
+import { lettersByName, nameOf } from '../query/rows.ts'
 import { type Health, healthAfter, type News, UNTRIED } from './health.ts'
 import { type Flight, MOST_EXAMPLES, type Progress } from './stored-run.ts'
 

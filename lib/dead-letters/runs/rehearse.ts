@@ -1,5 +1,5 @@
-import { positionOf } from '../../ledger/letter-index.ts'
 import { SECOND } from '../../settings.ts'
+import { positionOf } from '../../store/letter-index.ts'
 import { collect } from '../collect/collect.ts'
 import type { Desk } from '../desk.ts'
 import { jsonBytes, MOST_PAYLOAD_BYTES } from '../portions.ts'

@@ -1,5 +1,5 @@
 import { consumersNamed, type Deadline, type Desk } from '../desk.ts'
-import { nextMatches } from '../search/filter.ts'
+import { nextMatches } from '../query/filter.ts'
 import type { Selected } from './examine.ts'
 import type { Order } from './order.ts'
 

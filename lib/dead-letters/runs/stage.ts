@@ -1,6 +1,6 @@
-import { positionOf } from '../../ledger/letter-index.ts'
 import { excerpt } from '../../message/text.ts'
 import { SECOND } from '../../settings.ts'
+import { positionOf } from '../../store/letter-index.ts'
 import type { Finding, Obstacle } from '../protocol.ts'
 import { roomIn, WIDEST_WINDOW } from './health.ts'
 import type { Stretch } from './line.ts'

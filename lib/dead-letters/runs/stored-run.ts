@@ -1,5 +1,5 @@
-import { positionAt } from '../../ledger/letter-index.ts'
-import type { RowKey } from '../../ledger/message-rows.ts'
+import { positionAt } from '../../store/letter-index.ts'
+import type { RowKey } from '../../store/message-rows.ts'
 import type { Receipt, Run, Signature } from '../protocol.ts'
 import { records } from '../records.ts'
 import type { Health } from './health.ts'

@@ -1,7 +1,7 @@
 import { excerpt } from '../../message/text.ts'
+import { groupTallies } from '../counters/tallies.ts'
 import type { Desk } from '../desk.ts'
 import type { Where } from '../protocol.ts'
-import { groupTallies } from '../tally/tallies.ts'
 import { counted } from '../wording.ts'
 import { APPLIES_TO, type OrderRequest } from './order.ts'
 

@@ -1,6 +1,6 @@
 import type { Pool, PoolClient } from 'pg'
-import { type Duration, millisecondsOf } from '../../policy/duration.ts'
-import { refuseUnknownKeys } from '../../policy/spelling.ts'
+import { type Duration, millisecondsOf } from '../../duration.ts'
+import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
 import { checkOut, ignore } from './connection.ts'
 import { explained, WHEN_COMMITTING, WHEN_READING } from './explain.ts'

@@ -1,7 +1,7 @@
 import type { Pool } from 'pg'
-import { type Duration, formatDuration, millisecondsOf } from '../../policy/duration.ts'
-import { refuseUnknownKeys } from '../../policy/spelling.ts'
+import { type Duration, formatDuration, millisecondsOf } from '../../duration.ts'
 import { KEY_MEMORY_MS } from '../../settings.ts'
+import { refuseUnknownKeys } from '../../spelling.ts'
 
 /** Each statement is a short transaction of its own, so consumers never wait long for it. */
 const KEYS_AT_ONCE = 5000

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { type BundlingOptions, bundle } from '../../cdk/bundling.ts'
+import { type BundlingOptions, bundle } from '../../bundling/bundle.ts'
 import { childProcess } from './runtime.ts'
 
 /** Bundles a consumer's file as the construct would, to run in a process of its own. */

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { pathToFileURL } from 'node:url'
 import { buildSync } from 'esbuild'
-import { bundle } from '../../../lib/cdk/bundling.ts'
+import { bundle } from '../../../lib/bundling/bundle.ts'
 import { ROOT, scratchFolder } from './scratch.ts'
 
 export interface Invoked {

@@ -1,5 +1,5 @@
 import type { AttemptEntry, HistoryEntry } from '../../../dead-letters/protocol.ts'
-import { formatDuration } from '../../../policy/duration.ts'
+import { formatDuration } from '../../../duration.ts'
 import { runLink } from '../router.ts'
 import { Card } from '../ui/card.tsx'
 import { Version, When } from '../ui/labels.tsx'

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks'
 import type { DeathsAnswer, FailureClass, Group, Time } from '../../../dead-letters/protocol.ts'
+import { formatDuration } from '../../../duration.ts'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
-import { formatDuration } from '../../../policy/duration.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../../settings.ts'
 import { clock, count, day, moment, plural, shortVersion, sum } from '../format.ts'
 import { linkTo } from '../router.ts'

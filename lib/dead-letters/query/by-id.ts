@@ -1,5 +1,5 @@
-import type { LetterRow } from '../../ledger/letter.ts'
 import { SECOND } from '../../settings.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import { collect } from '../collect/collect.ts'
 import type { Desk } from '../desk.ts'
 import { portions } from '../portions.ts'

@@ -8,8 +8,8 @@ import {
 } from '@aws-sdk/client-lambda'
 import { GetScheduleGroupCommand, SchedulerClient } from '@aws-sdk/client-scheduler'
 import { GetQueueAttributesCommand, type QueueAttributeName, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs'
-import { type Access, configOf } from './operator.ts'
-import { explained, isMissing } from './operator-errors.ts'
+import { type Access, configOf } from './clients.ts'
+import { explained, isMissing } from './errors.ts'
 
 export type Mapping = EventSourceMappingConfiguration
 export type DeployedFunction = FunctionConfiguration & { reservedConcurrency?: number }

@@ -6,13 +6,13 @@
  * carries the batch's number and so happens once, whoever repeats it; and no batch starts before the last is finished.
  */
 import pMap from 'p-map'
-import { isCounted, isLetter, type LetterRow } from '../../ledger/letter.ts'
-import { SHARDS, uncountedShelf } from '../../ledger/letter-index.ts'
-import { changeRow, type RowKey } from '../../ledger/message-rows.ts'
+import { isCounted, isLetter, type LetterRow } from '../../store/letter.ts'
+import { SHARDS, uncountedShelf } from '../../store/letter-index.ts'
+import { changeRow, type RowKey } from '../../store/message-rows.ts'
 import { AT_ONCE, type Deadline, type Desk } from '../desk.ts'
 import { groupedBy, jsonBytes, portions } from '../portions.ts'
+import { nameOf, readLetters } from '../query/rows.ts'
 import { records, type Seen } from '../records.ts'
-import { nameOf, readLetters } from '../search/rows.ts'
 import { scan } from '../shelves.ts'
 import { countsAfter, dayAfter, emptyGroup, groupAfter, type Move, moveOf } from './moves.ts'
 import { consumerTallies, dayName, dayTallies, groupTallies, NO_LETTERS, type Tally } from './tallies.ts'

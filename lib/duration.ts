@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND } from '../settings.ts'
+import { DAY, HOUR, MINUTE, SECOND } from './settings.ts'
 
 /** A length of time with its unit: `'500ms'`, `'30s'`, `'5m'`, `'2h'`, `'1d'`. */
 export type Duration = `${number}${'ms' | 's' | 'm' | 'h' | 'd'}`

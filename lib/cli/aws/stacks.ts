@@ -1,7 +1,7 @@
 import { CloudFormationClient, paginateDescribeStacks } from '@aws-sdk/client-cloudformation'
-import { REPLAY_FUNCTION_OUTPUT } from '../settings.ts'
-import { type Access, configOf } from './operator.ts'
-import { explained } from './operator-errors.ts'
+import { REPLAY_FUNCTION_OUTPUT } from '../../settings.ts'
+import { type Access, configOf } from './clients.ts'
+import { explained } from './errors.ts'
 
 export interface Deployment {
   stack: string

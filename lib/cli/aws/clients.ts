@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { InvokeCommand, type InvokeCommandOutput, LambdaClient } from '@aws-sdk/client-lambda'
-import { MINUTE, SECOND } from '../settings.ts'
-import { explained } from './operator-errors.ts'
+import { MINUTE, SECOND } from '../../settings.ts'
+import { explained } from './errors.ts'
 
 /** Whom an operator's requests go to, and as whom. What is absent comes from the SDK's usual chain. */
 export interface Access {

@@ -1,6 +1,6 @@
 import pMap from 'p-map'
-import { isLetter, type LetterRow } from '../../ledger/letter.ts'
-import { type RowKey, readRows } from '../../ledger/message-rows.ts'
+import { isLetter, type LetterRow } from '../../store/letter.ts'
+import { type RowKey, readRows } from '../../store/message-rows.ts'
 import type { Desk } from '../desk.ts'
 import { portions } from '../portions.ts'
 

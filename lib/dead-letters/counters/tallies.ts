@@ -1,7 +1,7 @@
-import type { LetterGroup } from '../../ledger/letter-group.ts'
-import { positionAt, shardOf } from '../../ledger/letter-index.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { DAY, MINUTE } from '../../settings.ts'
+import type { LetterGroup } from '../../store/letter-group.ts'
+import { positionAt, shardOf } from '../../store/letter-index.ts'
 import type { Counts } from '../protocol.ts'
 import { records } from '../records.ts'
 

@@ -1,8 +1,8 @@
 import { FAILURE_CLASSES } from '../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../settings.ts'
+import { dayName, dayTallies, SLOT_MS } from '../counters/tallies.ts'
 import { consumersNamed, type Desk } from '../desk.ts'
 import type { DeathsAnswer, DeathsRequest } from '../protocol.ts'
-import { dayName, dayTallies, SLOT_MS } from '../tally/tallies.ts'
 import { timeOf } from '../wording.ts'
 
 const STEPS = [SLOT_MS, 15 * MINUTE, HOUR, 3 * HOUR, 12 * HOUR]

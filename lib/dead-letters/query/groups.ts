@@ -1,10 +1,10 @@
-import { SHARDS } from '../../ledger/letter-index.ts'
 import { SECOND } from '../../settings.ts'
+import { SHARDS } from '../../store/letter-index.ts'
+import { type GroupTally, groupShelf, groupTallies, type Sightings, unsettledIn } from '../counters/tallies.ts'
 import type { Desk } from '../desk.ts'
 import { portions } from '../portions.ts'
 import type { Group, GroupsRequest } from '../protocol.ts'
 import { cursorAt, positionIn, scan } from '../shelves.ts'
-import { type GroupTally, groupShelf, groupTallies, type Sightings, unsettledIn } from '../tally/tallies.ts'
 import { timeOf } from '../wording.ts'
 import { KEYS_PER_READ } from './rows.ts'
 

@@ -2,8 +2,8 @@ import { publishMetrics } from '../../aws/metrics.ts'
 import { LETTER_METRICS, type Registration, SECOND } from '../../settings.ts'
 import type { Desk } from '../desk.ts'
 import type { Counts } from '../protocol.ts'
-import { type Filter, nextMatches } from '../search/filter.ts'
-import { readLetters } from '../search/rows.ts'
+import { type Filter, nextMatches } from '../query/filter.ts'
+import { readLetters } from '../query/rows.ts'
 import { consumerTallies, NO_LETTERS, unsettledIn } from './tallies.ts'
 
 export interface Backlog {

@@ -1,8 +1,8 @@
-import { type LetterRow, type Standing, standingOf } from '../../ledger/letter.ts'
-import type { LetterGroup } from '../../ledger/letter-group.ts'
-import type { RowKey } from '../../ledger/message-rows.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { DAY } from '../../settings.ts'
+import { type LetterRow, type Standing, standingOf } from '../../store/letter.ts'
+import type { LetterGroup } from '../../store/letter-group.ts'
+import type { RowKey } from '../../store/message-rows.ts'
 import type { Counts } from '../protocol.ts'
 import { type DayTally, type GroupTally, NO_LETTERS, type Sightings, SLOT_MS, unsettledIn } from './tallies.ts'
 
