@@ -1,4 +1,5 @@
 import { declaredClass } from '../policy/errors.ts'
+import { field, text } from '../policy/inspect.ts'
 import { excerpt } from './text.ts'
 
 /** Whatever was thrown, as bounded plain data. */
@@ -20,10 +21,9 @@ const LONGEST = { message: 2000, stack: 6000, chain: 4 }
 const IDENTIFIER = /^[\w.$#-]{1,80}$/
 
 /** `code` is the one that the classifier found, which may lie deep in the error's causes. */
-export function reportOf(error: unknown, code: unknown = read(error, 'code')): ErrorReport {
-  const isObject = Object(error) === error
+export function reportOf(error: unknown, code: unknown = field(error, 'code')): ErrorReport {
   return {
-    name: identifier(read(error, 'name')) ?? (isObject ? 'Object' : `Thrown.${error === null ? 'null' : typeof error}`),
+    name: identifier(field(error, 'name')) ?? kindOf(error),
     code: identifier(code),
     message: excerpt(textOf(error), LONGEST.message),
     stack: excerpt(stacksOf(error), LONGEST.stack) || undefined,
@@ -42,9 +42,31 @@ function identifier(value: unknown): string | undefined {
     : undefined
 }
 
+function kindOf(thrown: unknown): string {
+  if (isResponse(thrown)) return 'Response'
+  return Object(thrown) === thrown ? 'Object' : `Thrown.${thrown === null ? 'null' : typeof thrown}`
+}
+
+/** Of fetch, axios, got, undici or `node:http`. */
+function isResponse(thrown: unknown): boolean {
+  return typeof statusOf(thrown) === 'number' && field(thrown, 'headers') !== undefined
+}
+
+function statusOf(response: unknown): unknown {
+  return field(response, 'status') ?? field(response, 'statusCode')
+}
+
+/** Such as `400 Bad Request from https://example.com/orders`. The query and the user info may hold secrets. */
+function describeResponse(response: unknown): string {
+  const url = (text(response, 'url') || text(response, 'config.url')).replace(/[?#].*|(?<=\/\/)[^/?#]*@/gs, '')
+  const reason = text(response, 'statusText') || text(response, 'statusMessage')
+  return [statusOf(response), reason, url && `from ${url}`].filter(Boolean).join(' ')
+}
+
 function textOf(thrown: unknown): string {
-  const message = read(thrown, 'message')
+  const message = field(thrown, 'message')
   if (typeof message === 'string') return message
+  if (isResponse(thrown)) return describeResponse(thrown)
   try {
     return typeof thrown === 'object' ? (JSON.stringify(thrown) ?? '') : String(thrown)
   } catch {
@@ -54,19 +76,10 @@ function textOf(thrown: unknown): string {
 
 function stacksOf(error: unknown): string {
   const stacks: string[] = []
-  for (let link = error; link != null && stacks.length < LONGEST.chain; link = read(link, 'cause')) {
-    const stack = read(link, 'stack')
-    const text = typeof stack === 'string' ? stack : link === error ? '' : textOf(link)
-    stacks.push(excerpt(text, LONGEST.stack / 2))
+  for (let link = error; link != null && stacks.length < LONGEST.chain; link = field(link, 'cause')) {
+    const stack = field(link, 'stack')
+    const written = typeof stack === 'string' ? stack : link === error ? '' : textOf(link)
+    stacks.push(excerpt(written, LONGEST.stack / 2))
   }
   return stacks.join('\nCaused by: ').trim()
-}
-
-function read(thrown: unknown, property: string): unknown {
-  try {
-    return Object(thrown)[property]
-  } catch {
-    // A getter or a proxy may throw in its turn.
-    return undefined
-  }
 }

@@ -2,7 +2,7 @@ import type { FailureClass } from './classes.ts'
 import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
 import { chainOf, field, text } from './inspect.ts'
-import { httpStatusOf, NETWORK_ERRORS } from './network-errors.ts'
+import { apiCodeOf, httpStatusOf, NETWORK_ERRORS, smtpStatusOf } from './network-errors.ts'
 import { retryAfterOf } from './retry-after.ts'
 import type { Pattern } from './source.ts'
 
@@ -26,7 +26,7 @@ export function classify(error: unknown, now: number): Classification {
   // A lock says more than the timeout or the HTTP 500 that a wrapper made of it.
   const found = known.find((match) => match.class === 'locked') ?? known[0]
 
-  const code = [found?.code, ...chain.flatMap(codesOf)].find(isCode)
+  const code = withApiCode([found?.code, ...chain.flatMap(codesOf)].find(isCode), chain)
   const retryAfterMs = [field(declared, 'retryAfterMs'), ...chain.map((link) => retryAfterOf(link, now))].find(isWait)
   return {
     class: declaredClass(declared) ?? found?.class ?? 'unknown',
@@ -53,7 +53,14 @@ function matches(patterns: Pattern[], code: unknown): boolean {
 /** An error that no table knows still has a code that the operator can look up. */
 function codesOf(error: object): unknown[] {
   // The AWS SDK's name says more than its status, and the status more than axios's ERR_BAD_REQUEST.
-  return [field(error, '$fault') && text(error, 'name'), httpStatusOf(error), text(error, 'code')]
+  return [field(error, '$fault') && text(error, 'name'), httpStatusOf(error), smtpStatusOf(error), text(error, 'code')]
+}
+
+/** Letters are grouped by code, and one HTTP status covers many causes. */
+function withApiCode(code: string | undefined, chain: object[]): string | undefined {
+  const answered = code && chain.find((link) => httpStatusOf(link) === code)
+  const apiCode = answered && apiCodeOf(answered)
+  return apiCode ? `${code}.${apiCode}` : code
 }
 
 // Codes go into logs and message attributes, where a foreign error's text may not.

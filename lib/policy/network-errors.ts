@@ -10,6 +10,26 @@ export function httpStatusOf(error: object): string | undefined {
   return status !== undefined && status >= 300 && status < 600 ? `HTTP_${status}` : undefined
 }
 
+/** Where an API says which of its errors this is: on its SDK's error, or in the body that axios or got has parsed. */
+const API_CODE_AT = ['code', 'error.error.type', 'response.data.error.code', 'response.data.code', 'body.error.type']
+
+/** Words, or a short number. Anything else may be an id or an address. `ERR_…` is the HTTP client's own. */
+const API_CODE = /^(?!ERR_)([a-z_.-]{3,48}|\d{4,6})$/i
+
+/** Such as `insufficient_quota`, which tells one 429 from another. */
+export function apiCodeOf(error: object): string | undefined {
+  const codes = API_CODE_AT.map((path) => field(error, path))
+  return codes
+    .flatMap((code) => (typeof code === 'string' || typeof code === 'number' ? `${code}` : []))
+    .find((code) => API_CODE.test(code))
+}
+
+/** Such as `SMTP_550`, from nodemailer. */
+export function smtpStatusOf(error: object): string | undefined {
+  const status = field(error, 'responseCode')
+  return typeof status === 'number' && text(error, 'code').startsWith('E') ? `SMTP_${status}` : undefined
+}
+
 export const NETWORK_ERRORS: Source[] = [
   {
     name: 'AWS SDK',
