@@ -3,12 +3,12 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { availableParallelism } from 'node:os'
 import { Command, InvalidArgumentError } from 'commander'
-import { type Outcome, play } from './history.ts'
+import { type Outcome, play } from './play.ts'
 import { failureLines, summaryLines } from './report.ts'
 import { stopDatabase } from './world/database.ts'
 
 /** Fewer are not worth another process. */
-const SEEDS_FOR_A_JOB = 50
+const MIN_SEEDS_PER_JOB = 50
 
 const wholeFrom = (least: number) => (text: string) => {
   if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text)
@@ -16,7 +16,9 @@ const wholeFrom = (least: number) => (text: string) => {
 }
 
 const { seeds, from, jobs, trace, bail } = new Command('npm run simulate --')
-  .description('Drives the consumer and the replay function through seeded histories of faults, and does the accounts.')
+  .description(
+    'Drives the consumer and the replay function through seeded histories of faults, and checks the guarantees.',
+  )
   .option('--seeds <count>', 'how many histories to play', wholeFrom(1), 200)
   .option('--from <seed>', 'the first seed', wholeFrom(0), 1)
   .option('--jobs <count>', 'processes to use', wholeFrom(1), availableParallelism())
@@ -57,7 +59,7 @@ if (process.env.SIMULATION_JOB) {
     outcomes.push(outcome)
     for (const line of failureLines(outcome)) console.log(line)
   }
-  const count = trace || bail ? 1 : Math.min(jobs, Math.ceil(seeds / SEEDS_FOR_A_JOB))
+  const count = trace || bail ? 1 : Math.min(jobs, Math.ceil(seeds / MIN_SEEDS_PER_JOB))
   await (count > 1 ? playInJobs(count, report) : playHere(report))
   console.log(summaryLines(outcomes).join('\n'))
   if (outcomes.some(({ findings }) => findings.length > 0)) process.exitCode = 1

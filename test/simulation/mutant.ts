@@ -29,7 +29,7 @@ async function mutantOf(mutation: Mutation) {
   try {
     await build({
       stdin: {
-        contents: `export * from './history.ts'; export * from './world/database.ts'`,
+        contents: `export * from './play.ts'; export * from './world/database.ts'`,
         resolveDir: join(ROOT, 'test/simulation'),
       },
       outfile,

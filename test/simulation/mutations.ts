@@ -1,6 +1,6 @@
 import type { Plan } from './plan.ts'
 
-/** A small break in the product, and a seed whose accounts must then show a finding of that kind. */
+/** A small break in the product, and a seed which must then show a finding of that kind. */
 export interface Mutation {
   /** As numbered in docs/guarantees.md, or the feature that it breaks. */
   breaks: string
@@ -52,7 +52,7 @@ export const MUTATIONS: Mutation[] = [
     from: 'await job.ledger.claim(request, claimContextOf(invocation))',
     to: "await job.ledger.claim(request, claimContextOf(invocation)).catch(() => ({ refused: 'overtaken' }))",
     finds: 'attempt_spent',
-    needs: { ledger: 'dynamodb', guarded: false, faultRate: 0.22 },
+    needs: { ledger: 'dynamodb', versioned: false, faultRate: 0.22 },
     seed: 32,
   },
   {
@@ -102,7 +102,7 @@ export const MUTATIONS: Mutation[] = [
     from: 'version < applied',
     to: 'version <= applied',
     finds: 'lost',
-    needs: { ledger: 'postgres', guarded: true },
+    needs: { ledger: 'postgres', versioned: true },
     seed: 18,
   },
   {
@@ -112,7 +112,7 @@ export const MUTATIONS: Mutation[] = [
     from: "{ refused: 'overtaken', by: started }",
     to: "{ refused: 'stale' }",
     finds: 'lost',
-    needs: { guarded: true },
+    needs: { versioned: true },
     seed: 1,
   },
   {
@@ -122,7 +122,7 @@ export const MUTATIONS: Mutation[] = [
     from: "#started <= :version'",
     to: "attribute_not_exists(#applied) OR #applied <= :version'",
     finds: 'stale_applied',
-    needs: { guarded: true, repeatable: false },
+    needs: { versioned: true, repeatable: false },
     seed: 111,
   },
   {
@@ -230,7 +230,7 @@ export const MUTATIONS: Mutation[] = [
     from: 'now - letter.sentAt > KEY_MEMORY_MS',
     to: 'false',
     finds: 'disobeyed',
-    needs: { neglected: true },
+    needs: { waitsAMonth: true },
     seed: 10,
   },
   {
@@ -348,7 +348,7 @@ export const MUTATIONS: Mutation[] = [
     from: 'if (cancelled) {',
     to: 'if (false) {',
     finds: 'disobeyed',
-    needs: { cautious: true },
+    needs: { cancelsTrial: true },
     seed: 4,
   },
   {

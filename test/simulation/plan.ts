@@ -1,12 +1,12 @@
 import type { Attributes } from '../../lib/message/message.ts'
 import { HOUR, MINUTE, SECOND } from '../../lib/settings.ts'
+import { FAULTS, OUTAGES } from './world/faults.ts'
 import { type Random, seeded } from './world/random.ts'
-import { FAULTS, OUTAGES } from './world/weather.ts'
 
 export type Plan = ReturnType<typeof planOf>
 
 /** How often each kind of event occurs, in the histories that have it at all. */
-const NATURES = {
+const BEHAVIOURS = {
   healthy: 8,
   /** Takes an eighth of an invocation. */
   slow: 2,
@@ -28,28 +28,28 @@ const NATURES = {
   wrongShape: 1.5,
 }
 
-export type Nature = keyof typeof NATURES
+export type Behaviour = keyof typeof BEHAVIOURS
 
-/** What a producer means to say once. Each of its `sendings` is an SQS message. */
+/** One business event. Each of its `sendTimes` is an SQS message. */
 export interface Event {
   name: string
   key: string
   subject: string
   version: number
-  nature: Nature
+  behaviour: Behaviour
   /** How many runs of a flaky or locked event fail. */
-  stumbles: number
+  failures: number
   /** A 64-bit number, as written. */
   serial: string
   padding: number
   attributes: Attributes
   groupId?: string
-  sendings: number[]
+  sendTimes: number[]
 }
 
 const LEDGERS = ['dynamodb', 'dynamodb', 'dynamodb', 'none', 'postgres'] as const
 
-/** All of a history that is settled before it starts. Any ten seeds in a row have each ledger on each kind of queue. */
+/** Everything that a seed decides up front. Any ten seeds in a row have each ledger on each kind of queue. */
 export function planOf(seed: number) {
   const random = seeded(seed, 'plan')
   const fifo = seed % 2 === 1
@@ -60,7 +60,7 @@ export function planOf(seed: number) {
     ledger,
     repeatable,
     keyed: random.chance(0.8),
-    guarded: ledger !== 'none' && random.chance(0.5),
+    versioned: ledger !== 'none' && random.chance(0.5),
     concurrency: repeatable ? random.pick([1, 3, 10, 10]) : 1,
     batchSize: random.pick([1, 4, 10, 10]),
     pollers: random.between(1, 4),
@@ -80,11 +80,11 @@ export function planOf(seed: number) {
       unknown: random.pick([5 * SECOND, 2 * MINUTE]),
     },
   }
-  const stormMs = random.pick([20, 40, 150]) * MINUTE
+  const faultPhaseMs = random.pick([20, 40, 150]) * MINUTE
   return {
     seed,
     ...consumer,
-    stormMs,
+    faultPhaseMs,
     events: eventsOf(random, consumer),
     faultRate: random.pick([0.03, 0.06, 0.1, 0.15, 0.22]),
     // A history that lacks some kinds of fault goes deeper into the others.
@@ -97,41 +97,42 @@ export function planOf(seed: number) {
     })),
     indexLagMs: random.pick([0, 0, 300, 3000]),
     operators: random.between(0, 3),
-    /** The repair begins with a rehearsal, and with a slow replay that is cancelled. */
-    cautious: random.chance(0.3),
+    /** The repair begins with a dry run, and with a slow replay that is cancelled. */
+    cancelsTrial: random.chance(0.3),
     /** Nobody looks at the letters until the ledger has forgotten its keys. */
-    neglected: random.chance(0.1),
+    waitsAMonth: random.chance(0.1),
   }
 }
 
 function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed }): Event[] {
-  const weights = Object.entries(NATURES).filter(([nature]) => nature === 'healthy' || random.chance(0.6))
-  const natures = { ...Object.fromEntries(weights), ...((repeatable || ledger === 'none') && { halfway: 0 }) }
+  const weights = Object.entries(BEHAVIOURS).filter(([behaviour]) => behaviour === 'healthy' || random.chance(0.6))
+  const behaviours = { ...Object.fromEntries(weights), ...((repeatable || ledger === 'none') && { halfway: 0 }) }
   const bursts = Array.from({ length: random.between(1, 4) }, () => random.between(0, 10 * MINUTE))
   const subjects = random.between(2, 10)
   const events: Event[] = []
   for (let number = 100, last = number + random.between(10, 30); number < last; number++) {
-    const nature = random.weighted<Nature>(natures)
+    const behaviour = random.weighted<Behaviour>(behaviours)
     const subject = `subject-${random.between(101, 100 + subjects)}`
     const first = random.pick(bursts) + random.between(0, 2 * SECOND)
     const again = () => first + random.pick([0, 30, 3 * SECOND, 2 * MINUTE, 8 * MINUTE])
-    const allowed = (nature === 'locked' ? attempts.locked : attempts.transient) - 1
+    const allowed = (behaviour === 'locked' ? attempts.locked : attempts.transient) - 1
     events.push({
       name: `event-${number}`,
       key: `key-${number}`,
       subject,
       version: random.between(1, 12),
-      nature,
-      stumbles: random.pick([1, allowed, allowed]),
+      behaviour,
+      failures: random.pick([1, allowed, allowed]),
       serial: '9007199254740993',
       // Too big for Scheduler.
       padding: random.chance(0.004) ? 270_000 : 0,
       attributes: attributesOf(random.pick([0, 0, 0, 1, 3, 9, 10, 10])),
       groupId: fifo || random.chance(0.2) ? subject : undefined,
-      sendings: [first, ...Array.from({ length: random.pick([0, 0, 0, 1, 2]) }, again)],
+      sendTimes: [first, ...Array.from({ length: random.pick([0, 0, 0, 1, 2]) }, again)],
     })
     // The same key with other content. JavaScript reads both serials as one number.
-    if (keyed && random.chance(0.05)) events.push({ ...events.at(-1), serial: '9007199254740992', sendings: [again()] })
+    if (keyed && random.chance(0.05))
+      events.push({ ...events.at(-1), serial: '9007199254740992', sendTimes: [again()] })
   }
   return events
 }

@@ -1,4 +1,4 @@
-import type { Outcome } from './history.ts'
+import type { Outcome } from './play.ts'
 
 /** The findings of the last line. */
 const COUNTED = ['lost', 'repeated', 'healthy_dead', 'stale_applied', 'stuck']
@@ -34,12 +34,12 @@ const EXCUSED = [
   'dead_by_scheduler',
 ]
 
-const MOST_SHOWN = 3
+const MAX_SHOWN = 3
 
 export function failureLines({ seed, findings }: Outcome): string[] {
   if (findings.length === 0) return []
   return [
-    ...findings.slice(0, MOST_SHOWN).map(({ kind, detail }) => `seed ${seed}: ${kind}: ${detail}`),
+    ...findings.slice(0, MAX_SHOWN).map(({ kind, detail }) => `seed ${seed}: ${kind}: ${detail}`),
     `  npm run simulate -- --seeds 1 --from ${seed} --trace`,
   ]
 }

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from 'vitest'
-import { play } from './history.ts'
 import { MUTATIONS } from './mutations.ts'
+import { play } from './play.ts'
 import { failureLines, summaryLines } from './report.ts'
 import { stopDatabase } from './world/database.ts'
 

@@ -1,45 +1,45 @@
 import { HOUR, MINUTE, SECOND, SWEEP_REQUEST } from '../../../lib/settings.ts'
 import { seeded } from '../world/random.ts'
-import { CONSUMER, type Stage } from '../world/stage.ts'
+import { CONSUMER, type Simulation } from '../world/simulation.ts'
 import type { Operate } from './replay-function.ts'
 import type { Team } from './team.ts'
 
-export const MEND = [{ op: 'replace', path: '/amount', value: 1 }]
+export const FIX_AMOUNT = [{ op: 'replace', path: '/amount', value: 1 }]
 
 const ACTIONS = {
   look: 1,
   sweep: 1,
-  rehearse: 1,
+  dryRun: 1,
   replayIds: 2,
   replayAll: 3,
-  mend: 1,
+  fixBody: 1,
   patch: 1,
   discard: 2,
   restore: 2,
 }
 
-/** People on call during the storm. They wake at the same moments, so they race for the same letters. */
-export function startOperators(stage: Stage, team: Team, operate: Operate): void {
-  const { plan, clock, seen } = stage
+/** People on call during the fault phase. They act at the same moments, so they race for the same letters. */
+export function startOperators(sim: Simulation, team: Team, operate: Operate): void {
+  const { plan, clock, journal } = sim
   const random = seeded(plan.seed, 'operators')
-  const moment = () => random.between(MINUTE, random.pick([12 * MINUTE, plan.stormMs - MINUTE]))
+  const moment = () => random.between(MINUTE, random.pick([12 * MINUTE, plan.faultPhaseMs - MINUTE]))
 
   /** Asks again under the same run id if no answer comes, and sometimes although one does. */
   async function change(request: object): Promise<void> {
     const runId = `run-${random.between(0, 1e9)}`
     const asked = { ...request, runId, by: 'on-call', waitSeconds: random.pick([0, 2, 20]) }
     const answer = operate(asked)
-    const impatience = random.weighted({ none: 6, repeat: 1, cancel: 2, resume: 1 })
-    if (impatience !== 'none') {
+    const followUp = random.weighted({ none: 6, repeat: 1, cancel: 2, resume: 1 })
+    if (followUp !== 'none') {
       await clock.sleep(random.pick([0, 100, 500, 3 * SECOND]))
-      await operate(impatience === 'repeat' ? asked : { action: impatience, runId })
+      await operate(followUp === 'repeat' ? asked : { action: followUp, runId })
     }
     if (!(await answer) && random.chance(0.7)) await operate(asked)
   }
 
   /** An alarm or a log line gives an id, whether or not the letter has been collected. */
   function someDead() {
-    const dead = [...seen.messages.values()].filter(({ deaths }) => deaths.length > 0)
+    const dead = [...journal.messages.values()].filter(({ deaths }) => deaths.length > 0)
     return random.shuffled(dead).slice(0, random.between(1, 4))
   }
 
@@ -53,16 +53,16 @@ export function startOperators(stage: Stage, team: Team, operate: Operate): void
         return operate(random.pick([{}, { action: 'list' }, { action: 'show', id: ids[0] }]))
       case 'sweep':
         return operate(SWEEP_REQUEST)
-      case 'rehearse':
-        return operate({ action: 'replay', all: true, dryRun: true, patch: random.pick([undefined, MEND]) })
+      case 'dryRun':
+        return operate({ action: 'replay', all: true, dryRun: true, patch: random.pick([undefined, FIX_AMOUNT]) })
       case 'replayIds':
         return change({ action: 'replay', ids, ...pace })
       case 'replayAll':
         return change({ action: 'replay', ...random.pick([{ all: true }, { where: { consumer: CONSUMER } }]), ...pace })
-      case 'mend':
-        return change({ action: 'replay', ids: [ids[0]], body: chosen[0].mended })
+      case 'fixBody':
+        return change({ action: 'replay', ids: [ids[0]], body: chosen[0].fixedBody })
       case 'patch':
-        return change({ action: 'replay', where: { class: 'invalid' }, patch: MEND, ...pace })
+        return change({ action: 'replay', where: { class: 'invalid' }, patch: FIX_AMOUNT, ...pace })
       case 'discard':
         for (const message of chosen) message.discards.push(clock.now())
         return change({ action: 'discard', ids, reason: 'Not wanted' })
@@ -77,7 +77,7 @@ export function startOperators(stage: Stage, team: Team, operate: Operate): void
       clock.after(at + random.pick([0, 20, 200, 5 * SECOND]), () => void act())
     }
   }
-  for (let at = random.between(0, HOUR); at < plan.stormMs; at += HOUR)
+  for (let at = random.between(0, HOUR); at < plan.faultPhaseMs; at += HOUR)
     clock.after(at, () => void operate(SWEEP_REQUEST))
   if (random.chance(0.5)) clock.after(moment(), team.deployFix)
 }

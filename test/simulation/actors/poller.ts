@@ -3,13 +3,13 @@ import { Refusal } from '../../../lib/local/aws/refusal.ts'
 import { poll } from '../../../lib/local/poller.ts'
 import { acknowledgedBy } from '../../../lib/local/sqs-event.ts'
 import { MINUTE, SECOND } from '../../../lib/settings.ts'
-import type { Sent } from '../accounts/journal.ts'
+import type { SentMessage } from '../journal.ts'
 import { Process } from '../world/process.ts'
-import type { Stage } from '../world/stage.ts'
+import type { Simulation } from '../world/simulation.ts'
 import type { Team } from './team.ts'
 
 export interface Delivered {
-  message: Sent
+  message: SentMessage
   generation: number
   receiveCount: number
   /** Nothing in it says that the message has been here before. */
@@ -17,41 +17,41 @@ export interface Delivered {
 }
 
 /** Lambda's pollers, and Scheduler: all that brings messages to the consumer. */
-export function startDeliveries(stage: Stage, team: Team): void {
-  const { plan, clock, chance, weather, world, seen, workQueue, consumer } = stage
+export function startDeliveries(sim: Simulation, team: Team): void {
+  const { plan, clock, random, faults, world, journal, workQueue, consumer } = sim
   const { queueUrl, queueArn } = consumer.settings
   let busy = 0
   let nextPollAt = 0
 
-  function doubled(sqsId: string, body?: string): void {
-    seen.identify(sqsId, body).message?.doubled.push(clock.now())
+  function noteDuplicate(sqsId: string, body?: string): void {
+    journal.identify(sqsId, body).message?.duplicatedAt.push(clock.now())
   }
 
   function deliveredBy({ messageId, body, attributes }: SQSRecord): Delivered {
-    const whose = seen.identify(messageId, body)
+    const whose = journal.identify(messageId, body)
     const receiveCount = Number(attributes.ApproximateReceiveCount)
     return { ...whose, receiveCount, looksNew: receiveCount === 1 && messageId === whose.message.id }
   }
 
   async function invoke(event: SQSEvent): Promise<unknown> {
-    const process = new Process(stage, event.Records.map(deliveredBy))
+    const process = new Process(sim, event.Records.map(deliveredBy))
     const batch = process.deliveries.map(
       (each) => `${each.message.event.name}/g${each.generation}/r${each.receiveCount}`,
     )
-    stage.trace(process.name, 'INVOKED', ...batch)
+    sim.trace(process.name, 'INVOKED', ...batch)
     try {
       return await process.invoke(consumer, team.consumerIn(process), event)
     } catch (error) {
-      if (!process.death) seen.find('threw', `The consumer threw ${error.stack}`)
+      if (!process.death) journal.find('threw', `The consumer threw ${error.stack}`)
       throw error
     }
   }
 
   /** SQS keeps copies on several servers, and each counts receives for itself. */
   async function deliverAgain(record: SQSRecord): Promise<void> {
-    doubled(record.messageId)
-    await clock.sleep(chance.pick([0, 10, 300, 5 * SECOND, 3 * MINUTE]))
-    const ApproximateReceiveCount = String(Number(record.attributes.ApproximateReceiveCount) + chance.between(0, 1))
+    noteDuplicate(record.messageId)
+    await clock.sleep(random.pick([0, 10, 300, 5 * SECOND, 3 * MINUTE]))
+    const ApproximateReceiveCount = String(Number(record.attributes.ApproximateReceiveCount) + random.between(0, 1))
     const event = { Records: [{ ...record, attributes: { ...record.attributes, ApproximateReceiveCount } }] }
     const acknowledged = await invoke(event).then(
       (response) => acknowledgedBy(response, event),
@@ -61,28 +61,27 @@ export function startDeliveries(stage: Stage, team: Team): void {
   }
 
   async function deliver({ Records }: SQSEvent): Promise<unknown> {
-    if (weather.outageOf('lambda') || weather.strikes('lambda-throttle')) throw new Error('Rate exceeded.')
+    if (faults.outageOf('lambda') || faults.inject('lambda-throttle')) throw new Error('Rate exceeded.')
     if (plan.fifo) return invoke({ Records })
     for (const record of Records) {
-      if (weather.strikes('duplicate-delivery')) deliverAgain(record)
+      if (faults.inject('duplicate-delivery')) deliverAgain(record)
     }
-    if (!weather.strikes('reordering')) return invoke({ Records })
-    await clock.sleep(chance.between(0, 10 * SECOND))
-    return invoke({ Records: chance.shuffled(Records) })
+    if (!faults.inject('reordering')) return invoke({ Records })
+    await clock.sleep(random.between(0, 10 * SECOND))
+    return invoke({ Records: random.shuffled(Records) })
   }
 
   async function send(request) {
-    if (request.operation !== 'DeleteMessageBatch' || !weather.strikes('lost-acknowledgement'))
-      return world.send(request)
-    stage.trace('FAULT lost-acknowledgement')
-    for (const { ReceiptHandle } of request.input.Entries) doubled(ReceiptHandle.split('/')[1])
+    if (request.operation !== 'DeleteMessageBatch' || !faults.inject('lost-acknowledgement')) return world.send(request)
+    sim.trace('FAULT lost-acknowledgement')
+    for (const { ReceiptHandle } of request.input.Entries) noteDuplicate(ReceiptHandle.split('/')[1])
   }
 
   clock.follow({
     dueAt: () => (busy < plan.pollers ? Math.max(workQueue.nextDueAt(), nextPollAt) : Number.POSITIVE_INFINITY),
     fire() {
       busy++
-      nextPollAt = clock.now() + chance.pick([0, 20, 500, 1500])
+      nextPollAt = clock.now() + random.pick([0, 20, 500, 1500])
       poll({ send, queueUrl, queueArn, batchSize: plan.batchSize, invoke: deliver }).finally(() => busy--)
     },
   })
@@ -93,9 +92,9 @@ export function startDeliveries(stage: Stage, team: Team): void {
       const retries = world.scheduler
         .pending()
         .filter(({ target, dueAt }) => target === queueArn && dueAt <= clock.now())
-      const twice = weather.strikes('schedule-twice')
-      if (twice) for (const { input } of retries) doubled('', input)
-      const refuses = retries.length > 0 && chance.chance(0.3) && weather.strikes('schedule-refused')
+      const twice = faults.inject('schedule-twice')
+      if (twice) for (const { input } of retries) noteDuplicate('', input)
+      const refuses = retries.length > 0 && random.chance(0.3) && faults.inject('schedule-refused')
       if (refuses) workQueue.send = refuse
       world.scheduler.fireDue(() => (twice ? 2 : 1))
       if (refuses) delete workQueue.send

@@ -1,20 +1,20 @@
 import { handler } from '../../../lib/dead-letters/handler.ts'
 import { REFUSALS } from '../../../lib/dead-letters/protocol.ts'
-import type { Asked } from '../accounts/journal.ts'
+import type { OperatorCall } from '../journal.ts'
 import { Process } from '../world/process.ts'
-import type { Stage } from '../world/stage.ts'
+import type { Simulation } from '../world/simulation.ts'
 import type { Team } from './team.ts'
 
 export type Operate = ReturnType<typeof deployFunctions>
 
-/** Gives Lambda both functions, and returns how to invoke the replay function. It answers nothing if that fails. */
-export function deployFunctions(stage: Stage, team: Team) {
-  const { world, replay, consumer, seen, trace } = stage
+/** Deploys both functions. Returns a caller of the replay function, which gives `undefined` if the call fails. */
+export function deployFunctions(sim: Simulation, team: Team) {
+  const { world, replay, consumer, journal, trace } = sim
 
   async function invoke(request) {
-    const process = new Process(stage)
-    const asked: Asked = { request, process }
-    seen.asked.push(asked)
+    const process = new Process(sim)
+    const asked: OperatorCall = { request, process }
+    journal.operatorCalls.push(asked)
     trace(process.name, 'OPERATE', JSON.stringify(request).slice(0, 300))
     try {
       const answer = await process.invoke(replay, handler, request)
@@ -23,18 +23,16 @@ export function deployFunctions(stage: Stage, team: Team) {
       return answer
     } catch (error) {
       trace(process.name, 'ERROR', error.name, error.message)
-      const rehearsals = stage.processes.filter(
-        (each) => each.startedAt >= process.startedAt && !each.deliveries.length,
-      )
-      const hasCause = REFUSALS.includes(error.name) || rehearsals.some((each) => each.disturbed || each.death)
-      if (!hasCause) seen.find('threw', `The replay function threw ${error.stack}`)
+      const dryRuns = sim.processes.filter((each) => each.startedAt >= process.startedAt && !each.deliveries.length)
+      const hasCause = REFUSALS.includes(error.name) || dryRuns.some((each) => each.metFault || each.death)
+      if (!hasCause) journal.find('threw', `The replay function threw ${error.stack}`)
       throw error
     }
   }
 
   world.lambda.define(replay.functionName, invoke)
   world.lambda.define(consumer.functionName, (request) => {
-    const process = new Process(stage)
+    const process = new Process(sim)
     return process.invoke(consumer, team.consumerIn(process), request)
   })
   return (request: object) => invoke(request).catch(() => undefined)

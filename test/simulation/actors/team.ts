@@ -1,18 +1,18 @@
 import * as z from 'zod'
 import { consumer, LockedError, RejectedError, TransientError } from '../../../lib/index.ts'
 import { SECOND } from '../../../lib/settings.ts'
-import { checkContent } from '../accounts/content.ts'
-import type { Run, Sent } from '../accounts/journal.ts'
-import type { Event, Nature } from '../plan.ts'
+import { checkContent } from '../checks/content.ts'
+import type { Execution, SentMessage } from '../journal.ts'
+import type { Behaviour, Event } from '../plan.ts'
 import type { Database } from '../world/database.ts'
 import { never, type Process } from '../world/process.ts'
-import type { Stage } from '../world/stage.ts'
+import type { Simulation } from '../world/simulation.ts'
 
-export type Team = ReturnType<typeof teamOf>
+export type Team = ReturnType<typeof createTeam>
 
 const ORDER = z.object({ name: z.string(), key: z.string(), subject: z.string(), version: z.int(), amount: z.int() })
 
-const ERRORS: Partial<Record<Nature, [failure: string, error: () => Error]>> = {
+const ERRORS: Partial<Record<Behaviour, [failure: string, error: () => Error]>> = {
   flaky: ['transient', () => new TransientError('Try again')],
   locked: ['locked', () => new LockedError('The row is locked')],
   rejected: ['rejected', () => new RejectedError('No such product')],
@@ -21,42 +21,42 @@ const ERRORS: Partial<Record<Nature, [failure: string, error: () => Error]>> = {
   unreachable: ['transient', () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })],
 }
 
-/** The team's consumer: the production `consumer()`, around a handler that acts out each event's nature. */
-export function teamOf(stage: Stage, database?: Database) {
-  const { plan, clock, chance, seen, trace } = stage
-  const natures = new Map(plan.events.map(({ name, nature }) => [name, nature]))
-  const stumbled = new Map<Event, number>()
+/** The team's consumer: the production `consumer()`, around a handler that acts out each event's behaviour. */
+export function createTeam(sim: Simulation, database?: Database) {
+  const { plan, clock, random, journal, trace } = sim
+  const behaviours = new Map(plan.events.map(({ name, behaviour }) => [name, behaviour]))
+  const failuresSoFar = new Map<Event, number>()
   let fixed = false
 
-  function natureNow(event: Event): Nature {
-    const { nature, stumbles } = event
-    if (nature !== 'flaky' && nature !== 'locked') return fixed ? 'healthy' : nature
-    stumbled.set(event, (stumbled.get(event) ?? 0) + 1)
-    return stumbled.get(event) <= stumbles ? nature : 'healthy'
+  function behaviourNow(event: Event): Behaviour {
+    const { behaviour, failures } = event
+    if (behaviour !== 'flaky' && behaviour !== 'locked') return fixed ? 'healthy' : behaviour
+    failuresSoFar.set(event, (failuresSoFar.get(event) ?? 0) + 1)
+    return failuresSoFar.get(event) <= failures ? behaviour : 'healthy'
   }
 
-  function begin(process: Process, message: Sent, attempt?: number): Run {
+  function begin(process: Process, message: SentMessage, attempt?: number): Execution {
     const generations = process.deliveries.filter((each) => each.message === message).map((each) => each.generation)
-    const run = { message, process, generation: Math.max(0, ...generations), at: clock.now(), attempt }
+    const execution = { message, process, generation: Math.max(0, ...generations), at: clock.now(), attempt }
     trace(process.name, 'RUN', message.event.name, message.id, `attempt ${attempt}`)
-    message.runs.push(run)
-    return run
+    message.executions.push(execution)
+    return execution
   }
 
-  function end(run: Run, how: Partial<Run>): void {
-    trace(run.process.name, 'END', run.message.event.name, JSON.stringify(how))
-    Object.assign(run, how, { endedAt: clock.now() })
+  function end(execution: Execution, how: Partial<Execution>): void {
+    trace(execution.process.name, 'END', execution.message.event.name, JSON.stringify(how))
+    Object.assign(execution, how, { endedAt: clock.now() })
   }
 
-  function takeHold(run: Run): void {
-    trace(run.process.name, 'EFFECT', run.message.event.name, run.message.id)
-    run.effectAt = clock.now()
-    seen.effects.push(run)
+  function applyEffect(execution: Execution): void {
+    trace(execution.process.name, 'EFFECT', execution.message.event.name, execution.message.id)
+    execution.effectAt = clock.now()
+    journal.effects.push(execution)
   }
 
-  function kill(run: Run, nature: Nature): Promise<never> {
-    end(run, { failure: 'crashed' })
-    return run.process.die('killed', { silently: nature === 'loops' })
+  function kill(execution: Execution, behaviour: Behaviour): Promise<never> {
+    end(execution, { failure: 'crashed' })
+    return execution.process.die('killed', { silently: behaviour === 'loops' })
   }
 
   function work(process: Process, milliseconds: number, signal: AbortSignal): Promise<void> {
@@ -66,43 +66,43 @@ export function teamOf(stage: Stage, database?: Database) {
     })
   }
 
-  async function act(run: Run, { signal, tx }): Promise<void> {
-    const { process } = run
-    const nature = natureNow(run.message.event)
+  async function act(execution: Execution, { signal, tx }): Promise<void> {
+    const { process } = execution
+    const behaviour = behaviourNow(execution.message.event)
     const timeoutMs = plan.timeoutSeconds * SECOND
-    const apply = () => (database ? database.apply(tx, run) : takeHold(run))
-    if (nature === 'hangs') {
-      run.failure = 'transient'
+    const apply = () => (database ? database.apply(tx, execution) : applyEffect(execution))
+    if (behaviour === 'hangs') {
+      execution.failure = 'transient'
       await process.sleep(3 * timeoutMs)
       return apply()
     }
-    await work(process, nature === 'slow' ? timeoutMs / 8 : chance.between(1, 200), signal)
-    if (nature === 'exits' || nature === 'loops') return kill(run, nature)
-    if (!ERRORS[nature] || nature === 'halfway' || database) await apply()
-    await process.sleep(chance.between(0, 20))
-    if (!ERRORS[nature]) return
-    const [failure, error] = ERRORS[nature]
-    end(run, { failure, harmless: nature === 'flaky' || nature === 'locked' })
+    await work(process, behaviour === 'slow' ? timeoutMs / 8 : random.between(1, 200), signal)
+    if (behaviour === 'exits' || behaviour === 'loops') return kill(execution, behaviour)
+    if (!ERRORS[behaviour] || behaviour === 'halfway' || database) await apply()
+    await process.sleep(random.between(0, 20))
+    if (!ERRORS[behaviour]) return
+    const [failure, error] = ERRORS[behaviour]
+    end(execution, { failure, harmless: behaviour === 'flaky' || behaviour === 'locked' })
     throw error()
   }
 
   async function handle(process: Process, context): Promise<void> {
     if (process.death) return never()
-    if (process.deliveries.length === 0) seen.find('disobeyed', `A rehearsal ran ${context.message.id}.`)
-    const message = seen.messages.get(context.message.id)
-    checkContent(stage, message, context.message, 'handed to the handler')
-    const run = begin(process, message, context.attempt)
+    if (process.deliveries.length === 0) journal.find('disobeyed', `A dry execution ran ${context.message.id}.`)
+    const message = journal.messages.get(context.message.id)
+    checkContent(sim, message, context.message, 'handed to the handler')
+    const execution = begin(process, message, context.attempt)
     try {
-      await act(run, context)
-      end(run, { returned: true })
+      await act(execution, context)
+      end(execution, { returned: true })
     } catch (error) {
-      if (!run.endedAt) end(run, { failure: error === context.signal.reason ? 'cut-short' : 'transient' })
+      if (!execution.endedAt) end(execution, { failure: error === context.signal.reason ? 'cut-short' : 'transient' })
       throw error
     }
   }
 
   function exitInSchema(process: Process, name: string) {
-    if (natures.get(name) !== 'exitsInSchema' || fixed || process.death) return true
+    if (behaviours.get(name) !== 'exitsInSchema' || fixed || process.death) return true
     // A schema is not told which of an event's copies it has.
     for (const { message } of process.deliveries.filter(({ message }) => message.event.name === name)) {
       end(begin(process, message), { failure: 'crashed', harmless: true })
@@ -130,7 +130,7 @@ export function teamOf(stage: Stage, database?: Database) {
         schema: ORDER.refine(({ name }) => exitInSchema(process, name)),
         key: plan.keyed ? (order) => order.key : undefined,
         subject: (order) => order.subject,
-        version: plan.guarded ? (order) => order.version : undefined,
+        version: plan.versioned ? (order) => order.version : undefined,
         ledger: plan.ledger === 'none' ? 'none' : database?.inboxIn(process),
         repeatable: plan.repeatable,
         concurrency: plan.concurrency,

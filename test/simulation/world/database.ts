@@ -2,12 +2,12 @@ import { PGlite } from '@electric-sql/pglite'
 import pg from 'pg'
 import { INBOX_SCHEMA, postgresInbox } from '../../../lib/ledger/postgres/index.ts'
 import { HOUR } from '../../../lib/settings.ts'
-import type { Run } from '../accounts/journal.ts'
+import type { Execution } from '../journal.ts'
 import { type Call, exchange } from './network.ts'
 import { never, type Process } from './process.ts'
-import type { Stage } from './stage.ts'
+import type { Simulation } from './simulation.ts'
 
-export type Database = Awaited<ReturnType<typeof databaseOf>>
+export type Database = Awaited<ReturnType<typeof createDatabase>>
 
 const LONG_WAIT_MS = 240
 
@@ -15,7 +15,7 @@ let started: Promise<PGlite> | undefined
 
 async function start(): Promise<PGlite> {
   const server = await PGlite.create()
-  await server.exec(`${INBOX_SCHEMA} CREATE TABLE effects (place serial, run integer, at float8)`)
+  await server.exec(`${INBOX_SCHEMA} CREATE TABLE effects (place serial, execution integer, at float8)`)
   return server
 }
 
@@ -28,17 +28,17 @@ export async function stopDatabase(): Promise<void> {
  * The team's PostgreSQL, behind a pool of one connection that all processes share: PGlite has a single session. So
  * transactions take turns here, and none ever meets another's lock.
  */
-export async function databaseOf(stage: Stage) {
-  const { clock, chance, seen } = stage
+export async function createDatabase(sim: Simulation) {
+  const { clock, random, journal } = sim
   started ??= start()
   const server = await started
   await server.exec('ROLLBACK')
   await server.exec('TRUNCATE effects, reprieve.keys, reprieve.subjects')
-  const runs: Run[] = []
+  const executions: Execution[] = []
   const line: (() => void)[] = []
   let holder: object | undefined
 
-  function passOn(): void {
+  function releaseConnection(): void {
     holder = undefined
     line.shift()?.()
   }
@@ -53,18 +53,18 @@ export async function databaseOf(stage: Stage) {
       closed = true
       for (const reject of pending) if (!process.death) reject(new Error('Connection terminated'))
       // What is already on its way may still arrive.
-      clock.after(chance.between(1, 300), () => server.exec('ROLLBACK').then(passOn))
+      clock.after(random.between(1, 300), () => server.exec('ROLLBACK').then(releaseConnection))
     }
 
     function query(sql: string) {
       if (closed) return process.death ? never() : Promise.reject(new Error('Connection terminated'))
       key = /key = '([^']+)'/.exec(sql)?.[1] ?? key
-      const answer = exchange(stage, process, {
+      const answer = exchange(sim, process, {
         what: `postgres ${sql.endsWith('COMMIT') ? 'COMMIT' : sql.split(/\W/)[0]}`,
         about: `key#${key}`,
         targets: ['postgres'],
         // A connection that loses an answer is either reset, or silent until its owner closes it.
-        timeoutMs: chance.pick([600, 600, HOUR]),
+        timeoutMs: random.pick([600, 600, HOUR]),
         perform: () => (holder === client ? server.exec(sql) : Promise.reject(reset())),
         errorFor: reset,
       })
@@ -82,14 +82,14 @@ export async function databaseOf(stage: Stage) {
         close()
       } else {
         closed = true
-        passOn()
+        releaseConnection()
       }
     }
 
     const client = { query, release, escapeLiteral: pg.escapeLiteral, on() {}, off() {} }
     holder = client
     if (process.death) close()
-    else process.lastRites.push(close)
+    else process.onDeath.push(close)
     return client
   }
 
@@ -113,13 +113,16 @@ export async function databaseOf(stage: Stage) {
   return {
     inboxIn: (process: Process) => postgresInbox({ connect: () => connect(process), listenerCount: () => 1 }),
 
-    apply: (tx, run: Run) => tx.query(`INSERT INTO effects (run, at) VALUES (${runs.push(run) - 1}, ${clock.now()})`),
+    apply: (tx, execution: Execution) =>
+      tx.query(`INSERT INTO effects (execution, at) VALUES (${executions.push(execution) - 1}, ${clock.now()})`),
 
     /** An effect is a row that was committed, whatever the handler or the consumer believed. */
     async readEffects(): Promise<void> {
       await server.exec('ROLLBACK')
-      const { rows } = await server.query<{ run: number; at: number }>('SELECT run, at FROM effects ORDER BY place')
-      seen.effects = rows.map(({ run, at }) => Object.assign(runs[run], { effectAt: at }))
+      const { rows } = await server.query<{ execution: number; at: number }>(
+        'SELECT execution, at FROM effects ORDER BY place',
+      )
+      journal.effects = rows.map(({ execution, at }) => Object.assign(executions[execution], { effectAt: at }))
     },
   }
 }

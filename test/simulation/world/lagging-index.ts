@@ -4,8 +4,8 @@ import { tableDefinition } from '../../../lib/local/deployment.ts'
 import { TABLE } from '../../../lib/settings.ts'
 import type { Random } from './random.ts'
 
-/** Answers queries of an index from a copy of the table, which each write reaches up to `mostLagMs` late. */
-export function withLaggingIndexes(world: World, TableName: string, mostLagMs: number, chance: Random) {
+/** Answers queries of an index from a copy of the table, which each write reaches up to `maxLagMs` late. */
+export function withLaggingIndexes(world: World, TableName: string, maxLagMs: number, random: Random) {
   const copy = createWorld()
   copy.dynamodb.operations.CreateTable(tableDefinition(TableName))
   const arrivals = new Map<string, number>()
@@ -15,7 +15,7 @@ export function withLaggingIndexes(world: World, TableName: string, mostLagMs: n
     const pk = Item?.[TABLE.partitionKey].S
     if (!Item || !(arrivals.has(pk) || TABLE.indexes.some(({ partitionKey }) => partitionKey in Item))) return
     // The writes to one item keep their order.
-    const arrivesAt = Math.max(arrivals.get(pk) ?? 0, world.now() + chance.between(0, mostLagMs))
+    const arrivesAt = Math.max(arrivals.get(pk) ?? 0, world.now() + random.between(0, maxLagMs))
     arrivals.set(pk, arrivesAt)
     underWay.push({ Item, arrivesAt })
   }

@@ -1,7 +1,7 @@
 import { AwsError, type AwsRequest, type Transport } from '../../../lib/aws/transport.ts'
+import type { CallFault } from './faults.ts'
 import { never, type Process } from './process.ts'
-import type { Stage } from './stage.ts'
-import type { CallFault } from './weather.ts'
+import type { Simulation } from './simulation.ts'
 
 /** One request, as seen on the wire. */
 export interface Call {
@@ -28,19 +28,19 @@ export interface Exchange {
   errorFor(fault: 'throttle' | 'refusal' | 'timeout'): Error
 }
 
-/** Carries one request there and its answer back, with whatever the weather does to either. */
-export function exchange(stage: Stage, process: Process, request: Exchange): Promise<unknown> {
+/** Carries one request there and its answer back, and may inject a fault into either. */
+export function exchange(sim: Simulation, process: Process, request: Exchange): Promise<unknown> {
   if (process.death) return never()
-  const { clock, chance, trace } = stage
+  const { clock, random, trace } = sim
   const { what, about, timeoutMs } = request
   const before = process.calls.findLast((call) => call.what === what && call.about === about)
-  const fault = stage.weather.forCall(request.targets, request.hasEntries ?? false, before?.fault !== undefined)
+  const fault = sim.faults.forCall(request.targets, request.hasEntries ?? false, before?.fault !== undefined)
   const call: Call = { at: clock.now(), what, about, fault }
   process.calls.push(call)
   if (fault) trace(process.name, what, about, `FAULT ${fault}`)
   if (fault === 'crash-before') return process.die('crashed')
 
-  const latency = () => (chance.chance(0.02) ? chance.between(20, 250) : chance.between(1, 8))
+  const latency = () => (random.chance(0.02) ? random.between(20, 250) : random.between(1, 8))
   return new Promise((resolve, reject) => {
     const cancelTimeout = process.after(timeoutMs, () => {
       call.fault ??= 'hang'
@@ -58,7 +58,7 @@ export function exchange(stage: Stage, process: Process, request: Exchange): Pro
     if (fault === 'throttle' || fault === 'refusal') return answerWith(reject)(request.errorFor(fault))
 
     // A request that is on its way arrives even if its sender has died.
-    clock.after(fault === 'late-effect' ? timeoutMs + chance.between(1, 3000) : latency(), () => {
+    clock.after(fault === 'late-effect' ? timeoutMs + random.between(1, 3000) : latency(), () => {
       const performed = request.perform(fault).then(
         (output) => {
           call.landedAt = clock.now()
@@ -81,35 +81,35 @@ const ERRORS = {
   timeout: ['TimeoutError', 'no answer in time', undefined],
 } as const
 
-export function transportOf(stage: Stage, process: Process): Transport {
+export function transportOf(sim: Simulation, process: Process): Transport {
   return (request) => {
     const { service, operation, timeoutMs } = request
     const input = Object(request.input)
-    const toDlq = input.QueueUrl === stage.consumer.settings.deadLetterQueueUrl
-    return exchange(stage, process, {
+    const toDlq = input.QueueUrl === sim.consumer.settings.deadLetterQueueUrl
+    return exchange(sim, process, {
       what: `${service} ${operation}`,
       about: (input.Item ?? input.Key)?.pk?.S ?? input.Key ?? input.IndexName ?? (toDlq ? 'dlq' : ''),
       targets: toDlq ? [service, 'dlq'] : [service],
       hasEntries: 'Entries' in input || operation === 'BatchGetItem',
       timeoutMs,
       lasting: service === 'lambda',
-      perform: (fault) => (fault === 'failed-entries' ? inPart(stage, process, request) : stage.send(request, process)),
+      perform: (fault) => (fault === 'failed-entries' ? inPart(sim, process, request) : sim.send(request, process)),
       errorFor: (fault) => new AwsError(request, ...ERRORS[fault]),
     })
   }
 }
 
-async function inPart(stage: Stage, process: Process, request: AwsRequest): Promise<unknown> {
+async function inPart(sim: Simulation, process: Process, request: AwsRequest): Promise<unknown> {
   const input = Object(request.input)
-  const send = (changes: object) => stage.send({ ...request, input: { ...input, ...changes } }, process)
+  const send = (changes: object) => sim.send({ ...request, input: { ...input, ...changes } }, process)
   if (input.RequestItems) {
     const [[table, wanted]] = Object.entries<{ Keys: object[] }>(input.RequestItems)
-    const [first, ...rest] = stage.chance.shuffled(wanted.Keys)
+    const [first, ...rest] = sim.random.shuffled(wanted.Keys)
     const output = await send({ RequestItems: { [table]: { ...wanted, Keys: [first] } } })
     return rest.length > 0 ? { ...output, UnprocessedKeys: { [table]: { ...wanted, Keys: rest } } } : output
   }
-  const victim = stage.chance.pick(input.Entries)
-  const failing = input.Entries.filter((entry) => entry === victim || stage.chance.chance(0.2))
+  const victim = sim.random.pick(input.Entries)
+  const failing = input.Entries.filter((entry) => entry === victim || sim.random.chance(0.2))
   const Entries = input.Entries.filter((entry) => !failing.includes(entry))
   const output = Entries.length > 0 ? await send({ Entries }) : {}
   const failed = failing.map(({ Id }) => ({ Id, Code: 'InternalError', SenderFault: false }))

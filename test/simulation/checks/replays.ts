@@ -1,17 +1,17 @@
 import { HOUR } from '../../../lib/settings.ts'
-import type { Stage } from '../world/stage.ts'
+import { nameOf, type Replay, type SentMessage } from '../journal.ts'
+import type { Simulation } from '../world/simulation.ts'
 import { reasonsFor } from './deaths.ts'
 import { callsAbout, isDiscardedByPolicy } from './evidence.ts'
-import { nameOf, type Replay, type Sent } from './journal.ts'
 
 /** However operators race and retry, a letter is sent once for each time that it is open. */
-export function auditReplays(stage: Stage): void {
-  const { seen } = stage
-  for (const message of seen.messages.values()) {
+export function checkReplays(sim: Simulation): void {
+  const { journal } = sim
+  for (const message of journal.messages.values()) {
     for (const [index, replay] of message.replays.entries()) {
       const earlier = message.replays[index - 1]
-      if (earlier && !mayFollow(stage, message, earlier, replay)) {
-        seen.find(
+      if (earlier && !mayFollow(sim, message, earlier, replay)) {
+        journal.find(
           'sent_twice',
           `${nameOf(message)} was replayed by ${earlier.process.name}, and again by ${replay.process.name}.`,
         )
@@ -20,31 +20,31 @@ export function auditReplays(stage: Stage): void {
   }
 }
 
-function mayFollow(stage: Stage, message: Sent, earlier: Replay, replay: Replay): boolean {
+function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, replay: Replay): boolean {
   // A send whose fate is unknown is made again, and the consumer takes both copies for one.
   if (replay.generation <= earlier.generation) {
-    return message.replays.some(({ process, generation }) => generation === replay.generation && process.disturbed)
+    return message.replays.some(({ process, generation }) => generation === replay.generation && process.metFault)
   }
   const { generation } = earlier
   const hasDied = message.deaths.some((death) => death.generation === generation)
-  const hadCauseToDie = reasonsFor(stage, message, { at: replay.at, generation, by: 'consumer' }).length > 0
-  const wasDiscarded = message.discards.length > 0 || isDiscardedByPolicy(stage, message)
+  const hadCauseToDie = reasonsFor(sim, message, { at: replay.at, generation, by: 'consumer' }).length > 0
+  const wasDiscarded = message.discards.length > 0 || isDiscardedByPolicy(sim, message)
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 
 /** One run, with nobody racing it, sends a FIFO group's letters in the order in which they were first sent. */
-export function auditReplayOrder({ seen }: Stage, sent: Replay[]): void {
-  const last = new Map<string, Sent>()
+export function checkReplayOrder({ journal }: Simulation, sent: Replay[]): void {
+  const last = new Map<string, SentMessage>()
   for (const { message } of sent) {
     const before = last.get(message.event.groupId)
     if (before?.order > message.order)
-      seen.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
+      journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
     last.set(message.event.groupId, message)
   }
 }
 
 /** The table failed the last call about a replayed message, which may have been the one to resolve its letter. */
-export function hasUnrecordedReplay({ processes }: Stage): boolean {
+export function hasUnrecordedReplay({ processes }: Simulation): boolean {
   return processes.some((process) =>
     process.deliveries.some(
       ({ message, generation }) => generation > 0 && callsAbout(process, 'message', message.id).at(-1)?.fault,

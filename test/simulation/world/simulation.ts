@@ -2,46 +2,46 @@ import type { AwsRequest } from '../../../lib/aws/transport.ts'
 import { createWorld } from '../../../lib/local/aws/world.ts'
 import { deployConsumer, deployShared } from '../../../lib/local/deployment.ts'
 import { consumerEnvironment, MINUTE } from '../../../lib/settings.ts'
-import { journal } from '../accounts/journal.ts'
+import { createJournal } from '../journal.ts'
 import type { Plan } from '../plan.ts'
+import { createClock } from './clock.ts'
+import { createFaults } from './faults.ts'
 import { withLaggingIndexes } from './lagging-index.ts'
 import type { Process } from './process.ts'
 import { seeded } from './random.ts'
-import { timeline } from './timeline.ts'
-import { weather } from './weather.ts'
 
-export type Stage = ReturnType<typeof stageOf>
+export type Simulation = ReturnType<typeof createSimulation>
 
 export const CONSUMER = 'orders'
 const START = Date.UTC(2030, 0, 1)
 
-/** One history's AWS account with Reprieve deployed in it, and the clock, chance and weather around it. */
-export function stageOf(plan: Plan, print?: (line: string) => void) {
-  const clock = timeline(START)
-  const chance = seeded(plan.seed, 'chance')
+/** One history's AWS account with Reprieve deployed in it, and its clock, randomness and faults. */
+export function createSimulation(plan: Plan, print?: (line: string) => void) {
+  const clock = createClock(START)
+  const random = seeded(plan.seed, 'chance')
   const trace = (...words: unknown[]) => print?.([((clock.now() - START) / 1000).toFixed(3), ...words].join(' '))
   const world = createWorld({
     now: clock.now,
-    uuid: chance.uuid,
-    lateness: () => chance.between(0, MINUTE),
-    observe: (event) => seen.observe(event),
+    uuid: random.uuid,
+    lateness: () => random.between(0, MINUTE),
+    observe: (event) => journal.observe(event),
   })
   const replay = deployShared(world)
   const consumer = deployConsumer(world, CONSUMER, plan)
   if (plan.lowReceiveLimit) lowerReceiveLimit(world, consumer, plan.lowReceiveLimit)
-  const seen = journal(world, consumer.settings, trace)
-  const send = plan.indexLagMs ? withLaggingIndexes(world, replay.settings.table, plan.indexLagMs, chance) : world.send
+  const journal = createJournal(world, consumer.settings, trace)
+  const send = plan.indexLagMs ? withLaggingIndexes(world, replay.settings.table, plan.indexLagMs, random) : world.send
 
   return {
     plan,
     clock,
-    chance,
+    random,
     trace,
     world,
     replay,
     consumer,
-    seen,
-    weather: weather(plan, clock),
+    journal,
+    faults: createFaults(plan, clock),
     processes: [] as Process[],
     workQueue: world.sqs.queue(consumer.settings.queueUrl),
     deadLetterQueue: world.sqs.queue(consumer.settings.deadLetterQueueUrl),
@@ -49,7 +49,7 @@ export function stageOf(plan: Plan, print?: (line: string) => void) {
     /** A request of the product's that has reached its service. */
     async send(request: AwsRequest, process: Process) {
       const output = Object(await send(request))
-      seen.request(request, output, process)
+      journal.request(request, output, process)
       return output
     },
   }

@@ -7,14 +7,14 @@ interface Source {
   fire(): unknown
 }
 
-const MOST_EVENTS = 200_000
+const MAX_EVENTS = 200_000
 
 export class Stuck extends Error {}
 
-export type Timeline = ReturnType<typeof timeline>
+export type Clock = ReturnType<typeof createClock>
 
-/** Runs one event at a time, and lets all that it woke come to rest before the next. Real time decides nothing. */
-export function timeline(start: number) {
+/** A virtual clock. It fires one event at a time and waits for the promises that it resolved, so a seed always repeats. */
+export function createClock(start: number) {
   const events = new Heap<() => unknown>()
   const sources: Source[] = []
   let now = start
@@ -42,7 +42,7 @@ export function timeline(start: number) {
     for (;;) {
       await setImmediate()
       if (isDone()) return false
-      if (++played > MOST_EVENTS) throw new Stuck(`The history is still going after ${MOST_EVENTS} events.`)
+      if (++played > MAX_EVENTS) throw new Stuck(`The history is still going after ${MAX_EVENTS} events.`)
       const dues = sources.map((source) => source.dueAt())
       const dueAt = Math.min(...dues)
       if (dueAt === Number.POSITIVE_INFINITY) return true

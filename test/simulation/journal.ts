@@ -1,15 +1,15 @@
-import type { AwsRequest } from '../../../lib/aws/transport.ts'
-import type { Request } from '../../../lib/dead-letters/protocol.ts'
-import type { AwsEvent } from '../../../lib/local/aws/account.ts'
-import type { World } from '../../../lib/local/aws/world.ts'
-import { readCarrier } from '../../../lib/message/carrier.ts'
-import type { Content } from '../../../lib/message/message.ts'
-import type { ConsumerSettings } from '../../../lib/settings.ts'
-import type { Event } from '../plan.ts'
-import type { Process } from '../world/process.ts'
+import type { AwsRequest } from '../../lib/aws/transport.ts'
+import type { Request } from '../../lib/dead-letters/protocol.ts'
+import type { AwsEvent } from '../../lib/local/aws/account.ts'
+import type { World } from '../../lib/local/aws/world.ts'
+import { readCarrier } from '../../lib/message/carrier.ts'
+import type { Content } from '../../lib/message/message.ts'
+import type { ConsumerSettings } from '../../lib/settings.ts'
+import type { Event } from './plan.ts'
+import type { Process } from './world/process.ts'
 
 /** One SQS message that a producer sent, and all that was seen to happen to it. */
-export interface Sent {
+export interface SentMessage {
   id: string
   /** Its place among all that were sent. */
   order: number
@@ -17,26 +17,26 @@ export interface Sent {
   /** What the consumer deduplicates it by. */
   key: string
   body: string
-  /** The body once an operator has mended it. */
-  mended: string
-  runs: Run[]
+  /** The body once an operator has fixed it. */
+  fixedBody: string
+  executions: Execution[]
   deaths: Death[]
   replays: Replay[]
   /** When an operator asked to discard it. */
   discards: number[]
   /** When SQS, the poller or Scheduler was made to deliver it again. */
-  doubled: number[]
+  duplicatedAt: number[]
 }
 
-/** The team's code at work on a message. */
-export interface Run {
-  message: Sent
+/** One call of the team's code for a message. */
+export interface Execution {
+  message: SentMessage
   process: Process
   generation: number
   at: number
   /** As the handler was told. */
   attempt?: number
-  /** The class that its failure belongs to. A run that was cut short has neither this nor `returned`. */
+  /** The class that its failure belongs to. An execution that was cut short has neither this nor `returned`. */
   failure?: string
   /** It failed with an error that says that nothing happened. */
   harmless?: boolean
@@ -53,32 +53,32 @@ export interface Death {
 
 /** A replay's carrier, as it reached the work queue. */
 export interface Replay {
-  message: Sent
+  message: SentMessage
   at: number
   generation: number
   process: Process
 }
 
 /** One invocation of the replay function. */
-export interface Asked {
+export interface OperatorCall {
   request: Request
   process: Process
   answer?: object
 }
 
-export type Journal = ReturnType<typeof journal>
+export type Journal = ReturnType<typeof createJournal>
 
-/** What an onlooker can know: what was sent, what the handler did, and what passed through the queues. */
-export function journal(world: World, settings: ConsumerSettings, trace: (...words: unknown[]) => void) {
-  const messages = new Map<string, Sent>()
+/** What can be seen from outside the product: what was sent, what the handler did, and what passed through the queues. */
+export function createJournal(world: World, settings: ConsumerSettings, trace: (...words: unknown[]) => void) {
+  const messages = new Map<string, SentMessage>()
   const bodies = new Map<string, string>()
   const findings: { kind: string; detail: string }[] = []
   const excused: Record<string, number> = {}
   const replays: Replay[] = []
-  const deadLettered: (Content & { message: Sent; generation: number })[] = []
+  const deadLettered: (Content & { message: SentMessage; generation: number })[] = []
 
   /** Whose delivery this is. */
-  function identify(sqsId: string, body = bodies.get(sqsId)): { message: Sent; generation: number } {
+  function identify(sqsId: string, body = bodies.get(sqsId)): { message: SentMessage; generation: number } {
     const carrier = readCarrier(body ?? '')
     return { message: messages.get(carrier?.id ?? sqsId), generation: carrier?.generation ?? 0 }
   }
@@ -109,9 +109,9 @@ export function journal(world: World, settings: ConsumerSettings, trace: (...wor
     deadLettered,
     identify,
     find,
-    /** In the order in which they took hold. */
-    effects: [] as Run[],
-    asked: [] as Asked[],
+    /** In the order in which they took effect. */
+    effects: [] as Execution[],
+    operatorCalls: [] as OperatorCall[],
     /** From this time on, operators replay with `force`. */
     forcedFrom: Number.POSITIVE_INFINITY,
 
@@ -151,6 +151,6 @@ export function journal(world: World, settings: ConsumerSettings, trace: (...wor
   }
 }
 
-export function nameOf({ event, id }: Sent): string {
-  return `${event.name} (${event.nature}, ${id})`
+export function nameOf({ event, id }: SentMessage): string {
+  return `${event.name} (${event.behaviour}, ${id})`
 }

@@ -1,23 +1,23 @@
 import { DAY, HOUR, KEY_MEMORY_MS, MINUTE, SWEEP_REQUEST } from '../../lib/settings.ts'
-import { auditCounts, auditLetters, auditMended } from './accounts/letters.ts'
-import { auditReceipt, auditRehearsal } from './accounts/orders.ts'
-import { auditReplayOrder, hasUnrecordedReplay } from './accounts/replays.ts'
-import { MEND } from './actors/operators.ts'
+import { FIX_AMOUNT } from './actors/operators.ts'
 import type { Operate } from './actors/replay-function.ts'
 import type { Team } from './actors/team.ts'
+import { checkCounts, checkLetters, checkRepaired } from './checks/letters.ts'
+import { checkDryRun, checkReceipt } from './checks/operators.ts'
+import { checkReplayOrder, hasUnrecordedReplay } from './checks/replays.ts'
+import { Stuck } from './world/clock.ts'
 import type { Database } from './world/database.ts'
-import type { Stage } from './world/stage.ts'
-import { Stuck } from './world/timeline.ts'
+import type { Simulation } from './world/simulation.ts'
 
-const LONGEST_DRAIN_MS = 16 * DAY
-const MOST_ROUNDS = 3
+const MAX_DRAIN_MS = 16 * DAY
+const MAX_ROUNDS = 3
 
 /**
- * Waits out the storm and audits the letters. Then it fixes every cause and replays them all, which shows what no
- * listing can: that each letter still leads to its effect.
+ * Waits for the faults to stop and the queues to drain, and checks the letters. Then fixes every cause and replays them
+ * all, to prove that each letter can still have its effect.
  */
-export async function aftermath(stage: Stage, team: Team, operate: Operate, database?: Database): Promise<void> {
-  const { plan, clock, seen, deadLetterQueue } = stage
+export async function recover(sim: Simulation, team: Team, operate: Operate, database?: Database): Promise<void> {
+  const { plan, clock, journal, deadLetterQueue } = sim
   const pass = (milliseconds: number) => clock.until(clock.sleep(milliseconds))
 
   async function ask(request: object) {
@@ -30,7 +30,7 @@ export async function aftermath(stage: Stage, team: Team, operate: Operate, data
 
   /** Until nothing more happens by itself. There is one sweep a day, which keeps a history of weeks quick. */
   async function drain(): Promise<void> {
-    const limit = clock.now() + LONGEST_DRAIN_MS
+    const limit = clock.now() + MAX_DRAIN_MS
     while (!(await clock.run(clock.now() + DAY))) {
       if (clock.now() > limit) throw new Stuck('The queues do not drain.')
       await ask(SWEEP_REQUEST)
@@ -41,61 +41,61 @@ export async function aftermath(stage: Stage, team: Team, operate: Operate, data
   /** A sweep may wake a run, whose letters may die again. */
   async function sweepUp(): Promise<void> {
     for (let sweeps = 0; sweeps === 0 || deadLetterQueue.messages().length > 0; sweeps++) {
-      if (sweeps > MOST_ROUNDS) throw new Stuck('The DLQ does not empty.')
+      if (sweeps > MAX_ROUNDS) throw new Stuck('The DLQ does not empty.')
       await ask(SWEEP_REQUEST)
       await drain()
     }
   }
 
-  async function audit() {
+  async function check() {
     const status = await ask({})
     const { letters } = await ask({ action: 'list', where: { status: 'any' }, limit: 1000 })
     const settled = letters.length > 0 ? (await ask({ action: 'groups', settled: true })).groups : []
-    for (const { runId } of status.runs) seen.find('stuck', `Run ${runId} is still going.`)
-    auditLetters(stage, letters)
-    auditCounts(stage, letters, status, settled)
+    for (const { runId } of status.runs) journal.find('stuck', `Run ${runId} is still going.`)
+    checkLetters(sim, letters)
+    checkCounts(sim, letters, status, settled)
     return letters
   }
 
   /** True if any letter died again. */
   async function replayAll(options: object): Promise<boolean> {
-    const before = seen.replays.length
+    const before = journal.replays.length
     const { runId } = await ask({ action: 'replay', all: true, tolerance: 1, ...options })
     await drain()
-    const sent = seen.replays.slice(before)
+    const sent = journal.replays.slice(before)
     const run = await ask({ action: 'progress', runId })
-    if (plan.fifo) auditReplayOrder(stage, sent)
-    auditReceipt(stage, run, sent)
+    if (plan.fifo) checkReplayOrder(sim, sent)
+    checkReceipt(sim, run, sent)
     return run.receipt.deadAgain > 0 || run.state === 'stopped'
   }
 
   await drain()
   // Such a letter stays replaying until a sweep finds it an hour overdue.
-  if (hasUnrecordedReplay(stage)) await pass(2 * HOUR)
+  if (hasUnrecordedReplay(sim)) await pass(2 * HOUR)
   await sweepUp()
-  const unresolved = (await audit()).filter(({ status }) => status !== 'resolved')
-  if (unresolved.length === 0 || seen.findings.length > 0) return
+  const unresolved = (await check()).filter(({ status }) => status !== 'resolved')
+  if (unresolved.length === 0 || journal.findings.length > 0) return
 
   team.deployFix()
-  if (plan.cautious) {
-    auditRehearsal(stage, await ask({ action: 'replay', all: true, dryRun: true }))
+  if (plan.cancelsTrial) {
+    checkDryRun(sim, await ask({ action: 'replay', all: true, dryRun: true }))
     await clock.until(operate({ action: 'replay', all: true, rate: 1, waitSeconds: 0, runId: 'trial' }))
     await clock.until(operate({ action: 'cancel', runId: 'trial' }))
     await drain()
   }
-  if (plan.neglected) {
+  if (plan.waitsAMonth) {
     await pass(KEY_MEMORY_MS + DAY)
     await replayAll({})
   }
-  seen.forcedFrom = clock.now()
+  journal.forcedFrom = clock.now()
   if (unresolved.some(({ status }) => status === 'discarded')) await ask({ action: 'restore', all: true })
-  for (const { id, event, mended } of unresolved.map(({ id }) => seen.messages.get(id))) {
-    if (event.nature === 'notJson') await ask({ action: 'replay', ids: [id], body: mended, force: true })
+  for (const { id, event, fixedBody } of unresolved.map(({ id }) => journal.messages.get(id))) {
+    if (event.behaviour === 'notJson') await ask({ action: 'replay', ids: [id], body: fixedBody, force: true })
   }
   await drain()
   // A letter may have to wait for a newer version of its subject, and die again meanwhile.
-  for (let round = 0; round < MOST_ROUNDS; round++) {
-    if (!(await replayAll({ patch: MEND, force: true }))) break
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    if (!(await replayAll({ patch: FIX_AMOUNT, force: true }))) break
   }
-  auditMended(stage, await audit())
+  checkRepaired(sim, await check())
 }

@@ -1,6 +1,6 @@
 import type { Plan } from '../plan.ts'
+import type { Clock } from './clock.ts'
 import { seeded } from './random.ts'
-import type { Timeline } from './timeline.ts'
 
 /** What can happen to one call. */
 export const CALL_FAULTS = [
@@ -30,21 +30,21 @@ export const FAULTS = [...CALL_FAULTS, ...DELIVERY_FAULTS]
 export const OUTAGES = ['dynamodb', 'dynamodb', 'scheduler', 'dlq', 'sqs', 's3', 'lambda', 'postgres'] as const
 
 export type CallFault = (typeof CALL_FAULTS)[number] | 'refusal'
-export type Weather = ReturnType<typeof weather>
+export type Faults = ReturnType<typeof createFaults>
 
 /** A crash ends all the calls of its invocation, so it is rarer. */
 const CALL_WEIGHTS = { 'crash-before': 0.5, 'crash-after': 0.5, 'failed-entries': 3 }
 
-/** Faults come in runs. Otherwise a call's second try would hide nearly all of them. */
-const RELAPSE = 0.5
+/** The chance that the retry of a failed call fails too. At the ordinary rate, retries would hide nearly every fault. */
+const REPEAT_RATE = 0.5
 
-/** Decides which faults strike, and counts them. After the storm there are none. */
-export function weather(plan: Plan, clock: Timeline) {
+/** Decides which faults to inject, and counts them. There are none after the fault phase. */
+export function createFaults(plan: Plan, clock: Clock) {
   const random = seeded(plan.seed, 'weather')
   const start = clock.now()
   const counts: Record<string, number> = {}
   const begun = new Set<object>()
-  const isStormy = () => clock.now() < start + plan.stormMs
+  const isFaultPhase = () => clock.now() < start + plan.faultPhaseMs
 
   function count<Fault extends string>(fault: Fault): Fault {
     counts[fault] = (counts[fault] ?? 0) + 1
@@ -57,7 +57,7 @@ export function weather(plan: Plan, clock: Timeline) {
     const outage = plan.outages.find(
       ({ of, from, lasts }) => targets.includes(of) && time >= from && time < from + lasts,
     )
-    if (!outage || !isStormy()) return undefined
+    if (!outage || !isFaultPhase()) return undefined
     if (!begun.has(outage)) count('outage')
     begun.add(outage)
     return outage.how
@@ -65,12 +65,12 @@ export function weather(plan: Plan, clock: Timeline) {
 
   return {
     counts,
-    isStormy,
+    isFaultPhase,
     outageOf,
 
     forCall(targets: string[], hasEntries: boolean, followsFault: boolean): CallFault | undefined {
       const outage = outageOf(...targets)
-      if (outage || !isStormy() || !random.chance(followsFault ? RELAPSE : plan.faultRate)) return outage
+      if (outage || !isFaultPhase() || !random.chance(followsFault ? REPEAT_RATE : plan.faultRate)) return outage
       const possible = CALL_FAULTS.filter(
         (each) => plan.faults.includes(each) && (hasEntries || each !== 'failed-entries'),
       )
@@ -78,10 +78,10 @@ export function weather(plan: Plan, clock: Timeline) {
       return count(random.weighted(Object.fromEntries(possible.map((each) => [each, CALL_WEIGHTS[each] ?? 1]))))
     },
 
-    strikes(fault: (typeof DELIVERY_FAULTS)[number]): boolean {
-      const struck = isStormy() && plan.faults.includes(fault) && random.chance(plan.faultRate)
-      if (struck) count(fault)
-      return struck
+    inject(fault: (typeof DELIVERY_FAULTS)[number]): boolean {
+      const injected = isFaultPhase() && plan.faults.includes(fault) && random.chance(plan.faultRate)
+      if (injected) count(fault)
+      return injected
     },
   }
 }

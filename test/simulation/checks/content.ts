@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Content } from '../../../lib/message/message.ts'
-import type { Stage } from '../world/stage.ts'
-import { nameOf, type Sent } from './journal.ts'
+import { nameOf, type SentMessage } from '../journal.ts'
+import type { Simulation } from '../world/simulation.ts'
 
 /** Promise 6. Only a replayed message may have the body that an operator gave it. */
-export function checkContent({ seen }: Stage, message: Sent, found: Content, where: string): void {
-  const { body, mended, event } = message
-  const mayBeMended = message.replays.length > 0 && where !== 'in the archive'
-  const bodyFits = found.body === body || (mayBeMended && found.body === mended)
-  if (!bodyFits) seen.find('altered', `The body of ${nameOf(message)} differs ${where}.`)
+export function checkContent({ journal }: Simulation, message: SentMessage, found: Content, where: string): void {
+  const { body, fixedBody, event } = message
+  const mayBeFixed = message.replays.length > 0 && where !== 'in the archive'
+  const bodyFits = found.body === body || (mayBeFixed && found.body === fixedBody)
+  if (!bodyFits) journal.find('altered', `The body of ${nameOf(message)} differs ${where}.`)
   if (!isDeepStrictEqual(plain(found.attributes), plain(event.attributes))) {
-    seen.find('altered', `The attributes of ${nameOf(message)} differ ${where}.`)
+    journal.find('altered', `The attributes of ${nameOf(message)} differ ${where}.`)
   }
 }
 

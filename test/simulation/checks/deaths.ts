@@ -1,0 +1,145 @@
+import { DAY, QUEUE_RETENTION_MS } from '../../../lib/settings.ts'
+import { type Death, nameOf, type SentMessage } from '../journal.ts'
+import type { Process } from '../world/process.ts'
+import type { Simulation } from '../world/simulation.ts'
+import { callsAbout, deliveriesOf, failureOf, isInvalid, isSuccess } from './evidence.ts'
+
+/** Why a message could die. With an `excuse` it did not deserve to, and docs/guarantees.md says why it may. */
+interface Reason {
+  /** What its letter must then say. Absent where any class is right. */
+  class?: string
+  excuse?: string
+}
+
+/** Promise 4: nothing dies but for a reason of its own. */
+export function checkDeaths(sim: Simulation): void {
+  for (const message of sim.journal.messages.values()) {
+    for (const death of message.deaths) {
+      const reasons = reasonsFor(sim, message, death)
+      if (reasons.length === 0) {
+        sim.journal.find('healthy_dead', `${nameOf(message)} died in generation ${death.generation}, by ${death.by}.`)
+      } else if (reasons.every(({ excuse }) => excuse)) {
+        sim.journal.excuse(reasons[0].excuse)
+      }
+    }
+  }
+}
+
+export function reasonsFor(sim: Simulation, message: SentMessage, { at, generation, by }: Death): Reason[] {
+  const { plan, journal } = sim
+  if (by === 'scheduler') return [{ excuse: 'dead_by_scheduler' }]
+  if (by === 'sqs') return sqsHadToMoveIt(sim, message, generation) ? [{ excuse: 'dead_at_queue_limit' }] : []
+
+  const { own, crashes, unclearedMarks, overtaken } = attemptsSpent(sim, message, generation, at)
+  const attempts = { ...plan.attempts, rejected: 1 }
+  const spent = (name: string) => own.filter((each) => each === name).length
+  const isConflict = (execution) =>
+    execution.message.key === message.key && execution.message.event !== message.event && execution.at <= at
+  const hasRun = message.executions.some(
+    (execution) => execution.generation === generation && execution.failure && !execution.harmless,
+  )
+
+  const candidates: [applies: unknown, reason: Reason][] = [
+    [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
+    [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
+    ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
+    [!plan.repeatable && hasRun, {}],
+    [!plan.repeatable && isInDoubt(sim, message, at), { excuse: 'dead_in_doubt' }],
+    [spent('crashed') + crashes >= attempts.crashed, { class: 'crashed', excuse: 'dead_by_crashes' }],
+    [
+      spent('crashed') + crashes + unclearedMarks >= attempts.crashed,
+      { class: 'crashed', excuse: 'dead_on_stranded_mark' },
+    ],
+    [spent('locked') + overtaken >= attempts.locked, { class: 'locked', excuse: 'dead_behind_newer' }],
+    [nearsQueueLimit(sim, message, generation, at), { excuse: 'dead_at_queue_limit' }],
+  ]
+  return candidates.filter(([applies]) => applies).map(([, reason]) => reason)
+}
+
+/** A replay leaves such a letter open until its body is fixed, so it cannot die as invalid again. */
+function wasKnownInvalid(sim: Simulation, message: SentMessage, generation: number): boolean {
+  const before = message.deaths.findLast((death) => death.generation < generation)
+  const otherReasons = before && reasonsFor(sim, message, before).filter((reason) => reason.class !== 'invalid')
+  return generation > 0 && (otherReasons ?? []).length === 0
+}
+
+/** Counts, by kind, what may have cost the message an attempt up to that time. */
+export function attemptsSpent(sim: Simulation, message: SentMessage, generation: number, until: number) {
+  const processes = deliveriesOf(sim, message, generation)
+    .map(({ process }) => process)
+    .filter(({ startedAt }) => startedAt <= until)
+  const executions = message.executions.filter(
+    (execution) => execution.generation === generation && execution.at <= until,
+  )
+  const crashedOver = (process: Process) => {
+    const calls = callsAbout(process, 'message', message.id)
+    const diedAlone = process.death === 'crashed' && calls.length > 0 && !wasBusyBeside(sim, process, message)
+    // Any other death counts only if a fault left this message's mark standing.
+    return diedAlone || (process.death && calls.some(({ fault }) => fault))
+  }
+  return {
+    own: executions.map(failureOf).filter(Boolean),
+    crashes: processes.filter(crashedOver).length,
+    unclearedMarks: processes.filter((process) => !process.death && couldNotClearMark(process, message)).length,
+    overtaken: processes.filter((process) => isBehindNewer(sim, message, process)).length,
+  }
+}
+
+/** The handler was at work on another message when the process died. */
+function wasBusyBeside({ journal }: Simulation, process: Process, message: SentMessage): boolean {
+  const others = [...journal.messages.values()].filter((other) => other !== message)
+  return others.some(({ executions }) =>
+    executions.some((execution) => execution.process === process && !execution.endedAt),
+  )
+}
+
+/** The table took a write to the message's row, and then failed every later one. That looks just like a crash. */
+function couldNotClearMark(process: Process, message: SentMessage): boolean {
+  const writes = callsAbout(process, 'message', message.id).filter(({ what }) => what === 'dynamodb PutItem')
+  const lastCall = callsAbout(process, 'message', message.id).at(-1)
+  return writes.some(({ landedAt }) => landedAt) && lastCall.fault !== undefined
+}
+
+/** A newer version of its subject had been taken up, and none had been recorded as applied. */
+function isBehindNewer(
+  { plan, journal, processes }: Simulation,
+  { event }: SentMessage,
+  { startedAt, endedAt },
+): boolean {
+  if (!plan.versioned) return false
+  const isNewer = (other: SentMessage) => other.event.subject === event.subject && other.event.version > event.version
+  const isApplied = ({ process }) => process.endedAt < startedAt && !process.death && !process.metFault
+  if (journal.effects.some((execution) => isNewer(execution.message) && isSuccess(execution) && isApplied(execution)))
+    return false
+  const tookUp = (process) => (each) => isNewer(each.message) && callsAbout(process, 'key', each.message.key).length > 0
+  return processes.some((process) => process.startedAt <= endedAt && process.deliveries.some(tookUp(process)))
+}
+
+/** `repeatable: false`: the handler for its key had started, or had been cleared to, and never reported back. */
+function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at: number): boolean {
+  const executions = [...journal.messages.values()]
+    .filter((each) => each.key === key)
+    .flatMap((each) => each.executions)
+  if (executions.some((execution) => execution.at <= at && execution.failure && !execution.harmless)) return true
+  return processes.some((process) => {
+    const calls = callsAbout(process, 'key', key).filter((call) => call.at <= at)
+    const lastClaim = process.calls.findLast(({ about }) => about.includes('key#'))
+    return calls.some(({ fault }) => fault) || (process.death && calls.includes(lastClaim))
+  })
+}
+
+function nearsQueueLimit(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
+  const { lowReceiveLimit } = sim.plan
+  const deliveries = deliveriesOf(sim, message, generation)
+  const isOld = at - deliveries[0]?.process.startedAt > QUEUE_RETENTION_MS - 2 * DAY
+  return isOld || deliveries.some(({ receiveCount }) => receiveCount >= lowReceiveLimit - 1)
+}
+
+/** On the last two receives, faults kept the consumer from dead-lettering the message itself. */
+function sqsHadToMoveIt(sim: Simulation, message: SentMessage, generation: number): boolean {
+  const { lowReceiveLimit } = sim.plan
+  const hadChance = ({ receiveCount, process }) =>
+    receiveCount >= lowReceiveLimit - 1 && !process.death && !process.metFault
+  if (lowReceiveLimit === undefined) return false
+  return message.duplicatedAt.length > 0 || !deliveriesOf(sim, message, generation).some(hadChance)
+}

@@ -1,0 +1,78 @@
+import { KEY_MEMORY_MS } from '../../../lib/settings.ts'
+import { type Execution, nameOf } from '../journal.ts'
+import type { Simulation } from '../world/simulation.ts'
+import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
+
+/** Promise 5, and the version guard. */
+export function checkEffects(sim: Simulation): void {
+  const { plan, journal } = sim
+  const latest = new Map<string, Execution>()
+  const newest = new Map<string, number>()
+  for (const execution of journal.effects) {
+    const { message } = execution
+    const key = plan.ledger === 'none' ? message.id : message.key
+    const earlier = latest.get(key)
+    const excuse = earlier && excuseFor(sim, earlier, execution)
+    if (excuse) journal.excuse(excuse)
+    else if (earlier)
+      journal.find(
+        'repeated',
+        `${nameOf(message)} took effect in ${earlier.process.name}, and again in ${execution.process.name}.`,
+      )
+    latest.set(key, execution)
+
+    const { subject, version } = message.event
+    if (plan.versioned && version < newest.get(subject)) {
+      journal.find(
+        'stale_applied',
+        `${nameOf(message)} set ${subject} to version ${version}, after ${newest.get(subject)}.`,
+      )
+    }
+    newest.set(subject, Math.max(version, newest.get(subject) ?? 0))
+  }
+  if (!plan.repeatable) checkStarts(sim)
+}
+
+function excuseFor(sim: Simulation, earlier: Execution, again: Execution): string | undefined {
+  const { plan, journal } = sim
+  const { message, generation } = again
+  if (plan.ledger === 'none') return cameTwice(sim, again) ? 'repeated_without_ledger' : undefined
+  const isForced = message.replays.some((replay) => replay.generation === generation && replay.at >= journal.forcedFrom)
+  const needsForce = earlier.message.event !== message.event || again.at - earlier.at > KEY_MEMORY_MS
+  if (isForced && needsForce) return 'repeated_by_operator'
+  if (plan.ledger === 'postgres') return undefined
+  if (!isSuccess(earlier)) return generation > 0 ? 'repeated_by_operator' : undefined
+  return fellInTheGap(earlier) ? 'repeated_in_gap' : undefined
+}
+
+/** The process died before the key's record landed, or the table failed a persistent attempt at it. */
+function fellInTheGap({ process, message, effectAt }: Execution): boolean {
+  const writes = callsAbout(process, 'key', message.key, effectAt).filter(({ what }) => what === 'dynamodb PutItem')
+  if (writes.some(({ landedAt }) => landedAt)) return false
+  if (process.death === 'crashed' || process.death === 'killed') return true
+  const ranOutOfTime = writes.some(({ fault }) => fault === 'hang')
+  return writes.every(({ fault }) => fault) && (writes.length >= 3 || ranOutOfTime)
+}
+
+function cameTwice(sim: Simulation, { message }: Execution): boolean {
+  const troubled = deliveriesOf(sim, message).some(({ process }) => process.death || process.metFault)
+  return troubled || message.duplicatedAt.length > 0
+}
+
+/** `repeatable: false`: once a key may have had its effect, each further start needs a replay of its own. */
+function checkStarts({ journal }: Simulation): void {
+  const starts = [...journal.messages.values()].flatMap(({ executions }) => executions).filter(({ attempt }) => attempt)
+  for (const execution of starts) {
+    const before = starts.filter(
+      (each) => each.message.key === execution.message.key && each.at < execution.at && !each.harmless,
+    )
+    const isSameReplay = (each: Execution) =>
+      each.message === execution.message && each.generation === execution.generation
+    if (execution.generation === 0 ? before.length > 0 : before.some(isSameReplay)) {
+      journal.find(
+        'repeated',
+        `${nameOf(execution.message)} is not repeatable, and started again in ${execution.process.name}.`,
+      )
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import type { Delivered } from '../actors/poller.ts'
+import type { Execution, SentMessage } from '../journal.ts'
+import type { Call } from '../world/network.ts'
+import type { Process } from '../world/process.ts'
+import type { Simulation } from '../world/simulation.ts'
+
+/** The invocations that were handed a message, in one generation or in any. */
+export function deliveriesOf({ processes }: Simulation, message: SentMessage, generation?: number) {
+  const fits = (each: Delivered) => each.message === message && (generation ?? each.generation) === each.generation
+  return processes.flatMap((process) => process.deliveries.filter(fits).map((each) => ({ ...each, process })))
+}
+
+export function callsAbout(process: Process, kind: 'key' | 'message', name: string, since = 0): Call[] {
+  return process.calls.filter(({ about, at }) => at >= since && about.endsWith(`${kind}#${name}`))
+}
+
+export function isSuccess(execution: Execution): boolean {
+  return execution.failure === undefined
+}
+
+/** With the inbox, a COMMIT that fails is a failure of the handler's own transaction. */
+export function failureOf(execution: Execution): string | undefined {
+  const calls = callsAbout(execution.process, 'key', execution.message.key, execution.at)
+  const lostItsDatabase = calls.some(({ what, fault }) => fault && what.startsWith('postgres'))
+  return execution.failure ?? (lostItsDatabase ? 'transient' : undefined)
+}
+
+/** SQS delivered the message twice, and this copy looked like a first delivery, for which no row is read. */
+export function isUnmarkedCopy({ message, process }: Execution): boolean {
+  return message.duplicatedAt.length > 0 && process.deliveries.some((each) => each.message === message && each.looksNew)
+}
+
+/** No injected fault can have stopped the consumer from recording this failure. */
+export function couldBeRecorded({ process, message, at }: Execution): boolean {
+  if (process.death && process.death !== 'exited') return false
+  const writes = callsAbout(process, 'message', message.id, at)
+  return !process.metFault || (writes.length > 0 && writes.every(({ fault }) => !fault))
+}
+
+/** Whether the work that a message asks for has been done, or need not be. */
+export function isSettled({ plan, journal }: Simulation, message: SentMessage): boolean {
+  const { event } = message
+  return journal.effects.filter(isSuccess).some(({ message: other }) => {
+    const isSame = plan.keyed && plan.ledger !== 'none' ? other.event === event : other === message
+    return isSame || (plan.versioned && other.event.subject === event.subject && other.event.version > event.version)
+  })
+}
+
+export function isDiscardedByPolicy({ plan }: Simulation, message: SentMessage): boolean {
+  return plan.discardsRejected && message.executions.some(({ failure }) => failure === 'rejected')
+}
+
+export function isInvalid({ event }: SentMessage): boolean {
+  return event.behaviour === 'notJson' || event.behaviour === 'wrongShape'
+}

@@ -1,0 +1,84 @@
+import { type Execution, nameOf, type SentMessage } from '../journal.ts'
+import type { Simulation } from '../world/simulation.ts'
+import { attemptsSpent } from './deaths.ts'
+import { couldBeRecorded, isUnmarkedCopy } from './evidence.ts'
+
+/** Promise 3, FIFO order, and the deadline: when the handler ran, and how often. */
+export function checkExecutions(sim: Simulation): void {
+  for (const message of sim.journal.messages.values()) {
+    for (const execution of message.executions) {
+      checkWait(sim, execution)
+      checkAttempt(sim, execution)
+      checkDeadline(sim, execution)
+      if (sim.plan.fifo && execution.generation === 0) checkOrder(sim, execution)
+    }
+    checkEnd(sim, message)
+  }
+  for (const { name } of sim.processes.filter(({ death }) => death === 'timed-out')) {
+    sim.journal.find('overran', `${name} ran into Lambda's timeout.`)
+  }
+}
+
+function checkWait({ plan, journal }: Simulation, execution: Execution): void {
+  const isTooRecent = (earlier: Execution) => {
+    const waited = execution.at - earlier.endedAt
+    return earlier.generation === execution.generation && waited >= 0 && waited < plan.waits[earlier.failure]
+  }
+  for (const earlier of execution.message.executions.filter(isTooRecent).filter(couldBeRecorded)) {
+    if (isUnmarkedCopy(execution) || isUnmarkedCopy(earlier)) journal.excuse('early_as_duplicate')
+    else
+      journal.find(
+        'early',
+        `${nameOf(execution.message)} ran in ${execution.process.name}, ${execution.at - earlier.endedAt} ms after it failed.`,
+      )
+  }
+}
+
+/** Throttles, outages and batch-mates cost no attempt. */
+function checkAttempt(sim: Simulation, { message, generation, at, attempt, process }: Execution): void {
+  if (!(attempt > 1)) return
+  const { own, crashes, unclearedMarks, overtaken } = attemptsSpent(sim, message, generation, at - 1)
+  const unexplained = attempt - 1 - own.length - crashes - overtaken
+  if (unexplained > unclearedMarks) {
+    const detail = `${nameOf(message)} was at attempt ${attempt} in ${process.name}, after ${own.length} failures.`
+    sim.journal.find('attempt_spent', detail)
+  } else if (unexplained > 0) {
+    sim.journal.excuse('attempt_on_stranded_mark')
+  }
+}
+
+function checkDeadline({ journal }: Simulation, { message, process, failure, endedAt }: Execution): void {
+  if (failure === 'cut-short')
+    journal.find('overran', `${nameOf(message)} was started in ${process.name} with no time to finish.`)
+  if (endedAt > process.endedAt)
+    journal.find('overran', `${nameOf(message)} was still running after ${process.name} had returned.`)
+}
+
+/** A message may run after a later one of its group only as a repeat of finished work, which is counted elsewhere. */
+function checkOrder({ journal }: Simulation, execution: Execution): void {
+  const { message } = execution
+  if (execution.attempt === undefined || message.executions.some(({ effectAt }) => effectAt < execution.at)) return
+  for (const later of journal.messages.values()) {
+    const isLater = later.event.groupId === message.event.groupId && later.order > message.order
+    if (
+      isLater &&
+      later.executions.some(({ at, generation, attempt }) => attempt && generation === 0 && at < execution.at)
+    ) {
+      journal.find('out_of_order', `${nameOf(later)} overtook ${nameOf(message)}.`)
+    }
+  }
+}
+
+function checkEnd({ plan, journal }: Simulation, message: SentMessage): void {
+  const counted = message.executions.filter(
+    (execution) => execution.failure && couldBeRecorded(execution) && !isUnmarkedCopy(execution),
+  )
+  const failures = new Map<string, number>()
+  for (const { generation, failure } of counted) {
+    const name = `${failure} in generation ${generation}`
+    failures.set(name, (failures.get(name) ?? 0) + 1)
+    if (failures.get(name) === (plan.attempts[failure] ?? 1) + 1) {
+      journal.find('too_many_attempts', `${nameOf(message)} failed as ${name} more often than the policy allows.`)
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import type { LetterSummary, StatusAnswer } from '../../../lib/dead-letters/protocol.ts'
+import { archivePrefix } from '../../../lib/settings.ts'
+import { nameOf } from '../journal.ts'
+import { CONSUMER, type Simulation } from '../world/simulation.ts'
+import { checkContent } from './content.ts'
+import { reasonsFor } from './deaths.ts'
+import { isDiscardedByPolicy, isSettled } from './evidence.ts'
+
+/** The originals that are really in the bucket, by id. */
+function archived({ world, replay }: Simulation) {
+  const Bucket = replay.settings.archive
+  const { Contents } = world.s3.operations.ListObjectsV2({ Bucket, Prefix: archivePrefix(CONSUMER) })
+  const originals = Contents.filter(({ Key }) => Key.endsWith('/original.json'))
+  const messages = originals.map(({ Key }) => JSON.parse(world.s3.operations.GetObject({ Bucket, Key }).Body).message)
+  return new Map(messages.map((message) => [message.id, message]))
+}
+
+/** Promises 1 and 7, once the queues are empty. Compares what the operator is shown with the journal. */
+export function checkLetters(sim: Simulation, letters: LetterSummary[]): void {
+  const { journal } = sim
+  const originals = archived(sim)
+  for (const id of new Set([...originals.keys(), ...letters.map((letter) => letter.id)])) {
+    if (!journal.messages.has(id))
+      journal.find('wrong_letter', `There is a letter ${id}, and no such message was sent.`)
+  }
+  for (const message of journal.messages.values()) {
+    const name = nameOf(message)
+    const original = originals.get(message.id)
+    const listed = letters.filter(({ id }) => id === message.id)
+    const [letter] = listed
+    const isKept = original && letter && letter.status !== 'resolved'
+    if (!isKept && !isSettled(sim, message) && !isDiscardedByPolicy(sim, message)) {
+      journal.find('lost', `${name} had no effect, and its letter is ${letter?.status ?? 'missing'}.`)
+    }
+    if (original) checkContent(sim, message, original, 'in the archive')
+    if (listed.length > 1 || (!letter && message.deaths.length > 0 && !isSettled(sim, message))) {
+      journal.find('wrong_letter', `${name} died, and has ${listed.length} letters.`)
+    }
+    if (letter) checkLetter(sim, message, letter)
+  }
+}
+
+function checkLetter(sim: Simulation, message, letter: LetterSummary): void {
+  const { journal } = sim
+  const name = nameOf(message)
+  if (letter.status === 'replaying') journal.find('stuck', `${name} is still replaying.`)
+  if (letter.status === 'discarded' && message.discards.length === 0 && !isDiscardedByPolicy(sim, message)) {
+    journal.find('lost', `${name} is discarded, and nobody asked for that.`)
+  }
+  const death = message.deaths.find(({ generation }) => generation === letter.replays)
+  const reasons = death && letter.status === 'open' ? reasonsFor(sim, message, death) : []
+  if (reasons.length > 0 && !reasons.some((reason) => (reason.class ?? letter.class) === letter.class)) {
+    journal.find('wrong_letter', `${name} is said to have died as ${letter.class}.`)
+  }
+}
+
+/** The counts of the consumer and of each group are those of the letters. */
+export function checkCounts({ journal }: Simulation, letters: LetterSummary[], status: StatusAnswer, settled): void {
+  const groups = new Map([...status.groups, ...settled].map((group) => [group.id, group.letters]))
+  const counters = [
+    ['the consumer', status.consumers[0].letters, letters],
+    ...[...new Set([...groups.keys(), ...letters.map(({ group }) => group)])].map((id) => [
+      `group ${id}`,
+      groups.get(id),
+      letters.filter(({ group }) => group === id),
+    ]),
+  ]
+  for (const [whose, counts, own] of counters) {
+    for (const name of ['open', 'replaying', 'resolved', 'discarded']) {
+      const count = own.filter((letter) => letter.status === name).length
+      if (counts?.[name] !== count)
+        journal.find('misreported', `${whose} has ${count} ${name}, and shows ${counts?.[name]}.`)
+    }
+  }
+}
+
+/** After every cause was fixed and every letter replayed. */
+export function checkRepaired(sim: Simulation, letters: LetterSummary[]): void {
+  const { plan, journal } = sim
+  const messages = [...journal.messages.values()]
+  const dropped = messages.filter((message) => isDiscardedByPolicy(sim, message))
+  for (const message of messages) {
+    const { subject, version } = message.event
+    const isOpen = letters.some(({ id, status }) => id === message.id && status === 'open')
+    // A newer version that started and was then dropped never finishes, so an older one stays a letter.
+    const isBehind = plan.versioned && dropped.some(({ event }) => event.subject === subject && event.version > version)
+    if (isOpen ? !isBehind : !isSettled(sim, message) && !dropped.includes(message)) {
+      journal.find('stuck', `${nameOf(message)} is not resolved, although everything was fixed and replayed.`)
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { startOperators } from './actors/operators.ts'
+import { startDeliveries } from './actors/poller.ts'
+import { startProducer } from './actors/producer.ts'
+import { deployFunctions } from './actors/replay-function.ts'
+import { createTeam } from './actors/team.ts'
+import { checkContent } from './checks/content.ts'
+import { checkDeaths } from './checks/deaths.ts'
+import { checkEffects } from './checks/effects.ts'
+import { checkExecutions } from './checks/executions.ts'
+import { checkOperators } from './checks/operators.ts'
+import { checkReplays } from './checks/replays.ts'
+import { planOf } from './plan.ts'
+import { recover } from './recovery.ts'
+import { Stuck } from './world/clock.ts'
+import { createDatabase } from './world/database.ts'
+import { createSimulation } from './world/simulation.ts'
+
+export type Outcome = Awaited<ReturnType<typeof play>>
+
+/** Plays one seed: traffic under faults, then recovery, then the checks. */
+export async function play(seed: number, print?: (line: string) => void) {
+  const sim = createSimulation(planOf(seed), print)
+  const { plan, journal, faults } = sim
+  sim.trace(JSON.stringify({ ...plan, events: plan.events.length }))
+  const database = plan.ledger === 'postgres' ? await createDatabase(sim) : undefined
+  const team = createTeam(sim, database)
+  const operate = deployFunctions(sim, team)
+  startProducer(sim)
+  startDeliveries(sim, team)
+  startOperators(sim, team, operate)
+  sim.clock.after(plan.faultPhaseMs, () => sim.trace('FAULTS STOP'))
+
+  try {
+    await recover(sim, team, operate, database)
+  } catch (error) {
+    if (!(error instanceof Stuck)) throw error
+    journal.find('stuck', error.message)
+  }
+  await database?.readEffects()
+  for (const check of [checkEffects, checkDeaths, checkExecutions, checkReplays, checkOperators]) check(sim)
+  for (const letter of journal.deadLettered) checkContent(sim, letter.message, letter, 'in the DLQ')
+  return {
+    seed,
+    messages: journal.messages.size,
+    faults: faults.counts,
+    excused: journal.excused,
+    findings: journal.findings,
+  }
+}
