@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import type { Host } from '../aws/host.ts'
-import { Finding } from '../policy/errors.ts'
+import { ReprieveError } from '../policy/errors.ts'
 import { SECOND } from '../settings.ts'
 
 export type Deadline = ReturnType<typeof deadlineOf>
@@ -28,7 +28,9 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
 
   const timers = [
     host.after(budget - reserve, () => {
-      controller.abort(new Finding('transient', 'DeadlineError', "The handler was stopped before Lambda's timeout."))
+      controller.abort(
+        new ReprieveError('transient', 'DeadlineError', "The handler was stopped before Lambda's timeout."),
+      )
     }),
     host.after(budget - reserve * (1 - GRACE_SHARE), () => {
       hung = watched.size > 0
@@ -73,8 +75,8 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
   }
 }
 
-export function hangFinding(): Finding {
-  return new Finding(
+export function hangFinding(): ReprieveError {
+  return new ReprieveError(
     'transient',
     'DeadlineError',
     "The handler hung: it was still running at Lambda's timeout and ignored its signal, so the process was ended.",

@@ -1,6 +1,6 @@
 import { headlineOf } from '../message/cause.ts'
 import { reportOf } from '../message/error-report.ts'
-import { Finding } from '../policy/errors.ts'
+import { ReprieveError } from '../policy/errors.ts'
 import { SECOND } from '../settings.ts'
 import { readArchived } from '../store/archive.ts'
 import type { Arrival } from './arrival.ts'
@@ -80,7 +80,7 @@ async function respectLimits(invocation: Invocation, arrival: Arrival, kept: Kep
   const lastly = kept.reason ?? (row?.cause && `It last failed with ${headlineOf(row.cause.error)}`)
   await recordFailure(invocation, arrival, {
     class: failureClass,
-    error: reportOf(new Finding(failureClass, 'QueueLimit', `${limit} ${lastly}`)),
+    error: reportOf(new ReprieveError(failureClass, 'QueueLimit', `${limit} ${lastly}`)),
     decide: () => ({ action: 'dead-letter', why: 'queue-limit' }),
     uncounted: true,
   })

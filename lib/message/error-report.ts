@@ -15,7 +15,8 @@ export interface ErrorReport {
   issues?: { path: string; message: string }[]
 }
 
-const LONGEST = { message: 2000, stack: 6000, chain: 4 }
+const MAX_LENGTH = { message: 2000, stack: 6000 }
+const MAX_CAUSES = 4
 
 // A name or code goes to logs and attributes, so one that reads like a sentence or an address is left out.
 const IDENTIFIER = /^[\w.$#-]{1,80}$/
@@ -25,8 +26,8 @@ export function reportOf(error: unknown, code: unknown = field(error, 'code')): 
   return {
     name: identifier(field(error, 'name')) ?? kindOf(error),
     code: identifier(code),
-    message: excerpt(textOf(error), LONGEST.message),
-    stack: excerpt(stacksOf(error), LONGEST.stack) || undefined,
+    message: excerpt(textOf(error), MAX_LENGTH.message),
+    stack: excerpt(stacksOf(error), MAX_LENGTH.stack) || undefined,
     foreign: !declaredClass(error) || undefined,
   }
 }
@@ -76,10 +77,10 @@ function textOf(thrown: unknown): string {
 
 function stacksOf(error: unknown): string {
   const stacks: string[] = []
-  for (let link = error; link != null && stacks.length < LONGEST.chain; link = field(link, 'cause')) {
+  for (let link = error; link != null && stacks.length < MAX_CAUSES; link = field(link, 'cause')) {
     const stack = field(link, 'stack')
     const written = typeof stack === 'string' ? stack : link === error ? '' : textOf(link)
-    stacks.push(excerpt(written, LONGEST.stack / 2))
+    stacks.push(excerpt(written, MAX_LENGTH.stack / 2))
   }
   return stacks.join('\nCaused by: ').trim()
 }

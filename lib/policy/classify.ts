@@ -1,21 +1,21 @@
 import type { FailureClass } from './classes.ts'
 import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
+import type { CodePattern } from './inspect.ts'
 import { chainOf, field, text } from './inspect.ts'
 import { apiCodeOf, httpStatusOf, NETWORK_ERRORS, smtpStatusOf } from './network-errors.ts'
 import { retryAfterOf } from './retry-after.ts'
-import type { Pattern } from './source.ts'
 
 export interface Classification {
   class: FailureClass
-  /** The driver's or the protocol's own word for it, such as `55P03` or `HTTP_429`. Never free text. */
+  /** The driver's or the protocol's code, such as `55P03` or `HTTP_429`. Never free text. */
   code?: string
   retryAfterMs?: number
 }
 
-const SOURCES = [...DATABASE_ERRORS, ...NETWORK_ERRORS]
+const ERROR_SOURCES = [...DATABASE_ERRORS, ...NETWORK_ERRORS]
 
-/** Only the parse step can call a message invalid, and only a dead process shows a crash. */
+/** The classes that a handler may throw. `invalid` comes only from the parse step, and `crashed` from a dead process. */
 const DECLARABLE: unknown[] = ['rejected', 'conflict', 'locked', 'transient']
 
 /** The class of what a handler threw. It never throws, whatever that was. */
@@ -23,7 +23,7 @@ export function classify(error: unknown, now: number): Classification {
   const chain = chainOf(error)
   const declared = chain.find((link) => DECLARABLE.includes(declaredClass(link)))
   const known = chain.flatMap(recognise)
-  // A lock says more than the timeout or the HTTP 500 that a wrapper made of it.
+  // A wrapper may turn a lock error into a timeout or an HTTP 500. The lock is the real cause.
   const found = known.find((match) => match.class === 'locked') ?? known[0]
 
   const code = withApiCode([found?.code, ...chain.flatMap(codesOf)].find(isCode), chain)
@@ -36,7 +36,7 @@ export function classify(error: unknown, now: number): Classification {
 }
 
 function recognise(error: object): Classification[] {
-  return SOURCES.flatMap(({ codes, locked = [], transient = [] }) =>
+  return ERROR_SOURCES.flatMap(({ codes, locked = [], transient = [] }) =>
     codes(error).flatMap((code): Classification[] => {
       if (matches(locked, code)) return [{ class: 'locked', code: `${code}` }]
       return matches(transient, code) ? [{ class: 'transient', code: `${code}` }] : []
@@ -44,7 +44,7 @@ function recognise(error: object): Classification[] {
   )
 }
 
-function matches(patterns: Pattern[], code: unknown): boolean {
+function matches(patterns: CodePattern[], code: unknown): boolean {
   return patterns.some((pattern) =>
     pattern instanceof RegExp ? typeof code === 'string' && pattern.test(code) : pattern === code,
   )
@@ -63,7 +63,7 @@ function withApiCode(code: string | undefined, chain: object[]): string | undefi
   return apiCode ? `${code}.${apiCode}` : code
 }
 
-// Codes go into logs and message attributes, where a foreign error's text may not.
+// Codes go into logs and message attributes, so one that may be free text is left out.
 function isCode(value: unknown): value is string {
   return typeof value === 'string' && /^[\w$.-]{1,64}$/.test(value)
 }

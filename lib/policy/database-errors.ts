@@ -1,5 +1,5 @@
+import type { ErrorSource } from './inspect.ts'
 import { field, items, text } from './inspect.ts'
-import type { Source } from './source.ts'
 
 const nameOf = (error: object) => text(error, 'name')
 
@@ -25,7 +25,7 @@ const PG_MESSAGES = {
   PG_TIMEOUT: /(^| - )(Query read timeout|timeout exceeded when trying to connect|timeout expired)$/,
 }
 
-export const DATABASE_ERRORS: Source[] = [
+export const DATABASE_ERRORS: ErrorSource[] = [
   {
     name: 'MySQL',
     codes: (error) => [

@@ -1,4 +1,4 @@
-import { type Backoff, LONGEST_WAIT_MS } from './waits.ts'
+import { type Backoff, MAX_WAIT_MS } from './waits.ts'
 
 export type Decision =
   | { action: 'retry'; waitMs: number }
@@ -12,7 +12,7 @@ export interface Rule {
   giveUp: 'dead-letter' | 'discard'
 }
 
-export interface Situation {
+export interface FailedAttempt {
   /** Failures of this class, this one included. */
   failures: number
   /** A handler that is not repeatable may have had its effect. */
@@ -22,10 +22,10 @@ export interface Situation {
   random: number
 }
 
-export function decide(rule: Rule, { failures, mayHaveRun, retryAfterMs = 0, random }: Situation): Decision {
+export function decide(rule: Rule, { failures, mayHaveRun, retryAfterMs = 0, random }: FailedAttempt): Decision {
   if (mayHaveRun) return { action: 'dead-letter', why: 'not-repeatable' }
   if (failures < rule.attempts) {
-    const waitMs = Math.max(rule.backoff(failures, random), Math.min(retryAfterMs, LONGEST_WAIT_MS))
+    const waitMs = Math.max(rule.backoff(failures, random), Math.min(retryAfterMs, MAX_WAIT_MS))
     return { action: 'retry', waitMs }
   }
   if (rule.giveUp === 'discard') return { action: 'discard' }

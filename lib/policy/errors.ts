@@ -56,7 +56,7 @@ export class ConflictError extends DeclaredError {
   }
 }
 
-/** Someone else holds what the message needs, and nothing has happened. */
+/** Someone else holds what the message needs. The handler has had no effect. */
 export class LockedError extends RetryableError {
   override name = 'LockedError'
 
@@ -65,7 +65,7 @@ export class LockedError extends RetryableError {
   }
 }
 
-/** A passing fault, and nothing has happened. */
+/** A temporary fault. The handler has had no effect. */
 export class TransientError extends RetryableError {
   override name = 'TransientError'
 
@@ -74,12 +74,14 @@ export class TransientError extends RetryableError {
   }
 }
 
-/** A finding of Reprieve's own, such as a crash or the deadline. Its name says which. */
-export class Finding extends DeclaredError {
+/** A failure that Reprieve itself detects, such as a crash or a passed deadline. Its name says which. */
+export class ReprieveError extends DeclaredError {
   constructor(failureClass: FailureClass, name: string, message: string) {
     super(failureClass, message)
     this.name = name
-    // Where Reprieve noticed is of no use to the operator.
+    // The stack would show only Reprieve's own code.
     this.stack = undefined
   }
 }
+
+export { ReprieveError as Finding }

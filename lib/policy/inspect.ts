@@ -1,5 +1,20 @@
 // Anything can be thrown, so nothing here trusts a property to be there, or to be readable.
 
+/** A code as the source writes it, or a pattern for a family of them. */
+export type CodePattern = string | number | RegExp
+
+/** One driver, wrapper or protocol, and which of its errors are temporary. */
+export interface ErrorSource {
+  name: string
+  /**
+   * The codes that this source put on an error, most specific first. None if another source threw it.
+   * 1205 is a lock timeout in MySQL and a deadlock in SQL Server, so a number counts only once the driver is known.
+   */
+  codes(error: object): unknown[]
+  locked?: CodePattern[]
+  transient?: CodePattern[]
+}
+
 /** Where wrappers keep the error that they wrap. */
 const WRAPPED_AT = [
   'cause',
@@ -10,8 +25,8 @@ const WRAPPED_AT = [
   'meta.driverAdapterError', // Prisma
 ]
 
-const DEEPEST = 16
-const MOST_ERRORS = 100
+const MAX_DEPTH = 16
+const MAX_ERRORS = 100
 
 /** The value at a dotted path, or undefined where it cannot be read. */
 export function field(value: unknown, path: string): unknown {
@@ -33,7 +48,7 @@ export function items(value: unknown, path: string): unknown[] {
   const list = field(value, path)
   const length = isObject(list) && field(list, 'length')
   if (typeof length !== 'number') return []
-  return Array.from({ length: Math.min(length, MOST_ERRORS) }, (_, index) => field(list, `${index}`))
+  return Array.from({ length: Math.min(length, MAX_ERRORS) }, (_, index) => field(list, `${index}`))
 }
 
 /** The error and all that it wraps, outermost first, each once. */
@@ -41,10 +56,10 @@ export function chainOf(error: unknown): object[] {
   const depths = new Map<object, number>(isObject(error) ? [[error, 0]] : [])
   // A Map's iterator also visits what is added on the way.
   for (const [outer, depth] of depths) {
-    if (depth === DEEPEST) break
+    if (depth === MAX_DEPTH) break
     const wrapped = [...WRAPPED_AT.map((path) => field(outer, path)), ...items(outer, 'errors')]
     for (const inner of wrapped.filter(isObject)) {
-      if (depths.size < MOST_ERRORS && !depths.has(inner)) depths.set(inner, depth + 1)
+      if (depths.size < MAX_ERRORS && !depths.has(inner)) depths.set(inner, depth + 1)
     }
   }
   return [...depths.keys()]

@@ -1,5 +1,5 @@
+import type { ErrorSource } from './inspect.ts'
 import { field, items, text } from './inspect.ts'
-import type { Source } from './source.ts'
 
 /** On a fetch Response and most clients' errors; on those of axios, got and ky; on those of the AWS SDK. */
 const STATUS_AT = ['status', 'statusCode', 'response.status', 'response.statusCode', '$metadata.httpStatusCode']
@@ -30,7 +30,7 @@ export function smtpStatusOf(error: object): string | undefined {
   return typeof status === 'number' && text(error, 'code').startsWith('E') ? `SMTP_${status}` : undefined
 }
 
-export const NETWORK_ERRORS: Source[] = [
+export const NETWORK_ERRORS: ErrorSource[] = [
   {
     name: 'AWS SDK',
     codes: (error) => [

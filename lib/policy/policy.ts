@@ -34,23 +34,23 @@ export type Policy<Event = never> = {
 
 export type Rules = Record<FailureClass, Rule & { fallback?: Fallback<unknown> }>
 
-const BRIEFLY: Wait = ['5s', '30s']
+const SHORT_WAITS: Wait = ['5s', '30s']
 
 const DEFAULTS: Record<FailureClass, { attempts: number; wait: Wait }> = {
-  invalid: { attempts: 1, wait: BRIEFLY },
-  rejected: { attempts: 1, wait: BRIEFLY },
+  invalid: { attempts: 1, wait: SHORT_WAITS },
+  rejected: { attempts: 1, wait: SHORT_WAITS },
   locked: { attempts: 30, wait: '1m' },
   transient: { attempts: 20, wait: { from: '2s', to: '15m' } },
-  conflict: { attempts: 1, wait: BRIEFLY },
-  unknown: { attempts: 3, wait: BRIEFLY },
-  crashed: { attempts: 3, wait: BRIEFLY },
+  conflict: { attempts: 1, wait: SHORT_WAITS },
+  unknown: { attempts: 3, wait: SHORT_WAITS },
+  crashed: { attempts: 3, wait: SHORT_WAITS },
 }
 
 // On a FIFO queue every retry costs a receive, and SQS allows a message 1,000.
-const MOST_ATTEMPTS = 1000
+const MAX_ATTEMPTS = 1000
 const GIVE_UP = ['dead-letter', 'discard']
 
-/** Lays a team's policy over the defaults, and refuses one that cannot mean what it says. */
+/** Fills in a team's policy with the defaults. Throws if it is misspelt or contradictory. */
 export function rulesOf<Event>(policy: Policy<Event> = {}): Rules {
   refuseUnknownKeys(policy, FAILURE_CLASSES, 'policy')
   const rules = FAILURE_CLASSES.map((name) => [name, ruleOf(name, policy[name] ?? {})])
@@ -61,11 +61,15 @@ function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>) {
   const name = `policy.${failureClass}`
   refuseUnknownKeys(given, ['wait', 'attempts', 'giveUp', 'fallback'], name)
   const defaults = DEFAULTS[failureClass]
-  const everyTier = Array.isArray(given.wait) ? given.wait.length + 1 : 1
-  const { wait = defaults.wait, attempts = Math.max(defaults.attempts, everyTier), giveUp = 'dead-letter' } = given
+  const attemptsForAllTiers = Array.isArray(given.wait) ? given.wait.length + 1 : 1
+  const {
+    wait = defaults.wait,
+    attempts = Math.max(defaults.attempts, attemptsForAllTiers),
+    giveUp = 'dead-letter',
+  } = given
 
-  if (!Number.isInteger(attempts) || attempts < 1 || attempts > MOST_ATTEMPTS) {
-    throw new Error(`${name}.attempts is ${attempts}. Give a whole number from 1 (no retry) to ${MOST_ATTEMPTS}.`)
+  if (!Number.isInteger(attempts) || attempts < 1 || attempts > MAX_ATTEMPTS) {
+    throw new Error(`${name}.attempts is ${attempts}. Give a whole number from 1 (no retry) to ${MAX_ATTEMPTS}.`)
   }
   if (given.wait !== undefined && attempts === 1) {
     throw new Error(`${name} has a wait but only 1 attempt, so it would never wait. Set ${name}.attempts to 2 or more.`)

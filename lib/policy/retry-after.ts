@@ -4,14 +4,14 @@ import { field } from './inspect.ts'
 /** On a fetch Response; on the errors of axios, got and ky; on those of the AWS SDK. */
 const HEADERS_AT = ['headers', 'response.headers', '$response.headers']
 
-/** A server's mistake must not park a message for weeks. */
-const LONGEST_MS = DAY
+/** A server's mistake must not delay a message for weeks. */
+const MAX_RETRY_AFTER_MS = DAY
 
-/** How long a response asked us to stay away, if it did. */
+/** How long a response asked us to wait, if it did. */
 export function retryAfterOf(error: object, now: number): number | undefined {
   const header = HEADERS_AT.map((path) => headerIn(field(error, path))).find(Boolean)
   const milliseconds = header ? millisecondsUntil(header, now) : Number.NaN
-  return milliseconds > 0 ? Math.min(milliseconds, LONGEST_MS) : undefined
+  return milliseconds > 0 ? Math.min(milliseconds, MAX_RETRY_AFTER_MS) : undefined
 }
 
 function headerIn(headers: unknown): string | undefined {

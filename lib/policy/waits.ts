@@ -9,7 +9,7 @@ export type Wait = Duration | { from: Duration; to: Duration } | readonly Durati
 export type Backoff = (failures: number, random: number) => number
 
 /** Well inside the 30 days for which the ledger remembers a key. */
-export const LONGEST_WAIT_MS = 14 * DAY
+export const MAX_WAIT_MS = 14 * DAY
 
 const JITTER = 0.5
 
@@ -46,10 +46,8 @@ function doubling(range: object, name: string): Backoff {
 
 function checked(duration: unknown, name: string): number {
   const milliseconds = millisecondsOf(duration, name)
-  if (milliseconds > LONGEST_WAIT_MS) {
-    throw new Error(
-      `${name} is "${duration}", but a wait can be ${formatDuration(LONGEST_WAIT_MS)} at most. Shorten it.`,
-    )
+  if (milliseconds > MAX_WAIT_MS) {
+    throw new Error(`${name} is "${duration}", but a wait can be ${formatDuration(MAX_WAIT_MS)} at most. Shorten it.`)
   }
   return milliseconds
 }

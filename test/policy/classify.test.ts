@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import * as z from 'zod'
 import { classify } from '../../lib/policy/classify.ts'
-import { ConflictError, Finding, LockedError, RejectedError, TransientError } from '../../lib/policy/errors.ts'
+import { ConflictError, LockedError, RejectedError, ReprieveError, TransientError } from '../../lib/policy/errors.ts'
 
 const NOW = Date.parse('2027-01-01T00:00:00Z')
 const error = (fields, message = 'failed') => Object.assign(new Error(message), fields)
@@ -145,7 +145,7 @@ describe('precedence', () => {
   })
 
   test.each(['invalid', 'crashed'])('a handler cannot make a message %s', (failureClass) => {
-    expect(classOf(new Finding(failureClass, 'Rethrown', ''))).toBe('unknown')
+    expect(classOf(new ReprieveError(failureClass, 'Rethrown', ''))).toBe('unknown')
   })
 })
 

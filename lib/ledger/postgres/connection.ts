@@ -1,5 +1,5 @@
 import type { Pool, PoolClient, QueryResult } from 'pg'
-import { Finding } from '../../policy/errors.ts'
+import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimContext } from '../ledger.ts'
 
 /** So that the handler's signal has aborted by the time that its query is cut off. */
@@ -21,7 +21,7 @@ export function checkOut(pool: Pool, { aws, timeLeft }: ClaimContext): Promise<C
       expired = true
       connection?.destroy()
       const message = 'The pool gave no connection in time. Check that the database is in reach, or enlarge the pool.'
-      reject(new Finding('transient', 'InboxUnreachable', message))
+      reject(new ReprieveError('transient', 'InboxUnreachable', message))
     })
     pool.connect().then(
       (client) => {

@@ -1,4 +1,4 @@
-import { Finding } from '../../policy/errors.ts'
+import { ReprieveError } from '../../policy/errors.ts'
 import { text } from '../../policy/inspect.ts'
 
 // PostgreSQL's own words stay out of logs, so the errors that a team can fix get words of ours.
@@ -28,5 +28,5 @@ export const WHEN_COMMITTING: Explanations = {
 
 export function explained(error: unknown, explanations: Explanations): unknown {
   const explanation = explanations[text(error, 'code')]
-  return explanation ? new Finding('unknown', ...explanation) : error
+  return explanation ? new ReprieveError('unknown', ...explanation) : error
 }

@@ -1,4 +1,4 @@
-import { Finding } from '../../policy/errors.ts'
+import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimRequest, Refusal } from '../ledger.ts'
 import { type KeyRecord, refusalByKey, refusalByVersion, type SubjectRecord } from '../refusal.ts'
 import type { Answer } from './connection.ts'
@@ -16,7 +16,7 @@ export function recordsOf({ format, key, subject }: Answer): Records {
     const message =
       `The inbox's tables are of format ${format}, and this version of sqs-reprieve needs ${FORMAT}. ` +
       'Run the INBOX_SCHEMA of the version that is deployed, or upgrade it.'
-    throw new Finding('unknown', 'InboxFormat', message)
+    throw new ReprieveError('unknown', 'InboxFormat', message)
   }
   const { applied, started } = JSON.parse(subject ?? '{}')
   return {
