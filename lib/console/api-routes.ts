@@ -2,17 +2,16 @@ import { Hono } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import { HTTPException } from 'hono/http-exception'
 import { changesNothing, type Request } from '../dead-letters/protocol.ts'
-import type { Session } from './session.ts'
 
 export type Operate = (request: Request) => Promise<unknown>
 
 // All that Lambda accepts in one invocation.
-const MOST_REQUEST_BYTES = 6 * 1024 * 1024
+const MAX_REQUEST_BYTES = 6 * 1024 * 1024
 
 /** Passes the page's requests to the replay function, and its answers back. */
 export function apiRoutes(operate: Operate, session: Session): Hono {
   const limit = bodyLimit({
-    maxSize: MOST_REQUEST_BYTES,
+    maxSize: MAX_REQUEST_BYTES,
     onError: () => {
       throw new HTTPException(413, { message: 'The request is over 6 MB, which is all that Lambda accepts.' })
     },
@@ -33,4 +32,10 @@ export function apiRoutes(operate: Operate, session: Session): Hono {
       }
       return context.json(await operate(request))
     })
+}
+
+/** What the page is told about the command that serves it. */
+export interface Session {
+  title: string
+  readOnly: boolean
 }

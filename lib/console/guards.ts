@@ -23,7 +23,7 @@ export const strictHeaders = secureHeaders({
   xFrameOptions: 'DENY',
 })
 
-/** Any site can point its own name at 127.0.0.1, or post to it. The browser then gives it away in these headers. */
+/** Refuses other sites, which can post to 127.0.0.1 or point their own name at it. Host and Origin reveal both. */
 export const ownPageOnly: MiddlewareHandler<{ Bindings: HttpBindings }> = async (context, next) => {
   const own = new URL(`http://127.0.0.1:${context.env.incoming.socket.localPort}`)
   const { host, origin = own.origin } = context.req.header()

@@ -1,3 +1,6 @@
+import { readdir, readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { Hono } from 'hono'
 import { html } from 'hono/html'
 import { getMimeType } from 'hono/utils/mime'
@@ -28,3 +31,12 @@ const shell = (nonce: string | undefined) => html`<!doctype html>
   </head>
   <body></body>
 </html>`
+
+/** The package ships the page ready made. Run from source, it is bundled on the spot. */
+export async function loadAssets(): Promise<Assets> {
+  if (import.meta.url.endsWith('.ts')) return (await import('./build.ts')).bundlePage()
+  const folder = fileURLToPath(new URL('assets', import.meta.url))
+  const assets: Assets = new Map()
+  for (const name of await readdir(folder)) assets.set(name, await readFile(join(folder, name), 'utf8'))
+  return assets
+}

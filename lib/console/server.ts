@@ -6,9 +6,8 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server'
 import { Hono } from 'hono'
 import { HTTPException } from 'hono/http-exception'
 import { apiRoutes, type Operate } from './api-routes.ts'
-import { loadAssets } from './assets.ts'
 import { ownPageOnly, requireToken, strictHeaders } from './guards.ts'
-import { pageRoutes } from './page-routes.ts'
+import { loadAssets, pageRoutes } from './page-routes.ts'
 
 export interface ConsoleOptions {
   /** Calls the replay function. If it throws, the page shows the error's message. */

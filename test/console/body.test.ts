@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { layOut } from '../../lib/console/page/body/layout.ts'
 import { locate } from '../../lib/console/page/body/locate.ts'
 import { payloadView } from '../../lib/console/page/body/payload.ts'
-import { syntaxFaultIn } from '../../lib/console/page/body/syntax.ts'
+import { syntaxErrorIn } from '../../lib/console/page/body/syntax.ts'
 
 const seeded = { seed: 1, numRuns: 500 }
 
@@ -58,9 +58,9 @@ test.each([
 })
 
 test('a syntax error is marked where it is', () => {
-  expect(syntaxFaultIn('{"a":1 "b":2}')).toEqual({ from: 7, to: 10, note: 'Comma expected' })
-  expect(syntaxFaultIn('['.repeat(100_000))).toMatchObject({ from: 0 })
-  expect(syntaxFaultIn('{"a":1}')).toBeUndefined()
+  expect(syntaxErrorIn('{"a":1 "b":2}')).toEqual({ from: 7, to: 10, note: 'Comma expected' })
+  expect(syntaxErrorIn('['.repeat(100_000))).toMatchObject({ from: 0 })
+  expect(syntaxErrorIn('{"a":1}')).toBeUndefined()
 })
 
 test('a payload inside an SNS notification is edited without its escapes', () => {

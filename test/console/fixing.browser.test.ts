@@ -11,7 +11,7 @@ async function retype(page, wrong: string, right: string) {
   await page.keyboard.type(right)
 }
 
-test('an operator finds the group, opens a letter, fixes it, rehearses, replays and sees it resolved', async () => {
+test('an operator finds the group, opens a letter, fixes it, dry-runs it, replays and sees it resolved', async () => {
   const shop = await startShop()
   const body = '{"productId":"p-1","stock":9007199254740993,"price":{"cents":"1999","currency":"EUR"},"rate":1.10}'
   await shop.listing.send(body, { attributes: { tenant: { DataType: 'String', StringValue: 'north' } } })
@@ -30,7 +30,7 @@ test('an operator finds the group, opens a letter, fixes it, rehearses, replays 
   await expectAccessible()
 
   await click('link', 'Fix')
-  await see('Rehearsal: still invalid.')
+  await see('Dry run: still invalid.')
   await expectAccessible()
   await retype(page, '"1999"', '1999')
   await see('It passes the deployed schema.')
@@ -61,7 +61,7 @@ test('a body that passes through the editor unchanged is replayed byte for byte,
   await page.goto(`/letters/${id}/fix`)
   await page.getByRole('textbox', { name: 'Fixed body' }).click()
   await page.keyboard.type('x')
-  await see('Rehearsal: still invalid.')
+  await see('Dry run: still invalid.')
   await page.keyboard.press('Backspace')
   await click('button', 'Replay…')
   await confirm('Replay')

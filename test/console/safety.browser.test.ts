@@ -89,7 +89,7 @@ test('a page of another origin is refused, even with the token', async () => {
   expect(asked.map(({ action }) => action)).not.toContain('discard')
 })
 
-test('a read-only console offers no change, and still rehearses a fix', async () => {
+test('a read-only console offers no change, and still dry-runs a fix', async () => {
   const shop = await startShop()
   await shop.listing.send(product('gone-1'))
   const { page, click, see } = await visit(shop, { readOnly: true })

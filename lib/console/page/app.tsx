@@ -2,19 +2,19 @@ import type { ComponentChildren } from 'preact'
 import { useErrorBoundary, useRef } from 'preact/hooks'
 import type { StatusAnswer } from '../../dead-letters/protocol.ts'
 import { SECOND } from '../../settings.ts'
-import { loadSession, operate } from './api.ts'
-import { DeploymentContext } from './deployment.ts'
+import { loadSession, operate } from './data/api.ts'
+import { DeploymentContext } from './data/deployment.ts'
+import { useLoaded } from './data/use-loaded.ts'
 import { FixScreen } from './letter/fix-screen.tsx'
 import { LetterScreen } from './letter/letter-screen.tsx'
 import { LettersScreen } from './letters/letters-screen.tsx'
 import { OverviewScreen } from './overview/overview-screen.tsx'
-import { useAddress } from './router.ts'
 import { RunScreen } from './runs/run-screen.tsx'
 import { RunsScreen } from './runs/runs-screen.tsx'
 import { TopBar } from './top-bar.tsx'
+import { useAddress } from './ui/router.ts'
 import { Empty, Problem } from './ui/states.tsx'
-import { useLoaded } from './use-loaded.ts'
-import { useOnChange } from './use-on-change.ts'
+import { useOnChange } from './ui/use-on-change.ts'
 
 export function App() {
   const address = useAddress()
@@ -43,7 +43,7 @@ export function App() {
   )
 }
 
-/** Asking is what collects and counts, so an answer that is behind is asked for again at once. */
+/** Each status request collects and counts more letters, so ask again at once while some remain. */
 function statusRefresh({ intake, countsBehind, runs }: StatusAnswer): number {
   if (countsBehind || (intake.left > 0 && intake.collected > 0)) return SECOND
   return runs.length > 0 ? 5 * SECOND : 20 * SECOND

@@ -1,6 +1,6 @@
 import { render } from 'preact'
-import { takeToken } from './api.ts'
 import { App } from './app.tsx'
+import { takeToken } from './data/api.ts'
 
 takeToken()
 // A new run's link, opened over the last run's page on the same port, changes only the fragment.

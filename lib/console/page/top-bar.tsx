@@ -1,6 +1,5 @@
-import { useEffect } from 'preact/hooks'
-import type { Session } from '../session.ts'
-import { ThemePicker } from './theme.tsx'
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks'
+import type { Session } from '../api-routes.ts'
 import { Badge } from './ui/labels.tsx'
 
 const SECTIONS = { '': 'Overview', letters: 'Letters', runs: 'Runs' }
@@ -31,5 +30,20 @@ export function TopBar({ session, path }: { session: Session | undefined; path: 
         <ThemePicker />
       </div>
     </header>
+  )
+}
+
+function ThemePicker() {
+  const [theme, setTheme] = useState(localStorage.getItem('theme') ?? 'system')
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme
+    localStorage.setItem('theme', theme)
+  }, [theme])
+  return (
+    <select aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>
+      <option value="system">System theme</option>
+      <option value="light">Light</option>
+      <option value="dark">Dark</option>
+    </select>
   )
 }

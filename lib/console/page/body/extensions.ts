@@ -5,12 +5,12 @@ import { linter, lintGutter } from '@codemirror/lint'
 import { search, searchKeymap } from '@codemirror/search'
 import { EditorState, type Extension } from '@codemirror/state'
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from '@codemirror/view'
-import { look } from './editor-look.ts'
+import { editorTheme } from './editor-theme.ts'
 import { marks } from './marks.ts'
-import { syntaxFaultIn } from './syntax.ts'
+import { syntaxErrorIn } from './syntax.ts'
 
 const jsonLinter = linter(({ state }) => {
-  const fault = syntaxFaultIn(state.doc.toString())
+  const fault = syntaxErrorIn(state.doc.toString())
   return fault ? [{ from: fault.from, to: fault.to, message: fault.note, severity: 'error' }] : []
 })
 
@@ -27,7 +27,7 @@ function common(label: string): Extension {
     search({ top: true }),
     keymap.of([...searchKeymap, ...defaultKeymap]),
     marks,
-    look,
+    editorTheme,
   ]
 }
 

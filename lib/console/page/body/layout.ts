@@ -1,4 +1,5 @@
-import { tokensOf } from './tokens.ts'
+import { createScanner } from 'jsonc-parser'
+import { isJson } from '../../../message/is-json.ts'
 
 /** A body as the editor shows it. Only space between tokens differs, so every number and escape stays as written. */
 export interface Layout {
@@ -11,7 +12,7 @@ export interface Layout {
 const GAPS = ['', ' ']
 
 // Indentation multiplies a body's size by its depth.
-const MOST_CHARACTERS = 16_000_000
+const MAX_CHARACTERS = 16_000_000
 
 export function layOut(body: string): Layout {
   return fromOneLine(body) ?? fromWindows(body) ?? { text: body, restore: (edited) => edited }
@@ -55,9 +56,20 @@ function indented(tokens: string[]): string | undefined {
     if (closes(token)) depth--
     if (previous === ',' || opens(previous) !== closes(token)) text += `\n${'  '.repeat(depth)}`
     text += token === ':' ? ': ' : token
-    if (text.length > MOST_CHARACTERS) return undefined
+    if (text.length > MAX_CHARACTERS) return undefined
     if (opens(token)) depth++
     previous = token
   }
   return text
+}
+
+/** The tokens of a JSON text, each as it was written; nothing if it is not JSON. */
+function tokensOf(text: string): string[] | undefined {
+  if (!isJson(text)) return undefined
+  const scanner = createScanner(text, true)
+  const tokens: string[] = []
+  for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
+    tokens.push(text.slice(scanner.getTokenOffset(), scanner.getPosition()))
+  }
+  return tokens
 }

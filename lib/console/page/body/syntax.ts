@@ -3,7 +3,7 @@ import { isJson } from '../../../message/is-json.ts'
 import type { Mark } from './locate.ts'
 
 /** Where a text first stops being JSON. The browser's own error often gives no place. */
-export function syntaxFaultIn(text: string): Mark | undefined {
+export function syntaxErrorIn(text: string): Mark | undefined {
   if (isJson(text)) return undefined
   let fault: Mark | undefined
   function onError(code: ParseErrorCode, from: number, length: number) {

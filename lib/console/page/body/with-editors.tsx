@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
+import { useLoaded } from '../data/use-loaded.ts'
 import { Ready } from '../ui/states.tsx'
-import { useLoaded } from '../use-loaded.ts'
 
 export type Editors = typeof import('./editors.tsx')
 

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import { operate } from '../api.ts'
+import { operate } from '../data/api.ts'
 import { Confirmation } from '../ui/dialog.tsx'
 import { Reason } from './fields.tsx'
 import { amountOf, type ChangeProps, useAsRun } from './target.ts'

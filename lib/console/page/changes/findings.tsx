@@ -1,7 +1,7 @@
 import type { Finding, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
-import { letterLink } from '../router.ts'
 import { Badge } from '../ui/labels.tsx'
-import { OUTCOMES } from './outcomes.ts'
+import { letterLink } from '../ui/router.ts'
+import type { Tone } from '../ui/states.tsx'
 
 export function explanationOf({ issues, reason }: Finding<RehearsalOutcome>): string | undefined {
   return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || reason
@@ -22,4 +22,14 @@ export function Findings({ findings }: { findings: Finding<RehearsalOutcome>[] }
       ))}
     </ul>
   )
+}
+
+export const OUTCOMES: Record<RehearsalOutcome, { label: string; tone: Tone; sent?: true }> = {
+  'would-run': { label: 'would run', tone: 'good', sent: true },
+  done: { label: 'already done', tone: 'busy', sent: true },
+  stale: { label: 'stale', tone: 'busy', sent: true },
+  invalid: { label: 'still invalid', tone: 'bad' },
+  'needs-force': { label: 'force needed', tone: 'warn' },
+  'patch-failed': { label: 'patch fails', tone: 'bad' },
+  'wrong-status': { label: 'wrong status', tone: 'warn' },
 }

@@ -3,7 +3,7 @@ import type { RehearsalAnswer } from '../../../dead-letters/protocol.ts'
 import { isJson } from '../../../message/is-json.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { Card } from '../ui/card.tsx'
-import { useSettled } from '../use-settled.ts'
+import { useDebounced } from '../ui/use-debounced.ts'
 import { ReplayDialog } from './replay-dialog.tsx'
 import type { ChangeProps } from './target.ts'
 
@@ -17,7 +17,7 @@ export function starterPatch(path = ''): string {
 }
 
 export function PatchDialog({ patch, edit, ...props }: ChangeProps & { patch: string; edit(patch: string): void }) {
-  const finished = useSettled(patch) === patch && isJson(patch)
+  const finished = useDebounced(patch) === patch && isJson(patch)
   return (
     // The patch goes as text: parsing it here would round a 64-bit number.
     <ReplayDialog {...props} fix={finished ? { patch } : 'unfinished'}>

@@ -1,32 +1,31 @@
 import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
 import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
+import { operate } from '../data/api.ts'
 import { Confirmation } from '../ui/dialog.tsx'
+import { DryRunReport, useDryRun } from './dry-run.tsx'
 import { Amount, Reason } from './fields.tsx'
-import { OUTCOMES } from './outcomes.ts'
-import { Rehearsal } from './rehearsal.tsx'
+import { OUTCOMES } from './findings.tsx'
 import { amountOf, type ChangeProps, useAsRun } from './target.ts'
-import { useRehearsal } from './use-rehearsal.ts'
 
 interface Props extends ChangeProps {
-  /** Nothing is rehearsed or sent while it is `'unfinished'`. */
+  /** Nothing is checked or sent while it is `'unfinished'`. */
   fix?: Pick<ReplayRequest, 'body' | 'patch'> | 'unfinished'
-  /** Shown above the rehearsal, and given its previews. */
+  /** Shown above the dry run, and given its previews. */
   children?(previews: RehearsalAnswer['previews'] | undefined): ComponentChildren
 }
 
-/** What is confirmed is what was rehearsed: any change to the request rehearses it again first. */
+/** Any change to the request starts a new dry run, so the operator always confirms what was checked. */
 export function ReplayDialog({ target, fix, done, close, children }: Props) {
   const [force, setForce] = useState(false)
   const [reason, setReason] = useState<string>()
   const [rate, setRate] = useState<number>()
   const [tolerance, setTolerance] = useState<number>()
   const request = fix === 'unfinished' ? undefined : { ...target.selection, ...fix, force: force || undefined }
-  const rehearsing = useRehearsal(request)
+  const dryRun = useDryRun(request)
   const run = useAsRun({ ...request, reason, rate, tolerance })
 
-  const pages = rehearsing.value ?? []
+  const pages = dryRun.value ?? []
   const sendsAny =
     pages.at(-1)?.next || pages.some(({ letters }) => letters.some(({ outcome }) => OUTCOMES[outcome].sent))
   const offersForce = force || pages.some(({ counts }) => counts['needs-force'] > 0)
@@ -39,8 +38,8 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
       close={close}
       note={target.count > 1 && 'Sends a few first. Stops if failures pass the tolerance.'}
     >
-      {children?.(rehearsing.value?.flatMap(({ previews }) => previews))}
-      {request && <Rehearsal rehearsing={rehearsing} />}
+      {children?.(dryRun.value?.flatMap(({ previews }) => previews))}
+      {request && <DryRunReport dryRun={dryRun} />}
       {offersForce && (
         <label>
           <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> Force: send these too, though

@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks'
 import type { ChangeRequest, Run } from '../../../dead-letters/protocol.ts'
-import { plural } from '../format.ts'
+import { plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */
 export interface Target {
@@ -19,7 +19,7 @@ export const theseLetters = (ids: string[]): Target => ({ selection: { ids }, co
 
 export const amountOf = ({ count, exact }: Target) => `${exact ? '' : 'at least '}${plural(count, 'letter')}`
 
-/** Names a run, so that confirming again after a lost answer continues it. The wait is short: its screen takes over. */
+/** Gives the run an id, so that a second try after a lost answer continues it. Its own screen then shows progress. */
 export function useAsRun<Request>(request: Request) {
   const runId = useMemo(() => crypto.randomUUID(), [JSON.stringify(request)])
   return { ...request, runId, waitSeconds: 1 }

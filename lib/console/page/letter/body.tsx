@@ -1,9 +1,9 @@
 import { useMemo, useState } from 'preact/hooks'
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
 import type { Editors } from '../body/with-editors.tsx'
-import { size } from '../format.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
+import { size } from '../ui/format.ts'
 import { Switch } from '../ui/switch.tsx'
 
 export function Body({ letter, editors }: { letter: LetterDetail; editors: Editors }) {

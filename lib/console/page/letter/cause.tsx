@@ -1,6 +1,6 @@
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
 import { titleOf } from '../../../message/error-report.ts'
-import { plural } from '../format.ts'
+import { plural } from '../ui/format.ts'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 
 const WHY: Record<NonNullable<LetterDetail['cause']['why']>, string> = {

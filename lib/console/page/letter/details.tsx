@@ -1,9 +1,9 @@
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
-import { linkTo } from '../router.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
 import { Facts } from '../ui/facts.tsx'
 import { When } from '../ui/labels.tsx'
+import { linkTo } from '../ui/router.ts'
 
 const copyable = (text: string | undefined, what: string) =>
   text && (

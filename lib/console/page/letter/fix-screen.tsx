@@ -1,18 +1,17 @@
 import { useMemo, useState } from 'preact/hooks'
 import type { Finding, LetterDetail, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
 import { type Editors, WithEditors } from '../body/with-editors.tsx'
-import { explanationOf } from '../changes/findings.tsx'
-import { OUTCOMES } from '../changes/outcomes.ts'
+import { useDryRun } from '../changes/dry-run.tsx'
+import { explanationOf, OUTCOMES } from '../changes/findings.tsx'
 import { ReplayDialog } from '../changes/replay-dialog.tsx'
 import { theseLetters } from '../changes/target.ts'
-import { useRehearsal } from '../changes/use-rehearsal.ts'
-import { useDeployment } from '../deployment.ts'
-import { go, letterLink, runLink } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { useLoaded } from '../data/use-loaded.ts'
+import { go, letterLink, runLink } from '../ui/router.ts'
 import { Notice, Problem, Ready } from '../ui/states.tsx'
 import { Switch } from '../ui/switch.tsx'
-import { useLoaded } from '../use-loaded.ts'
-import { useSettled } from '../use-settled.ts'
+import { useDebounced } from '../ui/use-debounced.ts'
 import { LetterHeading } from './heading.tsx'
 
 /** Unsent bodies by letter id, so that a look at another screen loses nothing. */
@@ -57,13 +56,13 @@ function Fix({ letter, editors, start, restart }: Props) {
   const { original, view, hasPayload } = useMemo(() => editors.sidesOf(letter, start.body ?? current, start.whole), [])
   const [text, setText] = useState(view.text)
   const [confirming, setConfirming] = useState(false)
-  const settled = useSettled(text)
-  const body = useMemo(() => view.restore(settled), [settled])
-  const typing = settled !== text
+  const debounced = useDebounced(text)
+  const body = useMemo(() => view.restore(debounced), [debounced])
+  const typing = debounced !== text
   // A body that is as it was is not sent at all, so the letter is not marked as edited.
   const fix = body === current ? undefined : { body }
-  const rehearsing = useRehearsal({ ids: [id], ...fix })
-  const finding = typing ? undefined : rehearsing.value?.[0]?.letters[0]
+  const dryRun = useDryRun({ ids: [id], ...fix })
+  const finding = typing ? undefined : dryRun.value?.[0]?.letters[0]
   function edit(text: string) {
     setText(text)
     drafts.set(id, () => view.restore(text))
@@ -107,11 +106,7 @@ function Fix({ letter, editors, start, restart }: Props) {
         </header>
         <editors.FixEditor original={original} text={text} issues={finding?.issues} edit={edit} />
       </section>
-      {rehearsing.error && !typing ? (
-        <Problem error={rehearsing.error} retry={rehearsing.reload} />
-      ) : (
-        <Check finding={finding} />
-      )}
+      {dryRun.error && !typing ? <Problem error={dryRun.error} retry={dryRun.reload} /> : <Check finding={finding} />}
       {confirming && (
         <ReplayDialog
           target={theseLetters([id])}
@@ -132,7 +127,7 @@ function Check({ finding }: { finding: Finding<RehearsalOutcome> | undefined }) 
   const { label, tone } = OUTCOMES[finding.outcome]
   return (
     <Notice tone={tone}>
-      <strong>Rehearsal: {label}.</strong>{' '}
+      <strong>Dry run: {label}.</strong>{' '}
       {finding.outcome === 'would-run' ? 'It passes the deployed schema.' : explanationOf(finding)}
     </Notice>
   )

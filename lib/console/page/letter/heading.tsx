@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
-import { linkTo } from '../router.ts'
 import { StatusBadge } from '../ui/labels.tsx'
+import { linkTo } from '../ui/router.ts'
 
 export function LetterHeading({
   letter,

@@ -1,15 +1,15 @@
 import type { LetterDetail, Run } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { theseLetters } from '../changes/target.ts'
-import { useDeployment } from '../deployment.ts'
-import { plural } from '../format.ts'
-import { go, letterLink, runLink } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { backoff, useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
+import { plural } from '../ui/format.ts'
+import { go, letterLink, runLink } from '../ui/router.ts'
 import { Notice, Ready } from '../ui/states.tsx'
-import { everLater, useLoaded } from '../use-loaded.ts'
 import { Body } from './body.tsx'
 import { Cause } from './cause.tsx'
 import { Attributes, Details } from './details.tsx'
@@ -20,7 +20,7 @@ export function LetterScreen({ id }: { id: string }) {
   const letter = useLoaded(
     id,
     () => operate({ action: 'show', id }),
-    ({ status }, polls) => (status === 'replaying' ? everLater(polls) : undefined),
+    ({ status }, polls) => (status === 'replaying' ? backoff(polls) : undefined),
   )
   // If the letter was not taken, its run says why.
   const done = (run: Run) => (run.taken > 0 ? letter.reload() : go(runLink(run.runId)))
@@ -40,7 +40,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
         )}
         {changeable && <ChangeButtons target={theseLetters([id])} discarded={status === 'discarded'} done={done} />}
       </LetterHeading>
-      <Standing letter={letter} />
+      <StatusNotice letter={letter} />
       <div class="columns">
         <div class="stack">
           <Cause letter={letter} />
@@ -60,7 +60,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
 }
 
 /** The cause below is the last failure, which may be over. */
-function Standing({ letter: { status, replays } }: { letter: LetterDetail }) {
+function StatusNotice({ letter: { status, replays } }: { letter: LetterDetail }) {
   if (status === 'resolved') return <Notice tone="good">This letter is resolved. Below is why it had died.</Notice>
   if (status === 'replaying') return <Notice tone="busy">Sent to its queue. Its outcome will appear here.</Notice>
   if (status === 'open' && replays > 0)

@@ -1,8 +1,8 @@
 import type { AttemptEntry, HistoryEntry } from '../../../dead-letters/protocol.ts'
 import { formatDuration } from '../../../duration.ts'
-import { runLink } from '../router.ts'
 import { Card } from '../ui/card.tsx'
 import { Version, When } from '../ui/labels.tsx'
+import { runLink } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 
 const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
@@ -17,7 +17,7 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
 const FIXES = { body: 'with a new body', patch: 'with a patch' }
 const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale' }
 
-function particularsOf({ fix, force, outcome, by }: HistoryEntry): string {
+function detailsOf({ fix, force, outcome, by }: HistoryEntry): string {
   return [fix && FIXES[fix], force && 'under force', outcome && RESOLUTIONS[outcome], by && `by ${by}`]
     .filter(Boolean)
     .join(' ')
@@ -30,7 +30,7 @@ export function History({ history }: { history: HistoryEntry[] }) {
         {history.toReversed().map((entry) => (
           <li data-tone={EVENTS[entry.event].tone}>
             <p>
-              <b>{EVENTS[entry.event].label}</b> {particularsOf(entry)} <Version version={entry.consumerVersion} />{' '}
+              <b>{EVENTS[entry.event].label}</b> {detailsOf(entry)} <Version version={entry.consumerVersion} />{' '}
               {entry.runId && <a href={runLink(entry.runId)}>receipt</a>}
             </p>
             <When at={entry.at} as="instant" />
@@ -42,7 +42,7 @@ export function History({ history }: { history: HistoryEntry[] }) {
   )
 }
 
-function sequelOf({ action, waitMs = 0 }: AttemptEntry): string {
+function nextStepOf({ action, waitMs = 0 }: AttemptEntry): string {
   return { retry: `retry in ${formatDuration(waitMs)}`, 'dead-letter': 'to the DLQ', discard: 'discarded' }[action]
 }
 
@@ -59,7 +59,7 @@ export function Attempts({ attempts }: { attempts: AttemptEntry[] }) {
                 <b>
                   {entry.generation > 0 ? `Replay ${entry.generation}, attempt` : 'Attempt'} {entry.attempt}
                 </b>{' '}
-                {entry.class}, {sequelOf(entry)}
+                {entry.class}, {nextStepOf(entry)}
               </p>
               <When at={entry.at} as="instant" />
               <p class="muted">{entry.error}</p>

@@ -1,8 +1,8 @@
 import { useEffect, useRef } from 'preact/hooks'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
-import { useDeployment } from '../deployment.ts'
-import { moment } from '../format.ts'
-import { go, linkTo, type Query } from '../router.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { moment } from '../ui/format.ts'
+import { go, linkTo, type Query } from '../ui/router.ts'
 
 type Choices = [value: string, label: string][]
 

@@ -1,6 +1,6 @@
 import type { LetterSummary } from '../../../dead-letters/protocol.ts'
-import { letterLink } from '../router.ts'
 import { ClassLabel, StatusBadge, Version, When } from '../ui/labels.tsx'
+import { letterLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'
 import type { Picked } from './selection-bar.tsx'
 

@@ -1,17 +1,18 @@
 import { useState } from 'preact/hooks'
-import type { Intake, Where } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
-import { useDeployment } from '../deployment.ts'
-import type { Query } from '../router.ts'
+import type { Intake, ListAnswer, ListRequest, Where } from '../../../dead-letters/protocol.ts'
+import { operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { backoff, useLoaded } from '../data/use-loaded.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
+import type { Query } from '../ui/router.ts'
 import { Empty, Ready } from '../ui/states.tsx'
-import { everLater, useLoaded } from '../use-loaded.ts'
 import { Filters } from './filters.tsx'
-import { findPage } from './find.ts'
 import { LetterTable } from './letter-table.tsx'
 import { Pager } from './pager.tsx'
 import { type Picked, SelectionBar } from './selection-bar.tsx'
+
+const PAGE_SIZE = 50
 
 export function LettersScreen({ query }: { query: Query }) {
   const { next, order, ...filters } = query
@@ -42,7 +43,7 @@ function Heading({ groupId }: { groupId: string | undefined }) {
 }
 
 const whileCollecting = ({ intake }: { intake: Intake }, polls: number) =>
-  intake.left > 0 ? everLater(polls) : undefined
+  intake.left > 0 ? backoff(polls) : undefined
 
 function Results({ filters, query }: { filters: Query; query: Query }) {
   // Every filter goes to the replay function, which refuses a misspelt one. To drop it would widen the selection.
@@ -95,4 +96,13 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
       </section>
     </>
   )
+}
+
+/** A search can run out of time with nothing found yet. An empty page would read as "nothing matches", so go on. */
+async function findPage(request: ListRequest, signal: AbortSignal): Promise<ListAnswer> {
+  let page = await operate({ action: 'list', ...request, limit: PAGE_SIZE })
+  while (page.letters.length === 0 && page.next && !signal.aborted) {
+    page = await operate({ action: 'list', ...request, limit: PAGE_SIZE, next: page.next })
+  }
+  return page
 }

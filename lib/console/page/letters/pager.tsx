@@ -1,4 +1,4 @@
-import { go, linkTo, type Query } from '../router.ts'
+import { go, linkTo, type Query } from '../ui/router.ts'
 
 /** A cursor only leads onwards, so the way back is kept in the browser's history. A shared link has none. */
 export function Pager({ query, next }: { query: Query; next: string | undefined }) {

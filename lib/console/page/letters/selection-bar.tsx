@@ -1,9 +1,9 @@
 import type { CountAnswer, LetterSummary, Where } from '../../../dead-letters/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { amountOf, type Target, theseLetters } from '../changes/target.ts'
-import { count } from '../format.ts'
-import { go, runLink } from '../router.ts'
-import type { Loaded } from '../use-loaded.ts'
+import type { Loaded } from '../data/use-loaded.ts'
+import { count } from '../ui/format.ts'
+import { go, runLink } from '../ui/router.ts'
 
 /** Some ids, or all that matched when they were selected. */
 export type Picked = string[] | Target

@@ -1,8 +1,8 @@
 import type { ConsumerStatus } from '../../../dead-letters/protocol.ts'
-import { count } from '../format.ts'
-import { linkTo } from '../router.ts'
 import { Card } from '../ui/card.tsx'
+import { count } from '../ui/format.ts'
 import { Badge, When } from '../ui/labels.tsx'
+import { linkTo } from '../ui/router.ts'
 import { Empty } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 

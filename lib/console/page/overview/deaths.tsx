@@ -1,10 +1,10 @@
 import type { Group, Time } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
-import { go, linkTo } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
+import { go, linkTo } from '../ui/router.ts'
 import { Ready } from '../ui/states.tsx'
-import { useLoaded } from '../use-loaded.ts'
-import { useOnChange } from '../use-on-change.ts'
+import { useOnChange } from '../ui/use-on-change.ts'
 import { Plot } from './plot.tsx'
 
 const RANGES = { '3 hours': 3, '24 hours': 24, '7 days': 168, '30 days': 720 }

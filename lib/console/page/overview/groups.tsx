@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks'
 import type { Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
-import { operate } from '../api.ts'
-import { count } from '../format.ts'
-import { linkTo } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useAction } from '../data/use-action.ts'
 import { Card } from '../ui/card.tsx'
+import { count } from '../ui/format.ts'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
+import { linkTo } from '../ui/router.ts'
 import { Empty, Problem } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
-import { useAction } from '../use-action.ts'
 
 export function groupLink({ id, consumer, letters }: Group): string {
   return linkTo('/letters', { consumer, group: id, status: letters.open > 0 ? undefined : 'replaying' })

@@ -3,13 +3,13 @@ import type { DeathsAnswer, FailureClass, Group, Time } from '../../../dead-lett
 import { formatDuration } from '../../../duration.ts'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../../settings.ts'
-import { clock, count, day, moment, plural, shortVersion, sum } from '../format.ts'
-import { linkTo } from '../router.ts'
+import { clock, count, day, moment, plural, shortVersion, sum } from '../ui/format.ts'
 import { ClassLabel } from '../ui/labels.tsx'
+import { linkTo } from '../ui/router.ts'
 
 type Bucket = DeathsAnswer['buckets'][number]
 
-const MOST_TICKS = 8
+const MAX_TICKS = 8
 const TICK_STEPS = [15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, 5 * DAY]
 
 const totalOf = ({ deaths }: Bucket) => sum(Object.values(deaths))
@@ -23,10 +23,10 @@ function ceilingOf(peak: number): number {
 
 /** Round times of the operator's own day, and whether they are whole days apart. */
 function ticksOf(start: number, span: number): { ticks: Time[]; daily: boolean } {
-  const step = TICK_STEPS.find((step) => span / step <= MOST_TICKS + 0.5) ?? 14 * DAY
+  const step = TICK_STEPS.find((step) => span / step <= MAX_TICKS + 0.5) ?? 14 * DAY
   const ticks: Time[] = []
   for (let at = new Date(start).setHours(0, 0, 0, 0); at <= start + span; at += step) {
-    // An hour on, a day's tick names the right day even after the clocks go back.
+    // An extra hour keeps a daily tick on the right date when daylight saving time ends.
     if (at >= start) ticks.push(new Date(step >= DAY ? at + HOUR : at).toISOString())
   }
   return { ticks, daily: step >= DAY }

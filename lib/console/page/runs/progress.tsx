@@ -1,7 +1,7 @@
 import type { Run } from '../../../dead-letters/protocol.ts'
-import { count, plural } from '../format.ts'
 import { Card } from '../ui/card.tsx'
 import { type Figure, Figures } from '../ui/figures.tsx'
+import { count, plural } from '../ui/format.ts'
 import { VERBS } from './state-badge.tsx'
 
 function figuresOf({ action, receipt, taken, left }: Run): Figure[] {
@@ -20,14 +20,14 @@ export function Progress({ run }: { run: Run }) {
   const { state, action, taken, left, total } = run
   const figures = figuresOf(run)
   const untouched = (total ?? 0) - taken - left
-  const tally = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${VERBS[action].taken}`
+  const summary = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${VERBS[action].taken}`
   return (
-    <Card title={state === 'running' ? 'Progress' : 'Receipt'} aside={<b>{tally}</b>}>
+    <Card title={state === 'running' ? 'Progress' : 'Receipt'} aside={<b>{summary}</b>}>
       <div class="padded stack">
         <div
           class="progress"
           role="progressbar"
-          aria-label={tally}
+          aria-label={summary}
           aria-valuenow={total && taken + left}
           aria-valuemax={total}
         >

@@ -1,15 +1,15 @@
 import type { Run } from '../../../dead-letters/protocol.ts'
 import { SECOND } from '../../../settings.ts'
-import { operate } from '../api.ts'
 import { Findings } from '../changes/findings.tsx'
-import { useDeployment } from '../deployment.ts'
-import { count } from '../format.ts'
-import { letterLink } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { useAction } from '../data/use-action.ts'
+import { backoff, useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
+import { count } from '../ui/format.ts'
 import { ClassLabel, When } from '../ui/labels.tsx'
+import { letterLink } from '../ui/router.ts'
 import { Notice, Problem, Ready } from '../ui/states.tsx'
-import { useAction } from '../use-action.ts'
-import { everLater, useLoaded } from '../use-loaded.ts'
 import { Progress } from './progress.tsx'
 import { StateBadge, VERBS } from './state-badge.tsx'
 
@@ -25,7 +25,7 @@ export function RunScreen({ runId }: { runId: string }) {
           : { action: 'progress', runId },
       ),
     ({ state, receipt }, polls) =>
-      state === 'running' ? SECOND / 2 : receipt.waiting > 0 ? everLater(polls) : undefined,
+      state === 'running' ? SECOND / 2 : receipt.waiting > 0 ? backoff(polls) : undefined,
   )
   const stop = useAction(() => operate({ action: 'cancel', runId }).then(run.reload))
   return (

@@ -1,12 +1,12 @@
 import type { Run } from '../../../dead-letters/protocol.ts'
 import { SECOND } from '../../../settings.ts'
-import { operate } from '../api.ts'
-import { count } from '../format.ts'
-import { runLink } from '../router.ts'
+import { operate } from '../data/api.ts'
+import { useLoaded } from '../data/use-loaded.ts'
+import { count } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
+import { runLink } from '../ui/router.ts'
 import { Empty, Ready } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
-import { useLoaded } from '../use-loaded.ts'
 import { StateBadge, VERBS } from './state-badge.tsx'
 
 const COLUMNS: Column<Run>[] = [

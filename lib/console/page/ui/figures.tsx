@@ -1,4 +1,4 @@
-import { count } from '../format.ts'
+import { count } from './format.ts'
 import type { Tone } from './states.tsx'
 
 export interface Figure {

@@ -1,5 +1,5 @@
 import type { Intake } from '../../../dead-letters/protocol.ts'
-import { plural } from '../format.ts'
+import { plural } from './format.ts'
 import { Notice } from './states.tsx'
 
 /** Says so when what is on the screen is not yet the whole story. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import type { FailureClass, LetterStatus, Time } from '../../../dead-letters/protocol.ts'
-import { useDeployment } from '../deployment.ts'
-import { ago, exactly, instant, moment, shortVersion } from '../format.ts'
+import { useDeployment } from '../data/deployment.ts'
+import { ago, exactly, instant, moment, shortVersion } from './format.ts'
 import type { Tone } from './states.tsx'
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }) {

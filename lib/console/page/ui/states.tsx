@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { Loaded } from '../use-loaded.ts'
+import type { Loaded } from '../data/use-loaded.ts'
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy'
 

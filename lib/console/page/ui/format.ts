@@ -1,5 +1,5 @@
-import type { Time } from '../../dead-letters/protocol.ts'
-import { DAY, HOUR, MINUTE } from '../../settings.ts'
+import type { Time } from '../../../dead-letters/protocol.ts'
+import { DAY, HOUR, MINUTE } from '../../../settings.ts'
 
 const numbers = new Intl.NumberFormat('en')
 
@@ -7,7 +7,7 @@ export const count = (amount: number) => numbers.format(amount)
 export const plural = (amount: number, noun: string) => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`
 
 /** Formatters are slow to make, and a table asks for hundreds of times. */
-function lazily(options: Intl.DateTimeFormatOptions): (at: Time) => string {
+function timeFormat(options: Intl.DateTimeFormatOptions): (at: Time) => string {
   let formatter: Intl.DateTimeFormat | undefined
   return (at) => {
     formatter ??= new Intl.DateTimeFormat('en', { hourCycle: 'h23', ...options })
@@ -15,12 +15,12 @@ function lazily(options: Intl.DateTimeFormatOptions): (at: Time) => string {
   }
 }
 
-export const day = lazily({ month: 'short', day: 'numeric' })
-export const clock = lazily({ timeStyle: 'short' })
+export const day = timeFormat({ month: 'short', day: 'numeric' })
+export const clock = timeFormat({ timeStyle: 'short' })
 export const moment = (at: Time) => `${day(at)}, ${clock(at)}`
-const clockWithSeconds = lazily({ timeStyle: 'medium' })
+const clockWithSeconds = timeFormat({ timeStyle: 'medium' })
 export const instant = (at: Time) => `${day(at)}, ${clockWithSeconds(at)}`
-export const exactly = lazily({ dateStyle: 'medium', timeStyle: 'long' })
+export const exactly = timeFormat({ dateStyle: 'medium', timeStyle: 'long' })
 
 export function ago(at: Time, now: Time): string {
   const age = Date.parse(now) - Date.parse(at)

@@ -5,7 +5,7 @@ import { tags } from '@lezer/highlight'
 const tint = (colour: string, percent: number) => `color-mix(in srgb, var(--${colour}) ${percent}%, transparent)`
 
 /** In the page's own colours, so it follows the theme. */
-export const look = [
+export const editorTheme = [
   EditorView.cspNonce.of(document.querySelector<HTMLElement>('[nonce]')?.nonce ?? ''),
   syntaxHighlighting(
     HighlightStyle.define([

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from 'preact/hooks'
-import { SECOND } from '../../settings.ts'
+import { SECOND } from '../../../settings.ts'
 
 export interface Loaded<Value> {
   value?: Value
@@ -10,7 +10,7 @@ export interface Loaded<Value> {
 const AFTER_ERROR_MS = 5 * SECOND
 
 /** For an outcome that usually comes within a second, and may take hours. */
-export const everLater = (polls: number) => Math.min(0.4 * SECOND * 1.25 ** polls, 15 * SECOND)
+export const backoff = (polls: number) => Math.min(0.4 * SECOND * 1.25 ** polls, 15 * SECOND)
 
 /**
  * Loads again whenever `key` changes, and never shows one key's value under another. `refreshMs` says how soon to ask

@@ -1,5 +1,5 @@
-import type { Operate } from '../../dead-letters/protocol.ts'
-import type { Session } from '../session.ts'
+import type { Operate } from '../../../dead-letters/protocol.ts'
+import type { Session } from '../../api-routes.ts'
 
 /** Moves the token from the link to storage, which only this port can read, so that an address is safe to share. */
 export function takeToken(): void {

@@ -1,0 +1,88 @@
+import { useState } from 'preact/hooks'
+import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import { operate } from '../data/api.ts'
+import { type Loaded, useLoaded } from '../data/use-loaded.ts'
+import { Figures } from '../ui/figures.tsx'
+import { count, plural } from '../ui/format.ts'
+import { Ready } from '../ui/states.tsx'
+import { Findings, OUTCOMES } from './findings.tsx'
+
+const ALWAYS_SHOWN = ['would-run', 'done', 'stale', 'invalid']
+const MAX_FINDINGS = 3
+
+export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
+  return (
+    <Ready loaded={dryRun} what="Dry run with the deployed consumer…">
+      {(pages) => {
+        const findings = pages.flatMap((page) => page.letters)
+        const held = findings.filter(({ outcome }) => !OUTCOMES[outcome].sent)
+        const figures = Object.entries(OUTCOMES)
+          .map(([name, figure]) => ({
+            ...figure,
+            name,
+            amount: findings.filter(({ outcome }) => outcome === name).length,
+          }))
+          .filter(({ name, amount }) => amount > 0 || ALWAYS_SHOWN.includes(name))
+        return (
+          <section class="stack tight" aria-label="Dry run">
+            <div class="row">
+              <p class="muted" role="status">
+                Checked {pages.at(-1)?.next ? `the first ${count(findings.length)}` : plural(findings.length, 'letter')}{' '}
+                with the deployed consumer. No handler ran.
+              </p>
+              {dryRun.checkRest && (
+                <button type="button" class="quiet push" onClick={dryRun.checkRest}>
+                  Check the rest
+                </button>
+              )}
+            </div>
+            <Figures figures={figures} />
+            {held.length > 0 && (
+              <>
+                <p class="muted">
+                  {plural(held.length, 'letter')} will not be sent{held.length > MAX_FINDINGS && ', such as'}:
+                </p>
+                <Findings findings={held.slice(0, MAX_FINDINGS)} />
+              </>
+            )}
+          </section>
+        )
+      }}
+    </Ready>
+  )
+}
+
+export interface DryRun extends Loaded<RehearsalAnswer[]> {
+  /** Present while there are letters left that nobody has asked to have checked. */
+  checkRest?(): void
+}
+
+// Enough to judge by, and quick. The rest is checked on request.
+const FIRST_PAGE = 200
+
+/** The pages so far of a dry run of `request`, which starts afresh when that changes. Without one, nothing is asked. */
+export function useDryRun(request: ReplayRequest | undefined): DryRun {
+  const key = JSON.stringify(request) ?? ''
+  const [wantedWhole, setWantedWhole] = useState<string>()
+  const hasMore = (pages: RehearsalAnswer[] = []) => pages.at(-1)?.next !== undefined
+  const continues = (pages: RehearsalAnswer[]) =>
+    hasMore(pages) && (wantedWhole === key || pages.at(-1)?.letters.length === 0)
+
+  const pages = useLoaded<RehearsalAnswer[] | undefined>(
+    key,
+    async (_signal, earlier = []) => {
+      if (!request || (earlier.length > 0 && !hasMore(earlier))) return request && earlier
+      const next = earlier.at(-1)?.next
+      return [
+        ...earlier,
+        await operate({ action: 'replay', ...request, dryRun: true, next, limit: next ? undefined : FIRST_PAGE }),
+      ]
+    },
+    (pages = []) => (continues(pages) ? 0 : undefined),
+  )
+  function checkRest() {
+    setWantedWhole(key)
+    pages.reload()
+  }
+  return { ...pages, checkRest: pages.value && hasMore(pages.value) && !continues(pages.value) ? checkRest : undefined }
+}
