@@ -37,6 +37,8 @@ export interface ConsumerSettings extends SharedSettings {
   /** A FIFO consumer never schedules, and has neither of these. */
   scheduleGroup?: string
   schedulerRoleArn?: string
+  /** The KMS key for scheduled retries, if the consumer has one. */
+  scheduleKeyArn?: string
 }
 
 export interface ReplaySettings extends SharedSettings {
@@ -66,6 +68,7 @@ export const consumerEnvironment = environment<ConsumerSettings>(
   {
     ...SHARED_VARIABLES,
     ...SCHEDULER_VARIABLES,
+    scheduleKeyArn: 'REPRIEVE_SCHEDULE_KEY',
     consumer: 'REPRIEVE_CONSUMER',
     consumerVersion: 'REPRIEVE_CONSUMER_VERSION',
     queueArn: 'REPRIEVE_QUEUE_ARN',
@@ -76,7 +79,7 @@ export const consumerEnvironment = environment<ConsumerSettings>(
     maxReceiveCount: 'REPRIEVE_MAX_RECEIVE_COUNT',
     retentionSeconds: 'REPRIEVE_RETENTION_SECONDS',
   },
-  Object.values(SCHEDULER_VARIABLES),
+  ['scheduleGroup', 'schedulerRoleArn', 'scheduleKeyArn'],
 )
 
 export const replayEnvironment = environment<ReplaySettings>({
@@ -86,7 +89,7 @@ export const replayEnvironment = environment<ReplaySettings>({
 })
 
 /** Carries settings from the construct that writes them to the function that reads them. */
-function environment<Settings>(variables: Record<keyof Settings, string>, optional: string[] = []) {
+function environment<Settings>(variables: Record<keyof Settings, string>, optional: (keyof Settings)[] = []) {
   // Object.entries forgets that these keys are those of Settings.
   const pairs = Object.entries(variables) as [keyof Settings, string][]
   return {
@@ -95,7 +98,7 @@ function environment<Settings>(variables: Record<keyof Settings, string>, option
       return Object.fromEntries(present.map(([field, variable]) => [variable, String(settings[field])]))
     },
     read(env: Environment): Settings {
-      const missing = pairs.find(([, variable]) => !env[variable] && !optional.includes(variable))
+      const missing = pairs.find(([field, variable]) => !env[variable] && !optional.includes(field))
       if (missing) {
         throw new Error(
           `${missing[1]} is not set. Deploy this function through the Reprieve construct of 'sqs-reprieve/cdk', ` +

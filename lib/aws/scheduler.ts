@@ -13,7 +13,8 @@ export interface Schedule {
   targetArn: string
   roleArn: string
   input: string
-  groupId?: string
+  /** The KMS key that Scheduler keeps the input under. Without one it uses a key that AWS owns. */
+  keyArn?: string
   /** A standard queue that takes the input if the target will not. */
   deadLetterQueueArn?: string
 }
@@ -29,11 +30,11 @@ export async function createSchedule(call: Call, schedule: Schedule): Promise<vo
       ScheduleExpression: `at(${time})`,
       FlexibleTimeWindow: { Mode: 'OFF' },
       ActionAfterCompletion: 'DELETE',
+      KmsKeyArn: schedule.keyArn,
       Target: {
         Arn: schedule.targetArn,
         RoleArn: schedule.roleArn,
         Input: schedule.input,
-        SqsParameters: schedule.groupId ? { MessageGroupId: schedule.groupId } : undefined,
         DeadLetterConfig: schedule.deadLetterQueueArn ? { Arn: schedule.deadLetterQueueArn } : undefined,
       },
     })

@@ -26,6 +26,8 @@ export interface Received extends Delivery {
 export type Queue = ReturnType<typeof queue>
 
 const LIMITS = { entries: 10, bytes: MOST_MESSAGE_BYTES, requests: 16 }
+/** No queue's `MaximumMessageSize` can be set below this. */
+const LOWEST_SIZE_LIMIT = 1024
 
 /**
  * `send`, `hold` and `delete` each take one message and reject if that one failed; calls made together share requests.
@@ -48,6 +50,12 @@ export function queue(call: Call, QueueUrl: string) {
   const send = batched('SendMessageBatch')
   const hold = batched('ChangeMessageVisibilityBatch')
   const remove = batched('DeleteMessageBatch')
+  let sizeLimit: Promise<number> | undefined
+
+  async function attributes(...AttributeNames: string[]) {
+    const answer = await call<GetQueueAttributesResult>('sqs', 'GetQueueAttributes', { QueueUrl, AttributeNames })
+    return answer.Attributes ?? {}
+  }
 
   return {
     send(message: Outgoing): Promise<void> {
@@ -83,12 +91,19 @@ export function queue(call: Call, QueueUrl: string) {
 
     /** Approximate, and up to a minute behind. */
     async depth(): Promise<{ visible: number; inFlight: number }> {
-      const AttributeNames = ['ApproximateNumberOfMessages', 'ApproximateNumberOfMessagesNotVisible']
-      const answer = await call<GetQueueAttributesResult>('sqs', 'GetQueueAttributes', { QueueUrl, AttributeNames })
+      const counts = await attributes('ApproximateNumberOfMessages', 'ApproximateNumberOfMessagesNotVisible')
       return {
-        visible: Number(answer.Attributes?.ApproximateNumberOfMessages ?? 0),
-        inFlight: Number(answer.Attributes?.ApproximateNumberOfMessagesNotVisible ?? 0),
+        visible: Number(counts.ApproximateNumberOfMessages ?? 0),
+        inFlight: Number(counts.ApproximateNumberOfMessagesNotVisible ?? 0),
       }
+    },
+
+    /** Whether a body is within the queue's `MaximumMessageSize`. It asks SQS at most once. */
+    async accepts(body: string): Promise<boolean> {
+      const bytes = Buffer.byteLength(body)
+      if (bytes <= LOWEST_SIZE_LIMIT) return true
+      sizeLimit ??= attributes('MaximumMessageSize').then(({ MaximumMessageSize }) => Number(MaximumMessageSize))
+      return bytes <= (await sizeLimit)
     },
   }
 }

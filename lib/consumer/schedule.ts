@@ -10,7 +10,7 @@ const SHORTEST_SCHEDULED_WAIT_MS = MINUTE
 
 /** Hands a retry to Scheduler. False means that the message must be held instead. */
 export async function schedule(
-  { aws, settings, report }: Invocation,
+  { aws, settings, workQueue, report }: Invocation,
   arrival: Arrival,
   { waitMs, dueAt, deliveryId }: Extract<Verdict, { action: 'retry' }>,
 ): Promise<boolean> {
@@ -23,6 +23,8 @@ export async function schedule(
   const input = carrierFor(message, generation)
   if (Buffer.byteLength(input) > MOST_SCHEDULE_INPUT_BYTES) return false
   try {
+    // A carrier is larger than its message, and Scheduler dead-letters what the queue refuses.
+    if (!(await workQueue.accepts(input))) return false
     await createSchedule(aws.call, {
       identity: delivery.id,
       group: scheduleGroup,
@@ -30,7 +32,7 @@ export async function schedule(
       targetArn: queueArn,
       roleArn: schedulerRoleArn,
       input,
-      groupId: message.groupId,
+      keyArn: settings.scheduleKeyArn,
       deadLetterQueueArn,
     })
     return true
