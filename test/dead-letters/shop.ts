@@ -35,13 +35,13 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
     consumer({
       schema,
       subject: (event) => event.id,
-      ...options,
       handle(event, { message }) {
         shop.calls++
         const error = shop.fault(event, name)
         if (error) throw error
         shop.effects.push({ event, message, at: cloud.now() })
       },
+      ...options,
     })
   const consumers = Object.fromEntries(['orders', ...others].map((name) => [name, { handler: handlerOf(name), fifo }]))
   const { cloud, world } = await startCloudAndWorld({ consumers, startAt: Date.UTC(2027, 0, 4, 12) })
@@ -85,6 +85,13 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
         ids.push(await to.send(typeof each === 'string' && /^[\w-]+$/.test(each) ? { id: each } : each, sendOptions))
       await cloud.settle()
       return ids
+    },
+
+    /** Removes the archive's objects under a prefix, as the bucket's retention would. */
+    expire(Prefix) {
+      const { ListObjectsV2, DeleteObject } = world.s3.operations
+      const Bucket = deployed.settings.archive
+      for (const { Key } of ListObjectsV2({ Bucket, Prefix }).Contents) DeleteObject({ Bucket, Key })
     },
 
     /** Moves the clock by whole days, with no hourly sweep. */
