@@ -21,7 +21,7 @@ export function consumer<Event, Tx = undefined>(options: ConsumerOptions<Event, 
   async function handler(event: SQSEvent, context: Context) {
     const invocation = invocationOf(job, options.logger, context)
     try {
-      if (isRehearsalRequest(event)) return await rehearse(invocation, event)
+      if (isRehearsalRequest(event)) return await dryRun(middlewares, context, () => rehearse(invocation, event))
       return await answer(invocation, middlewares, event, context)
     } finally {
       invocation.deadline.cancel()
@@ -40,6 +40,20 @@ export function consumer<Event, Tx = undefined>(options: ConsumerOptions<Event, 
     return [method, add]
   })
   return Object.assign(handler, Object.fromEntries(methods))
+}
+
+/** A schema may read configuration that a middleware loads, so a dry run passes through them as an empty batch. */
+async function dryRun<Answer>(middlewares: Middleware[], context: Context, check: () => Promise<Answer>) {
+  let answer: Answer | undefined
+  async function checkInside(): Promise<SQSBatchResponse> {
+    answer = await check()
+    return { batchItemFailures: [] }
+  }
+  const chain: Consumer = middy<SQSEvent, SQSBatchResponse>(checkInside, { timeoutEarlyInMillis: 0 })
+  for (const apply of middlewares) apply(chain)
+  // A middleware may refuse an empty batch. Those before it have run all the same.
+  await chain({ Records: [] }, context).catch(() => {})
+  return answer ?? check()
 }
 
 async function answer(invocation: Invocation, middlewares: Middleware[], event: SQSEvent, context: Context) {

@@ -25,12 +25,18 @@ export async function rehearse(invocation: Invocation, { messages }: RehearsalRe
     const reading = await job.read(message)
     if (!reading.ok) {
       const failure = judge(invocation, job, failedInParsing(reading.error, invocation.aws.host.now()))
-      if (failure.class !== 'invalid') throw new Error(`The schema could not be run: ${headlineOf(failure.error)}`)
+      if (failure.class !== 'invalid') {
+        return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(failure.error)}` }
+      }
       return { id, outcome: 'invalid', reason: failure.error.message, issues: failure.error.issues }
     }
     const request = { ...reading.identity, consumer: invocation.settings.consumer, replayed: true, force }
     const refusal = await job.ledger.peek(request, claimContextOf(invocation))
     return { id, outcome: 'would-run', ...(refusal && FORECASTS[refusal.refused]) }
   }
-  return { rehearsals: await pMap(messages, forecast, { concurrency: 10 }) }
+  try {
+    return { rehearsals: await pMap(messages, forecast, { concurrency: 10 }) }
+  } catch (outage) {
+    return { outage: String(outage) }
+  }
 }

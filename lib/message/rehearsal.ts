@@ -8,16 +8,20 @@ export interface RehearsalRequest {
 
 export interface Rehearsal {
   id: string
-  /** `conflict`: the key was finished by other content, so only `force` would run it. */
-  outcome: 'would-run' | 'invalid' | 'done' | 'stale' | 'conflict'
+  /**
+   * - `conflict`: the key was finished by other content, so only `force` would run it.
+   * - `unchecked`: the schema threw.
+   */
+  outcome: 'would-run' | 'invalid' | 'done' | 'stale' | 'conflict' | 'unchecked'
   reason?: string
   issues?: { path: string; message: string }[]
 }
 
-/** In the order of the request. */
-export interface RehearsalResponse {
-  rehearsals: Rehearsal[]
-}
+/**
+ * In the order of the request. The consumer reports its ledger's failure as `outage`, and does not throw it. So an
+ * invocation that fails has crashed or hung, which one of the messages may have caused.
+ */
+export type RehearsalResponse = { rehearsals: Rehearsal[] } | { outage: string }
 
 export function isRehearsalRequest(event: unknown): event is RehearsalRequest {
   return typeof event === 'object' && event !== null && 'reprieve.rehearse' in event

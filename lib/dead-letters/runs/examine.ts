@@ -97,6 +97,7 @@ async function askConsumers(desk: Desk, letters: { consumer: string; message: Me
       const request: RehearsalRequest = { 'reprieve.rehearse': 1, messages }
       const { functionArn } = consumerNamed(desk, name)
       const answer = await invoke<RehearsalResponse | null>(desk.call, functionArn, request, { timeoutMs: 15 * SECOND })
+      if (answer && 'outage' in answer) throw new Error(`${functionArn} failed: ${answer.outage}`)
       if (answer?.rehearsals?.length !== messages.length) {
         throw new Error(
           `${functionArn} did not answer the rehearsal. Its handler must be the one that consumer() returns.`,
@@ -109,6 +110,7 @@ async function askConsumers(desk: Desk, letters: { consumer: string; message: Me
 }
 
 function opinionOf({ outcome, reason, issues }: Rehearsal): Opinion {
+  if (outcome === 'unchecked') return { outcome: 'invalid', reason }
   return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
 }
 
