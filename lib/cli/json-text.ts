@@ -31,6 +31,14 @@ export function valuesIn({ text, line }: Passage, depth: 0 | 1): Passage[] {
   return [...values, ...unfinished]
 }
 
+/** One member of a JSON object, as it was written. As in JSON.parse, the last of that name counts. */
+export function memberOf(object: string, name: string): string {
+  // Each member is three tokens: its name, a colon and its value.
+  const tokens = valuesIn({ text: object, line: 1 }, 1)
+  const at = tokens.findLastIndex(({ text }, index) => index % 3 === 0 && JSON.parse(text) === name)
+  return tokens[at + 2]?.text ?? ''
+}
+
 const FAULTS: Record<string, string> = {
   InvalidSymbol: 'this is not a JSON value (names and text need double quotes)',
   PropertyNameExpected: 'a name in double quotes is missing, or a comma is one too many',

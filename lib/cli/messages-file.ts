@@ -34,7 +34,7 @@ export function messagesIn(name: string, content: string): FileMessage[] {
 /** How an array or an indented object begins. If such a file is broken, its lines are no bodies. */
 const OPENS_DOCUMENT = /^\s*(\[|\{\s*$)/
 /** This gives a document away even under a comment or a title. */
-const OPENS_LIST = /^\s*(\[\s*$|\{?\s*"(Records|Messages)"\s*:)/
+const OPENS_LIST = /^\s*(\[\s*$|\{?\s*"([Rr]ecords|Messages)"\s*:)/
 
 function passagesOf(name: string, text: string): Passage[] {
   const lines = text
@@ -69,7 +69,7 @@ function messagesOf(passage: Passage, isWholeFile: boolean): FileMessage[] {
 
 /** The messages that a value lists or is, or else the one message whose body it is. */
 function unpack(body: string, value: unknown, place: string, isWholeFile: boolean): FileMessage[] {
-  const saved = savedMessagesIn(value)
+  const saved = savedMessagesIn(value, body)
   if (!saved) return [{ place, body, attributes: {}, fifo: false, malformed: value === undefined || undefined }]
   return saved.map((read, index) => {
     const record = `record ${index + 1}`

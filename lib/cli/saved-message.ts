@@ -1,6 +1,7 @@
 import { type Attributes, type Content, mapValues } from '../message/message.ts'
 import { attributesFromStored } from '../message/stored.ts'
 import { isFifo } from '../settings.ts'
+import { memberOf, type Passage, valuesIn } from './json-text.ts'
 
 /** A message that was saved with more than its body. */
 export interface SavedMessage extends Content {
@@ -14,93 +15,76 @@ export interface SavedMessage extends Content {
 
 type Fields = Record<string, unknown>
 
-interface Shape {
-  /** The field under which a file lists messages of this shape. */
-  list?: string
-  /** Whether an object is such a message, and not a body that happens to have a field called `body`. */
-  matches(fields: Fields, listed: boolean): boolean
-  read(fields: Fields): { id: unknown; body: unknown; attributes: unknown; system: Fields; queue?: unknown }
-}
-
-const SHAPES: Shape[] = [
-  {
-    // A Lambda event. S3, SNS and DynamoDB events have `Records` too, and those are bodies.
-    list: 'Records',
-    matches: (record, listed) =>
-      'eventSource' in record
-        ? record.eventSource === 'aws:sqs'
-        : 'receiptHandle' in record || (listed && ('body' in record || 'messageId' in record)),
-    read: (record) => ({
-      id: record.messageId,
-      body: record.body,
-      attributes: record.messageAttributes,
-      system: Object(record.attributes),
-      queue: record.eventSourceARN,
-    }),
-  },
-  {
-    // The answer of `aws sqs receive-message`.
-    list: 'Messages',
-    matches: (message, listed) =>
-      'ReceiptHandle' in message || 'MD5OfBody' in message || (listed && ('Body' in message || 'MessageId' in message)),
-    read: (message) => ({
-      id: message.MessageId,
-      body: message.Body,
-      attributes: message.MessageAttributes,
-      system: Object(message.Attributes),
-    }),
-  },
-  {
-    // A line of `reprieve export`.
-    matches: (letter) => 'reprieve.export' in letter,
-    read: (letter) => ({
-      id: letter.id,
-      body: letter.body,
-      attributes: letter.attributes,
-      system: { MessageGroupId: letter.groupId, SequenceNumber: letter.sequence, AWSTraceHeader: letter.traceHeader },
-    }),
-  },
-]
-
 /** The saved messages that a JSON value lists or is, each still to be read. Nothing, if the value is a body. */
-export function savedMessagesIn(value: unknown): (() => SavedMessage)[] | undefined {
+export function savedMessagesIn(value: unknown, text: string): (() => SavedMessage)[] | undefined {
   if (!isObject(value)) return undefined
-  for (const shape of SHAPES) {
-    if (shape.matches(value, false)) return [() => read(shape, value)]
-    const list = shape.list && value[shape.list]
-    const isListed = (item: unknown) => isObject(item) && shape.matches(item, true)
-    if (Array.isArray(list) && (list.some(isListed) || (list.length === 0 && Object.keys(value).length === 1))) {
-      return list.map((item) => () => read(shape, item))
-    }
+  if ('reprieve.export' in value) return [() => readExported(value)]
+  if (isSqsMessage(value)) return [() => readMessage(value, () => text)]
+
+  const listName = Object.keys(value).find((name) => /^(records|messages)$/i.test(name)) ?? ''
+  const list = value[listName]
+  if (!Array.isArray(list)) return undefined
+  const isEmptyList = list.length === 0 && Object.keys(value).length === 1
+  if (!isEmptyList && !list.some((item) => isObject(item) && isSqsMessage(item, listName))) return undefined
+  let items: Passage[] | undefined
+  const textAt = (index: number) => {
+    items ??= valuesIn({ text: memberOf(text, listName), line: 1 }, 1)
+    return items[index]?.text ?? ''
   }
-  return undefined
+  return list.map((item, index) => () => readMessage(item, () => textAt(index)))
 }
 
-function read(shape: Shape, fields: unknown): SavedMessage {
-  if (!isObject(fields)) throw new Error('it is not an object, as the messages beside it are.')
-  const { id, body, attributes, system, queue } = shape.read(fields)
-  if (body == null)
+/** Lambda, the AWS CLI, Java and .NET use the same names, each in its own letter case. Java writes absent ones as null. */
+function lowerCased(fields: Fields): Fields {
+  const present = Object.entries(fields).filter(([, value]) => value !== null)
+  return Object.fromEntries(present.map(([name, value]) => [name.toLowerCase(), value]))
+}
+
+/** Tells a saved message from a body that happens to have a field called `body`. */
+function isSqsMessage(saved: Fields, listName?: string): boolean {
+  const fields = lowerCased(saved)
+  // S3, SNS and DynamoDB events have `Records` too, and those are bodies.
+  if ('eventsource' in fields) return fields.eventsource === 'aws:sqs'
+  if ('receipthandle' in fields || 'md5ofbody' in fields) return true
+  if (listName === 'Records' || listName === 'Messages') return 'body' in fields || 'messageid' in fields
+  return listName === 'records' && 'body' in fields && 'messageid' in fields
+}
+
+/** `textOfSaved` gives the message as the file has it. */
+function readMessage(saved: unknown, textOfSaved: () => string): SavedMessage {
+  if (!isObject(saved)) throw new Error('it is not an object, as the messages beside it are.')
+  const { messageid, body, messageattributes = {}, attributes, eventsourcearn } = lowerCased(saved)
+  if (body === undefined) {
     throw new Error('it has no body, and SQS carries no message without one. Give it one, or remove it.')
-  if (typeof body !== 'string') throw new Error('its body is not a string. SQS holds JSON as text: put it in a string.')
+  }
+  const bodyName = Object.keys(saved).find((name) => name.toLowerCase() === 'body') ?? ''
+  const system = Object(attributes)
   return {
-    savedId: textOf(id),
-    body,
-    attributes: attributesOf(attributes ?? {}),
+    savedId: textOf(messageid),
+    // A test event often has the payload itself here, not a string that holds it.
+    body: typeof body === 'string' ? body : memberOf(textOfSaved(), bodyName),
+    attributes: attributesOf(messageattributes),
     groupId: textOf(system.MessageGroupId),
     traceHeader: textOf(system.AWSTraceHeader),
-    fifo: isFifo(textOf(queue) ?? '') || Boolean(system.SequenceNumber || system.MessageDeduplicationId),
+    fifo: isFifo(textOf(eventsourcearn) ?? '') || Boolean(system.SequenceNumber || system.MessageDeduplicationId),
   }
 }
 
-/** Lambda spells an attribute's fields in camel case, and SQS in Pascal case. */
+/** A line of `reprieve export`. */
+function readExported({ id, body, attributes, groupId, sequence, traceHeader }: Fields): SavedMessage {
+  const system = { MessageGroupId: groupId, SequenceNumber: sequence, AWSTraceHeader: traceHeader }
+  const saved = { messageId: id, body, messageAttributes: attributes, attributes: system }
+  return readMessage(saved, () => JSON.stringify(saved))
+}
+
 function attributesOf(saved: unknown): Attributes {
   if (!isObject(saved)) throw new Error('its message attributes are not an object.')
   const stored = mapValues(saved, (attribute) => {
-    const { dataType, stringValue, binaryValue, DataType, StringValue, BinaryValue } = Object(attribute)
+    const { datatype, stringvalue, binaryvalue } = lowerCased(Object(attribute))
     return {
-      DataType: textOf(DataType ?? dataType) ?? 'String',
-      StringValue: textOf(StringValue ?? stringValue),
-      BinaryValue: textOf(BinaryValue ?? binaryValue),
+      DataType: textOf(datatype) ?? 'String',
+      StringValue: textOf(stringvalue),
+      BinaryValue: textOf(binaryvalue),
     }
   })
   return attributesFromStored(stored)

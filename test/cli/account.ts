@@ -15,7 +15,13 @@ function described(settings) {
   const FunctionName = `${settings.consumer}-consumer`
   return {
     settings,
-    function: { FunctionName, Timeout: 30, Environment: { Variables: consumerEnvironment.write(settings) } },
+    logGroup: { logGroupName: `/shop/${FunctionName}`, logGroupClass: 'STANDARD' },
+    function: {
+      FunctionName,
+      Timeout: 30,
+      LoggingConfig: { LogFormat: 'JSON', ApplicationLogLevel: 'INFO', LogGroup: `/shop/${FunctionName}` },
+      Environment: { Variables: consumerEnvironment.write(settings) },
+    },
     concurrency: {},
     queue: { ...queue, VisibilityTimeout: settings.visibilitySeconds, RedrivePolicy: JSON.stringify(redrive) },
     deadLetterQueue: { ...queue },
@@ -54,6 +60,7 @@ export async function accountOf(cloud) {
     consumers: Object.fromEntries(
       Object.entries(cloud.consumers).map(([name, { settings }]) => [name, described(settings)]),
     ),
+    unreservedConcurrency: 1000,
     /** The requests that the replay function was sent. */
     invoked: [],
     /** May answer a request first, with `[status, errorType, message]`. */
@@ -85,6 +92,10 @@ export async function accountOf(cloud) {
     const owner = consumers().find(({ settings }) => name.endsWith(`${settings.consumer}-consumer`))
     if (part === 'configuration') return found(owner?.function)
     if (part === 'concurrency') return found(owner?.concurrency)
+    if (pathname.includes('account-settings')) {
+      return found({ AccountLimit: { UnreservedConcurrentExecutions: account.unreservedConcurrency } })
+    }
+    if (operation === 'DescribeLogGroups') return found({ logGroups: consumers().map(({ logGroup }) => logGroup) })
     if (pathname.includes('event-source-mappings')) {
       const all = consumers().flatMap(({ mappings }) => mappings)
       return found({
@@ -115,7 +126,7 @@ export async function accountOf(cloud) {
     response.writeHead(answered.status, Object.fromEntries(answered.headers)).end(await answered.text())
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  for (const service of ['CLOUDFORMATION', 'LAMBDA', 'SQS', 'SCHEDULER']) {
+  for (const service of ['CLOUDFORMATION', 'LAMBDA', 'SQS', 'SCHEDULER', 'CLOUDWATCH_LOGS']) {
     vi.stubEnv(`AWS_ENDPOINT_URL_${service}`, `http://127.0.0.1:${server.address().port}`)
   }
   onTestFinished(() => {

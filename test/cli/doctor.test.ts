@@ -46,13 +46,19 @@ const DRIFTS = [
   ['DLQ retention', (shop) => set(shop.deadLetterQueue, { MessageRetentionPeriod: '60' }), '"1209600"'],
   ['DLQ is the end', (shop) => set(shop.deadLetterQueue, { RedrivePolicy: '{}' }), '{"RedrivePolicy":""}'],
   ['schedule group', (shop) => set(shop, { group: undefined }), 'create-schedule-group --name shop-retries'],
+  [
+    'log level',
+    (shop) => set(shop.function.LoggingConfig, { ApplicationLogLevel: 'WARN' }),
+    'ApplicationLogLevel=INFO',
+  ],
+  ['log class', (shop) => set(shop.logGroup, { logGroupClass: 'INFREQUENT_ACCESS' }), 'Standard'],
   ['concurrency', (shop) => set(shop.concurrency, { ReservedConcurrentExecutions: 0 }), 'delete-function-concurrency'],
 ]
 
 test('a fresh stack passes every check', async () => {
   await deployShop()
   const { code, out } = await reprieve(['doctor'])
-  expect(out.match(/ ok$/gm)).toHaveLength(CHECKS.length + 1)
+  expect(out.match(/ ok$/gm)).toHaveLength(CHECKS.length + 2)
   expect(code).toBe(0)
 })
 
@@ -72,6 +78,16 @@ test('a check that may not be made is an error that names the permission, not a 
   const { account } = await deployShop()
   account.refuse = ({ operation }) => operation === 'GetQueueAttributes' && [403, 'AccessDenied', 'No']
   expect(await doctor()).toMatchObject({ code: 1, err: expect.stringContaining('permission sqs:GetQueueAttributes') })
+})
+
+test('a quota that busy consumers can use up is named, unless they have concurrency of their own', async () => {
+  const { account } = await deployShop()
+  account.unreservedConcurrency = 10
+  expect(troubles(await doctor())).toMatchObject([
+    { check: 'account concurrency', result: 'warning', problem: expect.stringContaining('replay function') },
+  ])
+  account.consumers.shop.concurrency.ReservedConcurrentExecutions = 10
+  expect(troubles(await doctor())).toEqual([])
 })
 
 describe('--smoke', () => {

@@ -43,6 +43,7 @@ describe('bodies', () => {
     '{"Records":[{"eventSource":"aws:s3","s3":{}}]}',
     '{"Records":[{"EventSource":"aws:sns"}]}',
     '{"Messages":["hello"],"chat":1}',
+    '{"messages":[{"messageId":"m-1","body":"Hello"}]}',
     '{"messageId":"m-1","body":"Dear customer"}',
   ])('%s is a body, not a saved message', (text) => {
     expect(bodies(text)).toEqual([text])
@@ -84,6 +85,52 @@ describe('saved messages', () => {
     expect(messagesIn('in.json', JSON.stringify([message]))).toMatchObject([expected])
   })
 
+  test.each([
+    [
+      'Java',
+      {
+        records: [
+          {
+            messageId: 'm',
+            receiptHandle: null,
+            body: 'x',
+            eventSource: null,
+            eventSourceArn: 'arn:aws:sqs:us-east-1:1:q.fifo',
+            attributes: { MessageGroupId: 'g' },
+            messageAttributes: { n: { dataType: 'Number', stringValue: '7', binaryValue: null } },
+          },
+        ],
+      },
+    ],
+    [
+      '.NET',
+      {
+        Records: [
+          {
+            MessageId: 'm',
+            Body: 'x',
+            EventSource: 'aws:sqs',
+            EventSourceArn: 'arn:aws:sqs:us-east-1:1:q.fifo',
+            Attributes: { MessageGroupId: 'g' },
+            MessageAttributes: { n: attributes.n },
+          },
+        ],
+      },
+    ],
+  ])('an event that %s saved under its own field names gives its messages', (_, saved) => {
+    expect(messagesIn('in.json', JSON.stringify(saved))).toEqual([
+      { place: 'record 1', savedId: 'm', body: 'x', attributes: { n: attributes.n }, groupId: 'g', fifo: true },
+    ])
+  })
+
+  test('a body that was saved as an object is its text as written, 64-bit numbers included', () => {
+    const record = (id) => `{"eventSource":"aws:sqs", "note":"body", "body": {"id": ${id}, "body": [1.50]}}`
+    const ids = ['9007199254740993', '9007199254740995']
+    const expected = ids.map((id) => `{"id": ${id}, "body": [1.50]}`)
+    expect(bodies(`{"Records": [${ids.map(record)}]}`)).toEqual(expected)
+    expect(bodies(ids.map(record).join('\n'))).toEqual(expected)
+  })
+
   test('a queue named .fifo is FIFO', () => {
     expect(messagesIn('in.json', event({ eventSourceARN: 'arn:aws:sqs:us-east-1:1:q.fifo' }))[0].fifo).toBe(true)
   })
@@ -100,7 +147,6 @@ test.each([
   ['a spreadsheet', 'id,name\n1,Ann', 'line 1, column 1: this is not a JSON value'],
   ['no body', event({}, { body: undefined }), 'record 2: it has no body'],
   ['an empty body', event({ body: '' }), 'record 1: its body is empty'],
-  ['an object for a body', event({ body: { a: 1 } }), 'record 1: its body is not a string'],
   ['a character that SQS refuses', '["a", "\\u001b"]', 'item 2: its body holds the character U+001B'],
   ['too big a body', JSON.stringify(['é'.repeat(524_289)]), 'item 1: it has 1048578 bytes'],
   ['endless nesting', '['.repeat(100_000), 'line 1'],

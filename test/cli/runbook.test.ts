@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { startCloud } from 'sqs-reprieve/testing'
 import { expect, onTestFinished, test } from 'vitest'
@@ -22,12 +22,20 @@ const LEAVES = {
   'A rejection or a conflict': { open: 8 },
   'An old letter': { resolved: 1 },
   'Scheduler dropped a retry': { resolved: 2 },
-  'The end': { open: 0, discarded: 8 },
-  'From the Lambda console': { resolved: 2, discarded: 0 },
+  'The end': { open: 6, discarded: 2 },
+  'From the Lambda console': { resolved: 1, discarded: 0 },
+}
+
+/** The class of the letters that a section is about. Its $ID and $GROUP are those of such a letter. */
+const ABOUT = {
+  'An outage that outlasted the retries': { class: 'locked' },
+  'A bug or a crash': { consumer: 'orders', class: 'unknown' },
+  'A rejection or a conflict': { consumer: 'contract-activation', class: 'conflict' },
+  'An old letter': { subject: 'contract-3' },
 }
 
 /** The examples with their letters, once the review that locked a contract is over. */
-async function incident() {
+async function incident(where = { subject: 'order-1003' }) {
   const consumers = mapValues(examples, ({ consumer }) => consumer)
   const cloud = await startCloud({ consumers, startAt: Date.now() - 3_600_000 })
   onTestFinished(cloud.stop)
@@ -42,12 +50,10 @@ async function incident() {
   account.afterSend = cloud.settle
   account.afterInvoke = cloud.settle
 
-  const letterAbout = async (subject) => (await cloud.operate({ action: 'list', where: { subject } })).letters[0]
-  const { id: ID, group: GROUP } = await letterAbout('order-1003')
-  const { id: OLD_ID } = await letterAbout('contract-3')
+  const [{ id: ID, group: GROUP }] = (await cloud.operate({ action: 'list', where })).letters
   async function fill(text) {
     const RUN = text.includes('$RUN') && (await cloud.operate({ action: 'runs' })).runs[0].runId
-    return text.replace(/\$([A-Z_]+)/g, (_, name) => ({ ID, GROUP, OLD_ID, RUN })[name])
+    return text.replace(/\$([A-Z_]+)/g, (_, name) => ({ ID, GROUP, RUN })[name])
   }
   return { cloud, fill }
 }
@@ -65,7 +71,7 @@ async function runLine(line, scratch) {
 }
 
 test.each(sections)('$title: its commands and test events work', async ({ title, blocks }) => {
-  const { cloud, fill } = await incident()
+  const { cloud, fill } = await incident(ABOUT[title])
   const editor = `const fs = require('fs'), path = process.argv[2]
     fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replace('"42.00"', '4200'))`
   const scratch = folder({ 'editor.cjs': editor })
@@ -87,4 +93,18 @@ test('every alarm leads to a section', () => {
   for (const alarm of [...Object.keys(ALARMS), 'SweepStopped']) {
     expect(anchors, alarm).toContain(new RegExp(`^\\| \`${alarm}\` .*\\(#([a-z-]+)\\)`, 'm').exec(runbook)?.[1])
   }
+})
+
+test('no example changes letters that the reader has not named', () => {
+  const pages = ['README.md', ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`)]
+  const code = pages
+    .filter((page) => page.endsWith('.md'))
+    .flatMap((page) => readFileSync(page, 'utf8').match(/^```(sh|json|jsonc)\n.*?^```/gms) ?? [])
+  const changes = code
+    .flatMap((block) => block.split(/\n(?! )/))
+    .filter((line) => /(reprieve |"action": ")(replay|discard|restore|retry|give-up|erase)\b/.test(line))
+    .filter((line) => !/--dry-run|"dryRun": true/.test(line))
+  expect(changes.length).toBeGreaterThan(10)
+  // A placeholder selects nothing until it is filled in.
+  expect(changes.filter((line) => !/\$[A-Z]+|<\w+>|…/.test(line))).toEqual([])
 })

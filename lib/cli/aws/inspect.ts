@@ -1,6 +1,8 @@
+import { CloudWatchLogsClient, DescribeLogGroupsCommand } from '@aws-sdk/client-cloudwatch-logs'
 import {
   type EventSourceMappingConfiguration,
   type FunctionConfiguration,
+  GetAccountSettingsCommand,
   GetFunctionConcurrencyCommand,
   GetFunctionConfigurationCommand,
   LambdaClient,
@@ -20,6 +22,7 @@ export type Inspector = ReturnType<typeof inspector>
 export function inspector(access: Access) {
   const config = configOf(access)
   const lambda = new LambdaClient(config)
+  const logs = new CloudWatchLogsClient(config)
   const scheduler = new SchedulerClient(config)
   // Otherwise the SDK calls the host in the queue's URL, whatever endpoint is configured.
   const sqs = new SQSClient({ ...config, useQueueUrlAsEndpoint: false })
@@ -62,6 +65,20 @@ export function inspector(access: Access) {
       find('scheduler:GetScheduleGroup', Name, async () => {
         const answer = await scheduler.send(new GetScheduleGroupCommand({ Name }))
         return answer.State
+      }),
+
+    logGroupClass: (name: string): Promise<string | undefined> =>
+      find('logs:DescribeLogGroups', '*', async () => {
+        // Groups are listed by name, so the one with exactly this name is on the first page.
+        const { logGroups = [] } = await logs.send(new DescribeLogGroupsCommand({ logGroupNamePrefix: name }))
+        return logGroups.find(({ logGroupName }) => logGroupName === name)?.logGroupClass
+      }),
+
+    /** How many invocations at once the account allows to all the functions that reserve none. */
+    unreservedConcurrency: (): Promise<number> =>
+      explained(access, 'lambda:GetAccountSettings', '*', async () => {
+        const { AccountLimit } = await lambda.send(new GetAccountSettingsCommand({}))
+        return AccountLimit?.UnreservedConcurrentExecutions ?? Number.POSITIVE_INFINITY
       }),
 
     /** Gives the new message's id. On a FIFO queue, `fifoId` is its group and its deduplication id. */

@@ -16,6 +16,7 @@ export interface Deployed {
   /** From the queue or the DLQ to anything else. */
   rivals: Mapping[]
   scheduleGroupState?: string
+  logGroupClass?: string
 }
 
 export interface Check {
@@ -178,6 +179,23 @@ export const CHECKS: Check[] = [
     fix: ({ registration }) => `aws scheduler create-schedule-group --name ${registration.scheduleGroup}`,
   },
   {
+    name: 'log level',
+    problem: ({ handler: { LoggingConfig } }) =>
+      ['WARN', 'ERROR', 'FATAL'].includes(LoggingConfig?.ApplicationLogLevel ?? '') &&
+      `The function logs at ${LoggingConfig?.ApplicationLogLevel}, so Lambda drops the lines that carry its metrics, ` +
+        'and the alarms on them never ring.',
+    fix: ({ handler }) =>
+      `aws lambda update-function-configuration --function-name ${handler.FunctionName} ` +
+      `--logging-config LogFormat=JSON,ApplicationLogLevel=INFO,LogGroup=${handler.LoggingConfig?.LogGroup}`,
+  },
+  {
+    name: 'log class',
+    problem: ({ logGroupClass = 'STANDARD' }) =>
+      logGroupClass !== 'STANDARD' &&
+      `CloudWatch takes no metrics from a log group of the class ${logGroupClass}, so the alarms on them never ring.`,
+    fix: () => "A log group's class cannot be changed. Give the function a new Standard one, and deploy the stack.",
+  },
+  {
     name: 'concurrency',
     warning: true,
     problem: ({ handler: { reservedConcurrency = Number.POSITIVE_INFINITY }, mappings }) =>
@@ -186,3 +204,19 @@ export const CHECKS: Check[] = [
     fix: ({ handler }) => `aws lambda delete-function-concurrency --function-name ${handler.FunctionName}`,
   },
 ]
+
+/** Lambda's own limit for a mapping that sets none. */
+const MAX_MAPPING_CONCURRENCY = 1250
+
+/** What is wrong if busy consumers can take all the concurrency that the replay function shares with them. */
+export function quotaProblem(consumers: Deployed[], unreserved: number): string | false {
+  const demand = consumers
+    .filter(({ handler }) => handler.reservedConcurrency === undefined)
+    .flatMap(({ mappings }) => mappings)
+    .reduce((sum, { ScalingConfig }) => sum + (ScalingConfig?.MaximumConcurrency ?? MAX_MAPPING_CONCURRENCY), 0)
+  return (
+    demand >= unreserved &&
+    `The account may run ${unreserved} invocations at once, and the consumers can take ${demand}. While they are ` +
+      'busy the replay function is throttled, and nobody can see or replay a letter.'
+  )
+}

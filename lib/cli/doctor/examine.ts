@@ -2,7 +2,7 @@ import pMap from 'p-map'
 import { messageOf } from '../../dead-letters/refusal.ts'
 import { consumerEnvironment, type Registration } from '../../settings.ts'
 import type { DeployedFunction, Inspector, Mapping } from '../aws/inspect.ts'
-import { CHECKS, type Deployed } from './checks.ts'
+import { CHECKS, type Deployed, quotaProblem } from './checks.ts'
 
 export interface Finding {
   /** Absent for what all consumers share. */
@@ -15,17 +15,40 @@ export interface Finding {
 
 const RESTORE = 'Restore it: remove it from the stack and deploy, then put it back and deploy again.'
 
+const RAISE_QUOTA = `Raise Lambda's "Concurrent executions" in Service Quotas, or lower the consumers' maxConcurrency.`
+
+/** Reads how each consumer is deployed, and runs every check on it. */
 export async function examine(inspector: Inspector, registrations: Registration[]): Promise<Finding[]> {
-  const findingsOf = async (registration: Registration) => {
-    const findings = await examineOne(inspector, registration)
-    return findings.map((finding) => ({ consumer: registration.name, ...finding }))
-  }
   // Lambda allows an account 15 such requests a second.
-  return (await pMap(registrations, findingsOf, { concurrency: 2 })).flat()
+  const read = await pMap(registrations, (each) => readDeployed(inspector, each), { concurrency: 2 })
+  const deployed = read.filter((each) => 'handler' in each)
+  const problem = quotaProblem(deployed, await inspector.unreservedConcurrency())
+  return [
+    resultOf({ check: 'account concurrency' }, problem, () => RAISE_QUOTA, 'warning'),
+    ...read.flatMap((each) => ('handler' in each ? runChecks(each) : each)),
+  ]
 }
 
-async function examineOne(inspector: Inspector, registration: Registration): Promise<Finding[]> {
-  const { functionArn, queueUrl, deadLetterQueueUrl, scheduleGroup } = registration
+export function resultOf(
+  about: Pick<Finding, 'consumer' | 'check'>,
+  problem: string | false,
+  fix: () => string,
+  severity: Finding['result'] = 'failed',
+): Finding {
+  return problem ? { ...about, result: severity, problem, fix: fix() } : { ...about, result: 'ok' }
+}
+
+function runChecks(deployed: Deployed): Finding[] {
+  const consumer = deployed.registration.name
+  return CHECKS.map(({ name: check, warning, problem, fix }) =>
+    resultOf({ consumer, check }, problem(deployed), () => fix(deployed), warning ? 'warning' : 'failed'),
+  )
+}
+
+/** A consumer as AWS has it now, or why it cannot be checked at all. */
+async function readDeployed(inspector: Inspector, registration: Registration): Promise<Deployed | Finding[]> {
+  const { name: consumer, functionArn, queueUrl, deadLetterQueueUrl, scheduleGroup } = registration
+  const broken = (check: string, problem: string) => resultOf({ consumer, check }, problem, () => RESTORE)
   const [handler, queue, deadLetterQueue, readers, deadLetterReaders, scheduleGroupState] = await Promise.all([
     inspector.function(functionArn),
     inspector.queue(queueUrl),
@@ -36,28 +59,29 @@ async function examineOne(inspector: Inspector, registration: Registration): Pro
   ])
   if (!handler || !queue || !deadLetterQueue) {
     const missing = [!handler && functionArn, !queue && queueUrl, !deadLetterQueue && deadLetterQueueUrl]
-    return missing
-      .filter(Boolean)
-      .map((name) => ({ check: 'exists', result: 'failed', problem: `${name} does not exist.`, fix: RESTORE }))
+    return missing.filter(Boolean).map((name) => broken('exists', `${name} does not exist.`))
   }
 
   let settings: Deployed['settings']
   try {
     settings = consumerEnvironment.read(variablesOf(handler))
   } catch (error) {
-    return [{ check: 'environment', result: 'failed', problem: messageOf(error), fix: RESTORE }]
+    return [broken('environment', messageOf(error))]
   }
 
+  const logGroup = handler.LoggingConfig?.LogGroup ?? `/aws/lambda/${handler.FunctionName}`
   const isOurs = ({ FunctionArn = '' }: Mapping) => unqualified(FunctionArn) === unqualified(functionArn)
-  const mappings = readers.filter(isOurs)
-  const rivals = [...readers.filter((mapping) => !isOurs(mapping)), ...deadLetterReaders]
-  const deployed = { registration, handler, settings, queue, deadLetterQueue, mappings, rivals, scheduleGroupState }
-  return CHECKS.map(({ name: check, warning, problem: problemOf, fix }) => {
-    const problem = problemOf(deployed)
-    return problem
-      ? { check, result: warning ? 'warning' : 'failed', problem, fix: fix(deployed) }
-      : { check, result: 'ok' }
-  })
+  return {
+    registration,
+    handler,
+    settings,
+    queue,
+    deadLetterQueue,
+    mappings: readers.filter(isOurs),
+    rivals: [...readers.filter((mapping) => !isOurs(mapping)), ...deadLetterReaders],
+    scheduleGroupState,
+    logGroupClass: await inspector.logGroupClass(logGroup),
+  }
 }
 
 function variablesOf({ FunctionName, Environment }: DeployedFunction) {

@@ -7,7 +7,7 @@ import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import type { Inspector } from '../aws/inspect.ts'
 import { signatureOf } from '../selection.ts'
 import type { Target } from '../target.ts'
-import type { Finding } from './examine.ts'
+import { type Finding, resultOf } from './examine.ts'
 
 /** Sends a probe through one consumer's delayed retry, its DLQ and a replay. The team's handler never sees it. */
 export async function smoke(
@@ -22,8 +22,8 @@ export async function smoke(
   const id = await inspector.send(queueUrl, probeBody(probe), fifo ? probe : undefined)
   const readLog = `Search the log of ${functionArn} for ${id}.`
   const within = `within ${formatDuration(patienceMs)}`
-  const finding = (check: string, problem: string | false, fix: string): Finding =>
-    problem ? { consumer, check, result: 'failed', problem, fix } : { consumer, check, result: 'ok' }
+  const finding = (check: string, problem: string | false, fix: string) =>
+    resultOf({ consumer, check }, problem, () => fix)
 
   async function letterOnce(isReady: (letter: LetterDetail) => boolean): Promise<LetterDetail | undefined> {
     const giveUpAt = Date.now() + patienceMs
