@@ -1,4 +1,5 @@
 import type { Environment } from '../settings.ts'
+import { closeIdleSockets, type Endpoint, endpointOf } from './endpoint.ts'
 import { sdkTransport } from './sdk.ts'
 import { signedHttp } from './signed-http.ts'
 import { AwsError, type Service, type Transport } from './transport.ts'
@@ -12,15 +13,25 @@ export function network(env: Environment): Transport {
   const transports: Partial<Record<Service, Transport>> = {}
   return (request) => {
     const { service } = request
-    transports[service] ??=
-      service === 'sqs' || service === 'scheduler' ? sdkTransport(env, service) : httpTransport(env, service)
+    transports[service] ??= transportFor(env, service)
     return transports[service](request)
   }
 }
 
-function httpTransport(env: Environment, service: keyof typeof WIRES): Transport {
+function transportFor(env: Environment, service: Service): Transport {
+  const endpoint = endpointOf(env, service)
+  const send =
+    service === 'sqs' || service === 'scheduler' ? sdkTransport(endpoint, service) : httpTransport(endpoint, service)
+  return (request) =>
+    send(request).catch((error) => {
+      if (error.status === undefined) closeIdleSockets(endpoint.agent)
+      throw error
+    })
+}
+
+function httpTransport(endpoint: Endpoint, service: keyof typeof WIRES): Transport {
   const wire = WIRES[service]
-  const send = signedHttp(env, service)
+  const send = signedHttp(endpoint)
   return async (request) => {
     const response = await send(request, wire.request(request.operation, request.input))
     if (response.status < 300) return wire.output(response)

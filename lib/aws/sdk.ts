@@ -1,5 +1,4 @@
-import type { Environment } from '../settings.ts'
-import { configuredEndpoint, credentialsOf } from './signed-http.ts'
+import type { Endpoint } from './endpoint.ts'
 import { AwsError, type Transport } from './transport.ts'
 
 export type SdkCall = (operation: string, input: never, options: { abortSignal: AbortSignal }) => Promise<unknown>
@@ -7,9 +6,10 @@ export type SdkCall = (operation: string, input: never, options: { abortSignal: 
 // A batch in which nothing fails needs neither client, and loading the first costs more than all the rest of a cold start.
 const CLIENTS = { sqs: () => import('./sqs-client.ts'), scheduler: () => import('./scheduler-client.ts') }
 
-export function sdkTransport(env: Environment, service: keyof typeof CLIENTS): Transport {
-  const endpoint = configuredEndpoint(env, service)
-  const config = { region: env.AWS_REGION, credentials: credentialsOf(env), endpoint, maxAttempts: 1 }
+export function sdkTransport(endpoint: Endpoint, service: keyof typeof CLIENTS): Transport {
+  const { region, credentials, override, agent } = endpoint
+  const requestHandler = { httpAgent: agent, httpsAgent: agent }
+  const config = { region, credentials, endpoint: override, requestHandler, maxAttempts: 1 }
   const client = CLIENTS[service]().then(({ connect }) => connect(config))
 
   return async (request) => {

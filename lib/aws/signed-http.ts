@@ -1,11 +1,7 @@
 import type { ClientRequest, IncomingHttpHeaders } from 'node:http'
 import aws4 from 'aws4'
-import type { Environment } from '../settings.ts'
+import type { Endpoint } from './endpoint.ts'
 import { AwsError, type AwsRequest } from './transport.ts'
-
-// For a team that bundles its own function: from Node 22, an import of node:http loads the whole of undici.
-const http = process.getBuiltinModule('node:http')
-const https = process.getBuiltinModule('node:https')
 
 export interface HttpRequest {
   method: string
@@ -20,28 +16,9 @@ export interface HttpResponse {
   body: string
 }
 
-export function credentialsOf(env: Environment) {
-  return {
-    accessKeyId: env.AWS_ACCESS_KEY_ID ?? '',
-    secretAccessKey: env.AWS_SECRET_ACCESS_KEY ?? '',
-    sessionToken: env.AWS_SESSION_TOKEN,
-  }
-}
-
-/** The endpoint that the environment names, by the variables that the AWS SDK reads. */
-export function configuredEndpoint(env: Environment, service: string): string | undefined {
-  return env[`AWS_ENDPOINT_URL_${service.toUpperCase()}`] ?? env.AWS_ENDPOINT_URL
-}
-
 /** Sends requests to one service, signed with the credentials that Lambda puts in the environment. */
-export function signedHttp(env: Environment, service: string) {
-  const region = env.AWS_REGION
-  const domain = region?.startsWith('cn-') ? 'amazonaws.com.cn' : 'amazonaws.com'
-  const endpoint = new URL(configuredEndpoint(env, service) ?? `https://${service}.${region}.${domain}`)
-  const protocol = endpoint.protocol === 'http:' ? http : https
-  const agent = new protocol.Agent({ keepAlive: true })
-  const { host, hostname, port } = endpoint
-  const credentials = credentialsOf(env)
+export function signedHttp({ service, region, url, protocol, agent, credentials }: Endpoint) {
+  const { host, hostname, port } = url
 
   return (call: AwsRequest, { method, path, headers, body }: HttpRequest) =>
     new Promise<HttpResponse>((resolve, reject) => {

@@ -1,6 +1,8 @@
 import { once } from 'node:events'
 import http from 'node:http'
+import { partition } from '@aws-sdk/core/client'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { endpointOf } from '../../lib/aws/endpoint.ts'
 import { HOST, hostOf } from '../../lib/aws/host.ts'
 import { network } from '../../lib/aws/network.ts'
 import { AwsError } from '../../lib/aws/transport.ts'
@@ -92,4 +94,36 @@ test('invocations with one environment share a connection', async () => {
   const { env, seen } = await serving((response) => response.end('{}'))
   for (const _ of 'ab') await hostOf({ [HOST]: { env } }).send(REQUESTS[0])
   expect(seen[1].socket).toBe(seen[0].socket)
+})
+
+test.each(REQUESTS)('$service: when every pooled socket is dead, the second try uses a new one', async (request) => {
+  const dead = new Set()
+  const waiting = []
+  const { env, seen } = await serving((response) => {
+    if (dead.has(response.socket)) return response.socket.resetAndDestroy()
+    // The first ten are answered together, so that each has a socket of its own.
+    if (waiting.push(response) >= 10) for (const each of waiting) each.writableEnded || each.end('{}')
+  })
+  const send = network(env)
+  await Promise.all(Array.from({ length: 10 }, () => send(request)))
+  for (const { socket } of seen) dead.add(socket)
+
+  await expect(send(request)).rejects.toMatchObject({ name: 'ECONNRESET' })
+  await expect(send(request)).resolves.toBeDefined()
+  expect(dead.size).toBe(10)
+})
+
+test.each([
+  'us-east-1',
+  'us-gov-west-1',
+  'cn-north-1',
+  'eusc-de-east-1',
+  'us-iso-east-1',
+  'us-isob-east-1',
+  'us-isof-south-1',
+  'eu-isoe-west-1',
+])("in %s, a service's address is the one that the AWS SDK would use", (region) => {
+  // This only builds the address. Nothing is sent to it.
+  const { url } = endpointOf({ AWS_REGION: region }, 'dynamodb')
+  expect(url.href).toBe(`https://dynamodb.${region}.${partition(region).dnsSuffix}/`)
 })
