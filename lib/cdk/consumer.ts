@@ -73,10 +73,13 @@ export class Consumer extends Construct {
     this.deadLetterQueue = queues.deadLetterQueue
     this.visibilityTimeout = Duration.seconds(queues.visibilitySeconds)
     if (!this.queue.fifo) {
-      const permissions = schedulerPermissions(queues)
+      // A team's queue may name an alias, such as alias/aws/sqs, through which IAM grants nothing.
+      const key = queues.key && !('aliasName' in queues.key) ? queues.key : defaults.encryptionKey
+      const permissions = schedulerPermissions(queues, key)
       this.schedules = new Schedules(this, 'Schedules', {
         label: name,
         permissions,
+        key,
         removalPolicy: defaults.removalPolicy,
       })
     }
@@ -91,6 +94,7 @@ export class Consumer extends Construct {
       ...stores.settings,
       ...addresses,
       ...this.schedules?.settings,
+      scheduleKeyArn: this.schedules?.key?.keyArn,
       consumer: name,
       consumerVersion: version ?? versionOf(resource),
       visibilitySeconds: String(queues.visibilitySeconds),

@@ -37,8 +37,8 @@ export function consumerPermissions(stores: Stores, consumer: ConsumerParts): Pe
 }
 
 /** Scheduler writes to the DLQ what the work queue will not take. */
-export function schedulerPermissions({ queue, deadLetterQueue }: Queues): Permission[] {
-  return [...sendTo(queue), ...sendTo(deadLetterQueue)]
+export function schedulerPermissions({ queue, deadLetterQueue }: Queues, key: IKey | undefined): Permission[] {
+  return [...sendTo(queue), ...sendTo(deadLetterQueue), ...readUnder(key)]
 }
 
 export function replayPermissions(stores: Stores, schedules: Schedules): Permission[] {
@@ -67,8 +67,10 @@ export function replayPermissionsOn({ queue, deadLetterQueue, handler }: Consume
 export function operatorPermissions(replayFunction: IFunction): Permission[] {
   return [
     invoke(replayFunction),
-    // The command searches every stack for Reprieve's output, and IAM cannot narrow a list of mappings.
-    { actions: ['cloudformation:DescribeStacks', 'lambda:ListEventSourceMappings'], resources: ['*'] },
+    // The command searches every stack for Reprieve's output. DescribeStacks then needs ListStacks too.
+    { actions: ['cloudformation:DescribeStacks', 'cloudformation:ListStacks'], resources: ['*'] },
+    // IAM cannot narrow a list of mappings.
+    { actions: ['lambda:ListEventSourceMappings'], resources: ['*'] },
   ]
 }
 
@@ -96,11 +98,7 @@ function sendTo(queue: IQueue): Permission[] {
 
 function receiveFrom(queue: IQueue): Permission[] {
   const actions = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes']
-  const key = queue.encryptionMasterKey
-  return [
-    { actions, resources: [queue.queueArn] },
-    ...(key ? [{ actions: ['kms:Decrypt'], resources: [key.keyArn] }] : []),
-  ]
+  return [{ actions, resources: [queue.queueArn] }, ...readUnder(queue.encryptionMasterKey)]
 }
 
 function inspect(queue: IQueue): Permission {
@@ -115,15 +113,21 @@ function useArchive({ archive }: Stores, prefix: string): Permission[] {
   ]
 }
 
+function readUnder(key: IKey | undefined): Permission[] {
+  return key ? [{ actions: ['kms:Decrypt'], resources: [key.keyArn] }] : []
+}
+
 function writeUnder(key: IKey | undefined): Permission[] {
   return key ? [{ actions: ['kms:GenerateDataKey', 'kms:Decrypt'], resources: [key.keyArn] }] : []
 }
 
-function createIn({ scheduleArns, role }: Schedules): Permission[] {
+function createIn({ scheduleArns, role, key }: Schedules): Permission[] {
   const conditions = { StringEquals: { 'iam:PassedToService': 'scheduler.amazonaws.com' } }
   return [
     { actions: ['scheduler:CreateSchedule'], resources: [scheduleArns] },
     { actions: ['iam:PassRole'], resources: [role.roleArn], conditions },
+    ...writeUnder(key),
+    ...(key ? [{ actions: ['kms:DescribeKey'], resources: [key.keyArn] }] : []),
   ]
 }
 

@@ -10,7 +10,7 @@ import type { AlarmThresholds } from './alarm-table.ts'
 
 export interface ReprieveProps {
   /**
-   * Encrypts the table, the archive, and every new queue that has no key of its own.
+   * Encrypts the table, the archive, and the new queues and scheduled retries of each consumer that has no key of its own.
    * @default - keys that AWS manages
    */
   readonly encryptionKey?: IKey
@@ -92,7 +92,7 @@ export interface ConsumerProps extends Pick<FunctionOptions, (typeof FUNCTION_PR
    */
   readonly contentBasedDeduplication?: boolean
   /**
-   * Encrypts new queues.
+   * Encrypts new queues, and scheduled retries.
    * @default - the key of `queue`, else that of the Reprieve, else one that SQS manages
    */
   readonly encryptionKey?: IKey

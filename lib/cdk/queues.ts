@@ -1,4 +1,5 @@
 import { Stack } from 'aws-cdk-lib'
+import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { type IQueue, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs'
 import type { Construct } from 'constructs'
 import { isFifo } from '../settings.ts'
@@ -26,7 +27,7 @@ export function prepareQueues(
   props: ConsumerProps,
   defaults: Defaults,
   leastVisibility: number,
-): Queues & QueueSettings {
+): Queues & QueueSettings & { key?: IKey } {
   const fifo = props.fifo ?? props.queue?.fifo ?? isFifo(props.queueName ?? '')
   const key = props.encryptionKey ?? props.queue?.encryptionMasterKey ?? defaults.encryptionKey
   const common: QueueProps = {
@@ -61,7 +62,7 @@ export function prepareQueues(
   const settings = resource
     ? configureQueue(owner, resource, deadLetterQueue, leastVisibility)
     : checkImportedQueue(owner, props.queueSettings, leastVisibility)
-  return { queue, deadLetterQueue, ...settings }
+  return { queue, deadLetterQueue, ...settings, key }
 }
 
 function deadLetterQueueFor(scope: Construct, owner: string, queue: IQueue, common: QueueProps): IQueue {

@@ -1,5 +1,6 @@
-import { Aws, Fn, type RemovalPolicy, Stack } from 'aws-cdk-lib'
+import { Aws, Fn, RemovalPolicy, Stack } from 'aws-cdk-lib'
 import { PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
+import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { CfnScheduleGroup } from 'aws-cdk-lib/aws-scheduler'
 import { Construct } from 'constructs'
 import { type Permission, statementsOf } from './permissions.ts'
@@ -10,6 +11,8 @@ export interface SchedulesProps {
   readonly removalPolicy: RemovalPolicy
   /** What the role may do. They are inline, so that a retained role keeps them. */
   readonly permissions?: Permission[]
+  /** What the schedules' inputs are kept under. */
+  readonly key?: IKey
 }
 
 /** A schedule group, and the role with which Scheduler delivers its schedules. */
@@ -19,9 +22,15 @@ export class Schedules extends Construct {
   /** Matches every schedule of the group. */
   readonly scheduleArns: string
   readonly role: Role
+  readonly key?: IKey
 
-  constructor(scope: Construct, id: string, { label, removalPolicy, permissions }: SchedulesProps) {
+  constructor(scope: Construct, id: string, props: SchedulesProps) {
     super(scope, id)
+    const { label, permissions, key } = props
+    this.key = key
+    // A group that outlived the rollback of its own creation would block the next deploy, and cannot be imported.
+    const removalPolicy =
+      props.removalPolicy === RemovalPolicy.RETAIN ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : props.removalPolicy
     const stack = Stack.of(this)
     // A group outlives its stack, so its name takes a piece of the stack's id: the next stack must not collide with it.
     const incarnation = Fn.select(0, Fn.split('-', Fn.select(2, Fn.split('/', Aws.STACK_ID))))

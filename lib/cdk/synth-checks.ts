@@ -3,12 +3,9 @@ import { CfnRule } from 'aws-cdk-lib/aws-events'
 import { CfnEventSourceMapping, type CfnFunction } from 'aws-cdk-lib/aws-lambda'
 import type { Construct, IConstruct } from 'constructs'
 import { NO_FILTERS } from './check-props.ts'
+import { functionProblems } from './function-checks.ts'
 import type { ConsumerParts } from './permissions.ts'
 import { resourceOf } from './queue-settings.ts'
-
-const MOST_ENVIRONMENT_BYTES = 4096
-// A value that only CloudFormation knows is a name, an ARN or a URL.
-const UNKNOWN_VALUE = 'x'.repeat(100)
 
 /** What only shows once the whole app is written: whatever the team added around the consumer, or changed in it. */
 export function problemsAround(
@@ -22,7 +19,7 @@ export function problemsAround(
       .filter(CfnEventSourceMapping.isCfnEventSourceMapping)
       .flatMap((found) => (found.node.scope === mapping ? tampering(found) : rivalry(consumer, found))),
     ...undeliverableRules(consumer, everything),
-    ...oversizedEnvironment(handler),
+    ...functionProblems(handler),
   ]
 }
 
@@ -66,18 +63,4 @@ function undeliverableRules({ queue }: ConsumerParts, everything: IConstruct[]):
         `${node.path} sends to its FIFO queue with no deduplication id, and SQS would refuse every event. ` +
         'Set contentBasedDeduplication: true.',
     )
-}
-
-function oversizedEnvironment(handler: CfnFunction): string[] {
-  const { variables } = Stack.of(handler).resolve(handler.environment)
-  const known = Object.entries(variables).map(([name, value]) => [
-    name,
-    typeof value === 'string' ? value : UNKNOWN_VALUE,
-  ])
-  const bytes = Buffer.byteLength(JSON.stringify(Object.fromEntries(known)))
-  if (bytes <= MOST_ENVIRONMENT_BYTES) return []
-  return [
-    `Its environment comes to about ${bytes} bytes with Reprieve's variables, and Lambda allows ` +
-      `${MOST_ENVIRONMENT_BYTES}. Move the largest values to Parameter Store.`,
-  ]
 }

@@ -1,6 +1,7 @@
 import { Duration, Stack } from 'aws-cdk-lib'
-import { Key } from 'aws-cdk-lib/aws-kms'
-import { Topic } from 'aws-cdk-lib/aws-sns'
+import { AccountRootPrincipal, PolicyStatement } from 'aws-cdk-lib/aws-iam'
+import { Alias, Key } from 'aws-cdk-lib/aws-kms'
+import { Topic, TopicPolicy } from 'aws-cdk-lib/aws-sns'
 import { Reprieve } from 'sqs-reprieve/cdk'
 import { describe, expect, test } from 'vitest'
 import { definitions } from '../../lib/cli/definitions.ts'
@@ -108,4 +109,36 @@ test("CloudWatch can publish to a team's own topic, encrypted and demanding TLS"
   const request = publish(alarmTopic)
   const useKey = { ...request, action: 'kms:GenerateDataKey', resource: deployedResource(masterKey).Arn }
   expect(await deniedOf(deployedResources(stack), [request, useKey])).toEqual([])
+})
+
+describe("a team's own topic", () => {
+  function withTopic(propsIn = () => ({})) {
+    const stack = new Stack(newApp(), 'Shop', { env })
+    const alarmTopic = new Topic(stack, 'Pager', propsIn(stack))
+    new Reprieve(stack, 'Reprieve', { alarmTopic })
+    return { stack, alarmTopic }
+  }
+  const subscribers = ({ topicArn }) =>
+    new PolicyStatement({ principals: [new AccountRootPrincipal()], actions: ['sns:Subscribe'], resources: [topicArn] })
+
+  test('still lets CloudWatch publish when it is given a policy later', async () => {
+    const { stack, alarmTopic } = withTopic()
+    alarmTopic.addToResourcePolicy(subscribers(alarmTopic))
+    expect(await deniedOf(deployedResources(stack), [publish(alarmTopic)])).toEqual([])
+  })
+
+  test('keeps its default policy if it is given none', () => {
+    expect(resourcesOf(withTopic().stack, 'AWS::SNS::TopicPolicy')).toEqual([])
+  })
+
+  test('is refused with a separate policy that shuts CloudWatch out', () => {
+    const { stack, alarmTopic } = withTopic()
+    new TopicPolicy(stack, 'Readers', { topics: [alarmTopic] }).document.addStatements(subscribers(alarmTopic))
+    expect(() => deployedResources(stack)).toThrow(/Shop\/Readers.*cloudwatch.amazonaws.com/)
+  })
+
+  test("is refused under SNS's own key", () => {
+    const { stack } = withTopic((scope) => ({ masterKey: Alias.fromAliasName(scope, 'Key', 'alias/aws/sns') }))
+    expect(() => deployedResources(stack)).toThrow(/alias\/aws\/sns.*a key of your own/)
+  })
 })

@@ -99,15 +99,12 @@ describe('with no options', () => {
 
   test("whatever holds a message survives the stack, and so does Scheduler's right to deliver", () => {
     const { role, node } = orders.schedules
-    for (const part of [
-      orders.queue,
-      orders.deadLetterQueue,
-      reprieve.table,
-      reprieve.archive,
-      node.findChild('Group'),
-      role,
-    ]) {
+    for (const part of [orders.queue, orders.deadLetterQueue, reprieve.table, reprieve.archive]) {
       expect(resourceOf(part)).toMatchObject({ DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' })
+    }
+    // A group that outlived the rollback of its own creation would block the next deploy.
+    for (const part of [node.findChild('Group'), role]) {
+      expect(resourceOf(part)).toMatchObject({ DeletionPolicy: 'RetainExceptOnCreate', UpdateReplacePolicy: 'Retain' })
     }
     expect(JSON.stringify(deployed(role).Policies)).toContain(settingsOf(orders).queueArn)
   })

@@ -70,12 +70,12 @@ test.each([
   expect(await allowedOf(resources, unwanted)).toEqual([])
 })
 
-test("a Reprieve's key covers the table, the archive and every new queue", () => {
+test("a Reprieve's key covers the table, the archive, every new queue and scheduled retries", () => {
   const stack = new Stack(newApp(), 'Shop', { env })
   const key = new Key(stack, 'Key')
   const reprieve = new Reprieve(stack, 'Reprieve', { encryptionKey: key })
-  const { queue, deadLetterQueue } = reprieve.addConsumer('orders', { entry })
-  for (const store of [reprieve.table, reprieve.archive, queue, deadLetterQueue]) {
+  const { queue, deadLetterQueue, handler } = reprieve.addConsumer('orders', { entry })
+  for (const store of [reprieve.table, reprieve.archive, queue, deadLetterQueue, handler]) {
     expect(JSON.stringify(deployedResource(store).Properties)).toContain(deployedResource(key).Arn)
   }
 })

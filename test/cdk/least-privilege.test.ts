@@ -179,6 +179,8 @@ test('grantOperate covers every call of the command, on consumers added before i
   const handlers = consumers.map(({ handler }) => arnOf(handler))
   const targets = {
     'cloudformation:DescribeStacks': [`arn:aws:cloudformation:us-east-1:${ACCOUNT}:stack/Any/1`],
+    // DescribeStacks asks for this too, when it is given no stack.
+    'cloudformation:ListStacks': ['*'],
     'lambda:GetFunctionConcurrency': handlers,
     'lambda:GetFunctionConfiguration': handlers,
     'lambda:InvokeFunction': [arnOf(reprieve.replayFunction)],
@@ -188,10 +190,8 @@ test('grantOperate covers every call of the command, on consumers added before i
     'sqs:SendMessage': consumers.map(({ queue }) => arnOf(queue)),
   }
   // The command names the action of each call, so as to explain a refusal.
-  const source = readdirSync('lib/aws').flatMap((file) =>
-    file.startsWith('operator') ? readFileSync(`lib/aws/${file}`, 'utf8') : [],
-  )
-  expect([...new Set(source.join().match(/(?<=')[a-z]+:[A-Z]\w+(?=')/g))].sort()).toEqual(Object.keys(targets))
+  const source = readdirSync('lib/cli/aws').map((file) => readFileSync(`lib/cli/aws/${file}`, 'utf8'))
+  expect(Object.keys(targets)).toEqual(expect.arrayContaining(source.join().match(/(?<=')[a-z]+:[A-Z]\w+(?=')/g)))
 
   const needed = operators.flatMap((operator) =>
     Object.entries(targets).flatMap(([action, arns]) =>

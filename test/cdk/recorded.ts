@@ -42,11 +42,16 @@ export const OPERATIONS = {
   'lambda Invoke': ({ FunctionName }, { rename }) => [
     { action: 'lambda:InvokeFunction', resource: rename(FunctionName) },
   ],
-  'scheduler CreateSchedule': ({ Name, GroupName, Target }, { rename }) => {
+  'scheduler CreateSchedule': ({ Name, GroupName, Target }, { rename, scheduleKey }) => {
     const [group, role] = [GroupName, Target.RoleArn].map(rename)
     const deliveries = [Target.Arn, Target.DeadLetterConfig?.Arn].filter(Boolean).map(rename)
     const source = { 'aws:SourceAccount': ACCOUNT, 'aws:SourceArn': arn('scheduler', `schedule-group/${group}`) }
+    const keyUses = [
+      ...['kms:DescribeKey', 'kms:GenerateDataKey', 'kms:Decrypt'].map((action) => ({ action, resource: scheduleKey })),
+      { principal: role, action: 'kms:Decrypt', resource: scheduleKey },
+    ]
     return [
+      ...(scheduleKey ? keyUses : []),
       { action: 'scheduler:CreateSchedule', resource: arn('scheduler', `schedule/${group}/${Name}`) },
       { action: 'iam:PassRole', resource: role, context: { 'iam:PassedToService': 'scheduler.amazonaws.com' } },
       { principal: 'scheduler.amazonaws.com', action: 'sts:AssumeRole', resource: role, context: source },
@@ -82,7 +87,12 @@ export function questionsOf(cloud, resources, reprieve, consumers) {
   for (const { name, handler, registration } of consumers) {
     const deployed = deployedResource(handler, resources)
     const { settings } = cloud.consumers[name]
-    callers[name] = { role: deployed.Properties.Role, names: paired(settings, read(consumerEnvironment, deployed)) }
+    const given = read(consumerEnvironment, deployed)
+    callers[name] = {
+      role: deployed.Properties.Role,
+      names: paired(settings, given),
+      scheduleKey: given.scheduleKeyArn,
+    }
     const local = { ...settings, functionArn: arn('lambda', `function:${name}-consumer`) }
     const entry = JSON.parse(deployedResource(registration, resources).Properties.Value)
     registered.push(...Object.keys(entry).map((field) => [local[field], entry[field]]))
@@ -93,10 +103,10 @@ export function questionsOf(cloud, resources, reprieve, consumers) {
   callers[cloud.replayFunction] = { role: replay.Properties.Role, names }
 
   const questions = cloud.requests().flatMap(({ by, service, operation, input }) => {
-    const { role, names } = callers[by]
+    const { role, names, scheduleKey } = callers[by]
     const rename = (local) => names.find(([name]) => name === local)[1]
     const queueArnOf = (url) => resources.find(({ Ref }) => Ref === rename(url)).Arn
-    const asked = OPERATIONS[`${service} ${operation}`](input, { rename, queueArnOf })
+    const asked = OPERATIONS[`${service} ${operation}`](input, { rename, queueArnOf, scheduleKey })
     return asked.map((question) => ({ principal: role, ...question })).flatMap((each) => withKeyUses(resources, each))
   })
   return [...new Map(questions.map((question) => [JSON.stringify(question), question])).values()]

@@ -3,8 +3,9 @@ import { Rule, Schedule } from 'aws-cdk-lib/aws-events'
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets'
 import { ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import { Alias } from 'aws-cdk-lib/aws-kms'
-import { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
+import { ApplicationLogLevel, Function as LambdaFunction, LoggingFormat, Runtime } from 'aws-cdk-lib/aws-lambda'
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources'
+import { LogGroup, LogGroupClass } from 'aws-cdk-lib/aws-logs'
 import { Queue } from 'aws-cdk-lib/aws-sqs'
 import { expect, test } from 'vitest'
 import { entry, newReprieve, ownFunction } from './app.ts'
@@ -208,4 +209,44 @@ test('an EventBridge rule needs content-based deduplication on a FIFO queue', ()
   }
   expect(() => synth(false)).toThrow('Set contentBasedDeduplication: true')
   expect(synth(true).stacks).toHaveLength(1)
+})
+
+const logsAt = (applicationLogLevelV2) => ({ loggingFormat: LoggingFormat.JSON, applicationLogLevelV2 })
+
+function synthWith(propsIn, change = () => {}) {
+  const { app, stack, reprieve } = newReprieve()
+  const handler = ownFunction(stack, propsIn(stack))
+  reprieve.addConsumer('orders', { handler })
+  change(handler.node.defaultChild)
+  return app.synth()
+}
+
+test.each([
+  ['logs at WARN', () => logsAt(ApplicationLogLevel.WARN), /logs at WARN.*metrics.*INFO/],
+  [
+    'logs to an Infrequent Access group',
+    (s) => ({ logGroup: new LogGroup(s, 'Logs', { logGroupClass: LogGroupClass.INFREQUENT_ACCESS }) }),
+    /INFREQUENT_ACCESS.*metrics.*STANDARD/,
+  ],
+  ['runs Python', () => ({ runtime: Runtime.PYTHON_3_13 }), /python3.13.*Node.js 20.*watch\(\)/],
+  ['runs Node 18', () => ({ runtime: Runtime.NODEJS_18_X }), /nodejs18.x.*Node.js 20/],
+  ['is durable', () => ({ durableConfig: { executionTimeout: Duration.minutes(5) } }), /durable.*Remove durableConfig/],
+  [
+    'runs on Managed Instances',
+    () => ({}),
+    /Managed Instances/,
+    (resource) => {
+      resource.capacityProviderConfig = { lambdaManagedInstancesCapacityProviderConfig: { capacityProviderArn: 'arn' } }
+    },
+  ],
+])('a function that %s fails the synth, with the reason', (_, propsIn, error, change?) => {
+  expect(() => synthWith(propsIn, change)).toThrow(error)
+})
+
+test("a function that logs JSON at INFO passes, beside another's Infrequent Access group", () => {
+  const propsIn = (stack) => {
+    new LogGroup(stack, 'Other', { logGroupClass: LogGroupClass.INFREQUENT_ACCESS })
+    return { ...logsAt(ApplicationLogLevel.INFO), logGroup: new LogGroup(stack, 'Logs') }
+  }
+  expect(synthWith(propsIn).stacks).toHaveLength(1)
 })

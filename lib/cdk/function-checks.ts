@@ -1,0 +1,75 @@
+import { Stack } from 'aws-cdk-lib'
+import type { CfnFunction } from 'aws-cdk-lib/aws-lambda'
+import { CfnLogGroup } from 'aws-cdk-lib/aws-logs'
+
+const MIN_NODE_VERSION = 20
+const MAX_ENVIRONMENT_BYTES = 4096
+// A value that only CloudFormation knows is a name, an ARN or a URL.
+const UNKNOWN_VALUE = 'x'.repeat(100)
+
+/** Why a function, as it stands once the whole app is written, could not work as a consumer. */
+export function functionProblems(resource: CfnFunction): string[] {
+  const checks = [wrongRuntime, wrongExecution, logLevelTooHigh, logGroupWithoutMetrics, environmentTooLarge]
+  return checks.flatMap((check) => check(resource) ?? [])
+}
+
+function wrongRuntime({ runtime }: CfnFunction) {
+  // A container image names no runtime.
+  if (!runtime || Number(/^nodejs(\d+)/.exec(runtime)?.[1]) >= MIN_NODE_VERSION) return undefined
+  return (
+    `Its function runs on ${runtime}, but consumer() needs Node.js ${MIN_NODE_VERSION} or later. ` +
+    'For a function in another language, pass its DLQ to watch() instead.'
+  )
+}
+
+function wrongExecution({ durableConfig, capacityProviderConfig }: CfnFunction) {
+  if (durableConfig) {
+    return 'Its function is durable, so Lambda would invoke it only through a version or an alias. Remove durableConfig.'
+  }
+  if (capacityProviderConfig) {
+    return (
+      'Its function runs on Managed Instances, where invocations share a process and go on past their timeout, so a ' +
+      'hung handler could run beside its own retry. Take it off the capacity provider.'
+    )
+  }
+  return undefined
+}
+
+function logLevelTooHigh(resource: CfnFunction) {
+  const level = Stack.of(resource).resolve(resource.loggingConfig)?.applicationLogLevel
+  if (!['WARN', 'ERROR', 'FATAL'].includes(level)) return undefined
+  return (
+    `Its function logs at ${level}, so Lambda would drop the lines that carry its metrics, and its alarms would be ` +
+    'silent. Set applicationLogLevelV2 to INFO or lower.'
+  )
+}
+
+function logGroupWithoutMetrics(resource: CfnFunction) {
+  const stack = Stack.of(resource)
+  const textOf = (value: unknown) => JSON.stringify(stack.resolve(value))
+  const name = textOf(stack.resolve(resource.loggingConfig)?.logGroup ?? `/aws/lambda/${resource.ref}`)
+  const group = resource.node.root.node
+    .findAll()
+    .filter(CfnLogGroup.isCfnLogGroup)
+    .filter(({ logGroupClass = 'STANDARD' }) => logGroupClass !== 'STANDARD')
+    .find(({ ref, logGroupName }) => [ref, logGroupName].map(textOf).includes(name))
+  if (!group) return undefined
+  return (
+    `Its function logs to ${group.node.path}, whose class is ${group.logGroupClass}. CloudWatch reads no metrics from ` +
+    'such a group, so its alarms would be silent. Use the class STANDARD.'
+  )
+}
+
+function environmentTooLarge(resource: CfnFunction) {
+  const { variables } = Stack.of(resource).resolve(resource.environment)
+  const known = Object.entries(variables).map(([name, value]) => [
+    name,
+    typeof value === 'string' ? value : UNKNOWN_VALUE,
+  ])
+  const bytes = Buffer.byteLength(JSON.stringify(Object.fromEntries(known)))
+  if (bytes <= MAX_ENVIRONMENT_BYTES) return undefined
+  return (
+    `Its environment comes to about ${bytes} bytes with Reprieve's variables, and Lambda allows ` +
+    `${MAX_ENVIRONMENT_BYTES}. Move the largest values to Parameter Store.`
+  )
+}
