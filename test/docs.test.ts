@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 
-const pages = ['README.md', 'CHANGELOG.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
+const pages = ['README.md', 'CHANGELOG.md', ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith('.md'))
   .map((page) => ({ page, text: readFileSync(page, 'utf8') }))
 
@@ -33,7 +33,7 @@ test('the code in the docs compiles', () => {
   expect([tsc.stdout, tsc.status]).toEqual(['', 0])
 })
 
-test('every link between pages leads somewhere, and the README names every page', () => {
+test('every link between pages leads somewhere', () => {
   const anchorsOf = (file) =>
     Array.from(readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm), ([, title]) =>
       title
@@ -48,5 +48,12 @@ test('every link between pages leads somewhere, and the README names every page'
     }),
   )
   expect(broken).toEqual([])
-  expect(pages.slice(2).flatMap(({ page }) => (pages[0].text.includes(`(${page})`) ? [] : [page]))).toEqual([])
+})
+
+test('the README names every page for users, and the architecture page every other', () => {
+  const isNamed = ({ page }) =>
+    page.startsWith('docs/internals/')
+      ? readFileSync('docs/architecture.md', 'utf8').includes(`(${page.slice('docs/'.length)})`)
+      : pages[0].text.includes(`(${page})`)
+  expect(pages.slice(2).flatMap((each) => (isNamed(each) ? [] : each.page))).toEqual([])
 })
