@@ -3,7 +3,8 @@ import { bodyLimit } from 'hono/body-limit'
 import { HTTPException } from 'hono/http-exception'
 import { changesNothing, type Request } from '../dead-letters/protocol.ts'
 
-export type Operate = (request: Request) => Promise<unknown>
+/** `signal` aborts when the page stops waiting. */
+export type Operate = (request: Request, signal: AbortSignal) => Promise<unknown>
 
 // All that Lambda accepts in one invocation.
 const MAX_REQUEST_BYTES = 6 * 1024 * 1024
@@ -30,7 +31,7 @@ export function apiRoutes(operate: Operate, session: Session): Hono {
       if (session.readOnly && !changesNothing(request)) {
         throw new HTTPException(403, { message: 'This console is read-only. Start it without --read-only to do that.' })
       }
-      return context.json(await operate(request))
+      return context.json(await operate(request, context.req.raw.signal))
     })
 }
 

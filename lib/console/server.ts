@@ -35,8 +35,8 @@ export async function startConsole(options: ConsoleOptions): Promise<RunningCons
     .route('/api', apiRoutes(operate, { title, readOnly }))
     .route('/', pageRoutes(await loadAssets()))
     .onError((error, context) => {
-      if (!(error instanceof HTTPException)) return context.json({ message: error.message }, 502)
-      return error.res ?? context.json({ message: error.message }, error.status)
+      if (!(error instanceof HTTPException)) return context.json({ name: error.name, message: error.message }, 502)
+      return error.res ?? context.json({ name: 'BadRequest', message: error.message }, error.status)
     })
 
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }))

@@ -93,7 +93,7 @@ test('a read-only console offers no change, and still dry-runs a fix', async () 
   const shop = await startShop()
   await shop.listing.send(product('gone-1'))
   const { page, click, see } = await visit(shop, { readOnly: true })
-  const changes = page.getByRole('button', { name: /Replay|Discard|Patch|Select/ })
+  const changes = page.getByRole('button', { name: /Replay|Discard|Patch/ })
 
   await see('read-only')
   await click('link', 'Letters')
@@ -117,7 +117,7 @@ test('a call that fails shows its cause, and can be tried again', async () => {
   await see('Your session has expired.')
   await expectAccessible()
   expired = false
-  await click('button', 'Try again')
+  await click('button', 'Try now')
   await see('No dead letters')
   await expectAccessible()
   await page.goto('/letters/no-such-id')

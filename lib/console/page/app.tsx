@@ -18,35 +18,31 @@ import { useOnChange } from './ui/use-on-change.ts'
 
 export function App() {
   const address = useAddress()
-  const session = useLoaded('session', loadSession)
-  const status = useLoaded('status', () => operate({ action: 'status' }), statusRefresh)
+  const session = useLoaded(['session'], loadSession)
+  const status = useLoaded(['status'], (signal) => operate({ action: 'status' }, signal), { refresh: statusRefresh })
   const main = useRef<HTMLElement>(null)
   useOnChange(address.pathname, () => {
-    status.reload()
+    if (address.pathname === '/') status.reload()
     // The link that had the focus is gone, or is in the bar above.
     main.current?.focus({ preventScroll: true })
   })
 
   return (
-    <DeploymentContext.Provider value={{ readOnly: session.value?.readOnly ?? true, status }}>
+    <DeploymentContext.Provider value={{ mayChange: session.value?.readOnly === false, status }}>
       <TopBar session={session.value} path={address.pathname} />
       <main ref={main} tabIndex={-1} class="stack">
-        {session.error ? (
-          <Problem error={session.error} retry={() => location.reload()} />
-        ) : (
-          <Boundary key={address.pathname}>
-            <Screen address={address} />
-          </Boundary>
-        )}
+        <Boundary key={address.pathname}>
+          <Screen address={address} />
+        </Boundary>
       </main>
     </DeploymentContext.Provider>
   )
 }
 
 /** Each status request collects and counts more letters, so ask again at once while some remain. */
-function statusRefresh({ intake, countsBehind, runs }: StatusAnswer): number {
+function statusRefresh({ intake, countsBehind, runs }: StatusAnswer) {
   if (countsBehind || (intake.left > 0 && intake.collected > 0)) return SECOND
-  return runs.length > 0 ? 5 * SECOND : 20 * SECOND
+  return runs.length > 0 ? 5 * SECOND : undefined
 }
 
 function Boundary({ children }: { children: ComponentChildren }) {

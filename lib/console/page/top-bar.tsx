@@ -1,11 +1,13 @@
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks'
 import type { Session } from '../api-routes.ts'
+import { useDeployment } from './data/deployment.ts'
 import { Badge } from './ui/labels.tsx'
 
 const SECTIONS = { '': 'Overview', letters: 'Letters', runs: 'Runs' }
 
 export function TopBar({ session, path }: { session: Session | undefined; path: string }) {
   const [, current] = path.split('/')
+  const { error, late } = useDeployment().status
   const sections = Object.entries(SECTIONS)
   const title = [sections.find(([section]) => section === current)?.[1], session?.title, 'Reprieve']
   useEffect(() => {
@@ -26,6 +28,11 @@ export function TopBar({ session, path }: { session: Session | undefined; path: 
           ))}
         </nav>
         <span class="push muted">{session?.title}</span>
+        {(error || late) && (
+          <a href="/" class="badge" data-tone="bad">
+            status unknown
+          </a>
+        )}
         {session?.readOnly && <Badge tone="warn">read-only</Badge>}
         <ThemePicker />
       </div>

@@ -7,12 +7,9 @@ import { reading, writing } from './extensions.ts'
 import { layOut } from './layout.ts'
 import { locate } from './locate.ts'
 import { showMarks } from './marks.ts'
-import { type BodyView, payloadView } from './payload.ts'
+import { type BodyView, DIFF_LIMITS, payloadView } from './payload.ts'
 
 export { payloadView, sidesOf, wholeView } from './payload.ts'
-
-// A diff of two large and unlike bodies gives up on detail rather than hold up typing.
-const diffConfig = { scanLimit: 5000, timeout: 100 }
 
 /** Gives CodeMirror an element of its own, and makes the view anew when `inputs` change. */
 function useView<View extends { destroy(): void }>(create: (parent: Element) => View, inputs: unknown[]) {
@@ -53,7 +50,7 @@ export function FixEditor({ original, text, issues, edit }: FixProps) {
       touched.current = true
       edit(text)
     })
-    return new MergeView({ parent, a, b: { doc: text, extensions }, gutter: true, diffConfig })
+    return new MergeView({ parent, a, b: { doc: text, extensions }, gutter: true, diffConfig: DIFF_LIMITS })
   }, [])
   useLayoutEffect(() => {
     const editor = view.current?.b
@@ -86,7 +83,12 @@ export function Preview({ before, after }: { before: string; after: string }) {
   return useView(
     (parent) => {
       const original = Text.of(textOf(before).split('\n'))
-      const diff = unifiedMergeView({ original, diffConfig, mergeControls: false, collapseUnchanged: { margin: 3 } })
+      const diff = unifiedMergeView({
+        original,
+        diffConfig: DIFF_LIMITS,
+        mergeControls: false,
+        collapseUnchanged: { margin: 3 },
+      })
       return new EditorView({ parent, doc: textOf(after), extensions: [reading('Patched body'), diff] })
     },
     [before, after],

@@ -14,8 +14,12 @@ const GAPS = ['', ' ']
 // Indentation multiplies a body's size by its depth.
 const MAX_CHARACTERS = 16_000_000
 
-export function layOut(body: string): Layout {
-  return fromOneLine(body) ?? fromWindows(body) ?? { text: body, restore: (edited) => edited }
+/** A draft that is not JSON was left as the editor showed it. Once mended, it takes the form of the `original`. */
+export function layOut(body: string, original?: string): Layout {
+  const layout = fromOneLine(body) ?? fromWindows(body)
+  if (layout) return layout
+  const form = original === undefined || isJson(body) ? undefined : fromOneLine(original)
+  return { text: body, restore: form?.restore ?? ((edited) => edited) }
 }
 
 function fromOneLine(body: string): Layout | undefined {

@@ -6,5 +6,6 @@ export type Editors = typeof import('./editors.tsx')
 
 /** CodeMirror is most of the page's code, so it is fetched only when a body is shown. */
 export function WithEditors({ children }: { children(editors: Editors): ComponentChildren }) {
-  return <Ready loaded={useLoaded('editors', () => import('./editors.tsx'))}>{children}</Ready>
+  const editors = useLoaded(['editors'], () => import('./editors.tsx'), { refresh: 'never', keep: true })
+  return <Ready loaded={editors}>{children}</Ready>
 }

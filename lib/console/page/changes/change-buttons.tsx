@@ -1,51 +1,62 @@
 import { useState } from 'preact/hooks'
 import type { Run } from '../../../dead-letters/protocol.ts'
+import { useDeployment } from '../data/deployment.ts'
 import { DiscardDialog } from './discard-dialog.tsx'
-import { PatchDialog, starterPatch } from './patch-dialog.tsx'
+import { PatchDialog, type Patching } from './patch-dialog.tsx'
 import { ReplayDialog } from './replay-dialog.tsx'
 import type { Target } from './target.ts'
 
 interface Props {
   /** Absent while nothing is selected. */
   target: Target | undefined
-  discarded: boolean
-  /** Offers a patch, which starts with this field. */
-  patchPath?: string
+  status: string
+  /** Offers a patch. */
+  patching?: Patching
   done(run: Run): void
 }
 
 type Change = 'Discard' | 'Restore' | 'Patch' | 'Replay'
 
-export function ChangeButtons({ target, discarded, patchPath, done }: Props) {
-  const [asking, setAsking] = useState<Change>()
-  // Kept here, so that closing the dialog to look at a letter's row does not lose it.
-  const [patch, setPatch] = useState<string>()
-  const changes: Change[] = discarded
-    ? ['Restore']
-    : patchPath === undefined
-      ? ['Discard', 'Replay']
-      : ['Discard', 'Patch', 'Replay']
-  const props = target && { target, done, close: () => setAsking(undefined) }
+const CHANGES: Record<string, Change[]> = {
+  open: ['Discard', 'Patch', 'Replay'],
+  discarded: ['Restore'],
+}
+
+/** What is left of them for someone who may only read. */
+const DRY_RUNS: Partial<Record<Change, string>> = { Patch: 'Try a patch', Replay: 'Dry run' }
+
+/** The buttons for letters of this status, as far as the operator may use them. */
+export function useChanges(status: string): { change: Change; label: string }[] {
+  const { mayChange } = useDeployment()
+  return (Object.hasOwn(CHANGES, status) ? (CHANGES[status] ?? []) : []).flatMap((change) => {
+    const label = mayChange ? change : DRY_RUNS[change]
+    return label ? [{ change, label }] : []
+  })
+}
+
+export function ChangeButtons({ target, status, patching, done }: Props) {
+  const [asking, setAsking] = useState<{ change: Change; target: Target }>()
+  const changes = useChanges(status).filter(({ change }) => change !== 'Patch' || patching)
+  // The dialog keeps the target that it was opened with, whatever a refresh brings meanwhile.
+  const props = asking && { target: asking.target, done, close: () => setAsking(undefined) }
   return (
     <>
-      {changes.map((change) => (
+      {changes.map(({ change, label }) => (
         <button
           key={change}
           type="button"
           class={change === 'Replay' ? 'primary' : undefined}
           disabled={!target}
-          onClick={() => setAsking(change)}
+          onClick={() => target && setAsking({ change, target })}
         >
-          {change}…
+          {label}…
         </button>
       ))}
-      {props && (asking === 'Discard' || asking === 'Restore') && (
-        <DiscardDialog {...props} undo={asking === 'Restore'} />
+      {props && (asking.change === 'Discard' || asking.change === 'Restore') && (
+        <DiscardDialog {...props} undo={asking.change === 'Restore'} />
       )}
-      {props && asking === 'Replay' && <ReplayDialog {...props} />}
-      {props && asking === 'Patch' && (
-        <PatchDialog {...props} patch={patch ?? starterPatch(patchPath)} edit={setPatch} />
-      )}
+      {props && asking.change === 'Replay' && <ReplayDialog {...props} />}
+      {props && patching && asking.change === 'Patch' && <PatchDialog {...props} {...patching} />}
     </>
   )
 }

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks'
 import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
-import { type Loaded, useLoaded } from '../data/use-loaded.ts'
+import { type Loaded, usePages } from '../data/use-loaded.ts'
 import { Figures } from '../ui/figures.tsx'
 import { count, plural } from '../ui/format.ts'
 import { Ready } from '../ui/states.tsx'
@@ -62,27 +62,14 @@ const FIRST_PAGE = 200
 
 /** The pages so far of a dry run of `request`, which starts afresh when that changes. Without one, nothing is asked. */
 export function useDryRun(request: ReplayRequest | undefined): DryRun {
-  const key = JSON.stringify(request) ?? ''
   const [wantedWhole, setWantedWhole] = useState<string>()
-  const hasMore = (pages: RehearsalAnswer[] = []) => pages.at(-1)?.next !== undefined
-  const continues = (pages: RehearsalAnswer[]) =>
-    hasMore(pages) && (wantedWhole === key || pages.at(-1)?.letters.length === 0)
-
-  const pages = useLoaded<RehearsalAnswer[] | undefined>(
-    key,
-    async (_signal, earlier = []) => {
-      if (!request || (earlier.length > 0 && !hasMore(earlier))) return request && earlier
-      const next = earlier.at(-1)?.next
-      return [
-        ...earlier,
-        await operate({ action: 'replay', ...request, dryRun: true, next, limit: next ? undefined : FIRST_PAGE }),
-      ]
-    },
-    (pages = []) => (continues(pages) ? 0 : undefined),
+  const whole = wantedWhole !== undefined && wantedWhole === JSON.stringify(request)
+  const pages = usePages(
+    ['dry run', request],
+    (next, signal) =>
+      operate({ action: 'replay', ...request, dryRun: true, next, limit: next ? undefined : FIRST_PAGE }, signal),
+    { enabled: !!request, refresh: 'never', wantsMore: (pages) => whole || pages.at(-1)?.letters.length === 0 },
   )
-  function checkRest() {
-    setWantedWhole(key)
-    pages.reload()
-  }
-  return { ...pages, checkRest: pages.value && hasMore(pages.value) && !continues(pages.value) ? checkRest : undefined }
+  const hasRest = pages.value?.at(-1)?.next !== undefined && !pages.loadingMore
+  return { ...pages, checkRest: hasRest ? () => setWantedWhole(JSON.stringify(request)) : undefined }
 }

@@ -17,7 +17,8 @@ export function Reason({ required, change }: { required: boolean; change(reason:
 interface AmountProps {
   label: string
   placeholder: string
-  max?: number
+  min: number
+  max: number
   change(amount: number | undefined): void
 }
 
@@ -27,7 +28,6 @@ export function Amount({ label, change, ...limits }: AmountProps) {
       {label}
       <input
         type="number"
-        min="0"
         step="any"
         {...limits}
         onInput={({ currentTarget: { value } }) => change(value ? Number(value) : undefined)}

@@ -1,10 +1,11 @@
 import type { Finding, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
 import { Badge } from '../ui/labels.tsx'
+import { reworded } from '../ui/refusals.ts'
 import { letterLink } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 
 export function explanationOf({ issues, reason }: Finding<RehearsalOutcome>): string | undefined {
-  return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || reason
+  return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || (reason && reworded(reason))
 }
 
 /** Why each of these letters stays as it is. */

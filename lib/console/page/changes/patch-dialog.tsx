@@ -1,38 +1,81 @@
-import { useState } from 'preact/hooks'
-import type { RehearsalAnswer } from '../../../dead-letters/protocol.ts'
+import { useMemo, useState } from 'preact/hooks'
+import type { LetterSummary, RehearsalAnswer } from '../../../dead-letters/protocol.ts'
 import { isJson } from '../../../message/is-json.ts'
 import { WithEditors } from '../body/with-editors.tsx'
+import { operate } from '../data/api.ts'
+import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
+import { Loading } from '../ui/states.tsx'
 import { useDebounced } from '../ui/use-debounced.ts'
 import { ReplayDialog } from './replay-dialog.tsx'
+import { type MissingField, missingFieldOf, starterPatch } from './starter-patch.ts'
 import type { ChangeProps } from './target.ts'
 
-/** Lacks its value, so that it cannot be sent unread. `add` also replaces a field that is there. */
-export function starterPatch(path = ''): string {
-  const steps = path && path !== '(root)' ? path.split('.') : ['field']
-  const pointer = steps.map((step) => `/${step.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('')
-  // Except in an array, where it would insert.
-  const op = /\/\d+$/.test(pointer) ? 'replace' : 'add'
-  return `[\n  {\n    "op": "${op}",\n    "path": ${JSON.stringify(pointer)},\n    "value": \n  }\n]`
+export interface Patching {
+  /** One of the letters. The patch starts at its failing field. */
+  sample: LetterSummary | undefined
+  /** Absent until the operator has changed the suggestion. The list keeps it, so that it outlasts the dialog. */
+  patch: string | undefined
+  edit(patch: string): void
 }
 
-export function PatchDialog({ patch, edit, ...props }: ChangeProps & { patch: string; edit(patch: string): void }) {
+export function PatchDialog({ sample, patch: edited, edit, ...props }: ChangeProps & Patching) {
+  const [{ id = '', paths = [] } = {}] = useState(sample)
+  const letter = useLoaded(['patch sample', id], (signal) => operate({ action: 'show', id }, signal), {
+    refresh: 'never',
+    enabled: paths.length > 0,
+  })
+  const missing = useMemo(() => letter.value && missingFieldOf(letter.value), [letter.value])
+  const [chosen, setChosen] = useState<string>()
+  const from = (chosen ?? missing?.likeliest) || undefined
+  const patch = edited ?? starterPatch(paths[0], from)
   const finished = useDebounced(patch) === patch && isJson(patch)
+  // The suggestion is a nicety, so the editor opens without it if the sample cannot be read.
+  const suggested = paths.length === 0 || letter.value || letter.error || letter.late
+  function chooseFrom(name: string) {
+    setChosen(name)
+    edit(starterPatch(paths[0], name || undefined))
+  }
   return (
     // The patch goes as text: parsing it here would round a 64-bit number.
     <ReplayDialog {...props} fix={finished ? { patch } : 'unfinished'}>
       {(previews) => (
-        <div class="patch">
-          <Card title="JSON Patch" aside={<span class="muted">Paths start at the payload</span>}>
-            <WithEditors>{({ PatchEditor }) => <PatchEditor text={patch} edit={edit} />}</WithEditors>
-          </Card>
-          <Previews
-            previews={previews}
-            waiting={isJson(patch) ? 'No preview yet.' : 'Finish the patch to see what it changes.'}
-          />
-        </div>
+        <>
+          {missing && <RenamedTo missing={missing} name={from ?? ''} choose={chooseFrom} />}
+          <div class="patch">
+            <Card title="JSON Patch" aside={<span class="muted">Paths start at the payload</span>}>
+              {suggested ? (
+                <WithEditors>{({ PatchEditor }) => <PatchEditor key={chosen} text={patch} edit={edit} />}</WithEditors>
+              ) : (
+                <Loading />
+              )}
+            </Card>
+            <Previews
+              previews={previews}
+              waiting={isJson(patch) ? 'No preview yet.' : 'Finish the patch to see what it changes.'}
+            />
+          </div>
+        </>
       )}
     </ReplayDialog>
+  )
+}
+
+function RenamedTo({ missing, name, choose }: { missing: MissingField; name: string; choose(name: string): void }) {
+  return (
+    <label class="row">
+      <span>
+        <code>{missing.path}</code> is missing. Take its value from
+      </span>
+      <select value={name} onChange={(event) => choose(event.currentTarget.value)}>
+        <option value="">the patch</option>
+        {missing.siblings.map((sibling) => (
+          <option key={sibling} value={sibling}>
+            the field {sibling}
+          </option>
+        ))}
+      </select>
+    </label>
   )
 }
 

@@ -2,11 +2,15 @@ import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
 import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
 import { Confirmation } from '../ui/dialog.tsx'
+import { letterLink } from '../ui/router.ts'
+import { Notice } from '../ui/states.tsx'
+import { drafts } from './drafts.ts'
 import { DryRunReport, useDryRun } from './dry-run.tsx'
 import { Amount, Reason } from './fields.tsx'
 import { OUTCOMES } from './findings.tsx'
-import { amountOf, type ChangeProps, useAsRun } from './target.ts'
+import { amountOf, type ChangeProps, type Target, useAsRun } from './target.ts'
 
 interface Props extends ChangeProps {
   /** Nothing is checked or sent while it is `'unfinished'`. */
@@ -21,7 +25,15 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
   const [reason, setReason] = useState<string>()
   const [rate, setRate] = useState<number>()
   const [tolerance, setTolerance] = useState<number>()
-  const request = fix === 'unfinished' ? undefined : { ...target.selection, ...fix, force: force || undefined }
+  const { mayChange } = useDeployment()
+  const drafted = fix ? [] : draftsAmong(target)
+  const [draft] = useState(() =>
+    target.selection.ids?.length === 1 && drafted[0] ? drafts.get(drafted[0])?.() : undefined,
+  )
+  const [sendsDraft, setSendsDraft] = useState(draft !== undefined)
+  const chosenFix = sendsDraft ? { body: draft } : fix
+  const request =
+    chosenFix === 'unfinished' ? undefined : { ...target.selection, ...chosenFix, force: force || undefined }
   const dryRun = useDryRun(request)
   const run = useAsRun({ ...request, reason, rate, tolerance })
 
@@ -29,16 +41,32 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
   const sendsAny =
     pages.at(-1)?.next || pages.some(({ letters }) => letters.some(({ outcome }) => OUTCOMES[outcome].sent))
   const offersForce = force || pages.some(({ counts }) => counts['needs-force'] > 0)
+  async function send() {
+    const started = await operate({ action: 'replay', ...run })
+    if (run.body !== undefined && started.left === 0) drafts.delete(run.ids?.[0] ?? '')
+    done(started)
+  }
   return (
     <Confirmation
-      title={`${children ? 'Patch and replay' : 'Replay'} ${amountOf(target)}?`}
-      verb="Replay"
+      title={
+        mayChange
+          ? `${children ? 'Patch and replay' : 'Replay'} ${amountOf(target)}?`
+          : `Dry run of ${amountOf(target)}`
+      }
+      verb={mayChange ? 'Replay' : undefined}
       disabled={!sendsAny}
-      confirm={() => operate({ action: 'replay', ...run }).then(done)}
+      confirm={send}
       close={close}
-      note={target.count > 1 && 'Sends a few first. Stops if failures pass the tolerance.'}
+      note={mayChange && target.count > 1 && 'Sends a few first. Stops if failures pass the tolerance.'}
     >
       {children?.(dryRun.value?.flatMap(({ previews }) => previews))}
+      {draft !== undefined ? (
+        <label>
+          <input type="checkbox" checked={sendsDraft} onChange={() => setSendsDraft(!sendsDraft)} /> Use my unsent fix
+        </label>
+      ) : (
+        drafted.map((id) => <UnsentFix key={id} id={id} />)
+      )}
       {request && <DryRunReport dryRun={dryRun} />}
       {offersForce && (
         <label>
@@ -46,20 +74,34 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
           their work may be done twice
         </label>
       )}
-      <div class="row">
-        <Reason required={false} change={setReason} />
-        {target.count > 1 && (
-          <>
-            <Amount label="Letters a second" placeholder="No limit" change={setRate} />
-            <Amount
-              label="Tolerance, in %"
-              placeholder="Default"
-              max={100}
-              change={(percent) => setTolerance(percent && percent / 100)}
-            />
-          </>
-        )}
-      </div>
+      {mayChange && (
+        <div class="row">
+          <Reason required={false} change={setReason} />
+          {target.count > 1 && (
+            <>
+              <Amount label="Letters a second" placeholder="No limit" min={0.01} max={100_000} change={setRate} />
+              <Amount
+                label="Tolerance, in %"
+                placeholder="Default"
+                min={0}
+                max={100}
+                change={(percent) => setTolerance(percent && percent / 100)}
+              />
+            </>
+          )}
+        </div>
+      )}
     </Confirmation>
+  )
+}
+
+/** Only the replay function knows which letters a filter selects, so any draft may be among them. */
+const draftsAmong = ({ selection: { ids } }: Target) => [...drafts.keys()].filter((id) => ids?.includes(id) ?? true)
+
+function UnsentFix({ id }: { id: string }) {
+  return (
+    <Notice tone="warn" action={<a href={`${letterLink(id)}/fix`}>Open the fix</a>}>
+      This replay does not use your unsent fix of <code>{id.slice(0, 8)}</code>.
+    </Notice>
   )
 }

@@ -5,10 +5,13 @@ import type { Loaded } from './use-loaded.ts'
 
 /** What every screen knows. */
 export interface Deployment {
-  readOnly: boolean
+  /** False in a read-only console, and until it is known. */
+  mayChange: boolean
   status: Loaded<StatusAnswer>
 }
 
-export const DeploymentContext = createContext<Deployment>({ readOnly: true, status: { reload() {} } })
+const UNKNOWN = { answeredAt: 0, late: false, current: false, certain: false, reload() {} }
+
+export const DeploymentContext = createContext<Deployment>({ mayChange: false, status: UNKNOWN })
 
 export const useDeployment = () => useContext(DeploymentContext)

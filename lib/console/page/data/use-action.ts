@@ -1,4 +1,5 @@
 import { useRef, useState } from 'preact/hooks'
+import { reloadAll } from './use-loaded.ts'
 
 /** Something that the operator sets off. A second click while it is under way does nothing. */
 export function useAction(act: () => Promise<unknown>) {
@@ -15,6 +16,8 @@ export function useAction(act: () => Promise<unknown>) {
       ),
     )
     underWay.current = false
+    // Also after an error, since a change whose answer was lost may have been made.
+    reloadAll()
   }
   return { ...state, run }
 }

@@ -1,54 +1,145 @@
-import { useLayoutEffect, useState } from 'preact/hooks'
-import { SECOND } from '../../../settings.ts'
+/** The one place that decides when to ask, when to ask again, and whether an answer still counts as current. */
+import {
+  type InfiniteData,
+  QueryClient,
+  type QueryKey,
+  type UseQueryResult,
+  useInfiniteQuery,
+  useQuery,
+} from '@tanstack/preact-query'
+import { useEffect, useState } from 'preact/hooks'
+import type { Page } from '../../../dead-letters/protocol.ts'
+import { MINUTE, SECOND } from '../../../settings.ts'
+import { isRefusal, mayLag } from './api.ts'
 
 export interface Loaded<Value> {
+  /** The last answer. It stays when a later request fails. */
   value?: Value
+  /** When `value` arrived, by the browser's clock. */
+  answeredAt: number
+  /** Why the last request failed. Unless it was refused, it is being tried again. */
   error?: Error
+  /** The request under way is taking too long. */
+  late: boolean
+  /** `value` is recent, and no request has failed or been late since. */
+  current: boolean
+  /** `current`, and no index can be lagging behind a write that the page knows of. Needed to say "there are none". */
+  certain: boolean
   reload(): void
 }
 
-const AFTER_ERROR_MS = 5 * SECOND
+/** Milliseconds. `'backoff'` suits an outcome that usually comes within a second, and may take hours. */
+type Refresh = number | 'backoff' | undefined
 
-/** For an outcome that usually comes within a second, and may take hours. */
-export const backoff = (polls: number) => Math.min(0.4 * SECOND * 1.25 ** polls, 15 * SECOND)
+interface Options<Value> {
+  /** How soon to ask again. @default every 20 seconds */
+  refresh?: 'never' | ((value: Value) => Refresh)
+  /** Keeps the answer after its screen has closed, so that Back shows it at once. */
+  keep?: boolean
+  enabled?: boolean
+}
 
-/**
- * Loads again whenever `key` changes, and never shows one key's value under another. `refreshMs` says how soon to ask
- * again, if at all. Each request is a Lambda invocation, so a hidden tab makes none.
- */
+const USUAL_REFRESH_MS = 20 * SECOND
+const LAGGING_REFRESH_MS = 2 * SECOND
+export const LATE_MS = 10 * SECOND
+
+// Each request is a Lambda invocation. The library makes none, and pauses its retries, while the tab is hidden.
+const client = new QueryClient({
+  defaultOptions: {
+    queries: {
+      // The server is on this machine, so the browser's "offline" says nothing of it.
+      networkMode: 'always',
+      retry: (_failures, error) => !isRefusal(error),
+      retryDelay: (failures) => Math.min(SECOND * 2 ** failures, 10 * SECOND),
+    },
+  },
+})
+client.mount()
+
+let lastActionAt = Date.now()
+
+/** After the operator has changed something, no earlier answer is current. */
+export function reloadAll(): void {
+  lastActionAt = Date.now()
+  void client.invalidateQueries()
+}
+
+/** Loads again whenever `key` changes, and never shows one key's value under another. */
 export function useLoaded<Value>(
-  key: string,
+  key: QueryKey,
   load: (signal: AbortSignal, last?: Value) => Promise<Value>,
-  refreshMs?: (value: Value, polls: number) => number | undefined,
+  options: Options<Value> = {},
 ): Loaded<Value> {
-  const [state, setState] = useState<{ key: string; value?: Value; error?: Error }>({ key })
-  const [round, setRound] = useState({ polls: 0 })
-  const reload = () => setRound({ polls: 0 })
-  const { value, error }: Partial<typeof state> = state.key === key ? state : {}
+  const query = useQuery(
+    {
+      queryKey: key,
+      queryFn: ({ signal }) => load(signal, client.getQueryData<Value>(key)),
+      ...timingOf(options, (value: Value) => value),
+    },
+    client,
+  )
+  return useFreshness(key, query, query.data)
+}
 
-  useLayoutEffect(() => {
-    const wanted = new AbortController()
-    let timer: ReturnType<typeof setTimeout> | undefined
-    function settle(outcome: { value?: Value; error?: Error }) {
-      if (wanted.signal.aborted) return
-      setState({ key, ...outcome })
-      const wait = outcome.value === undefined ? undefined : refreshMs?.(outcome.value, round.polls)
-      if (wait !== undefined) timer = setTimeout(whenSeen, outcome.error ? Math.max(wait, AFTER_ERROR_MS) : wait)
-    }
-    function whenSeen() {
-      if (document.hidden)
-        document.addEventListener('visibilitychange', whenSeen, { signal: wanted.signal, once: true })
-      else setRound({ polls: round.polls + 1 })
-    }
-    load(wanted.signal, value).then(
-      (value) => settle({ value }),
-      (error) => settle({ value, error }),
-    )
-    return () => {
-      wanted.abort()
-      clearTimeout(timer)
-    }
-  }, [key, round])
+/** As `useLoaded`, for a list. It loads further pages while `wantsMore` says so, and a refresh reads them all again. */
+export function usePages<Answer extends Page>(
+  key: QueryKey,
+  load: (next: string | undefined, signal: AbortSignal) => Promise<Answer>,
+  { wantsMore, ...options }: Options<Answer[]> & { wantsMore(pages: Answer[]): boolean },
+): Loaded<Answer[]> & { loadingMore: boolean } {
+  const query = useInfiniteQuery<Answer, Error, InfiniteData<Answer>, QueryKey, string | undefined>(
+    {
+      queryKey: key,
+      queryFn: ({ pageParam, signal }) => load(pageParam, signal),
+      initialPageParam: undefined,
+      getNextPageParam: ({ next }) => next,
+      ...timingOf(options, ({ pages }: { pages: Answer[] }) => pages),
+    },
+    client,
+  )
+  const pages = query.data?.pages
+  const loadingMore = !!pages && query.hasNextPage && wantsMore(pages)
+  const due = loadingMore && !query.isFetching && !query.error
+  useEffect(() => {
+    if (due) void query.fetchNextPage()
+  }, [due, pages])
+  return { ...useFreshness(key, query, pages), loadingMore }
+}
 
-  return { value, error, reload }
+function timingOf<Data, Value>({ refresh, keep, enabled }: Options<Value>, unwrap: (data: Data) => Value) {
+  type Query = { state: { data?: Data; dataUpdatedAt: number } }
+  const common = { enabled, gcTime: keep ? 30 * MINUTE : 0 }
+  if (refresh === 'never') return { ...common, staleTime: 'static' as const }
+
+  const wanted = ({ state: { data, dataUpdatedAt } }: Query): number => {
+    const wait = (data && refresh?.(unwrap(data))) ?? USUAL_REFRESH_MS
+    if (wait !== 'backoff') return wait
+    return Math.min(0.4 * SECOND + Math.max(0, dataUpdatedAt - lastActionAt) / 4, 5 * SECOND)
+  }
+  return {
+    ...common,
+    refetchOnMount: 'always' as const,
+    refetchInterval: (query: Query) =>
+      mayLag(query.state.dataUpdatedAt) ? Math.min(wanted(query), LAGGING_REFRESH_MS) : wanted(query),
+    staleTime: (query: Query) => wanted(query) + LATE_MS,
+  }
+}
+
+function useFreshness<Value>(key: QueryKey, query: UseQueryResult<unknown>, value: Value | undefined): Loaded<Value> {
+  const { isFetching, isStale, dataUpdatedAt: answeredAt } = query
+  const request = isFetching ? JSON.stringify([key, answeredAt, query.errorUpdatedAt]) : undefined
+  const [lateRequest, setLateRequest] = useState<string>()
+  useEffect(() => {
+    const timer = request ? setTimeout(setLateRequest, LATE_MS, request) : undefined
+    return () => clearTimeout(timer)
+  }, [request])
+
+  const error = query.failureReason ?? query.error ?? undefined
+  const late = !!request && request === lateRequest
+  const current = value !== undefined && !isStale && !error && !late
+  function reload() {
+    // Without the cancellation, a first request that hangs or waits for its retry would be left to run.
+    void client.cancelQueries({ queryKey: key, exact: true }).then(() => query.refetch())
+  }
+  return { value, answeredAt, error, late, current, certain: current && !mayLag(answeredAt), reload }
 }

@@ -1,25 +1,21 @@
 import { useMemo, useState } from 'preact/hooks'
 import type { Finding, LetterDetail, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
 import { type Editors, WithEditors } from '../body/with-editors.tsx'
+import { drafts } from '../changes/drafts.ts'
 import { useDryRun } from '../changes/dry-run.tsx'
 import { explanationOf, OUTCOMES } from '../changes/findings.tsx'
 import { ReplayDialog } from '../changes/replay-dialog.tsx'
 import { theseLetters } from '../changes/target.ts'
-import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { useLoaded } from '../data/use-loaded.ts'
 import { go, letterLink, runLink } from '../ui/router.ts'
-import { Notice, Problem, Ready } from '../ui/states.tsx'
+import { Freshness, Notice, Ready } from '../ui/states.tsx'
 import { Switch } from '../ui/switch.tsx'
 import { useDebounced } from '../ui/use-debounced.ts'
 import { LetterHeading } from './heading.tsx'
-
-/** Unsent bodies by letter id, so that a look at another screen loses nothing. */
-const drafts = new Map<string, () => string>()
-addEventListener('beforeunload', (event) => drafts.size > 0 && event.preventDefault())
+import { useLetter } from './use-letter.ts'
 
 export function FixScreen({ id }: { id: string }) {
-  const letter = useLoaded(id, () => operate({ action: 'show', id }))
+  const letter = useLetter(id)
   // The editor begins anew from this whenever what it shows is changed from outside.
   const [start, setStart] = useState<Start>(() => ({ body: drafts.get(id)?.(), whole: false, round: 0 }))
   function restart(body: string, whole: boolean) {
@@ -51,7 +47,7 @@ interface Props {
 
 function Fix({ letter, editors, start, restart }: Props) {
   const { id } = letter
-  const { readOnly } = useDeployment()
+  const { mayChange } = useDeployment()
   const current = letter.editedBody ?? letter.body
   const { original, view, hasPayload } = useMemo(() => editors.sidesOf(letter, start.body ?? current, start.whole), [])
   const [text, setText] = useState(view.text)
@@ -75,7 +71,7 @@ function Fix({ letter, editors, start, restart }: Props) {
         <a class="button" href={letterLink(id)}>
           Back to the letter
         </a>
-        {!readOnly && (
+        {mayChange && (
           <button type="button" class="primary" onClick={() => setConfirming(true)}>
             Replay…
           </button>
@@ -106,16 +102,13 @@ function Fix({ letter, editors, start, restart }: Props) {
         </header>
         <editors.FixEditor original={original} text={text} issues={finding?.issues} edit={edit} />
       </section>
-      {dryRun.error && !typing ? <Problem error={dryRun.error} retry={dryRun.reload} /> : <Check finding={finding} />}
+      {(dryRun.error || dryRun.late) && !typing ? <Freshness loaded={dryRun} /> : <Check finding={finding} />}
       {confirming && (
         <ReplayDialog
           target={theseLetters([id])}
-          fix={typing ? 'unfinished' : fix}
+          fix={typing ? 'unfinished' : (fix ?? {})}
           close={() => setConfirming(false)}
-          done={(run) => {
-            if (run.taken > 0) drafts.delete(id)
-            go(run.taken > 0 ? letterLink(id) : runLink(run.runId))
-          }}
+          done={(run) => go(run.taken > 0 ? letterLink(id) : runLink(run.runId))}
         />
       )}
     </>

@@ -1,10 +1,10 @@
+import { useState } from 'preact/hooks'
 import type { LetterDetail, Run } from '../../../dead-letters/protocol.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
+import { drafts } from '../changes/drafts.ts'
 import { theseLetters } from '../changes/target.ts'
-import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { backoff, useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
 import { plural } from '../ui/format.ts'
@@ -15,37 +15,35 @@ import { Cause } from './cause.tsx'
 import { Attributes, Details } from './details.tsx'
 import { LetterHeading } from './heading.tsx'
 import { Attempts, History } from './timelines.tsx'
+import { useLetter } from './use-letter.ts'
 
 export function LetterScreen({ id }: { id: string }) {
-  const letter = useLoaded(
-    id,
-    () => operate({ action: 'show', id }),
-    ({ status }, polls) => (status === 'replaying' ? backoff(polls) : undefined),
-  )
+  const letter = useLetter(id)
   // If the letter was not taken, its run says why.
-  const done = (run: Run) => (run.taken > 0 ? letter.reload() : go(runLink(run.runId)))
+  const done = (run: Run) => run.taken === 0 && go(runLink(run.runId))
   return <Ready loaded={letter}>{(letter) => <Letter letter={letter} done={done} />}</Ready>
 }
 
 function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }) {
   const { id, status, cause } = letter
-  const changeable = !useDeployment().readOnly && (status === 'open' || status === 'discarded')
+  const { mayChange } = useDeployment()
   return (
     <>
       <LetterHeading letter={letter}>
         {status === 'open' && (
           <a class="button" href={`${letterLink(id)}/fix`}>
-            {changeable ? 'Fix' : 'Try a fix'}
+            {mayChange ? 'Fix' : 'Try a fix'}
           </a>
         )}
-        {changeable && <ChangeButtons target={theseLetters([id])} discarded={status === 'discarded'} done={done} />}
+        <ChangeButtons target={theseLetters([id])} status={status} done={done} />
       </LetterHeading>
       <StatusNotice letter={letter} />
+      <DraftNotice id={id} />
       <div class="columns">
         <div class="stack">
           <Cause letter={letter} />
           <WithEditors>{(editors) => <Body letter={letter} editors={editors} />}</WithEditors>
-          <Stack title="Stack" stack={cause.error.stack} />
+          <Stack title="Stack" stack={cause.error.stack} folded={cause.class === 'invalid'} />
           <Stack title="The fallback’s stack" stack={cause.fallbackError?.stack} />
           <Attributes attributes={letter.attributes} />
         </div>
@@ -68,8 +66,35 @@ function StatusNotice({ letter: { status, replays } }: { letter: LetterDetail })
   return null
 }
 
-function Stack({ title, stack }: { title: string; stack: string | undefined }) {
+function DraftNotice({ id }: { id: string }) {
+  const [dropped, setDropped] = useState(false)
+  if (dropped || !drafts.has(id)) return null
+  const actions = (
+    <>
+      <a href={`${letterLink(id)}/fix`}>Open the fix</a>
+      <button type="button" class="quiet" onClick={() => setDropped(drafts.delete(id))}>
+        Drop it
+      </button>
+    </>
+  )
+  return (
+    <Notice tone="warn" action={actions}>
+      You have an unsent fix of this letter. The body below does not have it.
+    </Notice>
+  )
+}
+
+/** An invalid message's stack is `folded` away: it shows only the parser, and the body shows what is wrong. */
+function Stack({ title, stack, folded }: { title: string; stack: string | undefined; folded?: boolean }) {
   if (!stack) return null
+  if (folded) {
+    return (
+      <details class="muted">
+        <summary>{title}</summary>
+        <pre class="padded">{stack}</pre>
+      </details>
+    )
+  }
   return (
     <Card title={title} aside={<Copy text={stack} what="the stack" />}>
       <pre class="padded">{stack}</pre>

@@ -1,8 +1,9 @@
 import { useState } from 'preact/hooks'
 import type { Intake, ListAnswer, ListRequest, Where } from '../../../dead-letters/protocol.ts'
+import { useChanges } from '../changes/change-buttons.tsx'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { backoff, useLoaded } from '../data/use-loaded.ts'
+import { useLoaded } from '../data/use-loaded.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 import type { Query } from '../ui/router.ts'
@@ -42,21 +43,20 @@ function Heading({ groupId }: { groupId: string | undefined }) {
   )
 }
 
-const whileCollecting = ({ intake }: { intake: Intake }, polls: number) =>
-  intake.left > 0 ? backoff(polls) : undefined
+const whileCollecting = { refresh: ({ intake }: { intake: Intake }) => (intake.left > 0 ? 'backoff' : undefined) }
 
 function Results({ filters, query }: { filters: Query; query: Query }) {
   // Every filter goes to the replay function, which refuses a misspelt one. To drop it would widen the selection.
   const where: Where = { status: 'open', ...filters }
   const order = query.order === 'oldest' ? 'oldest' : 'newest'
   const page = useLoaded(
-    JSON.stringify(query),
+    ['letters', query],
     (signal) => findPage({ where, order, next: query.next }, signal),
     whileCollecting,
   )
-  const matching = useLoaded('count', () => operate({ action: 'count', where }), whileCollecting)
+  const matching = useLoaded(['count', where], (signal) => operate({ action: 'count', where }, signal), whileCollecting)
   const [picked, setPicked] = useState<Picked>([])
-  const selectable = !useDeployment().readOnly && (where.status === 'open' || where.status === 'discarded')
+  const selectable = useChanges(where.status ?? '').length > 0
 
   return (
     <>

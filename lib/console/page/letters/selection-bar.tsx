@@ -4,6 +4,7 @@ import { amountOf, type Target, theseLetters } from '../changes/target.ts'
 import type { Loaded } from '../data/use-loaded.ts'
 import { count } from '../ui/format.ts'
 import { go, runLink } from '../ui/router.ts'
+import { useKept } from '../ui/use-kept.ts'
 
 /** Some ids, or all that matched when they were selected. */
 export type Picked = string[] | Target
@@ -19,6 +20,7 @@ interface Props {
 }
 
 export function SelectionBar({ where, matching, sample, picked, pick, refresh }: Props) {
+  const [patch, edit] = useKept<string>(`patch ${JSON.stringify(where)}`)
   const counted = matching.value
   // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.
   const all: Target | undefined = counted && {
@@ -44,8 +46,8 @@ export function SelectionBar({ where, matching, sample, picked, pick, refresh }:
         <div class="row push">
           <ChangeButtons
             target={target}
-            discarded={where.status === 'discarded'}
-            patchPath={sample?.paths?.[0] ?? ''}
+            status={where.status ?? ''}
+            patching={{ sample, patch, edit }}
             done={(run) => go(runLink(run.runId))}
           />
         </div>

@@ -9,9 +9,18 @@ import { Plot } from './plot.tsx'
 
 const RANGES = { '3 hours': 3, '24 hours': 24, '7 days': 168, '30 days': 720 }
 
-export function Deaths({ hours, now, marked }: { hours: number; now: Time; marked: Group | undefined }) {
-  const deaths = useLoaded(String(hours), () => operate({ action: 'deaths', hours }))
-  useOnChange(now, deaths.reload)
+export function Deaths({
+  hours,
+  latestDeath,
+  marked,
+}: {
+  hours: number
+  latestDeath?: Time
+  marked: Group | undefined
+}) {
+  const deaths = useLoaded(['deaths', hours], (signal) => operate({ action: 'deaths', hours }, signal))
+  // Keeps the plot in step with the headline.
+  useOnChange(latestDeath, deaths.reload)
   const ranges = Object.entries(RANGES).map(([label, range]) => (
     <button
       key={label}

@@ -1,12 +1,12 @@
 import { useState } from 'preact/hooks'
 import type { Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
-import { useAction } from '../data/use-action.ts'
+import { usePages } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
-import { Empty, Problem } from '../ui/states.tsx'
+import { Empty, Freshness } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 
 export function groupLink({ id, consumer, letters }: Group): string {
@@ -57,17 +57,18 @@ function Versions({ versions }: { versions: string[] }) {
 }
 
 export function Groups({ status }: { status: StatusAnswer }) {
-  const [later, setLater] = useState<{ groups: Group[]; next?: string }>()
-  const next = later ? later.next : status.moreGroups
-  const more = useAction(async () => {
-    const page = await operate({ action: 'groups', next })
-    setLater({ groups: [...(later?.groups ?? []), ...page.groups], next: page.next })
+  const [wanted, setWanted] = useState(1)
+  // The status has the first page. Once more are wanted, every refresh reads them all, so that none falls between two.
+  const pages = usePages(['groups'], (next, signal) => operate({ action: 'groups', next }, signal), {
+    enabled: wanted > 1,
+    wantsMore: (pages) => pages.length < wanted,
   })
-  // A refresh can bring a group from a later page up to the first.
-  const fresh = new Set(status.groups.map(({ id }) => id))
-  const groups = [...status.groups, ...(later?.groups.filter(({ id }) => !fresh.has(id)) ?? [])]
+  const listed = pages.value?.flatMap((page) => page.groups) ?? status.groups
+  const groups = [...new Map(listed.map((group) => [group.id, group])).values()]
+  const next = pages.value ? pages.value.at(-1)?.next : status.moreGroups
   return (
     <Card title="Failure groups" aside={groups.length > 0 && <span class="muted">Latest death first</span>}>
+      <Freshness loaded={pages} />
       {groups.length > 0 ? (
         <Table rows={groups} keyOf={({ id }) => id} columns={columns(Math.max(...groups.map(({ count }) => count)))} />
       ) : (
@@ -77,10 +78,9 @@ export function Groups({ status }: { status: StatusAnswer }) {
       )}
       {next && (
         <footer class="row">
-          <button type="button" disabled={more.busy} onClick={more.run}>
+          <button type="button" disabled={wanted > (pages.value?.length ?? 1)} onClick={() => setWanted(wanted + 1)}>
             Show more groups
           </button>
-          <Problem error={more.error} />
         </footer>
       )}
     </Card>

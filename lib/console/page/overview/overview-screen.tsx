@@ -25,7 +25,14 @@ export function OverviewScreen({ hours }: { hours: number }) {
               </Notice>
             ))}
             <div class="columns overview">
-              <Deaths hours={hours} now={status.now} marked={largest} />
+              <Deaths
+                hours={hours}
+                latestDeath={status.groups
+                  .map(({ lastSeen }) => lastSeen)
+                  .sort()
+                  .at(-1)}
+                marked={largest}
+              />
               <Consumers consumers={status.consumers} />
             </div>
             <Groups status={status} />

@@ -4,7 +4,7 @@ import { Findings } from '../changes/findings.tsx'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { useAction } from '../data/use-action.ts'
-import { backoff, useLoaded } from '../data/use-loaded.ts'
+import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'
 import { ClassLabel, When } from '../ui/labels.tsx'
@@ -14,20 +14,19 @@ import { Progress } from './progress.tsx'
 import { StateBadge, VERBS } from './state-badge.tsx'
 
 export function RunScreen({ runId }: { runId: string }) {
-  const { readOnly } = useDeployment()
+  const { mayChange } = useDeployment()
   const run = useLoaded<Run>(
-    runId,
+    ['run', runId],
     // A watched run is worked on at once. Unwatched, it goes on whenever Scheduler next wakes it.
-    (_signal, last) =>
-      operate(
-        last?.state === 'running' && !readOnly
-          ? { action: 'resume', runId, waitSeconds: 1 }
-          : { action: 'progress', runId },
-      ),
-    ({ state, receipt }, polls) =>
-      state === 'running' ? SECOND / 2 : receipt.waiting > 0 ? backoff(polls) : undefined,
+    (signal, last) =>
+      last?.state === 'running' && mayChange
+        ? operate({ action: 'resume', runId, waitSeconds: 1 }, signal)
+        : operate({ action: 'progress', runId }, signal),
+    {
+      refresh: ({ state, receipt }) => (state === 'running' ? SECOND / 2 : receipt.waiting > 0 ? 'backoff' : undefined),
+    },
   )
-  const stop = useAction(() => operate({ action: 'cancel', runId }).then(run.reload))
+  const stop = useAction(() => operate({ action: 'cancel', runId }))
   return (
     <Ready loaded={run}>
       {(run) => (
@@ -46,7 +45,7 @@ export function RunScreen({ runId }: { runId: string }) {
                 {run.reason && ` · ${run.reason}`}
               </p>
             </div>
-            {run.state === 'running' && !readOnly && (
+            {run.state === 'running' && mayChange && (
               <button type="button" class="danger" disabled={stop.busy} onClick={stop.run}>
                 {stop.busy ? 'Stopping…' : 'Stop'}
               </button>

@@ -29,11 +29,9 @@ const COLUMNS: Column<Run>[] = [
 ]
 
 export function RunsScreen() {
-  const runs = useLoaded(
-    'runs',
-    () => operate({ action: 'runs' }),
-    ({ runs }) => (runs.some(({ state }) => state === 'running') ? 3 * SECOND : undefined),
-  )
+  const runs = useLoaded(['runs'], (signal) => operate({ action: 'runs' }, signal), {
+    refresh: ({ runs }) => (runs.some(({ state }) => state === 'running') ? 3 * SECOND : undefined),
+  })
   return (
     <>
       <h1>Latest runs</h1>

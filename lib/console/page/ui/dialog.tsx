@@ -5,8 +5,8 @@ import { Problem } from './states.tsx'
 
 interface Props {
   title: string
-  /** The words on the button that goes ahead. */
-  verb: string
+  /** The words on the button that goes ahead. Without them, the dialog only shows something. */
+  verb: string | undefined
   /** Beside the buttons. */
   note?: ComponentChildren
   danger?: boolean
@@ -36,7 +36,7 @@ export function Confirmation({ title, verb, note, danger, disabled, confirm, clo
         class="stack"
         onSubmit={(event) => {
           event.preventDefault()
-          action.run()
+          if (verb && !disabled) action.run()
         }}
       >
         <h2 id={titleId}>{title}</h2>
@@ -45,11 +45,13 @@ export function Confirmation({ title, verb, note, danger, disabled, confirm, clo
         <footer class="row">
           <p class="muted grows">{note}</p>
           <button type="button" disabled={action.busy} onClick={() => dialog.current?.close()}>
-            Cancel
+            {verb ? 'Cancel' : 'Close'}
           </button>
-          <button type="submit" class={danger ? 'danger' : 'primary'} disabled={disabled || action.busy}>
-            {action.busy ? 'Working…' : verb}
-          </button>
+          {verb && (
+            <button type="submit" class={danger ? 'danger' : 'primary'} disabled={disabled || action.busy}>
+              {action.busy ? 'Working…' : verb}
+            </button>
+          )}
         </footer>
       </form>
     </dialog>

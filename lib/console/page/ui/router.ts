@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks'
 
 export type Query = Record<string, string | undefined>
 
@@ -13,10 +13,14 @@ export const runLink = (id: string) => `/runs/${encodeURIComponent(id)}`
 
 export function go(link: string, state?: unknown): void {
   const samePath = new URL(link, location.href).pathname === location.pathname
+  history.replaceState({ ...history.state, scrolledTo: scrollY }, '')
   history.pushState(state, '', link)
   dispatchEvent(new PopStateEvent('popstate'))
   if (!samePath) scrollTo(0, 0)
 }
+
+/** Whether the operator has been at this address before, and returned with Back or Forward. */
+export const cameBack = () => history.state?.scrolledTo !== undefined
 
 /** The address, kept current. While it is in use, the page's plain links change it without a reload. */
 export function useAddress(): URL {
@@ -27,6 +31,10 @@ export function useAddress(): URL {
     addEventListener('click', followLink, listening)
     return () => listening.abort()
   }, [])
+  // The browser restores the scroll position too early, before the screen is drawn.
+  useLayoutEffect(() => {
+    if (cameBack()) scrollTo(0, history.state.scrolledTo)
+  }, [address])
   return address
 }
 

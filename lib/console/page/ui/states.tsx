@@ -1,17 +1,19 @@
 import type { ComponentChildren } from 'preact'
-import type { Loaded } from '../data/use-loaded.ts'
+import { SECOND } from '../../../settings.ts'
+import { isRefusal } from '../data/api.ts'
+import { LATE_MS, type Loaded } from '../data/use-loaded.ts'
+import { instant } from './format.ts'
+import { wordsFor } from './refusals.ts'
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy'
 
-export function Notice({
-  tone,
-  children,
-  action,
-}: {
+interface NoticeProps {
   tone: Tone
   children: ComponentChildren
   action?: ComponentChildren
-}) {
+}
+
+export function Notice({ tone, children, action }: NoticeProps) {
   return (
     <div class="notice row" data-tone={tone} role={tone === 'bad' ? 'alert' : 'status'}>
       <div>{children}</div>
@@ -20,18 +22,8 @@ export function Notice({
   )
 }
 
-export function Problem({ error, retry }: { error: Error | undefined; retry?: () => void }) {
-  if (!error) return null
-  const again = retry && (
-    <button type="button" onClick={retry}>
-      Try again
-    </button>
-  )
-  return (
-    <Notice tone="bad" action={again}>
-      {error.message}
-    </Notice>
-  )
+export function Problem({ error }: { error: Error | undefined }) {
+  return error ? <Notice tone="bad">{wordsFor(error)}</Notice> : null
 }
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
@@ -60,12 +52,52 @@ interface ReadyProps<Value> {
   children(value: Value): ComponentChildren
 }
 
-/** A refresh that fails leaves the last answer on the screen, under its error. */
-export function Ready<Value>({ loaded: { value, error, reload }, what, children }: ReadyProps<Value>) {
+/** Shows an answer. One that is not current stays on the screen, in grey and with its time. */
+export function Ready<Value>({ loaded, what, children }: ReadyProps<Value>) {
+  const { value, error, current } = loaded
   return (
     <>
-      <Problem error={error} retry={reload} />
-      {value === undefined ? !error && <Loading what={what} /> : children(value)}
+      <Freshness loaded={loaded} />
+      {value === undefined ? (
+        !error && <Loading what={what} />
+      ) : (
+        <div class="answer" data-stale={current ? undefined : ''}>
+          {children(value)}
+        </div>
+      )}
     </>
+  )
+}
+
+/** Says why an answer is missing or not current. */
+export function Freshness({ loaded }: { loaded: Loaded<unknown> }) {
+  const { value, answeredAt, error, late, current, reload } = loaded
+  const age = value === undefined ? '' : ` What you see is from ${instant(new Date(answeredAt).toISOString())}.`
+  if (error && isRefusal(error)) return <Problem error={error} />
+  const again = (
+    <button type="button" onClick={reload}>
+      Try now
+    </button>
+  )
+  if (error) {
+    return (
+      <Notice tone="bad" action={again}>
+        {wordsFor(error)}
+        {`\nThe page keeps trying.${age}`}
+      </Notice>
+    )
+  }
+  if (late) {
+    return (
+      <Notice tone="warn" action={again}>
+        <strong>The answer is late.</strong> The page has waited over {LATE_MS / SECOND} seconds.{age}
+      </Notice>
+    )
+  }
+  if (value === undefined || current) return null
+  return (
+    <p class="updating" role="status">
+      Updating.{age}
+    </p>
   )
 }

@@ -1,0 +1,8 @@
+import { operate } from '../data/api.ts'
+import { useLoaded } from '../data/use-loaded.ts'
+
+export function useLetter(id: string) {
+  return useLoaded(['letter', id], (signal) => operate({ action: 'show', id }, signal), {
+    refresh: ({ status }) => (status === 'replaying' ? 'backoff' : undefined),
+  })
+}
