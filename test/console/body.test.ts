@@ -2,8 +2,9 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { layOut } from '../../lib/console/page/body/layout.ts'
 import { locate } from '../../lib/console/page/body/locate.ts'
-import { payloadView } from '../../lib/console/page/body/payload.ts'
+import { payloadView, sidesOf } from '../../lib/console/page/body/payload.ts'
 import { syntaxErrorIn } from '../../lib/console/page/body/syntax.ts'
+import { missingFieldOf, starterPatch } from '../../lib/console/page/changes/starter-patch.ts'
 
 const seeded = { seed: 1, numRuns: 500 }
 
@@ -69,7 +70,7 @@ test('a payload inside an SNS notification is edited without its escapes', () =>
   expect(text).toBe('{\n  "url": "a/b",\n  "n": "7"\n}')
   expect(restore(text)).toBe(body)
   expect(restore(text.replace('"7"', '7'))).toBe(
-    '{\n "Type" : "Notification",\n "Message" : "{\\"url\\":\\"a/b\\",\\"n\\":7}"\n}',
+    '{\n "Type" : "Notification",\n "Message" : "{\\"url\\":\\"a\\/b\\",\\"n\\":7}"\n}',
   )
   expect(payloadView('{"detail":{}}', '/detail')).toBeUndefined()
 })
@@ -84,4 +85,43 @@ test.each([
 ])('in %s under %j, the path %s is marked at %s', (text, root, path, marked, note) => {
   const marks = locate(text, root, [{ path, message: 'Wrong' }])
   expect(marks.map(({ from, to, note }) => [text.slice(from, to), note])).toEqual([[marked, note]])
+})
+
+test('an edit of a payload keeps every escape of its envelope that it does not touch', () => {
+  const allEscaped = (text) =>
+    text.replace(/[^\w]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+  const text = fc.string({ unit: 'grapheme' })
+  fc.assert(
+    fc.property(text, text, (kept, typed) => {
+      const payload = (first, last) => JSON.stringify({ first, kept: `山 ${kept} 山`, last })
+      const view = payloadView(`{"Message":"${allEscaped(payload(1, 2))}"}`, '/Message')
+      const edited = view.restore(layOut(payload(3, [typed])).text)
+      expect(JSON.parse(edited).Message).toBe(payload(3, [typed]))
+      expect(edited).toContain(allEscaped(JSON.stringify(`山 ${kept} 山`).slice(1, -1)))
+    }),
+    seeded,
+  )
+})
+
+test.each([false, true])('a draft with a trailing comma keeps its form across views (whole: %s)', (whole) => {
+  const letter = { body: '{"Message":"{\\"a\\":\\"7\\"}","b":"7"}', payloadAt: '/Message' }
+  const { view } = sidesOf(letter, letter.body, whole)
+  const again = sidesOf(letter, view.restore(view.text.replace(' "7"', ' 7,')), whole)
+  expect(again.view.text).toBe(view.text.replace(' "7"', ' 7,'))
+  expect(again.view.restore(again.view.text.replace('7,', '7'))).toBe(
+    letter.body.replace(whole ? '"7"' : '\\"7\\"', '7'),
+  )
+})
+
+test.each([
+  ['{"note":1,"order_id":1}', '', 'orderId', 'order_id'],
+  ['{"Message":"{\\"items\\":[{\\"total\\":1}]}"}', '/Message', 'items.0.totalCents', 'total'],
+  ['{"productId":1,"price":2}', '', 'orderId', undefined],
+])('in %s under %j, the missing %s is taken for %s', (body, payloadAt, path, likeliest) => {
+  expect(missingFieldOf({ body, payloadAt, paths: [path] })).toEqual({ path, likeliest, siblings: expect.any(Array) })
+})
+
+test('a move is suggested only for a field that is missing', () => {
+  expect(missingFieldOf({ body: '{"orderId":1,"order_id":1}', payloadAt: '', paths: ['orderId'] })).toBeUndefined()
+  expect(JSON.parse(starterPatch('a/b.id', 'ID'))).toEqual([{ op: 'move', from: '/a~1b/ID', path: '/a~1b/id' }])
 })

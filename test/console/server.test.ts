@@ -92,7 +92,10 @@ test('a request that Lambda would refuse for its size is refused unread', async 
 
 test("the replay function's error reaches the page in its own words", async () => {
   operate.mockRejectedValueOnce(new Error('Your session has expired.'))
-  expect(await ask(writable, {})).toMatchObject({ status: 502, text: '{"message":"Your session has expired."}' })
+  expect(await ask(writable, {})).toMatchObject({
+    status: 502,
+    text: '{"name":"Error","message":"Your session has expired."}',
+  })
 })
 
 test('a port that is taken names the fix', async () => {
