@@ -1,11 +1,11 @@
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { Command, Option } from 'commander'
-import { coldStart } from './measures/cold-start.ts'
+import { coldStart, coldStartOverTls } from './measures/cold-start.ts'
 import { cost } from './measures/cost.ts'
 import { duplicates, failing, poison } from './measures/failure.ts'
 import { fates } from './measures/fates.ts'
 import { replay } from './measures/replay.ts'
-import { batchesOf10, batchesOf100 } from './measures/success.ts'
+import { batchesOf10, batchesOf100, batchesOverTls } from './measures/success.ts'
 import { jsonOf, type Measure, type Row, tableOf } from './rig/report.ts'
 import { consolePaint } from './wide/console.ts'
 import { letters } from './wide/letters.ts'
@@ -16,6 +16,8 @@ const USUAL = {
   'cold-start': coldStart,
   'batch-10': batchesOf10,
   'batch-100': batchesOf100,
+  'cold-start-tls': coldStartOverTls,
+  'batch-10-tls': batchesOverTls,
   cost,
   fates,
   poison,
@@ -43,6 +45,10 @@ const { only, wide, json } = new Command('npm run bench --')
   .option('--json', 'print JSON in place of Markdown')
   .parse()
   .opts()
+
+if (!process.version.startsWith('v24.')) {
+  console.error(`This is Node ${process.version}. Functions deploy on Node 24, and the targets are for that.`)
+}
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model.trim()}, ${process.platform}, Node ${process.version}`
 const loadAtStart = Number(loadavg()[0].toFixed(1))

@@ -23,6 +23,12 @@ test('a side that does less than the others is not timed', () =>
     await expect(deliver(bare, allFailing())).rejects.toThrow('without a wait')
   }))
 
+test('a side does the job over TLS', () =>
+  withBackEnd(
+    async ({ deploy }) => expect(await deliver(deploy(SIDES.reprieve), onePoisoned())).toMatchObject({ handled: 9 }),
+    { tls: true },
+  ))
+
 test('each round starts with another side', async () => {
   const order = []
   await interleave({ a: 'a', b: 'b', c: 'c' }, 3, async (side) => order.push(side))
@@ -36,4 +42,11 @@ test("a ratio is the peer's median over ours, and a near miss is a miss", () => 
   expect(tableOf({ reprieve: 'Ours', peer: 'Theirs' }, rows)).toContain(
     '| 100 (100–200) | 200 | 1.99x | 2x: **missed** |',
   )
+})
+
+test('a row that meets its target beside Powertools can still miss the one beside the tuned side', () => {
+  const samples = { reprieve: [1], peer: [3], tuned: [1.9] }
+  const rows = [{ name: 'cpu', label: 'CPU', samples, target: { ratio: 3, toTuned: 2 } }]
+  expect(jsonOf(rows).misses).toEqual(['cpu'])
+  expect(tableOf({ reprieve: 'Ours' }, rows)).toContain('3x: met; 2x to tuned: **missed**')
 })

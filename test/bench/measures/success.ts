@@ -3,7 +3,7 @@ import { succeeding } from '../rig/loads.ts'
 import { BESIDE_POWERTOOLS, type Measure, NO_WORSE } from '../rig/report.ts'
 import { field, REPRIEVE, SIDES, underLoad } from '../rig/turns.ts'
 
-const TWICE = { ratio: 2 }
+const CPU_TARGET = { ratio: 3, toTuned: 2 }
 
 /** A peak is one figure for the life of a process. */
 const peakOf = (samples) => mapValues(field(samples, 'peakMb'), (peaks) => peaks.slice(-1))
@@ -17,7 +17,7 @@ export const batchesOf10: Measure = {
         name: 'cpuPerMessage',
         label: 'CPU a message, batches of 10, µs',
         samples: field(samples, 'cpuUs'),
-        target: TWICE,
+        target: CPU_TARGET,
       },
       {
         name: 'wallPerBatch',
@@ -27,6 +27,15 @@ export const batchesOf10: Measure = {
       },
       { name: 'peakMemory', label: 'Peak memory, batches of 10, MB', samples: peakOf(samples), target: NO_WORSE },
     ]
+  },
+}
+
+export const batchesOverTls: Measure = {
+  columns: BESIDE_POWERTOOLS,
+  async run() {
+    const samples = field(await underLoad(SIDES, { load: succeeding(10), batches: 25, tls: true }), 'cpuUs')
+    const label = 'CPU a message over TLS, batches of 10, µs'
+    return [{ name: 'cpuPerMessageOverTls', label, samples, target: { ratio: 2 } }]
   },
 }
 
@@ -41,7 +50,7 @@ export const batchesOf100: Measure = {
         name: 'cpuPerMessageOf100',
         label: 'CPU a message, batches of 100, µs',
         samples: field(samples, 'cpuUs'),
-        target: TWICE,
+        target: CPU_TARGET,
       },
       {
         name: 'wallPerBatchOf100',
@@ -53,6 +62,7 @@ export const batchesOf100: Measure = {
         name: 'wallPerBatchOf100ByDefault',
         label: 'The same, with Reprieve at its default of 10 at once, ms',
         samples: field(samples, 'wallMs'),
+        target: NO_WORSE,
       },
       { name: 'peakMemoryOf100', label: 'Peak memory, batches of 100, MB', samples: peakOf(samples), target: NO_WORSE },
     ]

@@ -5,6 +5,7 @@ import { deployConsumer, deployShared } from '../../../lib/local/deployment.ts'
 import { startServer } from '../../../lib/local/http/server.ts'
 import { poll } from '../../../lib/local/poller.ts'
 import { sandbox } from './sandbox.ts'
+import { overTls } from './tls.ts'
 
 export const LATENCY_MS = 5
 
@@ -21,8 +22,11 @@ export type BackEnd = Awaited<ReturnType<typeof startBackEnd>>
 export type Deployed = ReturnType<BackEnd['deploy']>
 
 /** Gives `use` the test kit's AWS, served by this process on loopback. It evaluates every condition of every write. */
-export async function withBackEnd<Result>(use: (backEnd: BackEnd) => Promise<Result>): Promise<Result> {
-  const backEnd = await startBackEnd()
+export async function withBackEnd<Result>(
+  use: (backEnd: BackEnd) => Promise<Result>,
+  { tls = false } = {},
+): Promise<Result> {
+  const backEnd = await startBackEnd(tls)
   try {
     return await use(backEnd)
   } finally {
@@ -30,7 +34,7 @@ export async function withBackEnd<Result>(use: (backEnd: BackEnd) => Promise<Res
   }
 }
 
-async function startBackEnd() {
+async function startBackEnd(tls: boolean) {
   let skipped = 0
   const world = createWorld({ now: () => Date.now() + skipped, origin: () => server.endpoint })
   const server = await startServer(async (request) => {
@@ -38,6 +42,7 @@ async function startBackEnd() {
     await Promise.allSettled([answer, sleep(LATENCY_MS)])
     return answer
   })
+  const secure = tls ? await overTls(server.endpoint) : undefined
   const replay = deployShared(world)
   const sandboxes = []
   let consumers = 0
@@ -47,7 +52,7 @@ async function startBackEnd() {
     const lambda = { AWS_LAMBDA_FUNCTION_NAME: functionName, FUNCTION_ARN: functionArn }
     const { accessKeyId } = server.admit(functionName, new AbortController().signal)
     const credentials = { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SESSION_TOKEN: 'dummy'.repeat(200) }
-    sandboxes.push(sandbox(entry, { ...server.env, ...lambda, ...credentials, ...env }, timeoutSeconds))
+    sandboxes.push(sandbox(entry, { ...server.env, ...secure?.env, ...lambda, ...credentials, ...env }, timeoutSeconds))
     return { ...sandboxes.at(-1), requests: () => server.requests().filter(({ by }) => by === functionName) }
   }
 
@@ -91,6 +96,7 @@ async function startBackEnd() {
     },
     async stop(): Promise<void> {
       await Promise.all(sandboxes.map(({ stop }) => stop()))
+      secure?.close()
       await server.close()
     },
   }

@@ -7,8 +7,8 @@ export interface Row {
   label: string
   /** By side. */
   samples: Record<string, number[]>
-  /** The least that the peer's median over ours may be, or the most that ours may be. */
-  target?: { ratio: number } | { most: number }
+  /** The least that the peer's median, and the tuned side's, may be over ours; or the most that ours may be. */
+  target?: { ratio: number; toTuned?: number } | { most: number }
 }
 
 export interface Measure {
@@ -57,9 +57,13 @@ function ratioOf({ samples }: Row, side = 'peer'): number | undefined {
   return Number.isFinite(ratio) ? ratio : undefined
 }
 
-function isMet(row: Row): boolean | undefined {
-  const { target, samples } = row
-  return target && ('ratio' in target ? ratioOf(row) >= target.ratio : median(samples.reprieve) <= target.most)
+function verdictsOf(row: Row): { aim: string; isMet: boolean }[] {
+  const { ratio, toTuned, most } = row.target ?? {}
+  return [
+    ratio && { aim: `${ratio}x`, isMet: ratioOf(row) >= ratio },
+    toTuned && { aim: `${toTuned}x to tuned`, isMet: ratioOf(row, 'tuned') >= toTuned },
+    most !== undefined && { aim: `at most ${most}`, isMet: median(row.samples.reprieve) <= most },
+  ].filter(Boolean)
 }
 
 export function jsonOf(rows: Row[]) {
@@ -67,7 +71,7 @@ export function jsonOf(rows: Row[]) {
   return {
     ratios: byName((row) => ratioOf(row)),
     ratiosToTuned: byName((row) => ratioOf(row, 'tuned')),
-    misses: rows.filter((row) => isMet(row) === false).map(({ name }) => name),
+    misses: rows.filter((row) => verdictsOf(row).some(({ isMet }) => !isMet)).map(({ name }) => name),
     figures: byName(({ label, samples }) => ({ label, ...mapValues(samples, summaryOf) })),
   }
 }
@@ -85,9 +89,9 @@ function cellOf(samples?: number[]): string {
 }
 
 function verdictOf(row: Row): string {
-  const { target } = row
-  if (!target) return ''
-  return `${'ratio' in target ? `${target.ratio}x` : `at most ${target.most}`}: ${isMet(row) ? 'met' : '**missed**'}`
+  return verdictsOf(row)
+    .map(({ aim, isMet }) => `${aim}: ${isMet ? 'met' : '**missed**'}`)
+    .join('; ')
 }
 
 /** As Markdown, without the columns that would be empty. */

@@ -62,10 +62,11 @@ export interface Plan {
   /** Turns that are not measured, and then turns that are. */
   turns?: [number, number]
   fifo?: boolean
+  tls?: boolean
 }
 
 /** Runs a load on one warm process for each side. A sample is the mean of one turn. */
-export function underLoad(sides: Record<string, Side>, { load, batches, turns = [8, 9], fifo }: Plan) {
+export function underLoad(sides: Record<string, Side>, { load, batches, turns = [8, 9], fifo, tls }: Plan) {
   const previous = new Map<Deployed, Batch>()
 
   async function turn(side: Deployed) {
@@ -82,11 +83,14 @@ export function underLoad(sides: Record<string, Side>, { load, batches, turns = 
     return { cpuUs: (total.cpuMs * 1000) / total.messages, wallMs: total.wallMs / batches, peakMb: total.peakMb }
   }
 
-  return withBackEnd(async ({ deploy }) => {
-    const deployed = mapValues(sides, (side) => deploy(side, { fifo, timeoutSeconds: 300 }))
-    await interleave(deployed, turns[0], turn)
-    return interleave(deployed, turns[1], turn)
-  })
+  return withBackEnd(
+    async ({ deploy }) => {
+      const deployed = mapValues(sides, (side) => deploy(side, { fifo, timeoutSeconds: 300 }))
+      await interleave(deployed, turns[0], turn)
+      return interleave(deployed, turns[1], turn)
+    },
+    { tls },
+  )
 }
 
 /** One field of each side's samples. */

@@ -2,17 +2,22 @@ import { succeeding } from '../rig/loads.ts'
 import { BESIDE_POWERTOOLS, type Measure } from '../rig/report.ts'
 import { field, type Plan, REPRIEVE, SIDES, underLoad } from '../rig/turns.ts'
 
-type Case = [name: string, what: string, plan: Plan]
+type Case = [name: string, what: string, plan: Plan, cpuRatio?: number]
 
 function cpuAndWall(cases: Case[], sides = SIDES): Measure {
   return {
     columns: BESIDE_POWERTOOLS,
     async run() {
       const rows = []
-      for (const [name, what, plan] of cases) {
+      for (const [name, what, plan, ratio] of cases) {
         const samples = await underLoad(sides, { turns: [3, 5], ...plan })
         rows.push(
-          { name: `${name}Cpu`, label: `${what}: CPU a message, µs`, samples: field(samples, 'cpuUs') },
+          {
+            name: `${name}Cpu`,
+            label: `${what}: CPU a message, µs`,
+            samples: field(samples, 'cpuUs'),
+            target: ratio && { ratio },
+          },
           { name: `${name}Wall`, label: `${what}: wall time a batch, ms`, samples: field(samples, 'wallMs') },
         )
       }
@@ -23,9 +28,9 @@ function cpuAndWall(cases: Case[], sides = SIDES): Measure {
 
 export const bodies = cpuAndWall([
   ['body100B', 'Bodies of 100 B', { load: succeeding(10, 100), batches: 40 }],
-  ['body10KB', 'Bodies of 10 KB', { load: succeeding(10, 10_000), batches: 40 }],
+  ['body10KB', 'Bodies of 10 KB', { load: succeeding(10, 10_000), batches: 40 }, 2],
   // No more fit in one event.
-  ['body1MiB', 'Bodies of 1 MiB, 4 to a batch', { load: succeeding(4, 2 ** 20), batches: 2 }],
+  ['body1MiB', 'Bodies of 1 MiB, 4 to a batch', { load: succeeding(4, 2 ** 20), batches: 2 }, 1.5],
 ])
 
 export const batches = cpuAndWall(
