@@ -57,10 +57,11 @@ export const definitions = (): Record<string, Definition[]> => ({
     {
       name: 'console',
       description: 'open the web console',
+      arguments: [['[address]', "the screen to open: an address from anyone's console"]],
       options: [
         switched('--read-only', 'refuse every change'),
         switched('--demo', "run on the local AWS, with the examples' letters"),
-        valued('--port <port>', 'listen on this port of 127.0.0.1 (default: any free one)', whole(0, 65_535)),
+        valued('--port <port>', 'listen on this port of 127.0.0.1 (default: 7377, or a free one)', whole(0, 65_535)),
         switched('--no-open', 'print the address, and open no browser'),
       ],
       load: async () => (await import('./commands/console.ts')).openConsole,

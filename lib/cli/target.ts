@@ -13,10 +13,12 @@ export interface Target {
   access: Access
   /** A command line to paste, aimed at the same place. */
   command(...words: string[]): string
+  /** The same place through a new client, which finds renewed credentials, or a `reprieve dev` that was restarted. */
+  reconnect(): Promise<Target>
 }
 
-export async function connect({ env }: Context, flags: TargetFlags): Promise<Target> {
-  const { access, functionName, title } = flags.local ? await findDev(env) : await findDeployed(flags)
+export async function connect(context: Context, flags: TargetFlags): Promise<Target> {
+  const { access, functionName, title } = flags.local ? await findDev(context.env) : await findDeployed(flags)
   const aim = (['profile', 'region', 'stack', 'function'] as const).flatMap((name) => {
     const value = flags[name]
     return value === undefined ? [] : [`--${name}`, value]
@@ -26,6 +28,7 @@ export async function connect({ env }: Context, flags: TargetFlags): Promise<Tar
     operate: invoker(access, functionName) as Operate,
     title,
     access,
+    reconnect: () => connect(context, { ...flags, region: access.region, function: functionName }),
     command: (...words) => ['reprieve', ...words, ...(flags.local ? ['--local'] : aim)].map(shellWord).join(' '),
   }
 }

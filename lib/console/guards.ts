@@ -36,7 +36,9 @@ export const ownPageOnly: MiddlewareHandler<{ Bindings: HttpBindings }> = async 
 /** In a header, not a cookie: a browser would send a cookie to every other port of 127.0.0.1 too. */
 export function requireToken(token: string): MiddlewareHandler {
   const refusal = {
-    message: { message: 'This page lacks the token of this run. Open the link that `reprieve console` printed.' },
+    message: {
+      message: 'This page is not signed in. Open the link that “reprieve console” printed, then come back to this tab.',
+    },
   }
   return bearerAuth({
     token,

@@ -14,10 +14,12 @@ export interface ConsoleOptions {
   operate: Operate
   /** Refuse every request that would change a letter. @default false */
   readOnly?: boolean
-  /** On 127.0.0.1. @default a free one */
+  /** On 127.0.0.1. @default `USUAL_PORT`, or a free one if that is taken */
   port?: number
   /** Tells the operator where they are, such as the stack and its region. */
   title?: string
+  /** The path and query that the link opens. @default '/' */
+  screen?: string
 }
 
 export interface RunningConsole {
@@ -26,8 +28,11 @@ export interface RunningConsole {
   close(): Promise<void>
 }
 
+/** Everyone's console is on the same port, so that an address copied from one opens in another. */
+const USUAL_PORT = 7377
+
 export async function startConsole(options: ConsoleOptions): Promise<RunningConsole> {
-  const { operate, readOnly = false, port = 0, title = '' } = options
+  const { operate, readOnly = false, port, title = '', screen = '/' } = options
   const token = randomBytes(24).toString('base64url')
   const app = new Hono<{ Bindings: HttpBindings }>()
     .use(strictHeaders, ownPageOnly)
@@ -40,14 +45,16 @@ export async function startConsole(options: ConsoleOptions): Promise<RunningCons
     })
 
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }))
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause) => {
+  const listen = (port: number) => once(server.listen(port, '127.0.0.1'), 'listening')
+  await listen(port ?? USUAL_PORT).catch((cause) => {
+    if (port === undefined) return listen(0)
     throw new Error(`The console cannot listen on port ${port} (${cause.code}). Choose another with --port.`, { cause })
   })
   // A server that listens on a port has an address, not a pipe's name.
   const address = server.address() as AddressInfo
   return {
     // A browser keeps the fragment out of every request and referrer.
-    url: `http://127.0.0.1:${address.port}/#token=${token}`,
+    url: `http://127.0.0.1:${address.port}${screen}#token=${token}`,
     async close() {
       server.close().closeAllConnections()
       await once(server, 'close')

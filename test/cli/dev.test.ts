@@ -1,27 +1,10 @@
 import { execFile } from 'node:child_process'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { STARTER } from '../../lib/cli/starter.ts'
-import { folder, reprieve, start } from './command.ts'
-
-/** Starts a command that goes on until Ctrl-C, and gives its first line of JSON. */
-async function serve(argv, env) {
-  const running = start([...argv, '--json'], { env })
-  const stop = () => {
-    running.interrupt()
-    return running.result
-  }
-  onTestFinished(stop)
-  await vi.waitFor(() => expect(running.stdout.text, running.stderr.text).toContain('\n'), 30_000)
-  return { ...JSON.parse(running.stdout.text.split('\n')[0]), stop }
-}
-
-function ask(url, request) {
-  const { origin, hash } = new URL(url)
-  const headers = { origin, authorization: `Bearer ${hash.replace('#token=', '')}`, 'content-type': 'application/json' }
-  return fetch(`${origin}/api/operate`, { method: 'POST', headers, body: JSON.stringify(request) })
-}
+import { folder, reprieve } from './command.ts'
+import { ask, serve } from './serving.ts'
 
 test("--local finds the examples' letters while dev runs, and says so when it does not", async () => {
   const env = { XDG_CACHE_HOME: folder() }
@@ -52,14 +35,14 @@ test("dev runs a user's consumer in real time, so a letter can be fixed and repl
 })
 
 test("the console's demo has letters, and signs what is done to them", async () => {
-  const { url } = await serve(['console', '--demo', '--no-open'])
+  const { url } = await serve(['console', '--demo', '--no-open', '--port', '0'])
   const [{ id }] = (await (await ask(url, { action: 'list' })).json()).letters
   const run = await (await ask(url, { action: 'discard', ids: [id], reason: 'A test' })).json()
   expect(run).toMatchObject({ taken: 1, by: expect.any(String) })
 })
 
 test('a read-only console refuses a change', async () => {
-  const { url } = await serve(['console', '--demo', '--no-open', '--read-only'])
+  const { url } = await serve(['console', '--demo', '--no-open', '--port', '0', '--read-only'])
   expect((await ask(url, { action: 'replay', all: true })).status).toBe(403)
 })
 

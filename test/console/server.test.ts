@@ -8,8 +8,8 @@ import { buildConsole } from '../../lib/console/build.ts'
 import { startConsole } from '../../lib/console/server.ts'
 
 const operate = vi.fn(async (asked) => ({ asked }))
-const writable = await startConsole({ operate, title: 'Shop' })
-const readOnly = await startConsole({ operate, readOnly: true })
+const writable = await startConsole({ operate, title: 'Shop', port: 0 })
+const readOnly = await startConsole({ operate, readOnly: true, port: 0 })
 const tokenOf = ({ url }) => new URL(url).hash.replace('#token=', '')
 
 beforeEach(() => void operate.mockClear())
@@ -115,4 +115,12 @@ test('the built page keeps the editor apart, and carries the licences of what it
   for (const name of ['preact', '@codemirror/view', '@lezer/lr', 'jsonc-parser']) {
     expect(await read('LICENSES.txt')).toMatch(new RegExp(`=== ${name} ===[^=]+Permission is hereby granted`))
   }
+})
+
+test('consoles take the usual port, and a second one on the machine takes a free port', async () => {
+  const [first, second] = [await startConsole({ operate }), await startConsole({ operate })]
+  onTestFinished(() => Promise.all([first.close(), second.close()]))
+  expect(new URL(second.url).port).not.toBe(new URL(first.url).port)
+  await expect(startConsole({ operate, port: 7377 })).rejects.toThrow('EADDRINUSE')
+  expect((await ask(second, {})).status).toBe(200)
 })

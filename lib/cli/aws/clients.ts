@@ -13,7 +13,12 @@ export interface Access {
 
 /** The SDK has no timeouts of its own. */
 export function configOf(access: Access, requestTimeout = 20 * SECOND) {
-  return { ...access, requestHandler: { connectionTimeout: 10 * SECOND, requestTimeout, throwOnRequestTimeout: true } }
+  // With `ignoreCache`, a new client reads the credentials file again, and so finds credentials that were renewed.
+  return {
+    ...access,
+    ignoreCache: true,
+    requestHandler: { connectionTimeout: 10 * SECOND, requestTimeout, throwOnRequestTimeout: true },
+  }
 }
 
 /** No invocation lasts longer. */
@@ -25,19 +30,23 @@ export function invoker(access: Access, FunctionName: string) {
   // An invocation whose answer was lost may have run, so the SDK must not repeat it. A throttled one has not run.
   const lambda = new LambdaClient({ ...configOf(access, LONGEST_INVOCATION_MS), maxAttempts: 1 })
 
-  async function send(command: InvokeCommand, [wait, ...waits] = THROTTLED_WAITS_MS): Promise<InvokeCommandOutput> {
+  async function send(
+    command: InvokeCommand,
+    abortSignal?: AbortSignal,
+    [wait, ...waits] = THROTTLED_WAITS_MS,
+  ): Promise<InvokeCommandOutput> {
     try {
-      return await lambda.send(command)
+      return await lambda.send(command, { abortSignal })
     } catch (error) {
       if (wait === undefined || Object(error).name !== 'TooManyRequestsException') throw error
       await sleep(wait)
-      return send(command, waits)
+      return send(command, abortSignal, waits)
     }
   }
 
-  return async (event: unknown): Promise<unknown> => {
+  return async (event: unknown, signal?: AbortSignal): Promise<unknown> => {
     const command = new InvokeCommand({ FunctionName, Payload: JSON.stringify(event) })
-    const output = await explained(access, 'lambda:InvokeFunction', FunctionName, () => send(command))
+    const output = await explained(access, 'lambda:InvokeFunction', FunctionName, () => send(command, signal))
     const answer = JSON.parse(output.Payload?.transformToString() || 'null')
     if (!output.FunctionError) return answer
     throw Object.assign(new Error(answer?.errorMessage ?? `${FunctionName} failed.`), { name: answer?.errorType })

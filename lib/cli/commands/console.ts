@@ -1,6 +1,6 @@
 import open from 'open'
 import { startConsole } from '../../console/server.ts'
-import { changesNothing } from '../../dead-letters/protocol.ts'
+import { changesNothing, REFUSALS } from '../../dead-letters/protocol.ts'
 import { type Context, type TargetFlags, untilAborted } from '../context.ts'
 import { EXIT, UsageError } from '../failure.ts'
 import { signatureOf } from '../selection.ts'
@@ -15,23 +15,25 @@ interface ConsoleFlags extends TargetFlags {
 
 interface Backend {
   title: string
-  operate(request: object): Promise<unknown>
+  operate(request: object, signal: AbortSignal): Promise<unknown>
   stop?(): Promise<void>
 }
 
 /** The requests that go into a history. */
 const SIGNED: unknown[] = ['replay', 'discard', 'restore', 'cancel']
 
-export async function openConsole(context: Context, flags: ConsoleFlags): Promise<number> {
+export async function openConsole(context: Context, flags: ConsoleFlags, address = '/'): Promise<number> {
   const { terminal } = context
   const { readOnly, port } = flags
+  const screen = screenIn(address)
   const { title, operate, stop } = await (flags.demo ? demo(context, flags) : deployed(context, flags))
   try {
     const { by } = signatureOf({})
     const isSigned = (request: object) => SIGNED.includes(Reflect.get(request, 'action')) && !changesNothing(request)
-    const sign = (request: object) => operate(isSigned(request) ? { ...request, by } : request)
+    const sign: Backend['operate'] = (request, signal) =>
+      operate(isSigned(request) ? { ...request, by } : request, signal)
     const interrupt = context.catchInterrupt()
-    const { url, close } = await startConsole({ operate: sign, readOnly, port, title })
+    const { url, close } = await startConsole({ operate: sign, readOnly, port, title, screen })
 
     if (flags.json) await terminal.jsonLine({ url })
     else terminal.print([`The console (${title}) is at`, toned('bold', `  ${url}`)])
@@ -46,13 +48,33 @@ export async function openConsole(context: Context, flags: ConsoleFlags): Promis
   }
 }
 
+/** The path and query of an address, whichever console it came from. */
+function screenIn(address: string): string {
+  const url = URL.parse(address.replace(/^(?=127\.0\.0\.1|localhost)/, 'http://'), 'http://127.0.0.1')
+  if (url?.protocol !== 'http:') {
+    throw new UsageError(`"${address}" is not an address of the console, such as http://127.0.0.1:7377/letters.`)
+  }
+  return url.pathname + url.search
+}
+
 async function deployed(context: Context, flags: ConsoleFlags): Promise<Backend> {
   const { connect } = await import('../target.ts')
-  const { title, operate } = await connect(context, flags)
+  let target = await connect(context, flags)
   // Missing credentials are better reported here than on a page.
-  await operate({ action: 'consumers' })
-  // The replay function checks what the page asks.
-  return { title, operate: operate as Backend['operate'] }
+  await target.operate({ action: 'consumers' })
+  let failed = false
+  return {
+    title: target.title,
+    async operate(request, signal) {
+      if (failed) target = await target.reconnect()
+      failed = false
+      // The replay function checks what the page asks.
+      return (target.operate as Backend['operate'])(request, signal).catch((error) => {
+        failed ||= !signal.aborted && !REFUSALS.includes(error.name)
+        throw error
+      })
+    },
+  }
 }
 
 async function demo(context: Context, flags: ConsoleFlags): Promise<Backend> {
