@@ -10,6 +10,7 @@ import type { Invocation } from './invocation.ts'
 import { type Job, jobFor } from './job.ts'
 import { fallBack, judge } from './judge.ts'
 import { recordFailure } from './record.ts'
+import { claimInOrder, keepIfSuspect, waitBehind } from './versions.ts'
 
 /** `failed`: the verdict is in the row. `busy` and `late`: the handler did not start. */
 export type Result = 'done' | 'duplicate' | 'stale' | 'failed' | 'busy' | 'late' | 'test-event'
@@ -58,13 +59,23 @@ async function claimAndHandle(attempt: Attempt, identity: Identity): Promise<Res
     ticket: job.repeatable ? undefined : `${arrival.id}#${arrival.generation}`,
     replayed: arrival.generation > 0,
     force: arrival.generation > 0 && arrival.row?.letter?.force === true,
+    rewind: arrival.generation > 0 && arrival.row?.letter?.rewind ? `${arrival.id}#${arrival.generation}` : undefined,
   }
-  const claim = await job.ledger.claim(request, claimContextOf(invocation))
-  if (claim.refused === 'duplicate' || claim.refused === 'stale' || claim.refused === 'busy') return claim.refused
+  const claim = await claimInOrder(job.ledger, request, claimContextOf(invocation))
+  if (claim.refused === 'duplicate' || claim.refused === 'busy') return claim.refused
+  if (claim.refused === 'stale' || claim.refused === 'overtaken') {
+    const failure =
+      claim.refused === 'stale'
+        ? keepIfSuspect(claim, arrival.message.sentAt, arrival.row)
+        : waitBehind(claim, arrival.row, invocation.settings, invocation.aws.host.now())
+    if (!failure) return 'stale'
+    await recordFailure(invocation, arrival, failure)
+    return 'failed'
+  }
   if (claim.refused) return fail(attempt, failedByRefusal(claim))
   // The ledger may have been slow.
   if (hasTimeToStart(invocation)) return handle(attempt, claim)
-  await claim.release({ nothingHappened: true })
+  await claim.release({ inDoubt: false })
   return 'late'
 }
 
@@ -119,6 +130,6 @@ async function fail(attempt: Attempt, failed: Failed, claim?: Claim<unknown>): P
   } finally {
     // After the verdict, so that a duplicate that gets the key also finds the wait.
     if (fallback.hung) claim?.abandon()
-    else await claim?.release({ nothingHappened: !failed.mayHaveRun }).catch(warn)
+    else await claim?.release({ inDoubt: Boolean(failed.mayHaveRun || failed.inDoubt) }).catch(warn)
   }
 }

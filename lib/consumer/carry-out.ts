@@ -1,3 +1,4 @@
+import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
 import { deadLetter } from './dead-letter.ts'
 import type { Invocation } from './invocation.ts'
@@ -16,7 +17,9 @@ export async function carryOut(invocation: Invocation, arrival: Arrival): Promis
     case 'finish':
       return { status: 'duplicate' }
     case 'discard':
-      return { status: 'discarded' }
+      if (!row.verdict.keep) return { status: 'discarded' }
+      if (arrival.message) arrival.row = await fileLetter(invocation.aws, row, arrival.message)
+      return { status: 'stale', reason: 'The newer version may be wrong, so it is kept as a discarded letter' }
     case 'dead-letter':
       await deadLetter(invocation, arrival, row)
       return { status: 'dead' }

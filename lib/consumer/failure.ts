@@ -2,7 +2,8 @@ import type { Refusal } from '../ledger/ledger.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
-import { declaredClass, Finding } from '../policy/errors.ts'
+import { declaredClass, ReprieveError } from '../policy/errors.ts'
+import { leavesInDoubt } from '../policy/in-doubt.ts'
 import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
 import type { Job } from './job.ts'
@@ -15,9 +16,11 @@ export interface Failed {
   retryAfterMs?: number
   /** A handler that is not repeatable has started, and has not said that nothing happened. */
   mayHaveRun?: boolean
+  /** The handler was cut off in mid-request, so its version goes on holding back older ones. */
+  inDoubt?: boolean
 }
 
-export function failedBy(finding: Finding | InvalidMessageError): Failed {
+export function failedBy(finding: ReprieveError | InvalidMessageError): Failed {
   return { class: declaredClass(finding) ?? 'unknown', error: finding }
 }
 
@@ -30,7 +33,8 @@ export function failedInHandler(invocation: Invocation, job: Job, arrival: Arriv
   const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declared
   const failed: Failed = { ...found, ...(aborted && { class: 'transient', code: 'DEADLINE' }), error }
   const mayHaveRun = !job.repeatable && !nothingHappened
-  return { ...failed, class: teamsClass(invocation, job, arrival, error) ?? failed.class, mayHaveRun }
+  const inDoubt = aborted || (signal.aborted && error === signal.reason) || leavesInDoubt(error, found)
+  return { ...failed, class: teamsClass(invocation, job, arrival, error) ?? failed.class, mayHaveRun, inDoubt }
 }
 
 function teamsClass({ report }: Invocation, job: Job, arrival: Arrival, error: unknown): FailureClass | undefined {
@@ -53,18 +57,20 @@ export function failedInParsing(error: unknown, now: number): Failed {
   return failedBy(new InvalidMessageError('SCHEMA_THREW', message, { cause: error }))
 }
 
-export function failedByRefusal(refusal: Exclude<Refusal, { refused: 'duplicate' | 'stale' | 'busy' }>): Failed {
+export function failedByRefusal(refusal: Extract<Refusal, { refused: 'other-content' | 'may-have-run' }>): Failed {
   switch (refusal.refused) {
     case 'other-content':
-      return failedBy(new Finding('conflict', 'KeyConflict', 'A message with this key and other content is finished.'))
-    case 'overtaken': {
-      const message = `Version ${refusal.by} of this subject has started and not finished, so this older one must wait.`
-      return failedBy(new Finding('locked', 'NewerVersionPending', message))
-    }
+      return failedBy(
+        new ReprieveError('conflict', 'KeyConflict', 'A message with this key and other content is finished.'),
+      )
     case 'may-have-run': {
       const finding = refusal.byThisMessage
-        ? new Finding('crashed', 'MayHaveRun', 'The handler started and never reported back. Check for its effect.')
-        : new Finding(
+        ? new ReprieveError(
+            'crashed',
+            'MayHaveRun',
+            'The handler started and never reported back. Check for its effect.',
+          )
+        : new ReprieveError(
             'conflict',
             'MayHaveRun',
             'Another message started the handler for this key. Check for its effect.',
@@ -76,5 +82,5 @@ export function failedByRefusal(refusal: Exclude<Refusal, { refused: 'duplicate'
 
 export function failedByCrash(): Failed {
   const message = 'The process died while this message ran alone: by an exit, a lack of memory, or an endless loop.'
-  return failedBy(new Finding('crashed', 'ProcessDied', message))
+  return failedBy(new ReprieveError('crashed', 'ProcessDied', message))
 }

@@ -1,13 +1,16 @@
 import { createHash } from 'node:crypto'
-import type { ClaimRequest } from '../ledger/ledger.ts'
+import type { ClaimRequest, ContentHashes } from '../ledger/ledger.ts'
+import type { Opened } from '../message/envelopes.ts'
+import { plainTextOf } from '../message/fingerprint.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
-import { canonicalJson } from '../message/json.ts'
+import { canonicalJson, isHolder } from '../message/json.ts'
 import { textOfId } from '../message/labels.ts'
+import type { Message } from '../message/message.ts'
 import type { ConsumerOptions } from './options.ts'
 
-export type Identity = Pick<ClaimRequest, 'key' | 'hash' | 'guard'>
+export type Identity = Pick<ClaimRequest, 'key' | 'guard'> & ContentHashes
 
-type Selectors = Pick<ConsumerOptions<unknown>, 'key' | 'subject' | 'version'>
+type Selectors = Pick<ConsumerOptions<unknown>, 'key' | 'fingerprint' | 'subject' | 'version'>
 
 const PLAIN = /^(?!sha256:)[\x20-\x7e]{1,200}$/
 
@@ -15,15 +18,42 @@ const PLAIN = /^(?!sha256:)[\x20-\x7e]{1,200}$/
 const LARGEST_VERSION = 1e38
 const SMALLEST_VERSION = 1e-38
 
-/** What the ledger knows a message by. `payload` is the event before the schema. */
-export function identify(selectors: Selectors, id: string, event: unknown, payload: unknown): Identity {
-  const { key, subject, version } = selectors
+/** What the ledger knows a message by. */
+export function identify(selectors: Selectors, message: Message, event: unknown, opened?: Opened): Identity {
+  const { key, fingerprint, subject, version } = selectors
+  const guard = version &&
+    subject && {
+      subject: storable(idFrom('subject', subject, event)),
+      version: versionFrom(version, event),
+      messageId: message.id,
+      sentAt: message.sentAt,
+    }
+  if (!key) return { key: storable(message.id), guard }
+  // Where the schema's output cannot be compared, its input can, whichever way its numbers were written.
+  const content = fingerprint
+    ? fingerprintFrom(fingerprint, event)
+    : (plainTextOf(event) ?? plainTextOf(opened?.payload))
+  const eventType = envelopeTypeOf(opened?.payload) ?? envelopeTypeOf(opened?.body)
   return {
-    key: storable(key ? idFrom('key', key, event) : id),
-    hash: key && sha256(canonicalJson(payload)),
-    guard: version &&
-      subject && { subject: storable(idFrom('subject', subject, event)), version: versionFrom(version, event) },
+    key: storable(idFrom('key', key, event)),
+    hash: sha256(canonicalJson(opened?.payload)),
+    eventHash: content && sha256(content),
+    eventType: eventType && storable(eventType),
+    guard,
   }
+}
+
+function fingerprintFrom(selector: (event: unknown) => unknown, event: unknown): string {
+  const selected = select('fingerprint', selector, event)
+  const text = selected === undefined ? undefined : plainTextOf(selected)
+  if (text === undefined) throw unusable('fingerprint', 'must return plain data, which may hold Dates and bigints')
+  return text
+}
+
+/** By its shape, so that it counts even if a function or the schema is what takes the envelope off. */
+function envelopeTypeOf(body: unknown): string | undefined {
+  if (!isHolder(body)) return undefined
+  return textOfId('specversion' in body ? body.type : body['detail-type'])
 }
 
 function idFrom(name: string, selector: (event: unknown) => unknown, event: unknown): string {

@@ -31,6 +31,11 @@ export interface ConsumerOptions<Event, Tx = undefined> {
    * @default the message's first SQS id
    */
   key?(event: NoInfer<Event>): Id
+  /**
+   * What must be equal for a message with a finished key to be a duplicate, and not a conflict.
+   * @default the whole event, as the schema made it
+   */
+  fingerprint?(event: NoInfer<Event>): unknown
   /** The business id, shown in logs and dead letters. */
   subject?(event: NoInfer<Event>): Id
   /** With it, an older event is never applied to a subject after a newer one. */
@@ -69,6 +74,7 @@ const CHECKS: Record<keyof Given, Check> = {
   schema: [(value) => has(value, 'safeParseAsync'), 'a zod schema, such as z.object({ id: z.string() })'],
   handle: FUNCTION,
   key: FUNCTION,
+  fingerprint: FUNCTION,
   subject: FUNCTION,
   version: FUNCTION,
   policy: [(value) => typeof value === 'object', 'an object of failure classes'],
@@ -86,6 +92,10 @@ const CHECKS: Record<keyof Given, Check> = {
 const REQUIRED = ['schema', 'handle']
 
 const CONTRADICTIONS: [applies: (options: Given) => unknown, message: string][] = [
+  [
+    ({ fingerprint, key }) => fingerprint && !key,
+    'fingerprint compares messages that share a key, so it needs one. Add key: (event) => its id.',
+  ],
   [
     ({ version, subject }) => version && !subject,
     'version needs subject, to know whose version it is. Add subject: (event) => its business id.',

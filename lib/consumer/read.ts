@@ -17,7 +17,7 @@ type SqsRecord = ParseRequest['event']
 // The chain has no use for Lambda's context.
 const NO_CONTEXT = {} as Context
 
-type Options = Pick<ConsumerOptions<unknown>, 'schema' | 'envelope' | 'key' | 'subject' | 'version'>
+type Options = Pick<ConsumerOptions<unknown>, 'schema' | 'envelope' | 'key' | 'fingerprint' | 'subject' | 'version'>
 
 /** The parse step: a message's own middy chain. The handler is outside it, so no error of its can pass for invalid. */
 export function reader(options: Options): (message: Message) => Promise<Reading> {
@@ -41,7 +41,7 @@ export function reader(options: Options): (message: Message) => Promise<Reading>
     const record: SqsRecord = { body: message.body }
     try {
       const { body: event } = await parse(record, NO_CONTEXT)
-      const identity = identify(options, message.id, event, record[OPENED]?.payload)
+      const identity = identify(options, message, event, record[OPENED])
       return { ok: true, event, identity, labels: labelled(message, record, event) }
     } catch (error) {
       const payload = record[OPENED]?.payload

@@ -15,7 +15,7 @@ export const dynamoLedger: Ledger<undefined> = {
     const rows = rowsOf(request, context)
     const refusal = await take(rows, request).catch(async (outage) => {
       // A write may have landed without its answer. If this fails too, the lease runs out.
-      await release(rows, true).catch(() => {})
+      await release(rows, false).catch(() => {})
       throw outage
     })
     return (
@@ -25,8 +25,8 @@ export const dynamoLedger: Ledger<undefined> = {
           return together(rows.key.finish(), rows.subject?.finish())
         },
         async rollBack() {},
-        release({ nothingHappened }) {
-          return release(rows, nothingHappened)
+        release({ inDoubt }) {
+          return release(rows, inDoubt)
         },
         // The leases outlast the process.
         abandon() {},
@@ -38,16 +38,17 @@ export const dynamoLedger: Ledger<undefined> = {
 type Rows = ReturnType<typeof rowsOf>
 
 async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<Refusal | undefined> {
+  if (subject && !(await subject.rewind())) return { refused: 'busy' }
   const byKey = await key.claim()
   if (byKey) return byKey
   const bySubject = await subject?.claim()
-  if (bySubject) await key.release(true)
+  if (bySubject) await key.release(false)
   if (bySubject || !ticket) return bySubject
   return (await key.spendTicket()) ? undefined : { refused: 'busy' }
 }
 
-function release({ key, subject }: Rows, nothingHappened: boolean): Promise<void> {
-  return together(key.release(nothingHappened), subject?.release())
+function release({ key, subject }: Rows, inDoubt: boolean): Promise<void> {
+  return together(key.release(inDoubt), subject?.release(inDoubt))
 }
 
 function rowsOf(request: ClaimRequest, { aws, leaseUntil }: ClaimContext) {

@@ -34,7 +34,8 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
   function refusalOf(row: Item | undefined): Refusal | undefined {
     if (!row || isExpired(row)) return undefined
     const spent = Array.isArray(row.spent) ? row.spent : []
-    return refusalByKey(request, { done: 'done' in row, hash: row.hash?.toString(), spent })
+    const [hash, eventHash, eventType] = [row.hash, row.eventHash, row.eventType].map((text) => text?.toString())
+    return refusalByKey(request, { done: 'done' in row, hash, eventHash, eventType, spent })
   }
 
   async function takeOver(row: Item): Promise<boolean> {
@@ -73,14 +74,15 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
 
     async finish(): Promise<void> {
       // The work is done, whoever holds the lease by now.
-      const work = { done: host.now(), hash: request.hash, version: request.guard?.version }
+      const { hash, eventHash, eventType, guard } = request
+      const work = { done: host.now(), hash, eventHash, eventType, version: guard?.version }
       const row = { pk, format: FORMAT, owner, leaseUntil: 0, expiresAt, spent: values.ticket || undefined, ...work }
       await table.put(row, {}, PERSISTENTLY)
     },
 
     /** Returns only a ticket that this holder spent. */
-    async release(nothingHappened: boolean): Promise<void> {
-      const update = nothingHappened && mayHaveSpent ? `${RELEASE} DELETE #spent :ticket` : RELEASE
+    async release(inDoubt: boolean): Promise<void> {
+      const update = !inDoubt && mayHaveSpent ? `${RELEASE} DELETE #spent :ticket` : RELEASE
       await table.update(pk, update, { condition: OWNED, values })
     },
   }

@@ -10,19 +10,46 @@ export interface Ledger<Tx> {
   peek(request: ClaimRequest, context: ClaimContext): Promise<Refusal | undefined>
 }
 
-export interface ClaimRequest {
+/** What tells a resend from another message with the same key. Empty where the key is the message's own id. */
+export interface ContentHashes {
+  /** Of the payload, before the schema. */
+  hash?: string
+  /** Of what the schema made of the payload, or of the team's `fingerprint`. */
+  eventHash?: string
+  /** The envelope's. Printable ASCII, at most 200 characters. */
+  eventType?: string
+}
+
+export interface ClaimRequest extends ContentHashes {
   consumer: string
   /** Printable ASCII, at most 200 characters. So is `subject`. */
   key: string
-  /** Of the payload. Absent where the key is the message's own id. */
-  hash?: string
-  guard?: { subject: string; version: number | bigint }
+  guard?: Guard
   /** For `repeatable: false`: names this message and generation. Each ticket lets the handler start once. */
   ticket?: string
   /** An operator has replayed the message, so it may start although other tickets have been spent. */
   replayed: boolean
   /** Run even if the key was finished by other content. */
   force: boolean
+  /** First set the subject's version to this message's. The text names the replay, so that it is done only once. */
+  rewind?: string
+  /** The id of a message that will never finish, so that its newer version need not be waited for. */
+  ignoreStartOf?: string
+}
+
+export type Version = number | bigint
+
+/** Which version of which subject a message is. */
+export interface Guard {
+  subject: string
+  version: Version
+  messageId: string
+  sentAt: number
+}
+
+/** The message that started a subject's newest version, and when. */
+export interface Start extends Pick<Guard, 'messageId' | 'sentAt'> {
+  at: number
 }
 
 export interface ClaimContext {
@@ -41,19 +68,23 @@ export interface Claim<Tx> {
   finish(): Promise<void>
   /** Undoes the handler's writes where the ledger can, and frees what a fallback might need. */
   rollBack(): Promise<void>
-  /** Gives up the claim, also after a `finish` that failed. `nothingHappened` returns the ticket. */
-  release(how: { nothingHappened: boolean }): Promise<void>
+  /**
+   * Gives up the claim, also after a `finish` that failed. `inDoubt` means that the handler may have had its effect:
+   * its ticket then stays spent, and its version goes on holding back older ones.
+   */
+  release(how: { inDoubt: boolean }): Promise<void>
   /** The handler is still running and the process is about to end. Nothing more of its work may commit. */
   abandon(): void
 }
 
 export type Refusal =
   | { refused: 'duplicate' }
-  | { refused: 'stale' }
-  /** The key was finished by a message with another hash. */
+  /** A newer version has been applied. The first release did not record when its message was sent. */
+  | { refused: 'stale'; by: Version; newerSentAt?: number }
+  /** The key was finished by a message with other content. */
   | { refused: 'other-content' }
   /** Someone else holds the key or the subject. */
   | { refused: 'busy' }
-  /** A newer version has started and not finished, so it may have had its effect. */
-  | { refused: 'overtaken'; by: number | bigint }
+  /** A newer version has started, and nobody knows whether it had its effect. */
+  | { refused: 'overtaken'; by: Version; start?: Start }
   | { refused: 'may-have-run'; byThisMessage: boolean }

@@ -1,32 +1,58 @@
-import type { ClaimRequest, Refusal } from './ledger.ts'
+import type { ClaimRequest, ContentHashes, Guard, Refusal, Start, Version } from './ledger.ts'
 
 /** What a ledger has on record for one key. */
-export interface KeyRecord {
+export interface KeyRecord extends ContentHashes {
   done: boolean
-  hash?: string
   /** The tickets that have started the handler. */
   spent?: string[]
 }
 
 export interface SubjectRecord {
-  applied?: number | bigint
-  started?: number | bigint
+  applied?: Version
+  appliedSentAt?: number
+  started?: Version
+  /** As `startedByOf` wrote it. */
+  startedBy?: string
 }
 
-export function refusalByKey(request: ClaimRequest, { done, hash, spent = [] }: KeyRecord): Refusal | undefined {
-  if (done) {
-    if (!hash || !request.hash || hash === request.hash) return { refused: 'duplicate' }
+export function refusalByKey(request: ClaimRequest, record: KeyRecord): Refusal | undefined {
+  if (record.done) {
+    if (isSameContent(request, record)) return { refused: 'duplicate' }
     if (!request.force) return { refused: 'other-content' }
   }
   if (request.ticket === undefined) return undefined
+  const { spent = [] } = record
   const byThisMessage = spent.includes(request.ticket)
   const mayHaveRun = request.replayed ? byThisMessage : spent.length > 0
   return mayHaveRun ? { refused: 'may-have-run', byThisMessage } : undefined
 }
 
+function isSameContent(ours: ContentHashes, theirs: ContentHashes): boolean {
+  if (!ours.hash || !theirs.hash) return true
+  if (ours.eventType && theirs.eventType && ours.eventType !== theirs.eventType) return false
+  return ours.hash === theirs.hash || (ours.eventHash !== undefined && ours.eventHash === theirs.eventHash)
+}
+
 /** An equal version runs: two events may share one, and the key tells a duplicate. */
-export function refusalByVersion(version: number | bigint, { applied, started }: SubjectRecord): Refusal | undefined {
-  if (applied !== undefined && version < applied) return { refused: 'stale' }
-  if (started !== undefined && version < started) return { refused: 'overtaken', by: started }
-  return undefined
+export function refusalByVersion({ guard, ignoreStartOf }: ClaimRequest, record: SubjectRecord): Refusal | undefined {
+  if (!guard) return undefined
+  const { applied, appliedSentAt, started } = record
+  if (applied !== undefined && guard.version < applied) {
+    return { refused: 'stale', by: applied, newerSentAt: appliedSentAt }
+  }
+  if (started === undefined || guard.version >= started) return undefined
+  const start = startOf(record)
+  // A message meets its own start when an operator has corrected its version.
+  const isVoid = start && [ignoreStartOf, guard.messageId].includes(start.messageId)
+  return isVoid ? undefined : { refused: 'overtaken', by: started, start }
+}
+
+export function startedByOf({ version, messageId, sentAt }: Guard, at: number): string {
+  return JSON.stringify({ version: Number(version), messageId, sentAt, at })
+}
+
+/** The first release raises `started` and leaves `startedBy` alone, so the two may be about different messages. */
+export function startOf({ started, startedBy }: SubjectRecord): Start | undefined {
+  const { version, ...start } = JSON.parse(startedBy || '{}')
+  return version === Number(started) ? start : undefined
 }

@@ -1,9 +1,11 @@
 import { type Backoff, MAX_WAIT_MS } from './waits.ts'
 
 export type Decision =
-  | { action: 'retry'; waitMs: number }
+  /** `idleWaits`: how often in a row it has waited behind a newer version that nothing is retrying. */
+  | { action: 'retry'; waitMs: number; idleWaits?: number }
   | { action: 'dead-letter'; why: 'permanent' | 'exhausted' | 'not-repeatable' | 'queue-limit' }
-  | { action: 'discard' }
+  /** `keep`: as a discarded letter. */
+  | { action: 'discard'; keep?: true }
 
 /** What the policy says of one class. */
 export interface Rule {

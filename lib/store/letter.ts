@@ -26,6 +26,8 @@ export interface Letter {
   edit?: string
   /** The latest replay may run even if its key was finished by other content. */
   force?: boolean
+  /** The latest replay first sets its subject's version to this letter's. */
+  rewind?: boolean
   /** The first event and the latest ones, oldest first. */
   history: LetterEvent[]
   /** What the tallies hold for this letter, and the batch that put it there. */
@@ -56,6 +58,7 @@ export interface LetterEvent {
   fix?: 'body' | 'patch'
   edit?: string
   force?: boolean
+  rewind?: boolean
   /** For `resolved`. */
   outcome?: 'done' | 'duplicate' | 'stale'
 }
@@ -119,8 +122,10 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
       return withEvent(row, { event: 'resolved', at, outcome: verdict.status })
     case 'dead-letter':
       return hasHad('died') ? row : withDeath(row, at)
-    case 'discard':
-      return hasHad('discarded') ? row : withEvent(row, { event: 'discarded', at, reason: "The consumer's policy" })
+    case 'discard': {
+      const reason = verdict.keep ? 'Its version is stale' : "The consumer's policy"
+      return hasHad('discarded') ? row : withEvent(row, { event: 'discarded', at, reason })
+    }
     default:
       return row
   }

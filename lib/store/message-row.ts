@@ -54,7 +54,7 @@ export interface Mark {
 
 /** What was decided last. It is recorded before it is acted on, so that a later delivery repeats only the action. */
 export type Verdict =
-  | { action: 'retry'; waitMs: number; dueAt: number; deliveryId: string }
+  | (Extract<Decision, { action: 'retry' }> & { dueAt: number; deliveryId: string })
   | Exclude<Decision, { action: 'retry' }>
   | { action: 'finish'; status: 'done' | 'duplicate' | 'stale' }
 

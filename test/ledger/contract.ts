@@ -40,7 +40,7 @@ export function claimant(ledgerOf, awsOf = (host) => ({ host })) {
     /** Why a claim would be refused, or `granted`. */
     async outcome(request = {}) {
       const answer = await claim(request)
-      if (!answer.refused) await answer.release({ nothingHappened: true })
+      if (!answer.refused) await answer.release({ inDoubt: false })
       return answer.refused ?? 'granted'
     },
 
@@ -50,7 +50,10 @@ export function claimant(ledgerOf, awsOf = (host) => ({ host })) {
   }
 }
 
-export const at = (version, key = `key-${version}`, subject = 'subject') => ({ key, guard: { subject, version } })
+export const at = (version, key = `key-${version}`, subject = 'subject') => ({
+  key,
+  guard: { subject, version, messageId: key, sentAt: 1000 },
+})
 
 /** What every ledger that remembers must do. PGlite has one session, so it cannot hold two claims at once. */
 export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, { oneSession = false } = {}) {
@@ -65,7 +68,7 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
     test('a key that failed runs again', async () => {
       const failed = await claim()
       await failed.rollBack()
-      await failed.release({ nothingHappened: false })
+      await failed.release({ inDoubt: true })
       expect(await outcome()).toBe('granted')
     })
 
@@ -82,6 +85,14 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
       expect(await outcome({ hash: 'first', force: true })).toBe('duplicate')
       await finish({ hash: 'second', force: true })
       expect(await outcome({ hash: 'second', force: true })).toBe('duplicate')
+    })
+
+    test('either hash makes a duplicate, unless the event types differ', async () => {
+      await finish({ hash: 'payload', eventHash: 'event', eventType: 'created' })
+      expect(await outcome({ hash: 'other', eventHash: 'event' })).toBe('duplicate')
+      expect(await outcome({ hash: 'payload', eventHash: 'other', eventType: 'created' })).toBe('duplicate')
+      expect(await outcome({ hash: 'event', eventHash: 'payload' })).toBe('other-content')
+      expect(await outcome({ hash: 'payload', eventHash: 'event', eventType: 'cancelled' })).toBe('other-content')
     })
 
     test.each(["O'Brien", 'back\\slash\\', '$1 $$ -- ; /* "', '~'.repeat(200)])(
@@ -102,7 +113,10 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
       expect(await peek(at(2))).toBeUndefined()
       expect(await outcome(at(1))).toBe('granted')
       await finish(at(2))
-      expect([await peek(at(2)), await peek(at(1))]).toEqual([{ refused: 'duplicate' }, { refused: 'stale' }])
+      expect([await peek(at(2)), await peek(at(1))]).toEqual([
+        { refused: 'duplicate' },
+        { refused: 'stale', by: expect.anything(), newerSentAt: 1000 },
+      ])
     })
   })
 
@@ -122,9 +136,34 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
     })
 
     test('a newer version that may have run makes an older one wait, and is not taken for applied', async () => {
-      await (await claim({ ...at(2), ticket: 'a#0' })).release({ nothingHappened: false })
+      await (await claim({ ...at(2), ticket: 'a#0' })).release({ inDoubt: true })
       const refusal = await claim({ ...at(1), ticket: 'b#0' })
-      expect([refusal.refused, Number(refusal.by)]).toEqual(['overtaken', 2])
+      expect([refusal.refused, Number(refusal.by), refusal.start.messageId]).toEqual(['overtaken', 2, 'key-2'])
+    })
+
+    test('a newer version that certainly failed leaves the subject as it found it', async () => {
+      expect(await outcome({ ...at(9), ticket: 'a#0' })).toBe('granted')
+      await (await claim({ ...at(2), ticket: 'b#0' })).release({ inDoubt: true })
+      expect(await outcome({ ...at(9), ticket: 'a#0' })).toBe('granted')
+      expect([(await claim(at(1))).start.messageId, await outcome(at(3))]).toEqual(['key-2', 'granted'])
+    })
+
+    test('a start that is ignored, or is of the same message, holds nothing back; an applied version does', async () => {
+      await finish(at(2))
+      await (await claim({ ...at(9), ticket: 'a#0' })).release({ inDoubt: true })
+      expect(await outcome({ ...at(3), ignoreStartOf: 'another' })).toBe('overtaken')
+      expect(await outcome({ ...at(1), ignoreStartOf: 'key-9' })).toBe('stale')
+      expect(await outcome({ ...at(3), ignoreStartOf: 'key-9' })).toBe('granted')
+      expect(await outcome(at(3, 'key-9'))).toBe('granted')
+    })
+
+    test('a rewind sets the version, and its retry does not undo what was applied since', async () => {
+      const rewinding = { ...at(3), rewind: 'a#1' }
+      await finish(at(1000))
+      expect([await peek(rewinding), await outcome(at(4))]).toEqual([undefined, 'stale'])
+      expect([await outcome(rewinding), await outcome(at(2))]).toEqual(['granted', 'stale'])
+      await finish(at(4))
+      expect([await outcome(rewinding), await outcome({ ...rewinding, rewind: 'a#2' })]).toEqual(['stale', 'granted'])
     })
   })
 
@@ -132,16 +171,16 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
     const first = { ticket: 'a#0' }
 
     test('starts once for a key, and once more for each replay', async () => {
-      await (await claim(first)).release({ nothingHappened: false })
+      await (await claim(first)).release({ inDoubt: true })
       expect(await claim(first)).toEqual({ refused: 'may-have-run', byThisMessage: true })
       expect(await claim({ ticket: 'b#0' })).toEqual({ refused: 'may-have-run', byThisMessage: false })
       const replay = { ticket: 'a#1', replayed: true }
-      await (await claim(replay)).release({ nothingHappened: false })
+      await (await claim(replay)).release({ inDoubt: true })
       expect(await outcome(replay)).toBe('may-have-run')
     })
 
     test('starts again if it said that nothing happened', async () => {
-      await (await claim(first)).release({ nothingHappened: true })
+      await (await claim(first)).release({ inDoubt: false })
       expect(await outcome(first)).toBe('granted')
     })
 
@@ -168,7 +207,7 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
     test('only the holder frees a key: one that was refused does not', async () => {
       const holder = await claim()
       expect([await outcome(), await outcome()]).toEqual(['busy', 'busy'])
-      await holder.release({ nothingHappened: true })
+      await holder.release({ inDoubt: false })
       expect(await outcome()).toBe('granted')
     })
 

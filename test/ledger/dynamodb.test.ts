@@ -26,7 +26,7 @@ test('a holder whose lease has been taken over cannot free it', async () => {
   const late = await claim(at(1))
   outliveLeases()
   await claim(at(1))
-  await late.release({ nothingHappened: true })
+  await late.release({ inDoubt: false })
   expect([await outcome(at(1)), await outcome(at(2))]).toEqual(['busy', 'busy'])
 })
 

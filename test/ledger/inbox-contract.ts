@@ -15,7 +15,7 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
   }
 
   async function expectNothingCommitted(held) {
-    await held.release({ nothingHappened: false })
+    await held.release({ inDoubt: true })
     expect(await effects()).toEqual([])
     expect([await outcome(at(1)), await outcome(at(2))]).toEqual(['granted', 'granted'])
   }

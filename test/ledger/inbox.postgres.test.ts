@@ -73,7 +73,7 @@ describe('beside other sessions', () => {
           await held.finish()
           return true
         } catch (error) {
-          await held.release({ nothingHappened: false })
+          await held.release({ inDoubt: true })
           expect(error.code).toBe('40001')
         }
       }
@@ -92,7 +92,7 @@ describe('when the database or the function fails', () => {
     const held = await claim()
     await terminate(await pidOf(held))
     expect(await classOf(held.finish())).toBe('transient')
-    await held.release({ nothingHappened: false })
+    await held.release({ inDoubt: true })
     expect(await outcome()).toBe('granted')
   })
 

@@ -67,6 +67,6 @@ test('a version whose key was finished counts as applied, even if the write to i
 test('a key that other content finished does not make its forced version count as applied', async () => {
   await (await claim({ ...at(1, 'reused'), hash: 'old' })).finish()
   const forced = await claim({ ...at(3, 'reused'), hash: 'new', force: true })
-  await forced.release({ nothingHappened: false })
+  await forced.release({ inDoubt: true })
   expect(await outcome(at(2))).toBe('overtaken')
 })

@@ -16,7 +16,6 @@ test('duplicates have one effect, in one batch or later, however they are laid o
 test.each([
   ['1', '2'],
   ['9007199254740993', '9007199254740992'],
-  ['0.10000000000000001', '0.1'],
 ])('a finished key that arrives with %s changed to %s is a conflict', async (first, second) => {
   const local = await scene({ key })
   await local.run(`{"id":"a","n":${first}}`)
@@ -56,14 +55,6 @@ test('a retried older version does not overwrite a newer one, and an equal versi
   await local.run({ id: 'relist', version: 2 })
   expect(local.handled()).toEqual(['unlist', 'list', 'relist'])
   expect(local.statuses()).toEqual(['scheduled', 'done', 'stale', 'done'])
-})
-
-test('a version below one that has started waits as locked', async () => {
-  const local = await scene({ ...guarded, handle: failingFor('new', new TransientError(), 1) })
-  await local.send({ id: 'new', version: 2 })
-  await local.run({ id: 'old', version: 1 })
-  expect(local.handled()).toEqual(['new', 'new'])
-  expect(local.outcomes().map((line) => line.class ?? line.status)).toEqual(['transient', 'locked', 'done', 'stale'])
 })
 
 test('a handler that is not repeatable runs again only when an operator replays it', async () => {

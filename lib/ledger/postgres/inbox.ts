@@ -2,9 +2,10 @@ import type { Pool, PoolClient } from 'pg'
 import { type Duration, millisecondsOf } from '../../duration.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
+import { startedByOf } from '../refusal.ts'
 import { checkOut, ignore } from './connection.ts'
 import { explained, WHEN_COMMITTING, WHEN_READING } from './explain.ts'
-import { recordsOf, refusalOf } from './records.ts'
+import { type Records, recordsOf, refusalOf } from './records.ts'
 import { limit, SEAL, type Statements, statementsFor, UNSEAL } from './statements.ts'
 
 export interface InboxOptions {
@@ -29,7 +30,8 @@ export function postgresInbox(pool: Pool, options: InboxOptions = {}): Ledger<Po
     atomic: true,
     claim: (request, context) => claim(pool, request, context, lockTimeoutMs),
     async peek(request, context) {
-      return refusalOf(request, recordsOf(await apart(pool, request, context, ({ read }) => [read])))
+      const records = recordsOf(await apart(pool, request, context, ({ read }) => [read]))
+      return refusalOf(request, request.rewind ? { ...records, subject: {} } : records)
     },
   }
 }
@@ -44,7 +46,10 @@ async function claim(
   const connection = await checkOut(pool, context)
   const sql = statementsFor(request, connection.quote)
   const owner = aws.host.uuid()
-  let mayHaveSpent = false
+  const lease = { owner, leaseUntil, startedBy: request.guard && startedByOf(request.guard, aws.host.now()) }
+  let records: Records
+  /** The records as they were before the ticket was spent, once it may have been. */
+  let beforeTicket: Records | undefined
   let rolledBack = false
 
   async function begin(asked: ClaimRequest): Promise<Refusal | undefined> {
@@ -55,17 +60,21 @@ async function claim(
       idle_in_transaction_session_timeout: leaseUntil - aws.host.now(),
     })
     const answer = await connection.run('BEGIN', timeouts, sql.lock, sql.read, SEAL)
-    const records = recordsOf(answer)
+    records = recordsOf(answer)
     const isLeased = records.key.owner !== owner && Number(records.key.lease_until) > aws.host.now()
     return answer.locked !== 'true' || isLeased ? { refused: 'busy' } : refusalOf(asked, records)
   }
 
   async function take(): Promise<Refusal | undefined> {
-    const refusal = await begin(request)
+    let refusal = await begin(request)
+    if (request.rewind && refusal?.refused !== 'busy') {
+      await connection.run(UNSEAL, sql.rewind(records), 'COMMIT')
+      refusal = await begin(request)
+    }
     if (refusal || request.ticket === undefined) return refusal
     // "May have run" has to outlive a rollback. Committing it frees the locks, so a lease holds the key meanwhile.
-    mayHaveSpent = true
-    await connection.run(UNSEAL, ...sql.spendTicket(owner, leaseUntil), 'COMMIT')
+    beforeTicket = records
+    await connection.run(UNSEAL, ...sql.spendTicket(records, lease), 'COMMIT')
     return begin({ ...request, ticket: undefined })
   }
 
@@ -75,24 +84,25 @@ async function claim(
     return connection.rollBack()
   }
 
-  async function release({ nothingHappened }: { nothingHappened: boolean }): Promise<void> {
+  async function release({ inDoubt }: { inDoubt: boolean }): Promise<void> {
     await rollBack()
-    if (mayHaveSpent) await apart(pool, request, context, ({ endLease }) => [endLease(owner, nothingHappened)])
+    const found = beforeTicket
+    if (found) await apart(pool, request, context, ({ endLease }) => endLease(found, lease, inDoubt))
   }
 
   async function finish(): Promise<void> {
-    if (rolledBack) return void (await apart(pool, request, context, (statements) => statements.finish))
-    await connection.end(UNSEAL, ...sql.finish, 'COMMIT').catch((error) => {
+    if (rolledBack) return void (await apart(pool, request, context, (statements) => statements.finish(records)))
+    await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })
   }
 
   const refusal = await take().catch(async (outage) => {
     // The ticket may have been spent without an answer. If this fails too, the message ends as "may have run".
-    await release({ nothingHappened: true }).catch(ignore)
+    await release({ inDoubt: false }).catch(ignore)
     throw explained(outage, WHEN_READING)
   })
-  if (refusal) await release({ nothingHappened: true })
+  if (refusal) await release({ inDoubt: false })
   return refusal ?? { tx: connection.tx, finish, rollBack, release, abandon: connection.destroy }
 }
 

@@ -8,25 +8,31 @@ import { FORMAT } from './schema.ts'
 export interface Records {
   key: KeyRecord & { owner?: string; lease_until?: number }
   subject: SubjectRecord
+  hasLaterColumns: boolean
 }
 
 /** From the answer to the `read` statement. */
-export function recordsOf({ format, key, subject }: Answer): Records {
+export function recordsOf({ format, key, subject, migrated }: Answer): Records {
   if (Number(format) !== FORMAT) {
     const message =
       `The inbox's tables are of format ${format}, and this version of sqs-reprieve needs ${FORMAT}. ` +
       'Run the INBOX_SCHEMA of the version that is deployed, or upgrade it.'
     throw new ReprieveError('unknown', 'InboxFormat', message)
   }
-  const { applied, started } = JSON.parse(subject ?? '{}')
+  const hasLaterColumns = migrated === 'true'
+  const { event_hash: eventHash, event_type: eventType, ...ofKey } = JSON.parse(key ?? '{"done":false}')
+  const { applied, started, applied_sent_at: sentAt, started_by: startedBy } = JSON.parse(subject ?? '{}')
+  // Without the column every stale event would be kept. It is skipped instead, as if sent before the applied one.
+  const appliedSentAt = hasLaterColumns ? (sentAt ?? undefined) : Number.POSITIVE_INFINITY
   return {
-    key: key ? JSON.parse(key) : { done: false },
-    subject: { applied: versionOf(applied), started: versionOf(started) },
+    key: { ...ofKey, eventHash, eventType },
+    subject: { applied: versionOf(applied), appliedSentAt, started: versionOf(started), startedBy },
+    hasLaterColumns,
   }
 }
 
 export function refusalOf(request: ClaimRequest, { key, subject }: Records): Refusal | undefined {
-  return refusalByKey(request, key) ?? (request.guard && refusalByVersion(request.guard.version, subject))
+  return refusalByKey(request, key) ?? refusalByVersion(request, subject)
 }
 
 function versionOf(numeric?: string | null): number | bigint | undefined {

@@ -1,5 +1,9 @@
 export const FORMAT = 1
 
+/** Tables made by the first release lack four optional columns, and work without them. */
+export const HAS_LATER_COLUMNS =
+  "EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'reprieve.keys'::regclass AND attname = 'event_hash')"
+
 /** The inbox's tables. Put it in a migration, or run `pool.query(INBOX_SCHEMA)`. Running it again changes nothing. */
 export const INBOX_SCHEMA = `-- The inbox of sqs-reprieve, format ${FORMAT}
 -- IF NOT EXISTS alone fails when two processes run it at once.
@@ -31,6 +35,14 @@ CREATE TABLE IF NOT EXISTS reprieve.subjects (
   started numeric,
   PRIMARY KEY (consumer, subject)
 );
+
+-- ALTER TABLE would wait for every running handler, even with nothing to add.
+DO $$ BEGIN
+  IF NOT ${HAS_LATER_COLUMNS} THEN
+    ALTER TABLE reprieve.keys ADD COLUMN event_hash text, ADD COLUMN event_type text;
+    ALTER TABLE reprieve.subjects ADD COLUMN applied_sent_at bigint, ADD COLUMN started_by text;
+  END IF;
+END $$;
 
 INSERT INTO reprieve.formats VALUES (${FORMAT}) ON CONFLICT DO NOTHING;
 `

@@ -1,7 +1,19 @@
 import { createHash } from 'node:crypto'
-import type { ClaimRequest } from '../ledger.ts'
+import type { ClaimRequest, Version } from '../ledger.ts'
+import type { Records } from './records.ts'
+import { HAS_LATER_COLUMNS } from './schema.ts'
 
 export type Statements = ReturnType<typeof statementsFor>
+
+/** SQL expressions, by the name of their column. */
+type Columns = Record<string, string | undefined>
+
+/** Holds the key of a handler that is not repeatable, from one transaction to the next. */
+interface Lease {
+  owner: string
+  leaseUntil: number
+  startedBy?: string
+}
 
 /**
  * A cursor WITH HOLD is run at COMMIT, and this one fails. So nobody else can commit the transaction, and closing the
@@ -26,24 +38,27 @@ export function limit(timeouts: Record<string, number>): string {
  */
 export function statementsFor(request: ClaimRequest, quote: (text: string) => string) {
   const { guard } = request
-  const literal = (text?: string) => (text === undefined ? 'NULL' : quote(text))
-  const [consumer, key, hash] = [request.consumer, request.key, request.hash].map(literal)
-  const [subject, ticket] = [guard?.subject, request.ticket].map(literal)
+  const literal = (value?: string | Version) => {
+    // A large double prints as a nearby number, which may be greater than itself.
+    const exact = typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : value
+    return exact === undefined || exact === null ? 'NULL' : quote(`${exact}`)
+  }
+  const [consumer, key, ticket] = [request.consumer, request.key, request.ticket].map(literal)
+  const [subject, version, sentAt] = [guard?.subject, guard?.version, guard?.sentAt].map(literal)
   const thisKey = `consumer = ${consumer} AND key = ${key}`
+  const thisSubject = `consumer = ${consumer} AND subject = ${subject}`
 
   const locks = [['key', request.key], ...(guard ? [['subject', guard.subject]] : [])].map(
     (name) => `pg_try_advisory_xact_lock('${lockId([request.consumer, ...name])}'::bigint)`,
   )
 
-  function raise(column: 'applied' | 'started'): string[] {
-    if (!guard) return []
-    // A large double prints as a nearby number, which may be greater than itself.
-    const version = Number.isInteger(guard.version) ? BigInt(guard.version) : guard.version
-    return [
-      `INSERT INTO reprieve.subjects AS known (consumer, subject, ${column})
-       VALUES (${consumer}, ${subject}, ${quote(`${version}`)})
-       ON CONFLICT (consumer, subject) DO UPDATE SET ${column} = greatest(known.${column}, excluded.${column})`,
-    ]
+  function setKey(columns: Columns): string {
+    return upsert('keys', { consumer, key }, { ...columns, updated_at: 'now()' })
+  }
+
+  /** `unless` is for a write that is made without the subject's lock. */
+  function setSubject(columns: Columns, unless = 'false'): string[] {
+    return guard ? [`${upsert('subjects', { consumer, subject }, columns)} WHERE (${unless}) IS NOT TRUE`] : []
   }
 
   return {
@@ -52,29 +67,57 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     /** A statement of its own, so that it sees what the last holder of the locks committed. */
     read: `SELECT
       (SELECT max(format) FROM reprieve.formats)::text AS format,
+      ${HAS_LATER_COLUMNS}::text AS migrated,
       (SELECT to_json(keys) FROM reprieve.keys WHERE ${thisKey})::text AS key,
-      (SELECT json_build_object('applied', applied::text, 'started', started::text) FROM reprieve.subjects
-       WHERE consumer = ${consumer} AND subject = ${subject})::text AS subject`,
+      (SELECT to_jsonb(subjects) || jsonb_build_object('applied', applied::text, 'started', started::text)
+       FROM reprieve.subjects WHERE ${thisSubject})::text AS subject`,
 
-    finish: [
-      `INSERT INTO reprieve.keys (consumer, key, done, hash) VALUES (${consumer}, ${key}, true, ${hash})
-       ON CONFLICT (consumer, key) DO UPDATE SET done = true, hash = excluded.hash, lease_until = NULL, updated_at = now()`,
-      ...raise('applied'),
-    ],
+    finish({ hasLaterColumns }: Records): string[] {
+      const content = { event_hash: literal(request.eventHash), event_type: literal(request.eventType) }
+      return [
+        setKey({ done: 'true', hash: literal(request.hash), lease_until: 'NULL', ...(hasLaterColumns && content) }),
+        ...setSubject(
+          { applied: version, ...(hasLaterColumns && { applied_sent_at: sentAt }) },
+          'known.applied > excluded.applied',
+        ),
+      ]
+    },
 
     /** A handler that is not repeatable has effects that no rollback undoes, so its version counts as started. */
-    spendTicket: (owner: string, leaseUntil: number) => [
-      `INSERT INTO reprieve.keys AS known (consumer, key, spent, owner, lease_until)
-       VALUES (${consumer}, ${key}, ARRAY[${ticket}], ${quote(owner)}, ${leaseUntil})
-       ON CONFLICT (consumer, key) DO UPDATE SET spent = known.spent || excluded.spent, owner = excluded.owner,
-         lease_until = excluded.lease_until, updated_at = now()`,
-      ...raise('started'),
-    ],
+    spendTicket(found: Records, { owner, leaseUntil, startedBy }: Lease): string[] {
+      const spent = [...(found.key.spent ?? []), request.ticket].map(literal)
+      return [
+        setKey({ spent: `ARRAY[${spent}]`, owner: quote(owner), lease_until: `${leaseUntil}` }),
+        ...setSubject({ started: version, ...(found.hasLaterColumns && { started_by: literal(startedBy) }) }),
+      ]
+    },
 
-    endLease: (owner: string, returnTicket: boolean) =>
-      `UPDATE reprieve.keys SET lease_until = NULL${returnTicket ? `, spent = array_remove(spent, ${ticket})` : ''}
-       WHERE ${thisKey} AND owner = ${quote(owner)}`,
+    /** Unless the handler is in doubt, this also undoes `spendTicket`. */
+    endLease(found: Records, { owner, startedBy }: Lease, inDoubt: boolean): string[] {
+      const returnTicket = inDoubt ? '' : `, spent = array_remove(spent, ${ticket})`
+      const end = `UPDATE reprieve.keys SET lease_until = NULL${returnTicket} WHERE ${thisKey} AND owner = ${quote(owner)}`
+      const restore = `UPDATE reprieve.subjects
+        SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy)}
+        WHERE ${thisSubject} AND started = ${version} AND started_by = ${literal(startedBy)}`
+      return guard && found.hasLaterColumns && !inDoubt ? [end, restore] : [end]
+    },
+
+    /** The replay's name goes into the keys, under a prefix that no key has, so that a retry does not rewind again. */
+    rewind: ({ hasLaterColumns }: Records) => `
+      WITH first_time AS (
+        INSERT INTO reprieve.keys (consumer, key) VALUES (${consumer}, ${quote(`sha256:rewind:${request.rewind}`)})
+        ON CONFLICT DO NOTHING RETURNING 1)
+      UPDATE reprieve.subjects
+      SET applied = ${version}, started = NULL${hasLaterColumns ? `, applied_sent_at = ${sentAt}` : ''}
+      WHERE ${thisSubject} AND EXISTS (SELECT FROM first_time)`,
   }
+}
+
+function upsert(table: string, primaryKey: Columns, columns: Columns): string {
+  const row = { ...primaryKey, ...columns }
+  const updates = Object.keys(columns).map((name) => `${name} = excluded.${name}`)
+  return `INSERT INTO reprieve.${table} AS known (${Object.keys(row)}) VALUES (${Object.values(row)})
+    ON CONFLICT (${Object.keys(primaryKey)}) DO UPDATE SET ${updates}`
 }
 
 /** Two names that share an id only make each other wait. */

@@ -1,0 +1,83 @@
+import type { Aws } from '../aws/connect.ts'
+import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger/ledger.ts'
+import { reportOf } from '../message/error-report.ts'
+import type { Decision } from '../policy/decide.ts'
+import { ReprieveError } from '../policy/errors.ts'
+import { type ConsumerSettings, MINUTE, SECOND } from '../settings.ts'
+import type { MessageRow } from '../store/message-row.ts'
+import { readRows } from '../store/message-rows.ts'
+
+type Stale = Extract<Refusal, { refused: 'stale' }>
+/** With the row of the message that started the newer version, if it has one. */
+type Overtaken = Extract<Refusal, { refused: 'overtaken' }> & { newer?: MessageRow }
+
+/** How many one-minute waits an older event spends behind a newer one that nothing is retrying. */
+const MAX_IDLE_WAITS = 30
+const MAX_WAIT_MS = 15 * MINUTE
+
+/** Claims a message's key and subject. A newer version that has been discarded holds nothing back. */
+export async function claimInOrder(
+  ledger: Ledger<unknown>,
+  request: ClaimRequest,
+  context: ClaimContext,
+): Promise<Claim<unknown> | Exclude<Refusal, Overtaken> | Overtaken> {
+  const claim = await ledger.claim(request, context)
+  if (claim.refused !== 'overtaken' || !claim.start) return claim
+  const newer = await rowOf(context.aws, request.consumer, claim.start.messageId)
+  return isDiscarded(newer) ? ledger.claim({ ...request, ignoreStartOf: newer?.id }, context) : { ...claim, newer }
+}
+
+/** What `claimInOrder` would refuse for. */
+export async function peekInOrder(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
+  const refusal = await ledger.peek(request, context)
+  if (refusal?.refused !== 'overtaken' || !refusal.start) return refusal
+  return isDiscarded(await rowOf(context.aws, request.consumer, refusal.start.messageId)) ? undefined : refusal
+}
+
+async function rowOf(aws: Aws, consumer: string, id: string): Promise<MessageRow | undefined> {
+  return (await readRows(aws, [{ consumer, id }]))[0]
+}
+
+function isDiscarded(row: MessageRow | undefined): boolean {
+  return row?.letter ? row.letter.status === 'discarded' : row?.verdict?.action === 'discard'
+}
+
+/** The failure to record for an event that must wait behind a newer one. It spends no attempt, whatever the policy. */
+export function waitBehind(overtaken: Overtaken, row: MessageRow | undefined, settings: ConsumerSettings, now: number) {
+  const { by, start, newer } = overtaken
+  const dueAt = nextTryOf(overtaken)
+  // A message that is due comes back within a visibility timeout, or it is gone.
+  const isRetrying = dueAt !== undefined && now < dueAt + Number(settings.visibilitySeconds) * SECOND
+  const idleWaits = isRetrying ? 0 : (row?.verdict?.action === 'retry' ? (row.verdict.idleWaits ?? 0) : 0) + 1
+  const waitMs = isRetrying ? Math.min(Math.max(dueAt - now, MINUTE), MAX_WAIT_MS) : MINUTE
+  const decision: Decision =
+    idleWaits > MAX_IDLE_WAITS ? { action: 'dead-letter', why: 'exhausted' } : { action: 'retry', waitMs, idleWaits }
+  const advice = start ? `Replay or discard message ${newer?.id ?? start.messageId}` : 'Replay that version'
+  const message =
+    `Version ${by} of this subject may have had its effect, so this older one must wait. ` +
+    `${advice}, or replay this one with rewind.`
+  const error = reportOf(new ReprieveError('locked', 'NewerVersionPending', message))
+  return { class: 'locked', error, uncounted: true, decide: () => decision } as const
+}
+
+/** Nothing, if the newer message is dead or unknown. One that crashed on its first delivery has no row yet. */
+function nextTryOf({ start, newer }: Overtaken): number | undefined {
+  if (newer?.verdict?.action === 'retry') return Math.max(newer.verdict.dueAt, start?.at ?? 0)
+  return newer?.verdict || newer?.letter ? undefined : start?.at
+}
+
+/**
+ * An event that was sent after the one that superseded it may be the victim of a wrong version, so it is kept as a
+ * discarded letter. This gives the failure to record for it, or nothing if the event can simply be skipped.
+ */
+export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, row: MessageRow | undefined) {
+  // One SendMessageBatch gives its messages one time. If they all died, a replay resolves the older ones.
+  const diedOfOtherCause = row?.letter !== undefined && row.cause?.error.name !== 'StaleVersion'
+  if (sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)) return undefined
+  const message =
+    `Its subject is at the higher version ${by}, although this event was not sent before that one. ` +
+    'If that version is wrong, replay this letter with rewind.'
+  const error = reportOf(new ReprieveError('conflict', 'StaleVersion', message))
+  const decision: Decision = { action: 'discard', keep: true }
+  return { class: 'conflict', error, uncounted: true, decide: () => decision } as const
+}

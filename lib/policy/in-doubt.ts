@@ -1,0 +1,30 @@
+import type { FailureClass } from './classes.ts'
+import { declaredClass } from './errors.ts'
+import { chainOf, field, text } from './inspect.ts'
+
+/** In an error's name or code: a timeout, an abort, or a connection that broke. 08… and 57P0… are PostgreSQL's. */
+const CUT_OFF =
+  /time_?d?_?out|abort(?!ed$)|cancell?ed(error)?$|deadline|ECONN(RESET|ABORTED)|EPIPE|socket|connection_?(lost|closed|error)|^(08\w{3}|57P0\d)$/i
+const CUT_OFF_IN_WORDS =
+  /timed out|timeout (of|exceeded|expired)|DEADLINE_EXCEEDED|hang up|^aborted$|stream has been aborted|connection (\w+ )?(terminated|lost|closed|reset|ended|dropped)/i
+/** The request was never sent. */
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$/
+/** A gateway gave up on a server that may still have done the work. */
+const GATEWAY_GAVE_UP = ['HTTP_502', 'HTTP_504']
+
+/**
+ * Whether a handler that threw this may have had its effect all the same, because it sent a request and never heard
+ * the answer. An error that names its own class is taken at its word.
+ */
+export function leavesInDoubt(error: unknown, found: { class: FailureClass; code?: string }): boolean {
+  const chain = chainOf(error)
+  if (found.class === 'locked' || chain.some(declaredClass)) return false
+  if (chain.some((link) => NEVER_CONNECTED.test(text(link, 'code')) || field(link, 'syscall') === 'connect'))
+    return false
+  return GATEWAY_GAVE_UP.includes(found.code ?? '') || chain.some(wasCutOff)
+}
+
+function wasCutOff(error: object): boolean {
+  const names = ['name', 'code', 'type'].map((path) => text(error, path))
+  return names.some((name) => CUT_OFF.test(name)) || CUT_OFF_IN_WORDS.test(text(error, 'message').slice(0, 500))
+}

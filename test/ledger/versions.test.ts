@@ -1,0 +1,100 @@
+import { RejectedError, TransientError } from 'sqs-reprieve'
+import { expect, test } from 'vitest'
+import { classify } from '../../lib/policy/classify.ts'
+import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
+import { failingFor, scene } from '../scenarios/scene.ts'
+
+const WRONG = 1798761600000
+const MINUTE = 60_000
+const guarded = {
+  key: ({ id }) => id,
+  subject: ({ subject = 'product' }) => subject,
+  version: ({ version }) => version,
+}
+const coded = (code, message = '') => Object.assign(new Error(message), { code })
+const timeout = coded('ETIMEDOUT')
+const event = (version) => ({ id: `v${version}`, version })
+const list = async (local, status) => (await local.operate({ action: 'list', where: { status } })).letters
+
+/** Sends each version a second after the one before, and answers with their ids. */
+async function sendVersions(local, versions) {
+  const ids = []
+  for (const version of versions) {
+    ids.push(await local.send(event(version)))
+    await local.advance('1s')
+  }
+  return ids
+}
+
+test.each([true, false])(
+  'a newer event that needs an older one lets it through (repeatable: %s)',
+  async (repeatable) => {
+    const applied = []
+    function handle({ version }) {
+      if (version !== applied.length + 1) throw new TransientError('not created yet')
+      applied.push(version)
+    }
+    const local = await scene({ ...guarded, repeatable, handle })
+    await sendVersions(local, [2, 1])
+    await local.settle()
+    expect(applied).toEqual([1, 2])
+  },
+)
+
+test('a wrong version that is rejected holds nothing back', async () => {
+  const local = await scene({ ...guarded, handle: failingFor(`v${WRONG}`, new RejectedError()) })
+  await sendVersions(local, [WRONG, 3, 4])
+  expect(local.statuses()).toEqual(['dead', 'done', 'done'])
+})
+
+test('waiting behind a newer event that is being retried spends no attempt, whatever the policy', async () => {
+  const policy = { transient: { wait: '1h', attempts: 3 }, locked: { attempts: 1, giveUp: 'discard' } }
+  const local = await scene({ ...guarded, policy, handle: failingFor('v2', timeout, 2) })
+  await sendVersions(local, [2, 1])
+  await local.settle()
+  expect(local.handled()).toEqual(['v2', 'v2', 'v2'])
+  expect(local.statuses().slice(-2)).toEqual(['done', 'stale'])
+  expect(await list(local, 'open')).toEqual([])
+})
+
+test('behind a letter the wait lasts 30 minutes, and discarding that letter ends it', async () => {
+  const local = await scene({ ...guarded, policy: { transient: { attempts: 1 } }, handle: failingFor('v9', timeout) })
+  const start = local.now()
+  const [newer, older] = await sendVersions(local, [9, 1])
+  await local.settle()
+  const { cause } = await local.operate({ action: 'show', id: older })
+  expect(cause).toMatchObject({ class: 'locked', attempts: 0, error: { message: expect.stringContaining(newer) } })
+  expect(Date.parse(cause.at) - start).toBeGreaterThanOrEqual(30 * MINUTE)
+  expect(Date.parse(cause.at) - start).toBeLessThan(62 * MINUTE)
+
+  await sendVersions(local, [2])
+  await local.operate({ action: 'discard', ids: [newer], reason: 'Its version is wrong' })
+  await local.settle()
+  expect(local.handled()).toEqual(['v9', 'v2'])
+})
+
+test('a stale event that was sent first is skipped, and one that was sent later is kept', async () => {
+  const local = await scene({ ...guarded, handle: failingFor('v1', new TransientError('', { retryAfter: '1m' }), 1) })
+  const [, , later] = await sendVersions(local, [1, 5, 2])
+  await local.settle()
+  expect(local.statuses()).toEqual(['scheduled', 'done', 'stale', 'stale'])
+  expect(await local.deadLetterQueue()).toEqual([])
+  expect(await list(local, 'any')).toMatchObject([{ id: later, status: 'discarded' }])
+})
+
+test.each([
+  [true, timeout],
+  [true, new Error('fetch failed', { cause: coded('UND_ERR_SOCKET') })],
+  [true, coded('ECONNRESET')],
+  [true, new Error('Connection terminated unexpectedly')],
+  [true, new DOMException('', 'AbortError')],
+  [true, { status: 504 }],
+  [false, new Error('fetch failed', { cause: coded('ECONNREFUSED') })],
+  [false, coded('55P03', 'canceling statement due to lock timeout')],
+  [false, new TypeError("Cannot read properties of undefined (reading 'timeout')")],
+  [false, { name: 'TransactionCanceledException' }],
+  [false, new TransientError('Nothing was written', { cause: timeout })],
+  [false, { status: 503 }],
+])('in doubt: %s, after %o', (inDoubt, error) => {
+  expect(leavesInDoubt(error, classify(error, 0))).toBe(inDoubt)
+})
