@@ -8,7 +8,7 @@ export const QUEUE_RETENTION_MS = 14 * DAY
 /** How long the ledger remembers a finished key. */
 export const KEY_MEMORY_MS = 30 * DAY
 
-/** The redrive policy is only the backstop for a function that cannot run at all, so it is as late as is safe. */
+/** SQS's redrive is only for a function that cannot run at all, so it acts as late as is safe: within 7 days. */
 export function maxReceiveCountFor(visibilitySeconds: number): number {
   return Math.min(1000, Math.floor((7 * DAY) / (visibilitySeconds * SECOND)))
 }
@@ -172,5 +172,5 @@ export const LETTER_METRICS = {
 /** What the hourly schedule sends to the replay function. */
 export const SWEEP_REQUEST = { action: 'sweep' } as const
 
-/** The description of the stack output that holds the replay function's name. The command finds it by this. */
+/** The command finds the replay function through the stack output that has this description. */
 export const REPLAY_FUNCTION_OUTPUT = 'Reprieve replay function'

@@ -1,4 +1,4 @@
-interface Waiting<Entry> {
+interface Pending<Entry> {
   entry: Entry
   size: number
   resolve(): void
@@ -8,48 +8,48 @@ interface Waiting<Entry> {
 export interface Limits {
   entries: number
   bytes: number
-  /** Requests under way at once. */
+  /** Requests in flight at once. */
   requests: number
 }
 
 /**
- * Lets callers submit one entry each, and sends them in batches, with no timer: an entry goes at once if nothing is
- * under way or its batch is full, and otherwise when a request returns. `send` gives each entry's error, if it has one.
+ * Turns single entries into batch requests, with no timer. An entry goes at once if no request is in flight or its
+ * batch is full, and otherwise when a request returns. `send` returns each entry's error, or undefined.
  */
 export function batcher<Entry>(limits: Limits, send: (entries: Entry[]) => Promise<(Error | undefined)[]>) {
-  const line: Waiting<Entry>[] = []
-  let underWay = 0
+  const pending: Pending<Entry>[] = []
+  let inFlight = 0
 
-  function nextBatch(): Waiting<Entry>[] {
+  function nextBatch(): Pending<Entry>[] {
     let bytes = 0
-    const overflow = line.slice(0, limits.entries).findIndex(({ size }) => {
+    const overflow = pending.slice(0, limits.entries).findIndex(({ size }) => {
       bytes += size
       return bytes > limits.bytes
     })
-    return line.splice(0, overflow === -1 ? limits.entries : Math.max(overflow, 1))
+    return pending.splice(0, overflow === -1 ? limits.entries : Math.max(overflow, 1))
   }
 
-  async function deliver(batch: Waiting<Entry>[]): Promise<void> {
-    underWay++
+  async function sendBatch(batch: Pending<Entry>[]): Promise<void> {
+    inFlight++
     const errors = await send(batch.map(({ entry }) => entry)).catch((error) => batch.map(() => error))
-    underWay--
+    inFlight--
     for (const [index, { resolve, reject }] of batch.entries()) {
       if (errors[index]) reject(errors[index])
       else resolve()
     }
-    pump()
+    flush()
   }
 
-  function pump(): void {
-    while (line.length > 0 && (underWay === 0 || (line.length >= limits.entries && underWay < limits.requests))) {
-      void deliver(nextBatch())
+  function flush(): void {
+    while (pending.length > 0 && (inFlight === 0 || (pending.length >= limits.entries && inFlight < limits.requests))) {
+      void sendBatch(nextBatch())
     }
   }
 
   return (entry: Entry, size = 0) =>
     new Promise<void>((resolve, reject) => {
-      line.push({ entry, size, resolve, reject })
-      // Entries submitted in one breath share a request.
-      queueMicrotask(pump)
+      pending.push({ entry, size, resolve, reject })
+      // Entries submitted in the same tick share a request.
+      queueMicrotask(flush)
     })
 }

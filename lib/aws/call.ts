@@ -15,29 +15,29 @@ export type Call = <Output>(
   options?: CallOptions,
 ) => Promise<Output>
 
-const SHORTEST_TIMEOUT_MS = 10
+const MIN_TIMEOUT_MS = 10
 
 /**
- * Calls AWS with a timeout, and tries a passing fault again. No call outlasts `timeLeft`, and none takes more than a
- * third of it, so that a service that hangs leaves time for the way around it.
+ * Calls AWS with a timeout and retries. A call may use a third of the time that the invocation has left, so that when
+ * a service hangs there is still time to fall back, for example to hold a message that could not be scheduled.
  */
 export function caller(host: Host, timeLeft: () => number): Call {
   return async <Output>(service: Service, operation: string, input: object, options: CallOptions = {}) => {
-    const { timeoutMs: patience = 2000, tries = 3 } = options
-    const stopAt = timeLeft() * (2 / 3)
+    const { timeoutMs: maxTimeoutMs = 2000, tries = 3 } = options
+    const reserveMs = timeLeft() * (2 / 3)
     for (let tried = 1; ; tried++) {
-      const timeoutMs = Math.floor(Math.min(patience, timeLeft() - stopAt))
-      if (timeoutMs < SHORTEST_TIMEOUT_MS) {
+      const timeoutMs = Math.floor(Math.min(maxTimeoutMs, timeLeft() - reserveMs))
+      if (timeoutMs < MIN_TIMEOUT_MS) {
         throw new AwsError({ service, operation }, 'TimeoutError', 'the invocation has no time left for it')
       }
       try {
         // Each caller names the output of its own operation.
         return (await host.send({ service, operation, input, timeoutMs })) as Output
       } catch (error) {
-        const pause = Math.ceil(Math.min(25 * 2 ** tried, 1000) * host.random())
-        const hasTime = timeLeft() - pause - stopAt > SHORTEST_TIMEOUT_MS
-        if (!(error instanceof AwsError && error.passing && tried < tries && hasTime)) throw error
-        await host.sleep(pause)
+        const backoffMs = Math.ceil(Math.min(25 * 2 ** tried, 1000) * host.random())
+        const hasTime = timeLeft() - backoffMs - reserveMs > MIN_TIMEOUT_MS
+        if (!(error instanceof AwsError && error.retryable && tried < tries && hasTime)) throw error
+        await host.sleep(backoffMs)
       }
     }
   }

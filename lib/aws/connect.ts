@@ -4,7 +4,7 @@ import { type Table, table } from './dynamodb.ts'
 import type { Host } from './host.ts'
 import { type Bucket, bucket } from './s3.ts'
 
-/** One invocation's hold on the world. */
+/** The AWS clients of one invocation. Their calls end within its time. */
 export interface Aws {
   host: Host
   call: Call

@@ -29,7 +29,7 @@ type WireItem = Record<string, Wire>
 
 export type Table = ReturnType<typeof table>
 
-/** Reads by key are strongly consistent. A write whose condition fails answers so, and does not throw. */
+/** Reads by key are strongly consistent. A write whose condition fails returns false or undefined. */
 export function table(call: Call, TableName: string) {
   const keyOf = (pk: string) => ({ [TABLE.partitionKey]: { S: pk } })
 
@@ -49,7 +49,7 @@ export function table(call: Call, TableName: string) {
       return Item && fromWire(Item)
     },
 
-    /** Those that exist, in no order. */
+    /** The items that exist, in no order. */
     async getMany(pks: string[]): Promise<Item[]> {
       type Answer = { Responses?: Record<string, WireItem[]>; UnprocessedKeys?: Record<string, { Keys: object[] }> }
       const items: Item[] = []
@@ -69,7 +69,7 @@ export function table(call: Call, TableName: string) {
       return (await conditionally('PutItem', input, options)) !== undefined
     },
 
-    /** The item as it is afterwards. */
+    /** Returns the item after the update. */
     async update(pk: string, update: string, { condition, values }: Expressions = {}, options?: CallOptions) {
       const input = {
         Key: keyOf(pk),

@@ -23,13 +23,13 @@ export function endpointOf(env: Environment, service: string) {
   const suffix = DNS_SUFFIXES.find(([prefix]) => region?.startsWith(prefix))?.[1] ?? 'amazonaws.com'
   const override = env[`AWS_ENDPOINT_URL_${service.toUpperCase()}`] ?? env.AWS_ENDPOINT_URL
   const url = new URL(override ?? `https://${service}.${region}.${suffix}`)
-  const protocol = url.protocol === 'http:' ? http : https
+  const client = url.protocol === 'http:' ? http : https
   const credentials = {
     accessKeyId: env.AWS_ACCESS_KEY_ID ?? '',
     secretAccessKey: env.AWS_SECRET_ACCESS_KEY ?? '',
     sessionToken: env.AWS_SESSION_TOKEN,
   }
-  return { service, region, override, url, protocol, credentials, agent: new protocol.Agent({ keepAlive: true }) }
+  return { service, region, override, url, client, credentials, agent: new client.Agent({ keepAlive: true }) }
 }
 
 /**

@@ -3,10 +3,10 @@ import type { Environment } from '../settings.ts'
 import { network } from './network.ts'
 import type { Transport } from './transport.ts'
 
-/** All that a function takes from the world around it. */
+/** A function's clock, randomness, log and network, in one object so that tests can replace them. */
 export interface Host {
   env: Environment
-  /** For timestamps. What is left of an invocation is Lambda's to say, through its context. */
+  /** For timestamps only. The time left in an invocation comes from the Lambda context. */
   now(): number
   random(): number
   uuid(): string
@@ -35,7 +35,7 @@ const lambda: Omit<Host, 'send'> = {
   },
   // Lambda's console.log adds a prefix, and CloudWatch then no longer sees a metrics line.
   write: (line) => process.stdout.write(`${line}\n`),
-  // Once the log has drained.
+  // The empty write calls back once the log has drained.
   exit: () => new Promise(() => process.stdout.write('', () => process.exit(1))),
 }
 

@@ -1,5 +1,5 @@
 import { CreateScheduleCommand, SchedulerClient, type SchedulerClientConfig } from '@aws-sdk/client-scheduler'
-import type { SdkCall } from './sdk.ts'
+import type { SdkCall } from './transport.ts'
 
 export function connect(config: SchedulerClientConfig): SdkCall {
   const scheduler = new SchedulerClient(config)

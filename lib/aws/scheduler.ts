@@ -3,7 +3,7 @@ import { SECOND } from '../settings.ts'
 import type { Call } from './call.ts'
 import { hasStatus } from './transport.ts'
 
-export const MOST_SCHEDULE_INPUT_BYTES = 262_144
+export const MAX_SCHEDULE_INPUT_BYTES = 262_144
 
 export interface Schedule {
   /** Any text. While a schedule exists, another of the same identity is taken to be the same one. */

@@ -7,7 +7,7 @@ import {
   SQSClient,
   type SQSClientConfig,
 } from '@aws-sdk/client-sqs'
-import type { SdkCall } from './sdk.ts'
+import type { SdkCall } from './transport.ts'
 
 export function connect(config: SQSClientConfig): SdkCall {
   // Otherwise the SDK calls the host in the queue's URL, whatever endpoint is configured.

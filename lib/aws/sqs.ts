@@ -1,9 +1,4 @@
-import type {
-  BatchResultErrorEntry,
-  GetQueueAttributesResult,
-  Message,
-  ReceiveMessageResult,
-} from '@aws-sdk/client-sqs'
+import type * as Sqs from '@aws-sdk/client-sqs'
 import type { Delivery } from '../message/delivery.ts'
 import { type Content, MOST_MESSAGE_BYTES, mapValues, sizeOf } from '../message/message.ts'
 import { SECOND } from '../settings.ts'
@@ -37,7 +32,7 @@ export function queue(call: Call, QueueUrl: string) {
   function batched(operation: string) {
     return batcher<object>(LIMITS, async (entries) => {
       const Entries = entries.map((entry, index) => ({ Id: String(index), ...entry }))
-      type Answer = { Successful?: { Id: string }[]; Failed?: BatchResultErrorEntry[] }
+      type Answer = { Successful?: { Id: string }[]; Failed?: Sqs.BatchResultErrorEntry[] }
       // SQS answers 200 even when entries failed.
       const { Successful = [], Failed = [] } = await call<Answer>('sqs', operation, { QueueUrl, Entries })
       return Entries.map(({ Id }) => {
@@ -53,7 +48,7 @@ export function queue(call: Call, QueueUrl: string) {
   let sizeLimit: Promise<number> | undefined
 
   async function attributes(...AttributeNames: string[]) {
-    const answer = await call<GetQueueAttributesResult>('sqs', 'GetQueueAttributes', { QueueUrl, AttributeNames })
+    const answer = await call<Sqs.GetQueueAttributesResult>('sqs', 'GetQueueAttributes', { QueueUrl, AttributeNames })
     return answer.Attributes ?? {}
   }
 
@@ -85,7 +80,7 @@ export function queue(call: Call, QueueUrl: string) {
         MessageSystemAttributeNames: ['All'],
       }
       const options = { timeoutMs: (waitSeconds + 5) * SECOND }
-      const { Messages = [] } = await call<ReceiveMessageResult>('sqs', 'ReceiveMessage', input, options)
+      const { Messages = [] } = await call<Sqs.ReceiveMessageResult>('sqs', 'ReceiveMessage', input, options)
       return Messages.map(receivedOf)
     },
 
@@ -108,13 +103,8 @@ export function queue(call: Call, QueueUrl: string) {
   }
 }
 
-function receivedOf({
-  MessageId = '',
-  ReceiptHandle = '',
-  Body = '',
-  Attributes = {},
-  MessageAttributes = {},
-}: Message): Received {
+function receivedOf(message: Sqs.Message): Received {
+  const { MessageId = '', ReceiptHandle = '', Body = '', Attributes = {}, MessageAttributes = {} } = message
   return {
     id: MessageId,
     body: Body,

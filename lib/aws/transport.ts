@@ -11,6 +11,8 @@ export interface AwsRequest {
 /** Makes one try at a request, and rejects with an `AwsError` within its timeout. */
 export type Transport = (request: AwsRequest) => Promise<unknown>
 
+export type SdkCall = (operation: string, input: never, options: { abortSignal: AbortSignal }) => Promise<unknown>
+
 const THROTTLING = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|TooManyRequests|SlowDown/
 
 /** A failure of one of Reprieve's own AWS calls. It is never classified, and never counted against a message. */
@@ -24,8 +26,8 @@ export class AwsError extends Error {
     this.status = status
   }
 
-  get passing(): boolean {
-    // S3 answers so to two conditional writes that race, and asks for another try.
+  get retryable(): boolean {
+    // S3's answer when two conditional writes race. It asks for another try.
     const raced = this.name === 'ConditionalRequestConflict'
     return this.status === undefined || this.status >= 500 || this.status === 429 || raced || THROTTLING.test(this.name)
   }

@@ -1,6 +1,9 @@
 import { Duration } from 'aws-cdk-lib'
 import { type IMetric, Metric, Stats } from 'aws-cdk-lib/aws-cloudwatch'
-import type { Consumer } from './consumer.ts'
+import type { IFunction } from 'aws-cdk-lib/aws-lambda'
+import type { IQueue } from 'aws-cdk-lib/aws-sqs'
+import type { FailureClass } from '../policy/classes.ts'
+import type { OutcomeMetric } from '../settings.ts'
 
 /** An alarm goes off at its threshold or above. Counts are over five minutes. `false` leaves the alarm out. */
 export interface AlarmThresholds {
@@ -26,10 +29,24 @@ export interface AlarmThresholds {
   readonly droppedSchedules?: number | false
 }
 
+/** What a consumer's alarms watch. */
+export interface Monitored {
+  name: string
+  queue: IQueue
+  deadLetterQueue: IQueue
+  handler: IFunction
+  visibilityTimeout: Duration
+  schedules?: { groupName: string }
+  metricOutcome(outcome: OutcomeMetric): Metric
+  metricFailures(failureClass: FailureClass): Metric
+  metricUnsettledLetters(): Metric
+  metricOldestLetterAge(): Metric
+}
+
 export interface AlarmRow {
   threshold: number | Duration
   /** Undefined where the alarm does not apply. */
-  metric(consumer: Consumer): IMetric | undefined
+  metric(consumer: Monitored): IMetric | undefined
   periods?: number
   hourly?: boolean
   means: string

@@ -1,18 +1,19 @@
 import { Duration } from 'aws-cdk-lib'
-import { Alarm, ComparisonOperator, type IMetric, Metric, Stats, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch'
+import { Alarm, type AlarmProps, ComparisonOperator, Metric, Stats, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch'
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { Construct } from 'constructs'
 import { LETTER_METRICS, METRIC_NAMESPACE } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
-import { ALARMS, type AlarmRow, type AlarmThresholds, SWEEP_STOPPED } from './alarm-table.ts'
-import type { Consumer } from './consumer.ts'
+import { ALARMS, type AlarmRow, type AlarmThresholds, type Monitored, SWEEP_STOPPED } from './alarm-table.ts'
 
 /** Where alarms go, and the stack that their commands name. */
-export interface Pager {
+export interface AlarmTarget {
   topic: ITopic
   stackName: string
 }
+
+type AlarmText = Pick<AlarmRow, 'means' | 'next'>
 
 // Object.entries forgets that these keys are those of AlarmThresholds.
 const ROWS = Object.entries(ALARMS) as [keyof AlarmThresholds, AlarmRow][]
@@ -28,14 +29,18 @@ export function checkThresholds(thresholds: AlarmThresholds = {}, owner: string)
   }
 }
 
-export function createConsumerAlarms(consumer: Consumer, thresholds: AlarmThresholds, pager: Pager) {
-  const alarms: Consumer['alarms'] = {}
+export function createConsumerAlarms(
+  consumer: Monitored & Construct,
+  thresholds: AlarmThresholds,
+  target: AlarmTarget,
+) {
+  const alarms: Partial<Record<keyof AlarmThresholds, Alarm>> = {}
   for (const [name, row] of ROWS) {
     const threshold = thresholds[name] ?? row.threshold
     const metric = row.metric(consumer)
     if (threshold === false || !metric) continue
-    const next = row.next.replace('CONSUMER', consumer.name)
-    alarms[name] = page(consumer, `${name}Alarm`, pager, `${consumer.name}: ${row.means}`, next, {
+    const text = { means: `${consumer.name}: ${row.means}`, next: row.next.replace('CONSUMER', consumer.name) }
+    alarms[name] = createAlarm(consumer, `${name}Alarm`, target, text, {
       metric,
       threshold: numberOf(threshold),
       evaluationPeriods: row.periods ?? 1,
@@ -46,8 +51,8 @@ export function createConsumerAlarms(consumer: Consumer, thresholds: AlarmThresh
   return alarms
 }
 
-export function createSweepAlarm(scope: Construct, deployment: string, pager: Pager): Alarm {
-  return page(scope, 'SweepStoppedAlarm', pager, SWEEP_STOPPED.means, SWEEP_STOPPED.next, {
+export function createSweepAlarm(scope: Construct, deployment: string, target: AlarmTarget): Alarm {
+  return createAlarm(scope, 'SweepStoppedAlarm', target, SWEEP_STOPPED, {
     metric: new Metric({
       namespace: METRIC_NAMESPACE,
       metricName: LETTER_METRICS.sweeps,
@@ -62,18 +67,10 @@ export function createSweepAlarm(scope: Construct, deployment: string, pager: Pa
   })
 }
 
-interface Condition {
-  metric: IMetric
-  threshold: number
-  comparisonOperator?: ComparisonOperator
-  evaluationPeriods: number
-  treatMissingData: TreatMissingData
-}
-
-function page(scope: Construct, id: string, pager: Pager, means: string, next: string, condition: Condition): Alarm {
-  const alarmDescription = `${means} Next, run: reprieve ${next} --stack ${pager.stackName}`
-  const alarm = new Alarm(scope, id, { ...condition, alarmDescription })
-  alarm.addAlarmAction(new SnsAction(pager.topic))
+function createAlarm(scope: Construct, id: string, target: AlarmTarget, text: AlarmText, props: AlarmProps): Alarm {
+  const alarmDescription = `${text.means} Next, run: reprieve ${text.next} --stack ${target.stackName}`
+  const alarm = new Alarm(scope, id, { ...props, alarmDescription })
+  alarm.addAlarmAction(new SnsAction(target.topic))
   return alarm
 }
 

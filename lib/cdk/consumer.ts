@@ -15,23 +15,23 @@ import {
   type Registration,
 } from '../settings.ts'
 import type { AlarmThresholds } from './alarm-table.ts'
-import { createConsumerAlarms, type Pager } from './alarms.ts'
-import { bundledCode, versionOf } from './code.ts'
-import { acknowledge } from './exceptions.ts'
-import { createFunction } from './node-function.ts'
+import { type AlarmTarget, createConsumerAlarms } from './alarms.ts'
+import { eventSourceProblems } from './event-source-checks.ts'
+import { bundledCode, createFunction, versionOf } from './function.ts'
+import { functionProblems } from './function-checks.ts'
+import { acknowledge } from './nag-exceptions.ts'
 import { consumerPermissions, schedulerPermissions, statementsOf } from './permissions.ts'
 import { type ConsumerProps, FUNCTION_PROPS } from './props.ts'
-import { leastVisibilitySeconds, RETENTION_SECONDS } from './queue-settings.ts'
+import { minVisibilitySeconds, RETENTION_SECONDS } from './queue-settings.ts'
 import { prepareQueues } from './queues.ts'
 import { Schedules } from './schedules.ts'
 import type { Defaults, Stores } from './stores.ts'
-import { problemsAround } from './synth-checks.ts'
 
 /** What a `Reprieve` gives each of its consumers. */
 export interface Shared {
   stores: Stores
   defaults: Defaults
-  pager: Pager
+  alarmTarget: AlarmTarget
 }
 
 const LAMBDA_DEFAULT_TIMEOUT = Duration.seconds(3)
@@ -51,7 +51,7 @@ export class Consumer extends Construct {
   readonly visibilityTimeout: Duration
   readonly #deployment: string
 
-  constructor(scope: Construct, name: string, props: ConsumerProps, { stores, defaults, pager }: Shared) {
+  constructor(scope: Construct, name: string, props: ConsumerProps, { stores, defaults, alarmTarget }: Shared) {
     super(scope, `${name}Consumer`)
     const owner = `Consumer "${name}"`
     this.name = name
@@ -67,18 +67,22 @@ export class Consumer extends Construct {
     }
     this.handler = handler
 
-    const least = leastVisibilitySeconds(owner, handler.timeout ?? LAMBDA_DEFAULT_TIMEOUT, props.maxBatchingWindow)
-    const queues = prepareQueues(this, owner, props, defaults, least)
+    const minVisibility = minVisibilitySeconds(
+      owner,
+      handler.timeout ?? LAMBDA_DEFAULT_TIMEOUT,
+      props.maxBatchingWindow,
+    )
+    const queues = prepareQueues(this, owner, props, defaults, minVisibility)
     this.queue = queues.queue
     this.deadLetterQueue = queues.deadLetterQueue
     this.visibilityTimeout = Duration.seconds(queues.visibilitySeconds)
     if (!this.queue.fifo) {
       // A team's queue may name an alias, such as alias/aws/sqs, through which IAM grants nothing.
       const key = queues.key && !('aliasName' in queues.key) ? queues.key : defaults.encryptionKey
-      const permissions = schedulerPermissions(queues, key)
+      const statements = statementsOf(schedulerPermissions(queues, key))
       this.schedules = new Schedules(this, 'Schedules', {
         label: name,
-        permissions,
+        statements,
         key,
         removalPolicy: defaults.removalPolicy,
       })
@@ -118,8 +122,8 @@ export class Consumer extends Construct {
       parameterName: `${stores.registry}/${name}`,
       stringValue: Stack.of(this).toJsonString(registration),
     })
-    this.alarms = createConsumerAlarms(this, { ...defaults.alarms, ...props.alarms }, pager)
-    this.node.addValidation({ validate: () => problemsAround(this, mapping, resource) })
+    this.alarms = createConsumerAlarms(this, { ...defaults.alarms, ...props.alarms }, alarmTarget)
+    this.node.addValidation({ validate: () => [...eventSourceProblems(this, mapping), ...functionProblems(resource)] })
   }
 
   /** Lets a producer send to the work queue, and use its key. */
@@ -127,7 +131,7 @@ export class Consumer extends Construct {
     return this.queue.grantSendMessages(grantee)
   }
 
-  /** How many messages came to that end. */
+  /** How many deliveries had that outcome. */
   metricOutcome(outcome: OutcomeMetric, options?: MetricOptions): Metric {
     return this.#metric(outcome, options)
   }

@@ -31,7 +31,7 @@ const GRAPHS: Record<string, (consumer: Consumer) => { left: IMetric[]; right?: 
 }
 
 /** Adds the consumer's alarms, and a row of graphs below them. */
-export function show(dashboard: Dashboard, consumer: Consumer): void {
+export function addToDashboard(dashboard: Dashboard, consumer: Consumer): void {
   // By name, because moto cannot deploy a template that asks an alarm for its ARN.
   const alarms = Object.values(consumer.alarms).map((alarm) => Alarm.fromAlarmName(alarm, 'ByName', alarm.alarmName))
   if (alarms.length > 0) dashboard.addWidgets(new AlarmStatusWidget({ title: consumer.name, alarms, width: 24 }))

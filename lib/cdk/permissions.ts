@@ -8,7 +8,7 @@ import type { Queues } from './queues.ts'
 import type { Schedules } from './schedules.ts'
 import type { Stores } from './stores.ts'
 
-// All that each role may do. CDK's own grants are wider than the calls that are made, and lack PassRole.
+// Every permission of every role. CDK's own grants allow more than Reprieve calls, and lack iam:PassRole.
 
 export interface Permission {
   actions: string[]
@@ -56,7 +56,7 @@ export function replayPermissions(stores: Stores, schedules: Schedules): Permiss
 
 export function replayPermissionsOn({ queue, deadLetterQueue, handler }: ConsumerParts): Permission[] {
   return [
-    // This also opens the work queue's key, which a message that SQS moved to the DLQ is still under.
+    // This also grants the work queue's key. A message that SQS moved to the DLQ is still encrypted with it.
     ...sendTo(queue),
     inspect(queue),
     ...receiveFrom(deadLetterQueue),
@@ -105,7 +105,7 @@ function inspect(queue: IQueue): Permission {
   return { actions: ['sqs:GetQueueAttributes'], resources: [queue.queueArn] }
 }
 
-/** The table is under the archive's key, so this opens both. */
+/** The table has the same KMS key as the archive, so this grants the key for both. */
 function useArchive({ archive }: Stores, prefix: string): Permission[] {
   return [
     { actions: ['s3:GetObject', 's3:PutObject'], resources: [archive.arnForObjects(`${prefix}*`)] },

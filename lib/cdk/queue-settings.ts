@@ -5,9 +5,9 @@ import { maxReceiveCountFor, QUEUE_RETENTION_MS, SECOND } from '../settings.ts'
 import type { ImportedQueueSettings } from './props.ts'
 
 export const RETENTION_SECONDS = QUEUE_RETENTION_MS / SECOND
-const MOST_VISIBILITY_SECONDS = Duration.hours(12).toSeconds()
+const MAX_VISIBILITY_SECONDS = Duration.hours(12).toSeconds()
 // Every hold and every throttle spends a receive, so fewer would cut the default policy's retries short.
-const FEWEST_RECEIVES = 100
+const MIN_RECEIVES = 100
 
 /** What the consumer must know of its work queue. */
 export interface QueueSettings {
@@ -16,7 +16,7 @@ export interface QueueSettings {
 }
 
 /** Lambda's advice: room for a throttled batch to be tried again before its messages go to another invocation. */
-export function leastVisibilitySeconds(owner: string, timeout: Duration, window: Duration | undefined): number {
+export function minVisibilitySeconds(owner: string, timeout: Duration, window: Duration | undefined): number {
   if (timeout.isUnresolved() || window?.isUnresolved())
     throw unknownAtSynth(owner, 'the timeout and the batching window')
   return 6 * timeout.toSeconds() + (window?.toSeconds() ?? 0)
@@ -79,15 +79,15 @@ function checked(owner: string, settings: QueueSettings, retentionSeconds: numbe
     throw unknownAtSynth(owner, "the queue's settings")
   }
   checkRetention(`${owner}: the queue`, retentionSeconds)
-  if (visibilitySeconds < least || visibilitySeconds > MOST_VISIBILITY_SECONDS) {
+  if (visibilitySeconds < least || visibilitySeconds > MAX_VISIBILITY_SECONDS) {
     throw new Error(
       `${owner}: the queue's visibility timeout is ${visibilitySeconds} seconds, but must be from ${least} ` +
-        `(six times the function's timeout, plus the batching window) to ${MOST_VISIBILITY_SECONDS}. ` +
+        `(six times the function's timeout, plus the batching window) to ${MAX_VISIBILITY_SECONDS}. ` +
         `Set it to ${least} seconds, or leave it unset.`,
     )
   }
   const most = maxReceiveCountFor(visibilitySeconds)
-  const fewest = Math.min(most, FEWEST_RECEIVES)
+  const fewest = Math.min(most, MIN_RECEIVES)
   if (maxReceiveCount < fewest || maxReceiveCount > most) {
     throw new Error(
       `${owner}: the queue's maxReceiveCount is ${maxReceiveCount}, but must be from ${fewest} to ${most}. ` +

@@ -1,11 +1,11 @@
-import { Stack } from 'aws-cdk-lib'
+import { Reference, Stack, Tokenization } from 'aws-cdk-lib'
+import type { PolicyStatement } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { type IQueue, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs'
 import type { Construct } from 'constructs'
 import { isFifo } from '../settings.ts'
-import { acknowledge } from './exceptions.ts'
+import { acknowledge } from './nag-exceptions.ts'
 import type { ConsumerProps } from './props.ts'
-import { keyForQueues } from './queue-key.ts'
 import {
   checkImportedQueue,
   configureDeadLetterQueue,
@@ -26,7 +26,7 @@ export function prepareQueues(
   owner: string,
   props: ConsumerProps,
   defaults: Defaults,
-  leastVisibility: number,
+  minVisibility: number,
 ): Queues & QueueSettings & { key?: IKey } {
   const fifo = props.fifo ?? props.queue?.fifo ?? isFifo(props.queueName ?? '')
   const key = props.encryptionKey ?? props.queue?.encryptionMasterKey ?? defaults.encryptionKey
@@ -60,8 +60,8 @@ export function prepareQueues(
     throw new Error(`${owner}: queueSettings describes an imported queue, and this one is not. Leave it out.`)
   }
   const settings = resource
-    ? configureQueue(owner, resource, deadLetterQueue, leastVisibility)
-    : checkImportedQueue(owner, props.queueSettings, leastVisibility)
+    ? configureQueue(owner, resource, deadLetterQueue, minVisibility)
+    : checkImportedQueue(owner, props.queueSettings, minVisibility)
   return { queue, deadLetterQueue, ...settings, key }
 }
 
@@ -74,4 +74,22 @@ function deadLetterQueueFor(scope: Construct, owner: string, queue: IQueue, comm
   const created = new Queue(Stack.of(queue) === Stack.of(scope) ? scope : queue, 'DeadLetterQueue', common)
   acknowledge(created, 'deadLetterQueue')
   return created
+}
+
+/**
+ * The key, as a new queue should see it. Subscribing a queue to a topic writes the topic's ARN into the key's policy,
+ * which is a cycle if the topic is under the same key, or in a stack that uses the key. So the key is opened to the
+ * topic's account instead. The queue's own policy still names the one topic.
+ */
+function keyForQueues(key: IKey): IKey {
+  const view: IKey = Object.create(key)
+  view.addToResourcePolicy = (statement, allowNoOp) => key.addToResourcePolicy(byAccount(statement), allowNoOp)
+  return view
+}
+
+function byAccount(statement: PolicyStatement): PolicyStatement {
+  const source = statement.conditions.ArnEquals?.['aws:SourceArn']
+  const reference = typeof source === 'string' && Tokenization.reverseString(source).firstToken
+  if (!reference || !Reference.isReference(reference) || !('cfnResourceType' in reference.target)) return statement
+  return statement.copy({ conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(reference.target).account } } })
 }

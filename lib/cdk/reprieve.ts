@@ -11,8 +11,8 @@ import { prepareAlarmTopic } from './alarm-topic.ts'
 import { createSweepAlarm } from './alarms.ts'
 import { checkConsumerProps, checkReprieveProps } from './check-props.ts'
 import { Consumer, type Shared } from './consumer.ts'
-import { ConsumerAccess, isIdentity } from './consumer-access.ts'
-import { show } from './dashboard.ts'
+import { addToDashboard } from './dashboard.ts'
+import { isIdentity, ManagedPolicies } from './managed-policies.ts'
 import { operatorPermissions, operatorPermissionsOn, replayPermissionsOn } from './permissions.ts'
 import type { ConsumerProps, ReprieveProps } from './props.ts'
 import { ReplayFunction } from './replay-function.ts'
@@ -29,9 +29,9 @@ export class Reprieve extends Construct {
   readonly sweepAlarm: Alarm
 
   readonly #shared: Shared
-  readonly #replayAccess: ConsumerAccess
+  readonly #replayPolicies: ManagedPolicies
   readonly #consumers: Consumer[] = []
-  readonly #operators = new Map<object, ConsumerAccess>()
+  readonly #operators = new Map<object, ManagedPolicies>()
   readonly #dashboards = new Map<Stack, Dashboard>()
 
   constructor(scope: Construct, id: string, props: ReprieveProps = {}) {
@@ -44,16 +44,16 @@ export class Reprieve extends Construct {
     }
     const stores = createStores(this, defaults)
     const replay = new ReplayFunction(this, 'Replay', stores, defaults)
-    const pager = { topic: prepareAlarmTopic(this, props.alarmTopic), stackName: Stack.of(this).stackName }
+    const alarmTarget = { topic: prepareAlarmTopic(this, props.alarmTopic), stackName: Stack.of(this).stackName }
 
     this.table = stores.table
     this.archive = stores.archive
     this.replayFunction = replay.handler
-    this.alarmTopic = pager.topic
-    this.sweepAlarm = createSweepAlarm(this, stores.settings.deployment, pager)
+    this.alarmTopic = alarmTarget.topic
+    this.sweepAlarm = createSweepAlarm(this, stores.settings.deployment, alarmTarget)
     this.sweepAlarm.node.addDependency(replay.sweep)
-    this.#shared = { stores, defaults, pager }
-    this.#replayAccess = new ConsumerAccess(replay, 'Consumers', replay.role)
+    this.#shared = { stores, defaults, alarmTarget }
+    this.#replayPolicies = new ManagedPolicies(replay, 'Consumers', replay.role)
   }
 
   /** Adds a queue, its DLQ, a function and their alarms. The name is part of every record kept: choose it for good. */
@@ -63,20 +63,20 @@ export class Reprieve extends Construct {
       throw new Error(`${this.node.path} already has a consumer named "${name}". Choose another name.`)
     }
     const consumer = new Consumer(this.#scopeFor(props), name, props, this.#shared)
-    const rival = this.#consumers.find((other) => other.deadLetterQueue.queueArn === consumer.deadLetterQueue.queueArn)
-    if (rival) {
+    const sharer = this.#consumers.find((other) => other.deadLetterQueue.queueArn === consumer.deadLetterQueue.queueArn)
+    if (sharer) {
       throw new Error(
-        `Consumers "${rival.name}" and "${name}" share a DLQ, so a letter could be replayed to the wrong one. ` +
+        `Consumers "${sharer.name}" and "${name}" share a DLQ, so a letter could be replayed to the wrong one. ` +
           'Give each its own.',
       )
     }
     this.#consumers.push(consumer)
 
-    const policy = this.#replayAccess.grant(consumer, replayPermissionsOn(consumer))
+    const policy = this.#replayPolicies.grant(consumer, replayPermissionsOn(consumer))
     // The replay function must not learn of a queue that it may not read yet.
     consumer.registration.node.addDependency(policy)
     for (const operator of this.#operators.values()) operator.grant(consumer, operatorPermissionsOn(consumer))
-    if (this.#shared.defaults.dashboard !== false) show(this.#dashboardFor(consumer), consumer)
+    if (this.#shared.defaults.dashboard !== false) addToDashboard(this.#dashboardFor(consumer), consumer)
     return consumer
   }
 
@@ -90,7 +90,7 @@ export class Reprieve extends Construct {
       throw new Error('grantOperate() attaches policies, so it needs an IAM role, user or group. Pass one of those.')
     }
     if (!this.#operators.has(identity)) {
-      const operator = new ConsumerAccess(this, `Operator${identity.node.addr.slice(-8)}`, identity)
+      const operator = new ManagedPolicies(this, `Operator${identity.node.addr.slice(-8)}`, identity)
       for (const consumer of this.#consumers) operator.grant(consumer, operatorPermissionsOn(consumer))
       this.#operators.set(identity, operator)
     }

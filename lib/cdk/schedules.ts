@@ -1,16 +1,15 @@
 import { Aws, Fn, RemovalPolicy, Stack } from 'aws-cdk-lib'
-import { PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
+import { PolicyDocument, type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { CfnScheduleGroup } from 'aws-cdk-lib/aws-scheduler'
 import { Construct } from 'constructs'
-import { type Permission, statementsOf } from './permissions.ts'
 
 export interface SchedulesProps {
   /** Starts the group's name. */
   readonly label: string
   readonly removalPolicy: RemovalPolicy
   /** What the role may do. They are inline, so that a retained role keeps them. */
-  readonly permissions?: Permission[]
+  readonly statements?: PolicyStatement[]
   /** What the schedules' inputs are kept under. */
   readonly key?: IKey
 }
@@ -26,15 +25,15 @@ export class Schedules extends Construct {
 
   constructor(scope: Construct, id: string, props: SchedulesProps) {
     super(scope, id)
-    const { label, permissions, key } = props
+    const { label, statements, key } = props
     this.key = key
     // A group that outlived the rollback of its own creation would block the next deploy, and cannot be imported.
     const removalPolicy =
       props.removalPolicy === RemovalPolicy.RETAIN ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : props.removalPolicy
     const stack = Stack.of(this)
-    // A group outlives its stack, so its name takes a piece of the stack's id: the next stack must not collide with it.
-    const incarnation = Fn.select(0, Fn.split('-', Fn.select(2, Fn.split('/', Aws.STACK_ID))))
-    this.groupName = `${label.slice(0, 46)}-${this.node.addr.slice(-8)}-${incarnation}`
+    // A group outlives its stack. Its name ends in part of the stack's id, so that a new stack does not collide with it.
+    const stackSuffix = Fn.select(0, Fn.split('-', Fn.select(2, Fn.split('/', Aws.STACK_ID))))
+    this.groupName = `${label.slice(0, 46)}-${this.node.addr.slice(-8)}-${stackSuffix}`
     this.groupArn = stack.formatArn({ service: 'scheduler', resource: 'schedule-group', resourceName: this.groupName })
     this.scheduleArns = stack.formatArn({
       service: 'scheduler',
@@ -46,7 +45,7 @@ export class Schedules extends Construct {
     const conditions = { StringEquals: { 'aws:SourceAccount': stack.account, 'aws:SourceArn': this.groupArn } }
     this.role = new Role(this, 'Role', {
       assumedBy: new ServicePrincipal('scheduler.amazonaws.com', { conditions }),
-      inlinePolicies: permissions && { Deliver: new PolicyDocument({ statements: statementsOf(permissions) }) },
+      inlinePolicies: statements && { Deliver: new PolicyDocument({ statements }) },
     })
     this.role.applyRemovalPolicy(removalPolicy)
   }

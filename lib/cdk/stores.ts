@@ -3,7 +3,7 @@ import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } fr
 import { BlockPublicAccess, Bucket, BucketEncryption, StorageClass } from 'aws-cdk-lib/aws-s3'
 import type { Construct } from 'constructs'
 import { type SharedSettings, TABLE } from '../settings.ts'
-import { acknowledge } from './exceptions.ts'
+import { acknowledge } from './nag-exceptions.ts'
 import type { ReprieveProps } from './props.ts'
 
 /** The props of a `Reprieve`, with their defaults. */

@@ -1,4 +1,4 @@
-import { createSchedule, MOST_SCHEDULE_INPUT_BYTES } from '../aws/scheduler.ts'
+import { createSchedule, MAX_SCHEDULE_INPUT_BYTES } from '../aws/scheduler.ts'
 import { carrierFor } from '../message/carrier.ts'
 import { isFifo, MINUTE } from '../settings.ts'
 import type { Verdict } from '../store/message-row.ts'
@@ -21,7 +21,7 @@ export async function schedule(
   // Any other delivery is a copy that has come early.
   if (deliveryId !== delivery.id || !message) return false
   const input = carrierFor(message, generation)
-  if (Buffer.byteLength(input) > MOST_SCHEDULE_INPUT_BYTES) return false
+  if (Buffer.byteLength(input) > MAX_SCHEDULE_INPUT_BYTES) return false
   try {
     // A carrier is larger than its message, and Scheduler dead-letters what the queue refuses.
     if (!(await workQueue.accepts(input))) return false

@@ -54,29 +54,29 @@ describe.each(REQUESTS)('$service', (request) => {
   })
 
   test('times out when no answer comes', async () => {
-    expect(await failureFrom(() => {}, 50)).toMatchObject({ name: 'TimeoutError', passing: true })
+    expect(await failureFrom(() => {}, 50)).toMatchObject({ name: 'TimeoutError', retryable: true })
   })
 
   test('times out when an answer stops halfway', async () => {
     const stall = (response) => response.writeHead(200, { 'content-length': 99 }).write('{')
-    expect(await failureFrom(stall, 50)).toMatchObject({ name: 'TimeoutError', passing: true })
+    expect(await failureFrom(stall, 50)).toMatchObject({ name: 'TimeoutError', retryable: true })
   })
 
-  test('takes a dropped connection for a passing fault', async () => {
-    expect(await failureFrom((response) => response.destroy())).toMatchObject({ name: 'ECONNRESET', passing: true })
+  test('takes a dropped connection for a retryable error', async () => {
+    expect(await failureFrom((response) => response.destroy())).toMatchObject({ name: 'ECONNRESET', retryable: true })
   })
 
-  test('takes an answer that is cut off for a passing fault', async () => {
+  test('takes an answer that is cut off for a retryable error', async () => {
     const cut = (response) => response.writeHead(200, { 'content-length': 99 }).write('{', () => response.destroy())
-    expect(await failureFrom(cut)).toMatchObject({ passing: true })
+    expect(await failureFrom(cut)).toMatchObject({ retryable: true })
   })
 
-  test("takes a gateway's HTML error page for a passing fault", async () => {
+  test("takes a gateway's HTML error page for a retryable error", async () => {
     const page = (response) => response.writeHead(502, { 'content-type': 'text/html' }).end('<h1>Bad gateway</h1>')
-    expect(await failureFrom(page)).toMatchObject({ status: 502, passing: true })
+    expect(await failureFrom(page)).toMatchObject({ status: 502, retryable: true })
   })
 
-  test('takes a 503 with an empty JSON body for a passing fault', async () => {
+  test('takes a 503 with an empty JSON body for a retryable error', async () => {
     expect(await failureFrom((response) => response.writeHead(503, JSON_TYPE).end())).toMatchObject({ status: 503 })
   })
 })
@@ -86,7 +86,7 @@ test.each([
   [{ 'x-amzn-errortype': 'ResourceNotFoundException:http://internal.example/coral/' }, '{"Message":"gone"}'],
 ])('an error is named without its namespace: %j %s', async (headers, body) => {
   const { env } = await serving((response) => response.writeHead(400, { ...JSON_TYPE, ...headers }).end(body))
-  const expected = { name: 'ResourceNotFoundException', message: 'dynamodb GetItem: gone', passing: false }
+  const expected = { name: 'ResourceNotFoundException', message: 'dynamodb GetItem: gone', retryable: false }
   await expect(network(env)(REQUESTS[0])).rejects.toMatchObject(expected)
 })
 

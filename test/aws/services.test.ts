@@ -45,7 +45,7 @@ test('a message goes through SQS with its attributes, group and trace', async ()
 test('an entry that SQS refuses inside a 200 fails alone', async () => {
   const { sqs, work } = await setUp()
   const results = await Promise.allSettled(['a', '\0', 'c'].map((body) => sqs.send(plain(body))))
-  expect(results[1].reason).toMatchObject({ name: 'InvalidMessageContents', passing: false })
+  expect(results[1].reason).toMatchObject({ name: 'InvalidMessageContents', retryable: false })
   expect(work.bodies()).toEqual(['a', 'c'])
 })
 

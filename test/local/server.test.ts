@@ -41,9 +41,9 @@ test('a function that has ended can do nothing', async () => {
 })
 
 test.each([
-  ['fail', { status: 500, passing: true }, []],
-  ['throttle', { name: 'RequestThrottled', passing: true }, []],
-  ['deny', { status: 403, passing: false }, []],
+  ['fail', { status: 500, retryable: true }, []],
+  ['throttle', { name: 'RequestThrottled', retryable: true }, []],
+  ['deny', { status: 403, retryable: false }, []],
   ['hang', { name: 'TimeoutError' }, []],
   ['lose-response', { name: 'ECONNRESET', status: undefined }, ['a', 'b']],
   ['fail-entry', { Successful: [{ Id: 'b' }], Failed: [{ Id: 'a', SenderFault: false }] }, ['b']],

@@ -1,4 +1,4 @@
-import { MOST_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
+import { MAX_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
 import { parsed } from '../../message/is-json.ts'
 import { isFifo } from '../../settings.ts'
 import { isWhole, Refusal } from './refusal.ts'
@@ -66,8 +66,8 @@ function checkTarget({ Arn = '', RoleArn = '', Input, DeadLetterConfig, RetryPol
   )
   demand(/^arn:aws[a-z-]*:iam::\d{12}:role\/[\w+=,.@/-]+$/.test(RoleArn), 'Target.RoleArn must be the ARN of a role.')
   demand(
-    Input === undefined || isWhole(Buffer.byteLength(Input), 1, MOST_SCHEDULE_INPUT_BYTES),
-    `Target.Input must have 1 to ${MOST_SCHEDULE_INPUT_BYTES} bytes.`,
+    Input === undefined || isWhole(Buffer.byteLength(Input), 1, MAX_SCHEDULE_INPUT_BYTES),
+    `Target.Input must have 1 to ${MAX_SCHEDULE_INPUT_BYTES} bytes.`,
   )
   if (Arn.includes(':lambda:')) demand(parsed(Input ?? '{}') !== undefined, 'Target.Input must be JSON for a function.')
   if (Arn === UNIVERSAL_SEND) {

@@ -1,29 +1,23 @@
 import { Stack } from 'aws-cdk-lib'
 import { CfnRule } from 'aws-cdk-lib/aws-events'
-import { CfnEventSourceMapping, type CfnFunction } from 'aws-cdk-lib/aws-lambda'
+import { CfnEventSourceMapping } from 'aws-cdk-lib/aws-lambda'
 import type { Construct, IConstruct } from 'constructs'
 import { NO_FILTERS } from './check-props.ts'
-import { functionProblems } from './function-checks.ts'
 import type { ConsumerParts } from './permissions.ts'
 import { resourceOf } from './queue-settings.ts'
 
-/** What only shows once the whole app is written: whatever the team added around the consumer, or changed in it. */
-export function problemsAround(
-  consumer: ConsumerParts & Construct,
-  mapping: Construct,
-  handler: CfnFunction,
-): string[] {
-  const everything = consumer.node.root.node.findAll()
+/** Checks what the team may have added after `addConsumer()`: changes to its mapping, other mappings, and rules. */
+export function eventSourceProblems(consumer: ConsumerParts & Construct, mapping: Construct): string[] {
+  const constructs = consumer.node.root.node.findAll()
   return [
-    ...everything
+    ...constructs
       .filter(CfnEventSourceMapping.isCfnEventSourceMapping)
-      .flatMap((found) => (found.node.scope === mapping ? tampering(found) : rivalry(consumer, found))),
-    ...undeliverableRules(consumer, everything),
-    ...functionProblems(handler),
+      .flatMap((found) => (found.node.scope === mapping ? unsafeChanges(found) : competition(consumer, found))),
+    ...undeliverableRules(consumer, constructs),
   ]
 }
 
-function tampering(mapping: CfnEventSourceMapping): string[] {
+function unsafeChanges(mapping: CfnEventSourceMapping): string[] {
   // CDK has no public way to read what addPropertyOverride() set.
   const overrides = Reflect.get(mapping, 'rawOverrides')?.Properties ?? {}
   const responses =
@@ -34,7 +28,7 @@ function tampering(mapping: CfnEventSourceMapping): string[] {
   return ['Its event source mapping lacks ReportBatchItemFailures, so Lambda would delete failed messages. Restore it.']
 }
 
-function rivalry({ queue, deadLetterQueue, handler }: ConsumerParts, mapping: CfnEventSourceMapping): string[] {
+function competition({ queue, deadLetterQueue, handler }: ConsumerParts, mapping: CfnEventSourceMapping): string[] {
   const { eventSourceArn, functionName, node } = mapping
   if (eventSourceArn === queue.queueArn) {
     return [`${node.path} also reads its queue, and would take its messages. Remove that event source.`]
@@ -48,14 +42,14 @@ function rivalry({ queue, deadLetterQueue, handler }: ConsumerParts, mapping: Cf
   return []
 }
 
-function undeliverableRules({ queue }: ConsumerParts, everything: IConstruct[]): string[] {
+function undeliverableRules({ queue }: ConsumerParts, constructs: IConstruct[]): string[] {
   const resource = resourceOf(queue)
   if (!queue.fifo || !resource || resource.contentBasedDeduplication) return []
   const targetsQueue = (rule: CfnRule) => {
     const [targets, arn] = [rule.targets ?? [], queue.queueArn].map((value) => Stack.of(rule).resolve(value))
     return JSON.stringify(targets ?? []).includes(`"arn":${JSON.stringify(arn)}`)
   }
-  return everything
+  return constructs
     .filter(CfnRule.isCfnRule)
     .filter(targetsQueue)
     .map(

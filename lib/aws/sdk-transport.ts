@@ -1,8 +1,6 @@
 import type { Endpoint } from './endpoint.ts'
 import { AwsError, type Transport } from './transport.ts'
 
-export type SdkCall = (operation: string, input: never, options: { abortSignal: AbortSignal }) => Promise<unknown>
-
 // A batch in which nothing fails needs neither client, and loading the first costs more than all the rest of a cold start.
 const CLIENTS = { sqs: () => import('./sqs-client.ts'), scheduler: () => import('./scheduler-client.ts') }
 

@@ -2,17 +2,57 @@ import { createHash } from 'node:crypto'
 import { existsSync, rmSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { Stack, Stage } from 'aws-cdk-lib'
-import { type CfnFunction, Code } from 'aws-cdk-lib/aws-lambda'
+import { ManagedPolicy, PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
+import {
+  Architecture,
+  type CfnFunction,
+  Code,
+  type FunctionProps,
+  Function as LambdaFunction,
+  Runtime,
+} from 'aws-cdk-lib/aws-lambda'
+import { LogGroup } from 'aws-cdk-lib/aws-logs'
 import type { Construct } from 'constructs'
-import { BUNDLE_FILE, type Bundle, type BundlingOptions, bundle } from '../bundling/bundle.ts'
+import { BUNDLE_FILE, BUNDLE_HANDLER, type Bundle, type BundlingOptions, bundle } from '../bundling/bundle.ts'
+import { acknowledge } from './nag-exceptions.ts'
+import { statementsOf } from './permissions.ts'
+import type { Defaults } from './stores.ts'
 
 const REPLAY_FOLDER = join(import.meta.dirname, '../../functions/replay')
 
 // Several consumers, stacks or stages may share an entry.
 const bundlesByApp = new WeakMap<Construct, Map<string, Bundle>>()
 
+/** A function that runs a bundle, with a role that starts with nothing but its own logs. */
+export function createFunction(
+  scope: Construct,
+  { logRetention, removalPolicy }: Defaults,
+  props: Omit<FunctionProps, 'runtime' | 'handler'>,
+) {
+  const logGroup = new LogGroup(scope, 'Logs', { retention: logRetention, removalPolicy })
+  const writeLogs = { actions: ['logs:CreateLogStream', 'logs:PutLogEvents'], resources: [logGroup.logGroupArn] }
+  const role = new Role(scope, 'Role', {
+    assumedBy: new ServicePrincipal('lambda.amazonaws.com'),
+    inlinePolicies: { Logs: new PolicyDocument({ statements: statementsOf([writeLogs]) }) },
+  })
+  if (props.vpc) {
+    role.addManagedPolicy(ManagedPolicy.fromAwsManagedPolicyName('service-role/AWSLambdaVPCAccessExecutionRole'))
+    acknowledge(role, 'vpcAccess')
+  }
+  const handler = new LambdaFunction(scope, 'Function', {
+    ...props,
+    runtime: Runtime.NODEJS_24_X,
+    architecture: props.architecture ?? Architecture.ARM_64,
+    handler: BUNDLE_HANDLER,
+    logGroup,
+    role,
+  })
+  acknowledge(handler, 'runtime')
+  return { handler, role }
+}
+
 export function bundledCode(scope: Construct, entry: string, options?: BundlingOptions) {
-  // `cdk ls` and `cdk destroy` deploy nothing, and say so.
+  // False for commands that deploy nothing, such as `cdk ls` and `cdk destroy`.
   if (!Stack.of(scope).bundlingRequired) return { code: Code.fromInline('// Not bundled.'), version: 'not-bundled' }
 
   const bundles = bundlesByApp.get(scope.node.root) ?? new Map<string, Bundle>()
@@ -21,7 +61,7 @@ export function bundledCode(scope: Construct, entry: string, options?: BundlingO
   let built = bundles.get(key)
   if (!built) {
     const outdir = join(Stage.of(scope)?.assetOutdir ?? 'cdk.out', `reprieve-${key}`)
-    // Chunks of an earlier synth would be shipped too.
+    // Otherwise the chunks of an earlier synth would be deployed too.
     rmSync(outdir, { recursive: true, force: true })
     built = bundle(entry, outdir, options)
     bundles.set(key, built)
@@ -29,7 +69,7 @@ export function bundledCode(scope: Construct, entry: string, options?: BundlingO
   return { code: Code.fromAsset(dirname(built.file)), version: built.version }
 }
 
-/** The package ships it built; a checkout has only its source. */
+/** The package ships the replay function bundled. A checkout has only its source. */
 export function replayCode(scope: Construct): Code {
   const isBuilt = existsSync(join(REPLAY_FOLDER, BUNDLE_FILE))
   return isBuilt ? Code.fromAsset(REPLAY_FOLDER) : bundledCode(scope, join(REPLAY_FOLDER, 'index.ts')).code

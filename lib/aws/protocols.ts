@@ -1,13 +1,26 @@
-import type { HttpRequest, HttpResponse } from './signed-http.ts'
+import type { IncomingHttpHeaders } from 'node:http'
+
+export interface HttpRequest {
+  method: string
+  path: string
+  headers: Record<string, string>
+  body?: string
+}
+
+export interface HttpResponse {
+  status: number
+  headers: IncomingHttpHeaders
+  body: string
+}
 
 /** How one service's operations look over HTTP. */
-export interface Wire {
+export interface Protocol {
   request(operation: string, input: object): HttpRequest
   output(response: HttpResponse): unknown
   error(response: HttpResponse): { name?: string; message?: string }
 }
 
-/** A gateway's error has a body of its own making, or none. */
+/** An error from a gateway may be HTML, or empty. */
 function fieldsOf(body: string): Record<string, string | undefined> {
   try {
     return Object(JSON.parse(body))
@@ -22,7 +35,7 @@ function jsonError({ headers, body }: HttpResponse) {
   return { name: /(\w+)(?::.*)?$/.exec(type)?.[1], message: message ?? Message }
 }
 
-function jsonRpc(target: string, version: string): Wire {
+function jsonRpc(target: string, version: string): Protocol {
   return {
     request: (operation, input) => ({
       method: 'POST',
@@ -35,7 +48,7 @@ function jsonRpc(target: string, version: string): Wire {
   }
 }
 
-const s3: Wire = {
+const s3: Protocol = {
   request: (operation, { Bucket, Key, Body, IfNoneMatch }: Partial<Record<string, string>>) => ({
     method: operation === 'PutObject' ? 'PUT' : 'GET',
     path: `/${Bucket}/${Key?.split('/').map(encodeURIComponent).join('/')}`,
@@ -46,7 +59,7 @@ const s3: Wire = {
   error: ({ body }) => ({ name: /<Code>(.*?)</.exec(body)?.[1], message: /<Message>(.*?)</.exec(body)?.[1] }),
 }
 
-const lambda: Wire = {
+const lambda: Protocol = {
   request: (_invoke, { FunctionName = '', Payload }: Record<string, string | undefined>) => ({
     method: 'POST',
     path: `/2015-03-31/functions/${encodeURIComponent(FunctionName)}/invocations`,
@@ -57,4 +70,4 @@ const lambda: Wire = {
   error: jsonError,
 }
 
-export const WIRES = { dynamodb: jsonRpc('DynamoDB_20120810', '1.0'), ssm: jsonRpc('AmazonSSM', '1.1'), s3, lambda }
+export const PROTOCOLS = { dynamodb: jsonRpc('DynamoDB_20120810', '1.0'), ssm: jsonRpc('AmazonSSM', '1.1'), s3, lambda }

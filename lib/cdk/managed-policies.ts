@@ -6,11 +6,11 @@ import type { Permission } from './permissions.ts'
 export type Identity = IRole | IUser | IGroup
 
 // A managed policy holds 6,144 characters, and one consumer's ARNs come to 700 at their longest.
-const CONSUMERS_IN_A_POLICY = 8
+const CONSUMERS_PER_POLICY = 8
 // IAM's quota for one role, user or group.
-const MOST_POLICIES = 10
+const MAX_POLICIES = 10
 
-interface Page {
+interface SharedPolicy {
   policy: ManagedPolicy
   statements: Map<string, PolicyStatement>
   consumers: number
@@ -20,9 +20,9 @@ interface Page {
  * One identity's permissions on every consumer. Inline they would outgrow IAM's limit at about a dozen consumers,
  * so they fill managed policies, one after another.
  */
-export class ConsumerAccess extends Construct {
+export class ManagedPolicies extends Construct {
   readonly #identity: Identity
-  readonly #pages = new Map<Stack, Page[]>()
+  readonly #byStack = new Map<Stack, SharedPolicy[]>()
 
   constructor(scope: Construct, id: string, identity: Identity) {
     super(scope, id)
@@ -31,41 +31,41 @@ export class ConsumerAccess extends Construct {
 
   /** Returns the policy that holds them. */
   grant(consumer: Construct, permissions: Permission[]): ManagedPolicy {
-    // A consumer's stack already refers to this one, so nothing here may refer back to it.
+    // The policy goes in the consumer's stack where it can: that stack depends on this one, so the reverse is a cycle.
     const isLocal = Stack.of(this.#identity) === Stack.of(this)
-    const page = this.#pageIn(Stack.of(isLocal ? consumer : this.#identity))
-    page.consumers++
+    const shared = this.#policyWithRoom(Stack.of(isLocal ? consumer : this.#identity))
+    shared.consumers++
     for (const { actions, resources } of permissions) {
-      const statement = page.statements.get(actions.join())
+      const statement = shared.statements.get(actions.join())
       if (statement) {
         statement.addResources(...resources)
       } else {
         const first = new PolicyStatement({ actions, resources })
-        page.statements.set(actions.join(), first)
-        page.policy.addStatements(first)
+        shared.statements.set(actions.join(), first)
+        shared.policy.addStatements(first)
       }
     }
-    return page.policy
+    return shared.policy
   }
 
-  #pageIn(stack: Stack): Page {
-    const pages = this.#pages.get(stack) ?? []
-    const open = pages.find(({ consumers }) => consumers < CONSUMERS_IN_A_POLICY)
+  #policyWithRoom(stack: Stack): SharedPolicy {
+    const existing = this.#byStack.get(stack) ?? []
+    const open = existing.find(({ consumers }) => consumers < CONSUMERS_PER_POLICY)
     if (open) return open
-    if ([...this.#pages.values()].flat().length === MOST_POLICIES) {
+    if ([...this.#byStack.values()].flat().length === MAX_POLICIES) {
       throw new Error(
-        `${this.#identity.node.path} would need more than IAM's ${MOST_POLICIES} managed policies: each stack takes ` +
-          `one for every ${CONSUMERS_IN_A_POLICY} consumers. Give the remaining consumers a second Reprieve.`,
+        `${this.#identity.node.path} would need more than IAM's ${MAX_POLICIES} managed policies: each stack takes ` +
+          `one for every ${CONSUMERS_PER_POLICY} consumers. Give the remaining consumers a second Reprieve.`,
       )
     }
     const policy =
       stack === Stack.of(this)
-        ? new ManagedPolicy(this, `Policy${pages.length + 1}`)
-        : new ManagedPolicy(stack, `${this.node.id}${this.node.addr.slice(-8)}Policy${pages.length + 1}`)
+        ? new ManagedPolicy(this, `Policy${existing.length + 1}`)
+        : new ManagedPolicy(stack, `${this.node.id}${this.node.addr.slice(-8)}Policy${existing.length + 1}`)
     attach(policy, this.#identity)
-    const page = { policy, statements: new Map(), consumers: 0 }
-    this.#pages.set(stack, [...pages, page])
-    return page
+    const shared = { policy, statements: new Map(), consumers: 0 }
+    this.#byStack.set(stack, [...existing, shared])
+    return shared
   }
 }
 
