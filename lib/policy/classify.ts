@@ -1,9 +1,10 @@
 import type { FailureClass } from './classes.ts'
+import { CLIENT_ERRORS, isMarkedRetryable } from './client-errors.ts'
 import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
 import type { CodePattern } from './inspect.ts'
-import { chainOf, field, text } from './inspect.ts'
-import { apiCodeOf, httpStatusOf, NETWORK_ERRORS, smtpStatusOf } from './network-errors.ts'
+import { chainOf, type ErrorSource, field, text } from './inspect.ts'
+import { apiCodeOf, grpcStatusOf, httpStatusOf, NETWORK_ERRORS, slackCodeOf, smtpStatusOf } from './network-errors.ts'
 import { retryAfterOf } from './retry-after.ts'
 
 export interface Classification {
@@ -22,9 +23,9 @@ const DECLARABLE: unknown[] = ['rejected', 'conflict', 'locked', 'transient']
 export function classify(error: unknown, now: number): Classification {
   const chain = chainOf(error)
   const declared = chain.find((link) => DECLARABLE.includes(declaredClass(link)))
-  const known = chain.flatMap(recognise)
+  const known = chain.flatMap((link) => recognise(link, ERROR_SOURCES))
   // A wrapper may turn a lock error into a timeout or an HTTP 500. The lock is the real cause.
-  const found = known.find((match) => match.class === 'locked') ?? known[0]
+  const found = known.find((match) => match.class === 'locked') ?? known[0] ?? byShape(chain)
 
   const code = withApiCode([found?.code, ...chain.flatMap(codesOf)].find(isCode), chain)
   const retryAfterMs = [field(declared, 'retryAfterMs'), ...chain.map((link) => retryAfterOf(link, now))].find(isWait)
@@ -35,8 +36,14 @@ export function classify(error: unknown, now: number): Classification {
   }
 }
 
-function recognise(error: object): Classification[] {
-  return ERROR_SOURCES.flatMap(({ codes, locked = [], transient = [] }) =>
+/** For an error with no known code anywhere in its chain. */
+function byShape(chain: object[]): Classification | undefined {
+  const [found] = chain.flatMap((link) => recognise(link, CLIENT_ERRORS))
+  return found ?? (chain.some(isMarkedRetryable) ? { class: 'transient' } : undefined)
+}
+
+function recognise(error: object, sources: ErrorSource[]): Classification[] {
+  return sources.flatMap(({ codes, locked = [], transient = [] }) =>
     codes(error).flatMap((code): Classification[] => {
       if (matches(locked, code)) return [{ class: 'locked', code: `${code}` }]
       return matches(transient, code) ? [{ class: 'transient', code: `${code}` }] : []
@@ -53,7 +60,14 @@ function matches(patterns: CodePattern[], code: unknown): boolean {
 /** An error that no table knows still has a code that the operator can look up. */
 function codesOf(error: object): unknown[] {
   // The AWS SDK's name says more than its status, and the status more than axios's ERR_BAD_REQUEST.
-  return [field(error, '$fault') && text(error, 'name'), httpStatusOf(error), smtpStatusOf(error), text(error, 'code')]
+  return [
+    field(error, '$fault') && text(error, 'name'),
+    httpStatusOf(error),
+    smtpStatusOf(error),
+    grpcStatusOf(error),
+    slackCodeOf(error),
+    text(error, 'code'),
+  ]
 }
 
 /** Letters are grouped by code, and one HTTP status covers many causes. */

@@ -19,6 +19,11 @@ function rawQueryNumber(error: object, words: RegExp): number | undefined {
   return words.test(text(error, 'meta.message')) ? Number(text(error, 'meta.code')) : undefined
 }
 
+/** From ioredis, or from either of node-redis's classes. */
+function isRedisReply(error: object): boolean {
+  return nameOf(error) === 'ReplyError' || ['SimpleError', 'ErrorReply'].includes(text(error, 'constructor.name'))
+}
+
 /** pg's own errors have no code, so they get one here. Knex puts the SQL and a dash before the message. */
 const PG_MESSAGES = {
   PG_CONNECTION_LOST: /(^| - )Connection terminated|is not queryable$/,
@@ -40,6 +45,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       3024, // statement timeout
       ...[1040, 1053, 4031], // too many connections, shutting down, idle too long
       ...[1290, 1792, 1836], // read-only, as after a failover
+      1045, // the password is refused
     ],
   },
   {
@@ -52,6 +58,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       'ER_QUERY_TIMEOUT',
       'PROTOCOL_CONNECTION_LOST',
       'PROTOCOL_SEQUENCE_TIMEOUT',
+      'ER_ACCESS_DENIED_ERROR',
       'fatal',
     ],
   },
@@ -72,6 +79,8 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       '53300', // too many connections
       '25006', // read-only, as after a failover
       /^08[0-9P]{3}$/, // connection exceptions
+      ...['28P01', '28000'], // the password or the token is refused
+      /^PGRST(00[0-3]|30[13])$/, // PostgREST and Supabase: no database, or the token is refused
     ],
   },
   {
@@ -101,7 +110,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       1205, // deadlock
       3960, // snapshot conflict
       ...[4060, 10928, 10929, 40197, 40501, 40613], // unavailable or throttled
-      ...['ETIMEOUT', 'ESOCKET', 'ECONNCLOSED', 'ENOTOPEN'],
+      ...['ETIMEOUT', 'ESOCKET', 'ECONNCLOSED', 'ENOTOPEN', 'ELOGIN'],
     ],
   },
   {
@@ -115,6 +124,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
     transient: [
       'ORA-00060', // deadlock
       'ORA-08177', // serialization failure
+      'ORA-01017', // the password is refused
       ...['ORA-01013', 'NJS-123', 'NJS-040'], // statement, call and pool timeouts
       ...['ORA-03113', 'ORA-03114', 'NJS-500', 'NJS-501', 'NJS-503', 'isRecoverable'], // connection lost
     ],
@@ -137,10 +147,18 @@ export const DATABASE_ERRORS: ErrorSource[] = [
     locked: [112, 24], // WriteConflict, LockTimeout
     transient: [
       50, // MaxTimeMSExpired
-      ...['TransientTransactionError', 'UnknownTransactionCommitResult'],
+      ...[91, 189, 10107, 11600, 11602, 13435, 13436], // shutting down, or a change of primary
+      18, // the password is refused
+      ...['TransientTransactionError', 'UnknownTransactionCommitResult', 'RetryableWriteError'],
       ...['MongoNetworkError', 'MongoServerSelectionError', 'MongoPoolClearedError'],
       ...['MongoNetworkTimeoutError', 'MongoWaitQueueTimeoutError', 'MongoOperationTimeoutError'],
     ],
+  },
+  {
+    name: 'Redis',
+    // The server's code is the first word of the message.
+    codes: (error) => [isRedisReply(error) && /^[A-Z]+/.exec(text(error, 'message'))?.[0]],
+    transient: ['READONLY', 'LOADING', 'BUSY', 'TRYAGAIN', 'CLUSTERDOWN', 'MASTERDOWN', 'OOM', 'WRONGPASS', 'NOAUTH'],
   },
   {
     name: 'Prisma',
@@ -149,6 +167,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       ...['P2034', 'TransactionWriteConflict'], // deadlock or serialization failure
       ...['P1002', 'P1008', 'P2024', 'P2028', 'SocketTimeout'], // connection, query, pool and transaction timeouts
       ...['P1001', 'P1017', 'P2037', 'DatabaseNotReachable', 'ConnectionClosed', 'TooManyConnections'],
+      ...['P1000', 'AuthenticationFailed'], // the password is refused
     ],
   },
   {

@@ -83,5 +83,3 @@ export class ReprieveError extends DeclaredError {
     this.stack = undefined
   }
 }
-
-export { ReprieveError as Finding }

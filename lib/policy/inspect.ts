@@ -23,7 +23,15 @@ const WRAPPED_AT = [
   'driverError', // TypeORM
   'originalError', // mssql
   'meta.driverAdapterError', // Prisma
+  'detail', // Stripe
+  'chainedError', // NATS
 ]
+
+/** Where they keep several: an AggregateError, and GraphQL's. */
+const LISTED_AT = ['errors', 'response.errors']
+
+/** On a fetch Response; on the errors of axios, got and ky; on those of the AWS SDK; on those of the AI SDK. */
+const HEADERS_AT = ['headers', 'response.headers', '$response.headers', 'responseHeaders']
 
 const MAX_DEPTH = 16
 const MAX_ERRORS = 100
@@ -31,7 +39,7 @@ const MAX_ERRORS = 100
 /** The value at a dotted path, or undefined where it cannot be read. */
 export function field(value: unknown, path: string): unknown {
   try {
-    return path.split('.').reduce((owner, name) => (isObject(owner) ? Reflect.get(owner, name) : undefined), value)
+    return path.split('.').reduce((owner, name) => Object(owner)[name], value)
   } catch {
     return undefined
   }
@@ -51,13 +59,33 @@ export function items(value: unknown, path: string): unknown[] {
   return Array.from({ length: Math.min(length, MAX_ERRORS) }, (_, index) => field(list, `${index}`))
 }
 
+/** A header of the response that the error is about, or `''`. `name` is in lower case. */
+export function header(error: object, name: string): string {
+  return HEADERS_AT.map((path) => headerIn(field(error, path), name)).find(Boolean) ?? ''
+}
+
+function headerIn(headers: unknown, name: string): string {
+  if (!isObject(headers)) return ''
+  try {
+    const get = field(headers, 'get')
+    if (typeof get === 'function') return String(get.call(headers, name) ?? '').trim()
+    const [, value] = Object.entries(headers).find(([key]) => key.toLowerCase() === name) ?? []
+    return String(value ?? '').trim()
+  } catch {
+    return ''
+  }
+}
+
 /** The error and all that it wraps, outermost first, each once. */
 export function chainOf(error: unknown): object[] {
   const depths = new Map<object, number>(isObject(error) ? [[error, 0]] : [])
   // A Map's iterator also visits what is added on the way.
   for (const [outer, depth] of depths) {
     if (depth === MAX_DEPTH) break
-    const wrapped = [...WRAPPED_AT.map((path) => field(outer, path)), ...items(outer, 'errors')]
+    const wrapped = [
+      ...WRAPPED_AT.map((path) => field(outer, path)),
+      ...LISTED_AT.flatMap((path) => items(outer, path)),
+    ]
     for (const inner of wrapped.filter(isObject)) {
       if (depths.size < MAX_ERRORS && !depths.has(inner)) depths.set(inner, depth + 1)
     }

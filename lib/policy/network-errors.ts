@@ -1,12 +1,15 @@
 import type { ErrorSource } from './inspect.ts'
 import { field, items, text } from './inspect.ts'
+import { isRateLimited } from './retry-after.ts'
 
 /** On a fetch Response and most clients' errors; on those of axios, got and ky; on those of the AWS SDK. */
 const STATUS_AT = ['status', 'statusCode', 'response.status', 'response.statusCode', '$metadata.httpStatusCode']
 
 /** Such as `HTTP_404`. A child process has a `status` too, but one below 256. */
 export function httpStatusOf(error: object): string | undefined {
-  const status = STATUS_AT.map((path) => field(error, path)).find((value) => typeof value === 'number')
+  // SendGrid keeps it in `code`.
+  const paths = field(error, 'response.headers') ? [...STATUS_AT, 'code'] : STATUS_AT
+  const status = paths.map((path) => field(error, path)).find((value) => typeof value === 'number')
   return status !== undefined && status >= 300 && status < 600 ? `HTTP_${status}` : undefined
 }
 
@@ -24,10 +27,22 @@ export function apiCodeOf(error: object): string | undefined {
     .find((code) => API_CODE.test(code))
 }
 
+/** Such as `channel_not_found`. Slack gives every refusal the same `code`. */
+export function slackCodeOf(error: object): string | undefined {
+  return field(error, 'code') === 'slack_webapi_platform_error' ? text(error, 'data.error') : undefined
+}
+
 /** Such as `SMTP_550`, from nodemailer. */
 export function smtpStatusOf(error: object): string | undefined {
   const status = field(error, 'responseCode')
   return typeof status === 'number' && text(error, 'code').startsWith('E') ? `SMTP_${status}` : undefined
+}
+
+/** Such as `GRPC_14`, from grpc-js and so from Google Cloud's clients. */
+export function grpcStatusOf(error: object): string | undefined {
+  const status = field(error, 'code')
+  const isGrpc = typeof field(error, 'details') === 'string' && field(error, 'metadata') !== undefined
+  return isGrpc && typeof status === 'number' ? `GRPC_${status}` : undefined
 }
 
 export const NETWORK_ERRORS: ErrorSource[] = [
@@ -50,18 +65,44 @@ export const NETWORK_ERRORS: ErrorSource[] = [
       // The RDS Data API
       ...['StatementTimeoutException', 'TransactionNotFoundException'],
       ...['DatabaseResumingException', 'DatabaseUnavailableException'],
+      'ModelStreamErrorException', // Bedrock
+      // The function's own credentials
+      ...['AccessDeniedException', 'ExpiredToken', 'ExpiredTokenException', 'CredentialsProviderError'],
+      ...['UnrecognizedClientException', 'InvalidClientTokenId', 'InvalidAccessKeyId'],
     ],
   },
   {
     name: 'HTTP',
-    codes: (error) => [httpStatusOf(error)],
+    codes: (error) => [
+      httpStatusOf(error),
+      httpStatusOf(error) === 'HTTP_403' && isRateLimited(error) && 'RATE_LIMITED',
+    ],
     locked: ['HTTP_423'],
-    transient: ['HTTP_408', 'HTTP_429', /^HTTP_5\d\d$/],
+    transient: ['HTTP_401', 'HTTP_408', 'HTTP_429', /^HTTP_5\d\d$/, 'RATE_LIMITED'],
+  },
+  {
+    name: 'gRPC',
+    codes: (error) => [grpcStatusOf(error)],
+    // Deadline exceeded, resource exhausted, aborted, internal, unavailable, unauthenticated
+    transient: ['GRPC_4', 'GRPC_8', 'GRPC_10', 'GRPC_13', 'GRPC_14', 'GRPC_16'],
+  },
+  {
+    name: 'SMTP',
+    codes: (error) => [smtpStatusOf(error) ?? text(error, 'code')],
+    transient: [/^SMTP_4\d\d$/, 'SMTP_535', 'ECONNECTION', 'EDNS'], // 535: the password is refused
+  },
+  {
+    name: 'NATS',
+    codes: (error) => [text(error, 'name') === 'NatsError' && text(error, 'code')],
+    transient: ['TIMEOUT', 'DISCONNECT', 'CONNECTION_CLOSED', '503'], // 503: nobody is listening
   },
   {
     name: 'AWS SDK, by its own mark',
-    codes: (error) => [field(error, '$retryable') && '$retryable'],
-    transient: ['$retryable'],
+    codes: (error) => [
+      field(error, '$retryable') && '$retryable',
+      field(error, '$fault') === 'server' && '$fault.server',
+    ],
+    transient: ['$retryable', '$fault.server'],
   },
   {
     name: 'Node, fetch, axios',
@@ -78,6 +119,7 @@ export const NETWORK_ERRORS: ErrorSource[] = [
       ...['ENOTFOUND', 'EAI_AGAIN'],
       ...['UND_ERR_SOCKET', 'UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT'],
       'TimeoutError',
+      'AbortError', // by the handler's own timer, or a client's
     ],
   },
 ]

@@ -1,35 +1,42 @@
 import { DAY, SECOND } from '../settings.ts'
-import { field } from './inspect.ts'
-
-/** On a fetch Response; on the errors of axios, got and ky; on those of the AWS SDK. */
-const HEADERS_AT = ['headers', 'response.headers', '$response.headers']
+import { field, header } from './inspect.ts'
 
 /** A server's mistake must not delay a message for weeks. */
 const MAX_RETRY_AFTER_MS = DAY
 
+/** A reset time above this is a Unix time, and one below it is a number of seconds. */
+const UNIX_TIME_FROM = 1e9
+
 /** How long a response asked us to wait, if it did. */
 export function retryAfterOf(error: object, now: number): number | undefined {
-  const header = HEADERS_AT.map((path) => headerIn(field(error, path))).find(Boolean)
-  const milliseconds = header ? millisecondsUntil(header, now) : Number.NaN
-  return milliseconds > 0 ? Math.min(milliseconds, MAX_RETRY_AFTER_MS) : undefined
+  const retryAfter = field(error, 'retryAfter')
+  const waits = [
+    Number(header(error, 'retry-after-ms')),
+    millisecondsUntil(header(error, 'retry-after'), now),
+    typeof retryAfter === 'number' ? retryAfter * SECOND : 0,
+    untilQuotaResets(error, now),
+  ]
+  const wait = waits.find((milliseconds) => milliseconds > 0)
+  return wait && Math.min(Math.ceil(wait), MAX_RETRY_AFTER_MS)
 }
 
-function headerIn(headers: unknown): string | undefined {
-  const get = field(headers, 'get')
-  try {
-    const value =
-      typeof get === 'function'
-        ? get.call(headers, 'retry-after')
-        : (field(headers, 'retry-after') ?? field(headers, 'Retry-After'))
-    return String(value ?? '').trim()
-  } catch {
-    return undefined
-  }
+/** GitHub answers 403, not 429, to a caller that is over its rate limit. */
+export function isRateLimited(error: object): boolean {
+  return header(error, 'retry-after') !== '' || isQuotaSpent(error)
 }
 
-function millisecondsUntil(header: string, now: number): number {
-  if (/^\d+(\.\d+)?$/.test(header)) return Math.ceil(Number(header) * SECOND)
+function isQuotaSpent(error: object): boolean {
+  return header(error, 'x-ratelimit-remaining') === '0'
+}
+
+function untilQuotaResets(error: object, now: number): number {
+  const reset = isQuotaSpent(error) ? Number(header(error, 'x-ratelimit-reset')) : 0
+  return reset * SECOND - (reset > UNIX_TIME_FROM ? now : 0)
+}
+
+function millisecondsUntil(retryAfter: string, now: number): number {
+  if (/^\d+(\.\d+)?$/.test(retryAfter)) return Number(retryAfter) * SECOND
   // Date.parse finds a date in almost anything, and reads one without a zone (asctime) as local time.
-  if (!/^[A-Z][a-z]{2}/.test(header)) return Number.NaN
-  return Date.parse(header.endsWith('GMT') ? header : `${header} GMT`) - now
+  if (!/^[A-Z][a-z]{2}/.test(retryAfter)) return Number.NaN
+  return Date.parse(retryAfter.endsWith('GMT') ? retryAfter : `${retryAfter} GMT`) - now
 }

@@ -48,6 +48,7 @@ const clients = {
 describe.each(Object.entries(clients))('%s', (_, get) => {
   test.each([
     [423, 'locked'],
+    [401, 'transient'],
     [408, 'transient'],
     [429, 'transient'],
     [500, 'transient'],
@@ -72,8 +73,8 @@ describe.each(Object.entries(clients))('%s', (_, get) => {
     expect(failure).toEqual({ class: 'transient', code: 'TimeoutError' })
   })
 
-  test('an abort by the caller is unknown', async () => {
-    expect(await failureOf(get(`${origin}/hang`, AbortSignal.abort()))).toMatchObject({ class: 'unknown' })
+  test("an abort by the handler's own timer is transient", async () => {
+    expect(await failureOf(get(`${origin}/hang`, AbortSignal.abort()))).toMatchObject({ class: 'transient' })
   })
 })
 

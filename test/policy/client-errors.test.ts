@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { classify } from '../../lib/policy/classify.ts'
+
+/**
+ * Each line is what one client threw, without its stack and its request.
+ * - `provoked`: the real client met a stand-in server on loopback. `meets` says what that server did.
+ * - `read`: the error was built from the client's own error class.
+ *
+ * The expected classes are model-labelled. `$class` is the name of the error's constructor.
+ */
+const lines = readFileSync(new URL('client-errors.jsonl', import.meta.url), 'utf8')
+const shapes = lines
+  .trim()
+  .split('\n')
+  .map((line) => JSON.parse(line, revive))
+
+const NOW = Date.parse('2027-01-01T00:00:00Z')
+
+function revive(_, value) {
+  if (!value?.$class) return value
+  const { $class, ...fields } = value
+  const Class = Object.defineProperty(class extends Error {}, 'name', { value: $class })
+  return Object.assign(new Class(), fields)
+}
+
+test.each(shapes)('$client: $meets is $class', (shape) => {
+  const { class: failureClass, retryAfterMs } = classify(shape.error, NOW)
+  expect({ class: failureClass, retryAfterMs }).toEqual({ class: shape.class, retryAfterMs: shape.retryAfterMs })
+})
