@@ -6,10 +6,10 @@ import { createWorld, type World } from './aws/world.ts'
 import { virtualClock } from './clock.ts'
 import type { LocalConsumer } from './consumer-view.ts'
 import { REPLAY_FUNCTION } from './deployment.ts'
+import { createEventLog, type LocalEvent, type LogLine } from './event-log.ts'
 import type { Fault, RecordedRequest } from './faults.ts'
-import { type RunningConsumer, type Site, startConsumer, startReplayFunction } from './functions.ts'
+import { type KitContext, type RunningConsumer, startConsumer, startReplayFunction } from './functions.ts'
 import { type LocalServer, startServer } from './http/server.ts'
-import { journal as createJournal, type LocalEvent, type LogLine } from './journal.ts'
 import { type CloudOptions, checkCloud } from './options.ts'
 import { redirectOwnClients } from './own-clients.ts'
 import { timeline } from './timeline.ts'
@@ -58,15 +58,15 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
   const lateness = millisecondsOf(options.schedulerLateness ?? '0s', 'schedulerLateness')
   // Schedules are set to the second. From a whole second, a wait of a minute is over after exactly a minute.
   const clock = virtualClock(options.startAt ?? Math.floor(Date.now() / SECOND) * SECOND)
-  const journal = createJournal(clock.now)
-  if (options.onEvent) journal.on(options.onEvent)
+  const eventLog = createEventLog(clock.now)
+  if (options.onEvent) eventLog.on(options.onEvent)
 
   const owners = new Map<string | undefined, string>()
-  const observe = (event: AwsEvent) => journal.emit(event, owners.get('queue' in event ? event.queue : event.group))
+  const observe = (event: AwsEvent) => eventLog.emit(event, owners.get('queue' in event ? event.queue : event.group))
   const world: World = createWorld({ now: clock.now, lateness: () => lateness, origin: () => server.endpoint, observe })
   const server: LocalServer = await startServer(world.send, options)
   const releases: (() => unknown)[] = []
-  const site: Site = { world, server, journal, atStop: (release) => releases.unshift(release) }
+  const kit: KitContext = { world, server, eventLog, atStop: (release) => releases.unshift(release) }
 
   const running: RunningConsumer[] = []
   const time = timeline(clock, world, {
@@ -79,7 +79,7 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     backlog: () => running.reduce((sum, { queue }) => sum + queue.size(), 0),
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
   })
-  const replay = startReplayFunction(site)
+  const replay = startReplayFunction(kit)
   const invokeReplay = (event: unknown, drive: boolean) => time.run((sleep) => replay(event, { sleep }), drive)
   world.lambda.define(REPLAY_FUNCTION, (event, type) => invokeReplay(event, type === 'RequestResponse'))
 
@@ -92,8 +92,8 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
   try {
     const consumers = Object.entries<CloudOptions['consumers'][string]>(options.consumers)
     const env = consumers.map(([, { handler, env }]) => typeof handler === 'function' && env)
-    site.atStop(await redirectOwnClients(server.serve, Object.assign({}, ...env)))
-    for (const [name, each] of consumers) running.push(await startConsumer(site, name, each))
+    kit.atStop(await redirectOwnClients(server.serve, Object.assign({}, ...env)))
+    for (const [name, each] of consumers) running.push(await startConsumer(kit, name, each))
   } catch (error) {
     await stop()
     throw error
@@ -120,9 +120,9 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     },
     followRealTime: () => void time.followRealTime(),
     inject: server.inject,
-    on: journal.on,
+    on: eventLog.on,
     requests: server.requests,
-    logs: () => journal.logs(),
+    logs: () => eventLog.logs(),
     stop: () => (stopping ??= stop()),
   }
   if (options.realTime) cloud.followRealTime()

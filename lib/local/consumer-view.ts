@@ -6,9 +6,9 @@ import { refuseUnknownKeys } from '../spelling.ts'
 import type { PendingSchedule } from './aws/scheduler.ts'
 import { sdkMessage } from './aws/sqs-message.ts'
 import type { World } from './aws/world.ts'
+import type { EventLog, LogLine } from './event-log.ts'
 import type { RecordedRequest } from './faults.ts'
 import type { LocalServer } from './http/server.ts'
-import type { Journal, LogLine } from './journal.ts'
 
 export interface SendOptions {
   /** In the AWS SDK's shape. */
@@ -50,7 +50,7 @@ export interface LocalConsumer {
   setTimeout(seconds: number): void
 }
 
-export function consumerView(settings: ConsumerSettings, world: World, server: LocalServer, journal: Journal) {
+export function consumerView(settings: ConsumerSettings, world: World, server: LocalServer, eventLog: EventLog) {
   const work = world.sqs.queue(settings.queueUrl)
   const dead = world.sqs.queue(settings.deadLetterQueueUrl)
 
@@ -84,7 +84,7 @@ export function consumerView(settings: ConsumerSettings, world: World, server: L
       deadLetterQueue: dead.size(),
     }),
     requests: () => server.requests().flatMap(({ by, ...request }) => (by === settings.consumer ? [request] : [])),
-    logs: () => journal.logs(settings.consumer),
+    logs: () => eventLog.logs(settings.consumer),
   }
   return view
 }

@@ -1,6 +1,6 @@
 import { AwsError, type Service } from '../aws/transport.ts'
 import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
-import { Refusal } from './aws/refusal.ts'
+import { ServiceError } from './aws/service-error.ts'
 
 export interface RecordedRequest {
   /** The name of the consumer or function that made it. Absent for any other caller. */
@@ -50,7 +50,7 @@ export function faults() {
       return () => void active.delete(entry)
     },
 
-    /** Carries a request out, unless a fault has other plans. */
+    /** Carries a request out, or fails it as the first matching fault says. */
     async apply(request: Required<Pick<RecordedRequest, 'input'>> & RecordedRequest, send: Send): Promise<unknown> {
       const fits = ({ kind }: Fault) =>
         kind !== 'fail-entry' || (request.service === 'sqs' && 'Entries' in request.input)
@@ -59,7 +59,7 @@ export function faults() {
       fault.times--
 
       const refuse = (name: string, status: number) =>
-        new Refusal(name, 'An injected fault.', status).toAwsError(request)
+        new ServiceError(name, 'An injected fault.', status).toAwsError(request)
       switch (fault.kind) {
         case 'fail':
           throw refuse('InternalFailure', 500)

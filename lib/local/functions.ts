@@ -3,37 +3,37 @@ import type { SQSEvent } from 'aws-lambda'
 import type { World } from './aws/world.ts'
 import { consumerView } from './consumer-view.ts'
 import { type DeployedFunction, deployConsumer, deployShared, REPLAY_FUNCTION } from './deployment.ts'
+import { type EventLog, errorLine } from './event-log.ts'
 import { type InvokeOptions, localFunction, type Runtime } from './function.ts'
 import type { LocalServer } from './http/server.ts'
-import { errorLine, type Journal } from './journal.ts'
 import { nextTraceHeader } from './lineage.ts'
 import { type ConsumerOptions, checkTimeout } from './options.ts'
 import { setVariables } from './own-clients.ts'
 import { poll } from './poller.ts'
 
 /** What the functions of one kit share. */
-export interface Site {
+export interface KitContext {
   world: World
   server: LocalServer
-  journal: Journal
-  /** Has something done when the kit stops. */
+  eventLog: EventLog
+  /** Registers a clean-up for when the kit stops. */
   atStop(release: () => unknown): void
 }
 
-export function startReplayFunction(site: Site) {
+export function startReplayFunction(kit: KitContext) {
   const runtime = async () => (await import('../dead-letters/handler.ts')).handler
-  return start(site, deployShared(site.world), runtime).invoke
+  return start(kit, deployShared(kit.world), runtime).invoke
 }
 
 export type RunningConsumer = Awaited<ReturnType<typeof startConsumer>>
 
-export async function startConsumer(site: Site, name: string, options: ConsumerOptions) {
-  const { world, server, journal } = site
+export async function startConsumer(kit: KitContext, name: string, options: ConsumerOptions) {
+  const { world, server, eventLog } = kit
   const { fifo, batchSize = 10 } = options
   let { timeoutSeconds } = options
-  const { runtime, version } = await codeOf(site, options)
+  const { runtime, version } = await codeOf(kit, options)
   const deployed = deployConsumer(world, name, { fifo, timeoutSeconds, version })
-  const { invoke, warm } = start(site, { ...deployed, env: { ...options.env, ...deployed.env } }, runtime, name)
+  const { invoke, warm } = start(kit, { ...deployed, env: { ...options.env, ...deployed.env } }, runtime, name)
   world.lambda.define(deployed.functionName, (event) => invoke(event))
   await warm()
 
@@ -45,7 +45,7 @@ export async function startConsumer(site: Site, name: string, options: ConsumerO
     queueArn,
     batchSize,
     invoke(event: SQSEvent) {
-      journal.emit({ type: 'delivered', records: event.Records }, name)
+      eventLog.emit({ type: 'delivered', records: event.Records }, name)
       const causes = event.Records.map(({ attributes }) => attributes.AWSTraceHeader)
       return invoke(event, { causes, timeoutSeconds })
     },
@@ -53,7 +53,7 @@ export async function startConsumer(site: Site, name: string, options: ConsumerO
   return {
     queue,
     view: {
-      ...consumerView(deployed.settings, world, server, journal),
+      ...consumerView(deployed.settings, world, server, eventLog),
       setTimeout(seconds: number): void {
         checkTimeout("setTimeout()'s argument", seconds)
         timeoutSeconds = seconds
@@ -61,13 +61,13 @@ export async function startConsumer(site: Site, name: string, options: ConsumerO
     },
     async deliver(): Promise<boolean> {
       if (queue.nextDueAt() > world.now()) return false
-      await poll({ ...mapping, report: (polled) => journal.emit({ type: 'returned', ...polled }, name) })
+      await poll({ ...mapping, report: (polled) => eventLog.emit({ type: 'returned', ...polled }, name) })
       return true
     },
   }
 }
 
-async function codeOf(site: Site, { handler, env = {}, memoryMb, bundling }: ConsumerOptions) {
+async function codeOf(kit: KitContext, { handler, env = {}, memoryMb, bundling }: ConsumerOptions) {
   if (typeof handler === 'function') {
     const runtime: Runtime = async () => (event, context) => {
       // Another consumer may have given the same variables other values.
@@ -79,15 +79,15 @@ async function codeOf(site: Site, { handler, env = {}, memoryMb, bundling }: Con
   // Loading esbuild would slow the start of every kit.
   const { bundled } = await import('./child/bundled.ts')
   const code = bundled(typeof handler === 'string' ? handler : fileURLToPath(handler), { memoryMb, bundling })
-  site.atStop(code.remove)
+  kit.atStop(code.remove)
   return code
 }
 
-/** The replay function is the one that is no `consumer`. */
-function start(site: Site, deployed: DeployedFunction<unknown>, runtime: Runtime, consumer?: string) {
-  const { world, server, journal } = site
+/** Starts a consumer's function or, when no `consumer` is named, the replay function. */
+function start(kit: KitContext, deployed: DeployedFunction<unknown>, runtime: Runtime, consumer?: string) {
+  const { world, server, eventLog } = kit
   const name = consumer ?? REPLAY_FUNCTION
-  const write = (line: string) => journal.write(name, line, consumer)
+  const write = (line: string) => eventLog.write(name, line, consumer)
   const { invoke, warm, stop } = localFunction({
     ...deployed,
     env: { ...deployed.env, ...server.env },
@@ -96,7 +96,7 @@ function start(site: Site, deployed: DeployedFunction<unknown>, runtime: Runtime
     write,
     admit: (signal) => server.admit(name, signal),
   })
-  site.atStop(stop)
+  kit.atStop(stop)
 
   return {
     warm,

@@ -1,7 +1,7 @@
 export type { PendingSchedule } from './aws/scheduler.ts'
 export { type Cloud, type Kit, startCloud } from './cloud.ts'
 export type { Depths, LocalConsumer, SendOptions } from './consumer-view.ts'
+export type { LocalEvent, LogLine } from './event-log.ts'
 export type { Fault, RecordedRequest } from './faults.ts'
-export type { LocalEvent, LogLine } from './journal.ts'
 export { type Local, type LocalOptions, startLocal } from './local.ts'
 export type { CloudOptions, ConsumerOptions } from './options.ts'

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { md5 } from './aws/sqs-rules.ts'
 import { functionError } from './function.ts'
 
-const MOST_INVOCATIONS = 16
+const MAX_INVOCATIONS = 16
 
 /**
  * The trace header of an invocation, given those of its messages. It counts how often each function has run in this
@@ -18,8 +18,8 @@ export function nextTraceHeader(functionName: string, headers: (string | undefin
   }
   const own = md5(functionName).slice(0, 8)
   const before = (counts.get(own) ?? -1) + 1
-  if (before >= MOST_INVOCATIONS) {
-    const message = `Lambda stopped ${functionName}: it has run ${MOST_INVOCATIONS} times in one chain of sends.`
+  if (before >= MAX_INVOCATIONS) {
+    const message = `Lambda stopped ${functionName}: it has run ${MAX_INVOCATIONS} times in one chain of sends.`
     throw functionError('RecursiveInvocationException', message)
   }
   counts.set(own, before)

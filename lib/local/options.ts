@@ -1,9 +1,9 @@
 import type { BundlingOptions } from '../bundling/bundle.ts'
 import type { Duration } from '../duration.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
-import { isWhole } from './aws/refusal.ts'
+import { isWhole } from './aws/service-error.ts'
+import type { LocalEvent } from './event-log.ts'
 import type { Handler } from './function.ts'
-import type { LocalEvent } from './journal.ts'
 
 export interface FunctionSettings {
   /** @default false */

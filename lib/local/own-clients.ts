@@ -1,5 +1,5 @@
 import type { Environment } from '../settings.ts'
-import { Refusal } from './aws/refusal.ts'
+import { ServiceError } from './aws/service-error.ts'
 import { localEnvironment, withoutAws } from './environment.ts'
 import { originOf } from './http/callers.ts'
 import { rpc } from './http/json-protocols.ts'
@@ -8,7 +8,7 @@ import { keepQueueUrlsLocal } from './queue-urls.ts'
 
 const kits: { serve: Serve; env: Environment }[] = []
 const originals = new Map<string, string | undefined>()
-let door: Promise<string> | undefined
+let sharedEndpoint: Promise<string> | undefined
 let releaseQueueUrls = () => {}
 
 /**
@@ -16,10 +16,10 @@ let releaseQueueUrls = () => {}
  * names one endpoint for the life of the process. It passes each request to the kit whose handler made it, or else to
  * the newest.
  */
-async function openDoor(): Promise<string> {
-  const { endpoint, server } = await listen(async (asked) => {
-    const kit = originOf(asked) ?? kits.at(-1)
-    return kit ? kit.serve(asked) : rpc.refuse(new Refusal('NoLocalAws', 'The test kit has stopped.'))
+async function startSharedEndpoint(): Promise<string> {
+  const { endpoint, server } = await listen(async (httpRequest) => {
+    const kit = originOf(httpRequest) ?? kits.at(-1)
+    return kit ? kit.serve(httpRequest) : rpc.refuse(new ServiceError('NoLocalAws', 'The test kit has stopped.'))
   })
   server.unref().on('connection', (socket) => socket.unref())
   return endpoint
@@ -27,8 +27,8 @@ async function openDoor(): Promise<string> {
 
 /** Sends this process's default-configured SDK clients to a kit, and sets `env`, until the returned function is called. */
 export async function redirectOwnClients(serve: Serve, env: Environment): Promise<() => void> {
-  door ??= openDoor()
-  const endpoint = await door
+  sharedEndpoint ??= startSharedEndpoint()
+  const endpoint = await sharedEndpoint
   const kit = { serve, env: { ...withoutAws(process.env), ...localEnvironment(endpoint), ...env } }
   if (kits.push(kit) === 1) releaseQueueUrls = keepQueueUrlsLocal(endpoint)
   setVariables(kit.env)

@@ -2,7 +2,7 @@ import type { ReceiveMessageResult } from '@aws-sdk/client-sqs'
 import type { SQSEvent, SQSRecord } from 'aws-lambda'
 import type { Transport } from '../aws/transport.ts'
 import { isFifo } from '../settings.ts'
-import { MOST_PAYLOAD_BYTES } from './aws/lambda.ts'
+import { MAX_PAYLOAD_BYTES } from './aws/lambda.ts'
 import { EVERYTHING } from './aws/sqs-message.ts'
 import { acknowledgedBy, bytesOf, eventsOf, recordOf } from './sqs-event.ts'
 
@@ -49,7 +49,7 @@ export async function poll(mapping: Mapping): Promise<Polled[]> {
 
 async function receive(mapping: Mapping): Promise<SQSRecord[]> {
   const records: SQSRecord[] = []
-  for (let bytes = 0; records.length < mapping.batchSize && bytes < MOST_PAYLOAD_BYTES; ) {
+  for (let bytes = 0; records.length < mapping.batchSize && bytes < MAX_PAYLOAD_BYTES; ) {
     const MaxNumberOfMessages = Math.min(10, mapping.batchSize - records.length)
     const answer: ReceiveMessageResult = Object(
       await call(mapping, 'ReceiveMessage', { MaxNumberOfMessages, ...EVERYTHING }),

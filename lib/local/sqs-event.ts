@@ -1,7 +1,7 @@
 import type { Message } from '@aws-sdk/client-sqs'
 import type { SQSEvent, SQSRecord } from 'aws-lambda'
 import { mapValues } from '../message/message.ts'
-import { MOST_PAYLOAD_BYTES } from './aws/lambda.ts'
+import { MAX_PAYLOAD_BYTES } from './aws/lambda.ts'
 
 /** A received message, as Lambda shows it to a function. */
 export function recordOf(message: Message, queueArn: string): SQSRecord {
@@ -44,7 +44,7 @@ export function eventsOf(records: SQSRecord[]): SQSEvent[] {
     const bytes = bytesOf(record)
     if (bytes > room) {
       events.push({ Records: [] })
-      room = MOST_PAYLOAD_BYTES - '{"Records":[]}'.length
+      room = MAX_PAYLOAD_BYTES - '{"Records":[]}'.length
     }
     events.at(-1)?.Records.push(record)
     room -= bytes

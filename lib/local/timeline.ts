@@ -18,7 +18,7 @@ type Sleep = (milliseconds: number) => Promise<void>
 
 // A policy allows a message 1,000 attempts, and SQS allows it 1,000 receives.
 const ROUNDS_PER_MESSAGE = 2500
-const MOST_ROUNDS = 1_000_000
+const MAX_ROUNDS = 1_000_000
 const REAL_TIME_TICK_MS = 20
 
 /** Decides what happens next, and moves the clock there. It takes one step at a time, whoever asks. */
@@ -32,12 +32,12 @@ export function timeline(clock: Clock, world: World, work: Work) {
   let nextSweepAt = startedAt + HOUR
   let stopped = false
 
-  function announce(): void {
+  function notifyChange(): void {
     change.resolve()
     change = signal()
   }
 
-  const someoneIsAwake = () => [...runs].some((sleeps) => sleeps.size === 0)
+  const isAnyInvocationWorking = () => [...runs].some((sleeps) => sleeps.size === 0)
 
   function wake(): boolean {
     const due = [...sleepers.takeUpTo(clock.now())]
@@ -60,7 +60,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
   function step(limit: () => number, sweeping = false): Promise<'worked' | 'moved' | 'idle'> {
     const taken = turn.then(async () => {
       // On the virtual clock a function's own work takes no time, so nothing else happens meanwhile.
-      while (!clock.isRunning() && someoneIsAwake()) await change.promise.then(breathe)
+      while (!clock.isRunning() && isAnyInvocationWorking()) await change.promise.then(nextTurn)
       if (stopped || limit() === Number.NEGATIVE_INFINITY) return 'idle'
       if (await act(sweeping)) return 'worked'
       const times = [work.nextDeliveryAt(), world.scheduler.nextDueAt(), world.lambda.nextDueAt(), sleepers.firstRank]
@@ -70,7 +70,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
       return 'moved'
     })
     // The turn of the event loop lets a function's end be acted on, and keeps timers and signals alive in a long run.
-    turn = taken.then(breathe, breathe)
+    turn = taken.then(nextTurn, nextTurn)
     return taken
   }
 
@@ -88,10 +88,11 @@ export function timeline(clock: Clock, world: World, work: Work) {
       const outcome = await step(() => end, bounded)
       if (stopped) throw new Error(`${caller} cannot go on: the test kit has stopped.`)
       if (outcome === 'idle') return
-      // Time that passes brings a bounded run nearer to its end, and a function's timeout ends what it feeds in.
+      // Count only the rounds that could go on for ever. advance() ends once its time has passed, and a replay's
+      // messages stop when the replay function times out.
       if (outcome === 'moved' && bounded) rounds = 0
       if (outcome === 'worked' && !replaying) rounds++
-      if (rounds > Math.min(peak * ROUNDS_PER_MESSAGE, MOST_ROUNDS)) {
+      if (rounds > Math.min(peak * ROUNDS_PER_MESSAGE, MAX_ROUNDS)) {
         throw new Error(
           `${caller} gave up after ${rounds} rounds, with ${work.backlog()} messages on work queues and ` +
             `${world.scheduler.pendingCount()} schedules pending. Something keeps making new work, such as a handler ` +
@@ -122,13 +123,13 @@ export function timeline(clock: Clock, world: World, work: Work) {
           }
           sleeps.add(sleeper)
           sleepers.set(sleeper, clock.now() + milliseconds)
-          announce()
+          notifyChange()
         })
       runs.add(sleeps)
       const result = invoke(sleep).finally(() => {
         runs.delete(sleeps)
         for (const sleeper of sleeps) sleepers.delete(sleeper)
-        announce()
+        notifyChange()
       })
       const driving = async () => {
         const untilItEnds = () => (runs.has(sleeps) ? Number.POSITIVE_INFINITY : Number.NEGATIVE_INFINITY)
@@ -145,7 +146,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
       if (clock.isRunning()) return
       skipMissedSweeps()
       clock.run()
-      announce()
+      notifyChange()
       while (!stopped) {
         if ((await step(clock.now, true)) === 'idle') await setTimeout(REAL_TIME_TICK_MS)
       }
@@ -158,7 +159,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
   }
 }
 
-const breathe = () => setImmediate()
+const nextTurn = () => setImmediate()
 
 function signal() {
   let resolve = () => {}

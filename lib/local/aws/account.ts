@@ -15,7 +15,7 @@ export type AwsEvent =
   | { type: 'due'; group: string; name: string; target: string; input?: string; error?: string }
 
 /** All that the stand-ins take from outside. With the same answers they behave the same. */
-export interface Surroundings {
+export interface WorldContext {
   now(): number
   uuid(): string
   observe(event: AwsEvent): void

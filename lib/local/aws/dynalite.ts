@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module'
-import type { Store } from './dynamodb-store.ts'
-import { Refusal } from './refusal.ts'
+import { ServiceError } from './service-error.ts'
 
 const require = createRequire(import.meta.url)
 const modules = new Map<string, ReturnType<typeof require>>()
@@ -15,7 +14,7 @@ export const itemSize = (item: unknown): number => load('db').itemSize(item)
 type Done = (error: unknown, output?: unknown) => void
 
 /** Runs dynalite's validation and action for one operation, as its HTTP server would. */
-export function perform(store: Store, operation: string, input: object, done: Done): void {
+export function perform(store: object, operation: string, input: object, done: Done): void {
   const { checkTypes, checkValidations, toLowerFirst } = load('validations')
   const { types, custom } = load(`validations/${toLowerFirst(operation)}`)
   let data: object
@@ -24,16 +23,16 @@ export function perform(store: Store, operation: string, input: object, done: Do
     data = checkTypes(JSON.parse(JSON.stringify(input)), types)
     checkValidations(data, types, custom, store)
   } catch (error) {
-    done(refusalOf(error))
+    done(serviceErrorOf(error))
     return
   }
   load(`actions/${toLowerFirst(operation)}`)(store, data, (error: unknown, output: unknown) =>
-    error ? done(refusalOf(error)) : done(undefined, JSON.parse(JSON.stringify(output ?? {}))),
+    error ? done(serviceErrorOf(error)) : done(undefined, JSON.parse(JSON.stringify(output ?? {}))),
   )
 }
 
 /** For all but Query and Scan, which read a stream. */
-export function performNow<Output = object>(store: Store, operation: string, input: object): Output {
+export function performNow<Output = object>(store: object, operation: string, input: object): Output {
   let result: { error: unknown; output: unknown } = { error: new Error(`${operation} did not finish.`), output: {} }
   perform(store, operation, input, (error, output) => {
     result = { error, output }
@@ -43,9 +42,9 @@ export function performNow<Output = object>(store: Store, operation: string, inp
   return result.output as Output
 }
 
-function refusalOf(error: unknown): unknown {
+function serviceErrorOf(error: unknown): unknown {
   const { statusCode, body } = Object(error)
   if (!statusCode) return error
   const name = body.__type.split('#').at(-1)
-  return new Refusal(name, body.message || body.Message || name, statusCode)
+  return new ServiceError(name, body.message || body.Message || name, statusCode)
 }

@@ -6,11 +6,11 @@ type Done = (error?: unknown, value?: unknown) => void
 type Range = { gt?: string; gte?: string; lt?: string; lte?: string; reverse?: boolean; limit?: number }
 type Description = { TableStatus: string; GlobalSecondaryIndexes?: { IndexStatus: string }[] }
 
-const MOST_ITEM_BYTES = 409_600
+const MAX_ITEM_BYTES = 409_600
 
 const failure = (__type: string, message: string) => ({ statusCode: 400, body: { __type, message } })
 
-/** Nothing interleaves with a synchronous action, so a lock has nothing to keep out. */
+/** dynalite locks each key. Every action here is synchronous, so the lock can be granted at once. */
 const lock = (_key: string, run: (release: (done: Done) => Done) => void) => run((done) => done)
 
 /** The rows of a table or an index, as JSON by dynalite's key. */
@@ -34,7 +34,7 @@ class Rows {
     const row = JSON.stringify(value)
     const bytes = Buffer.byteLength(row)
     // dynalite has counted characters, where DynamoDB counts bytes.
-    if (bytes > MOST_ITEM_BYTES && itemSize(value) + bytes - row.length > MOST_ITEM_BYTES) {
+    if (bytes > MAX_ITEM_BYTES && itemSize(value) + bytes - row.length > MAX_ITEM_BYTES) {
       done(failure('ValidationException', 'Item size has exceeded the maximum allowed size'))
       return
     }
@@ -93,17 +93,17 @@ export function store() {
   const tables = new Map<string, Description>()
   const rows = new Map<string, Map<string, Rows>>()
   const created = new WeakSet<Description>()
-  let journal: (() => void)[] | undefined
+  let undoLog: (() => void)[] | undefined
 
   function rowsOf(table: string, index = ''): Rows {
     const ofTable = rows.get(table) ?? new Map<string, Rows>()
-    const found = ofTable.get(index) ?? new Rows((undo) => journal?.push(undo))
+    const found = ofTable.get(index) ?? new Rows((undo) => undoLog?.push(undo))
     rows.set(table, ofTable.set(index, found))
     return found
   }
 
   return {
-    options: { maxItemSize: MOST_ITEM_BYTES, createTableMs: 0 },
+    options: { maxItemSize: MAX_ITEM_BYTES, createTableMs: 0 },
     tableDb: {
       lock,
       awsAccountId: ACCOUNT,
@@ -135,18 +135,18 @@ export function store() {
     /** Undoes what `write` changed if it throws, or if that is not to be kept. */
     atomically<Output>(write: () => Output, { keep = true } = {}): Output {
       const undos: (() => void)[] = []
-      const outer = journal
+      const outer = undoLog
       let kept = false
-      journal = undos
+      undoLog = undos
       try {
         const output = write()
         kept = keep
         return output
       } finally {
-        journal = undefined
+        undoLog = undefined
         if (kept) outer?.push(...undos)
         else for (const undo of undos.reverse()) undo()
-        journal = outer
+        undoLog = outer
       }
     },
   }

@@ -1,7 +1,7 @@
 import type { Operations } from './account.ts'
 import { perform, performNow } from './dynalite.ts'
 import { store } from './dynamodb-store.ts'
-import { isWhole, Refusal } from './refusal.ts'
+import { isWhole, ServiceError } from './service-error.ts'
 
 type Item = Record<string, unknown>
 
@@ -88,14 +88,16 @@ export function dynamodb() {
       const actions = TransactItems.flatMap((action) => Object.entries(action))
       const targets = new Set(actions.map(([, input]) => JSON.stringify([input.TableName, keyOf(input)])))
       if (!isWhole(actions.length, 1, 100) || targets.size < actions.length) {
-        throw new Refusal('ValidationException', 'A transaction has 1 to 100 actions, and no two on one item.')
+        throw new ServiceError('ValidationException', 'A transaction has 1 to 100 actions, and no two on one item.')
       }
       tables.atomically(() => {
         const CancellationReasons = actions.map(reasonOf)
         const codes = CancellationReasons.map(({ Code }) => Code)
         if (codes.every((code) => code === 'None')) return
         const message = `Transaction cancelled, please refer cancellation reasons for specific reasons [${codes.join(', ')}]`
-        throw Object.assign(new Refusal('TransactionCanceledException', message), { details: { CancellationReasons } })
+        throw Object.assign(new ServiceError('TransactionCanceledException', message), {
+          details: { CancellationReasons },
+        })
       })
     },
   } satisfies Operations
@@ -103,6 +105,6 @@ export function dynamodb() {
   return { operations }
 }
 
-function failedItsCondition(error: unknown): error is Refusal {
-  return error instanceof Refusal && error.name === 'ConditionalCheckFailedException'
+function failedItsCondition(error: unknown): error is ServiceError {
+  return error instanceof ServiceError && error.name === 'ConditionalCheckFailedException'
 }

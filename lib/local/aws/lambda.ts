@@ -1,11 +1,11 @@
 import { parsed } from '../../message/is-json.ts'
 import { MINUTE } from '../../settings.ts'
-import type { Operations, Surroundings } from './account.ts'
+import type { Operations, WorldContext } from './account.ts'
 import { Heap } from './heap.ts'
-import { Refusal } from './refusal.ts'
+import { ServiceError } from './service-error.ts'
 
-export const MOST_PAYLOAD_BYTES = 6 * 1024 * 1024
-const MOST_EVENT_BYTES = 1024 * 1024
+export const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024
+const MAX_EVENT_BYTES = 1024 * 1024
 
 export interface InvokeOutput {
   /** JSON: the function's answer, or its error. */
@@ -16,22 +16,22 @@ export interface InvokeOutput {
 export type FunctionCode = (event: unknown, invocationType: 'RequestResponse' | 'Event') => Promise<unknown>
 
 export function checkRequest(payload: string, type: Parameters<FunctionCode>[1]): void {
-  const most = type === 'Event' ? MOST_EVENT_BYTES : MOST_PAYLOAD_BYTES
+  const most = type === 'Event' ? MAX_EVENT_BYTES : MAX_PAYLOAD_BYTES
   if (Buffer.byteLength(payload) > most) {
     const message = `Request must be smaller than ${most} bytes for the InvokeFunction operation`
-    throw new Refusal('RequestEntityTooLargeException', message, 413)
+    throw new ServiceError('RequestEntityTooLargeException', message, 413)
   }
   if (parsed(payload) === undefined) {
-    throw new Refusal('InvalidRequestContentException', 'Could not parse request body into json.')
+    throw new ServiceError('InvalidRequestContentException', 'Could not parse request body into json.')
   }
 }
 
 /** A function's answer as JSON, if it is not too large. */
 export function payloadOf(answer: unknown): string {
   const payload = JSON.stringify(answer) ?? 'null'
-  if (Buffer.byteLength(payload) <= MOST_PAYLOAD_BYTES) return payload
-  const message = `Response payload size exceeded maximum allowed payload size (${MOST_PAYLOAD_BYTES} bytes).`
-  throw new Refusal('Function.ResponseSizeTooLarge', message)
+  if (Buffer.byteLength(payload) <= MAX_PAYLOAD_BYTES) return payload
+  const message = `Response payload size exceeded maximum allowed payload size (${MAX_PAYLOAD_BYTES} bytes).`
+  throw new ServiceError('Function.ResponseSizeTooLarge', message)
 }
 
 async function outputOf(run: () => Promise<unknown>): Promise<InvokeOutput> {
@@ -46,13 +46,13 @@ async function outputOf(run: () => Promise<unknown>): Promise<InvokeOutput> {
 
 export type Lambda = ReturnType<typeof lambda>
 
-export function lambda(world: Surroundings) {
+export function lambda(world: WorldContext) {
   const functions = new Map<string, FunctionCode>()
   const events = new Heap<{ run(): Promise<unknown>; failures: number }>()
 
   function prepare(nameOrArn: string, payload: string, type: Parameters<FunctionCode>[1]) {
     const code = functions.get(nameOrArn.replace(/^.*:function:/, '').replace(/:\$LATEST$/, ''))
-    if (!code) throw new Refusal('ResourceNotFoundException', `Function not found: ${nameOrArn}`, 404)
+    if (!code) throw new ServiceError('ResourceNotFoundException', `Function not found: ${nameOrArn}`, 404)
     checkRequest(payload, type)
     return () => code(JSON.parse(payload), type)
   }

@@ -1,7 +1,7 @@
 import { MOST_MESSAGE_BYTES } from '../../message/message.ts'
 import { isFifo } from '../../settings.ts'
-import { isWhole } from './refusal.ts'
-import { invalid, refusal } from './sqs-rules.ts'
+import { isWhole } from './service-error.ts'
+import { invalid, sqsError } from './sqs-rules.ts'
 
 export type QueueAttributes = Record<string, string>
 
@@ -27,13 +27,13 @@ export function queueSettings(name: string, given: QueueAttributes) {
     )
   }
   const unknown = Object.keys(given).find((key) => !COMMON.includes(key) && !(fifo && FIFO_ONLY.includes(key)))
-  if (unknown) throw refusal('InvalidAttributeName', `Unknown Attribute ${unknown}.`)
+  if (unknown) throw sqsError('InvalidAttributeName', `Unknown Attribute ${unknown}.`)
 
   const attributes = { ...given }
   for (const [key, { least, most, usual }] of Object.entries(RANGES)) {
     attributes[key] = String(given[key] ?? usual)
     if (!isWhole(Number(attributes[key]), least, most)) {
-      throw refusal('InvalidAttributeValue', `Invalid value for the parameter ${key}.`)
+      throw sqsError('InvalidAttributeValue', `Invalid value for the parameter ${key}.`)
     }
   }
   return {

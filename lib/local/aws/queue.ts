@@ -1,9 +1,9 @@
 import type { Content } from '../../message/message.ts'
 import { HOUR, MINUTE, SECOND } from '../../settings.ts'
-import { arnOf, type Surroundings } from './account.ts'
+import { arnOf, type WorldContext } from './account.ts'
 import { Heap } from './heap.ts'
 import type { QueueSettings } from './queue-settings.ts'
-import { invalid, refusal } from './sqs-rules.ts'
+import { invalid, sqsError } from './sqs-rules.ts'
 
 export interface Posted extends Content {
   groupId?: string
@@ -31,7 +31,7 @@ interface Lane {
   inFlight: number
 }
 
-const MOST_IN_FLIGHT = 120_000
+const MAX_IN_FLIGHT = 120_000
 
 /** One queue's messages through time. Only `messages` takes longer than the logarithm of their number. */
 export class Queue {
@@ -39,7 +39,7 @@ export class Queue {
   readonly arn: string
   settings: QueueSettings
   deadLetterQueue?: Queue
-  readonly #world: Surroundings
+  readonly #world: WorldContext
   readonly #messages = new Map<string, Queued>()
   readonly #hidden = new Heap<Queued>()
   readonly #byAge = new Heap<Queued>()
@@ -50,7 +50,7 @@ export class Queue {
   readonly #recentByAge = new Heap<string>()
   #order = 0
 
-  constructor(name: string, settings: QueueSettings, world: Surroundings) {
+  constructor(name: string, settings: QueueSettings, world: WorldContext) {
     this.name = name
     this.arn = arnOf('sqs', name)
     this.settings = settings
@@ -76,7 +76,7 @@ export class Queue {
 
   receive(most: number, visibilitySeconds = this.settings.visibilitySeconds): Queued[] {
     const now = this.#catchUp()
-    const room = Math.min(most, MOST_IN_FLIGHT - this.#depth.inFlight)
+    const room = Math.min(most, MAX_IN_FLIGHT - this.#depth.inFlight)
     const received: Queued[] = []
     for (let lane = this.#openLanes.first; lane && received.length < room; lane = this.#openLanes.first) {
       for (let message = lane.visible.first; message && received.length < room; message = lane.visible.first) {
@@ -100,7 +100,7 @@ export class Queue {
     const now = this.#catchUp()
     const message = this.#holderOf(receiptHandle)
     if (!message) throw invalid('Message does not exist or is not available for visibility timeout change.')
-    if (message.state !== 'inFlight') throw refusal('MessageNotInflight', 'The message is not in flight.')
+    if (message.state !== 'inFlight') throw sqsError('MessageNotInflight', 'The message is not in flight.')
     const until = now + seconds * SECOND
     // On AWS some time has always passed since the receive, so the last instant is out of reach too.
     if (until >= (message.receivedAt ?? now) + 12 * HOUR) {
@@ -145,14 +145,14 @@ export class Queue {
   /** When a receive could next find something. Infinity if the queue is empty. */
   nextDueAt(): number {
     const now = this.#catchUp()
-    const canReceive = this.#openLanes.size > 0 && this.#depth.inFlight < MOST_IN_FLIGHT
+    const canReceive = this.#openLanes.size > 0 && this.#depth.inFlight < MAX_IN_FLIGHT
     return canReceive ? now : this.#hidden.firstRank
   }
 
   #holderOf(receiptHandle: string): Queued | undefined {
     const [queue, id = '', count] = receiptHandle.split('/')
     if (queue !== this.name || !count) {
-      throw refusal(
+      throw sqsError(
         'ReceiptHandleIsInvalid',
         `The input receipt handle "${receiptHandle}" is not a valid receipt handle.`,
       )
@@ -201,7 +201,7 @@ export class Queue {
     this.#count(message, 1)
   }
 
-  /** Enters a message in, or strikes it from, everything that depends on its state. */
+  /** Adds a message to the heaps and counts for its state, or removes it from them. */
   #count(message: Queued, change: 1 | -1): void {
     const key = this.settings.fifo ? message.groupId : undefined
     const lane = this.#lanes.get(key) ?? { visible: new Heap<Queued>(), inFlight: 0 }

@@ -1,5 +1,5 @@
-import type { Operations, Surroundings } from './account.ts'
-import { Refusal } from './refusal.ts'
+import type { Operations, WorldContext } from './account.ts'
+import { ServiceError } from './service-error.ts'
 import { md5 } from './sqs-rules.ts'
 
 export interface StoredObject {
@@ -19,25 +19,25 @@ type Put = Address &
   }
 type List = { Bucket: string; Prefix?: string; MaxKeys?: number; ContinuationToken?: string; StartAfter?: string }
 
-export function s3(world: Surroundings) {
+export function s3(world: WorldContext) {
   const buckets = new Map<string, Map<string, StoredObject>>()
 
   function bucket(name: string): Map<string, StoredObject> {
     const found = buckets.get(name)
-    if (!found) throw new Refusal('NoSuchBucket', 'The specified bucket does not exist', 404)
+    if (!found) throw new ServiceError('NoSuchBucket', 'The specified bucket does not exist', 404)
     return found
   }
 
   function object({ Bucket, Key }: Address): StoredObject {
     const found = bucket(Bucket).get(Key)
-    if (!found) throw new Refusal('NoSuchKey', 'The specified key does not exist.', 404)
+    if (!found) throw new ServiceError('NoSuchKey', 'The specified key does not exist.', 404)
     return found
   }
 
   const operations = {
     CreateBucket({ Bucket }: { Bucket: string }) {
       if (!/^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/.test(Bucket)) {
-        throw new Refusal('InvalidBucketName', 'The specified bucket is not valid.')
+        throw new ServiceError('InvalidBucketName', 'The specified bucket is not valid.')
       }
       if (!buckets.has(Bucket)) buckets.set(Bucket, new Map())
     },
@@ -45,10 +45,14 @@ export function s3(world: Surroundings) {
 
     PutObject({ Bucket, Key, Body = '', IfNoneMatch, IfMatch, ContentType = 'binary/octet-stream', Metadata }: Put) {
       const objects = bucket(Bucket)
-      if (Buffer.byteLength(Key) > 1024) throw new Refusal('KeyTooLongError', 'Your key is too long')
-      if (IfNoneMatch && IfNoneMatch !== '*') throw new Refusal('NotImplemented', 'If-None-Match must be *', 501)
+      if (Buffer.byteLength(Key) > 1024) throw new ServiceError('KeyTooLongError', 'Your key is too long')
+      if (IfNoneMatch && IfNoneMatch !== '*') throw new ServiceError('NotImplemented', 'If-None-Match must be *', 501)
       if ((IfNoneMatch && objects.has(Key)) || (IfMatch && object({ Bucket, Key }).ETag !== IfMatch)) {
-        throw new Refusal('PreconditionFailed', 'At least one of the pre-conditions you specified did not hold', 412)
+        throw new ServiceError(
+          'PreconditionFailed',
+          'At least one of the pre-conditions you specified did not hold',
+          412,
+        )
       }
       const Bytes = Buffer.from(Body)
       const ETag = `"${md5(Bytes)}"`

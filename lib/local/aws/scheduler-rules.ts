@@ -1,7 +1,7 @@
 import { MAX_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
 import { parsed } from '../../message/is-json.ts'
 import { isFifo } from '../../settings.ts'
-import { isWhole, Refusal } from './refusal.ts'
+import { isWhole, ServiceError } from './service-error.ts'
 
 export interface Target {
   Arn: string
@@ -28,7 +28,7 @@ export interface ScheduleInput {
 export const UNIVERSAL_SEND = 'arn:aws:scheduler:::aws-sdk:sqs:sendMessage'
 
 function demand(holds: unknown, message: string): void {
-  if (!holds) throw new Refusal('ValidationException', message)
+  if (!holds) throw new ServiceError('ValidationException', message)
 }
 
 export function checkName(member: string, name: string | undefined): void {

@@ -1,9 +1,9 @@
 import { mapValues } from '../../message/message.ts'
-import { ACCOUNT, arnOf, type Operations, REGION, type Surroundings } from './account.ts'
+import { ACCOUNT, arnOf, type Operations, REGION, type WorldContext } from './account.ts'
 import { Heap } from './heap.ts'
 import type { Lambda } from './lambda.ts'
-import { Refusal } from './refusal.ts'
 import { checkedDueAt, checkName, type ScheduleInput, UNIVERSAL_SEND } from './scheduler-rules.ts'
+import { ServiceError } from './service-error.ts'
 import type { Sqs } from './sqs.ts'
 
 export interface PendingSchedule {
@@ -26,19 +26,19 @@ type Named = { Name: string; GroupName?: string }
 export type Scheduler = ReturnType<typeof scheduler>
 
 /** `lateness` is asked once for each schedule: how many milliseconds after its time it fires. */
-export function scheduler(world: Surroundings, sqs: Sqs, lambda: Lambda, lateness: () => number) {
+export function scheduler(world: WorldContext, sqs: Sqs, lambda: Lambda, lateness: () => number) {
   const groups = new Map<string, Map<string, Stored>>([['default', new Map()]])
   const waiting = new Heap<Stored>()
 
   function groupOf(name = 'default'): Map<string, Stored> {
     const group = groups.get(name)
-    if (!group) throw new Refusal('ResourceNotFoundException', `Schedule group ${name} does not exist.`, 404)
+    if (!group) throw new ServiceError('ResourceNotFoundException', `Schedule group ${name} does not exist.`, 404)
     return group
   }
 
   function find({ Name, GroupName }: Named): Stored {
     const schedule = groupOf(GroupName).get(Name)
-    if (!schedule) throw new Refusal('ResourceNotFoundException', `Schedule ${Name} does not exist.`, 404)
+    if (!schedule) throw new ServiceError('ResourceNotFoundException', `Schedule ${Name} does not exist.`, 404)
     return schedule
   }
 
@@ -63,7 +63,7 @@ export function scheduler(world: Surroundings, sqs: Sqs, lambda: Lambda, latenes
       else sqs.operations.SendMessage(target === UNIVERSAL_SEND ? JSON.parse(text) : templated)
       return undefined
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error
+      if (!(error instanceof ServiceError)) throw error
       const code = error.legacyCode ?? error.name
       const request = toFunction ? { FunctionName: target, InvocationType: 'Event', Payload: text } : templated
       deadLetter(DeadLetterConfig?.Arn, target === UNIVERSAL_SEND ? text : JSON.stringify(request), {
@@ -87,19 +87,19 @@ export function scheduler(world: Surroundings, sqs: Sqs, lambda: Lambda, latenes
       sqs.operations.SendMessage({ QueueUrl, MessageBody, MessageAttributes })
     } catch (error) {
       // With no queue that takes it, Scheduler drops the event.
-      if (!(error instanceof Refusal)) throw error
+      if (!(error instanceof ServiceError)) throw error
     }
   }
 
   const operations = {
     CreateScheduleGroup({ Name }: Named) {
       checkName('Name', Name)
-      if (groups.has(Name)) throw new Refusal('ConflictException', `Schedule group ${Name} already exists.`, 409)
+      if (groups.has(Name)) throw new ServiceError('ConflictException', `Schedule group ${Name} already exists.`, 409)
       groups.set(Name, new Map())
       return { ScheduleGroupArn: arnOf('scheduler', `schedule-group/${Name}`) }
     },
     DeleteScheduleGroup({ Name }: Named) {
-      if (Name === 'default') throw new Refusal('ValidationException', 'The default group cannot be deleted.')
+      if (Name === 'default') throw new ServiceError('ValidationException', 'The default group cannot be deleted.')
       for (const schedule of groupOf(Name).values()) remove(schedule)
       groups.delete(Name)
     },
@@ -107,7 +107,7 @@ export function scheduler(world: Surroundings, sqs: Sqs, lambda: Lambda, latenes
       const dueAt = checkedDueAt(definition)
       const { Name: name, GroupName: group = 'default', Target } = definition
       // Even with the same ClientToken.
-      if (groupOf(group).has(name)) throw new Refusal('ConflictException', `Schedule ${name} already exists.`, 409)
+      if (groupOf(group).has(name)) throw new ServiceError('ConflictException', `Schedule ${name} already exists.`, 409)
       const pending = { group, name, target: Target.Arn, input: Target.Input, dueAt }
       const schedule = { ...pending, arn: arnOf('scheduler', `schedule/${group}/${name}`), definition }
       groupOf(group).set(name, schedule)

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { type Attribute, type Attributes, type Content, MOST_ATTRIBUTES, sizeOf } from '../../message/message.ts'
-import { isWhole, Refusal } from './refusal.ts'
+import { isWhole, ServiceError } from './service-error.ts'
 
 const LEGACY_CODES = {
   InvalidParameterValueException: 'InvalidParameterValue',
@@ -19,14 +19,14 @@ const LEGACY_CODES = {
   InvalidBatchEntryId: 'AWS.SimpleQueueService.InvalidBatchEntryId',
 }
 
-export function refusal(name: keyof typeof LEGACY_CODES, message: string): Refusal {
-  return new Refusal(name, message, 400, LEGACY_CODES[name])
+export function sqsError(name: keyof typeof LEGACY_CODES, message: string): ServiceError {
+  return new ServiceError(name, message, 400, LEGACY_CODES[name])
 }
 
-export const invalid = (message: string) => refusal('InvalidParameterValueException', message)
+export const invalid = (message: string) => sqsError('InvalidParameterValueException', message)
 
 export const missing = (parameter: string) =>
-  refusal('MissingRequiredParameterException', `The request must contain the parameter ${parameter}.`)
+  sqsError('MissingRequiredParameterException', `The request must contain the parameter ${parameter}.`)
 
 export function checkRange(parameter: string, value: unknown, least: number, most: number): void {
   if (value === undefined || isWhole(value, least, most)) return
@@ -51,7 +51,7 @@ export function checkedContent({ MessageBody: body, MessageAttributes = {} }: Se
   const forbidden = FORBIDDEN_CHARACTER.exec(body)?.[0].codePointAt(0)
   if (forbidden !== undefined) {
     const character = `#x${forbidden.toString(16).toUpperCase()}`
-    throw refusal('InvalidMessageContents', `Invalid binary character '${character}' was found in the message body.`)
+    throw sqsError('InvalidMessageContents', `Invalid binary character '${character}' was found in the message body.`)
   }
   const given = Object.entries(MessageAttributes)
   if (given.length > MOST_ATTRIBUTES) {
@@ -124,16 +124,16 @@ export function checkParameters(input: SendInput, fifo: boolean): void {
 }
 
 export function checkBatch(entries: { Id?: string }[]): void {
-  if (entries.length === 0) throw refusal('EmptyBatchRequest', 'There should be at least one entry in the request.')
+  if (entries.length === 0) throw sqsError('EmptyBatchRequest', 'There should be at least one entry in the request.')
   if (entries.length > 10) {
     const message = `Maximum number of entries per request are 10. You have sent ${entries.length}.`
-    throw refusal('TooManyEntriesInBatchRequest', message)
+    throw sqsError('TooManyEntriesInBatchRequest', message)
   }
   if (entries.some(({ Id = '' }) => !/^[\w-]{1,80}$/.test(Id))) {
-    throw refusal('InvalidBatchEntryId', 'A batch entry id is 1 to 80 alphanumerics, hyphens and underscores.')
+    throw sqsError('InvalidBatchEntryId', 'A batch entry id is 1 to 80 alphanumerics, hyphens and underscores.')
   }
   if (new Set(entries.map(({ Id }) => Id)).size < entries.length) {
-    throw refusal('BatchEntryIdsNotDistinct', 'Two or more batch entries in the request have the same Id.')
+    throw sqsError('BatchEntryIdsNotDistinct', 'Two or more batch entries in the request have the same Id.')
   }
 }
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
 import { MOST_MESSAGE_BYTES, sizeOf } from '../../message/message.ts'
-import { ACCOUNT, type Operations, type Surroundings } from './account.ts'
+import { ACCOUNT, type Operations, type WorldContext } from './account.ts'
 import { Queue } from './queue.ts'
 import { type QueueAttributes, queueSettings } from './queue-settings.ts'
-import { Refusal } from './refusal.ts'
+import { ServiceError } from './service-error.ts'
 import { pick, sdkMessage, sequenceNumberOf, type Wanted } from './sqs-message.ts'
 import * as rules from './sqs-rules.ts'
 
@@ -14,7 +14,7 @@ type Receipt = { ReceiptHandle?: string; VisibilityTimeout?: number }
 export type Sqs = ReturnType<typeof sqs>
 
 /** `origin` gives the start of every queue URL. */
-export function sqs(world: Surroundings, origin: () => string) {
+export function sqs(world: WorldContext, origin: () => string) {
   const queues = new Map<string, Queue>()
   const urlOf = (name: string) => `${origin()}/${ACCOUNT}/${name}`
 
@@ -22,7 +22,7 @@ export function sqs(world: Surroundings, origin: () => string) {
   function queue(reference: string | undefined): Queue {
     if (!reference) throw rules.missing('QueueUrl')
     const found = queues.get(reference.split(/[/:]/).at(-1) ?? '')
-    if (!found) throw rules.refusal('QueueDoesNotExist', 'The specified queue does not exist.')
+    if (!found) throw rules.sqsError('QueueDoesNotExist', 'The specified queue does not exist.')
     return found
   }
 
@@ -45,7 +45,7 @@ export function sqs(world: Surroundings, origin: () => string) {
       try {
         Successful.push({ Id: entry.Id, ...each(to, entry) })
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error
+        if (!(error instanceof ServiceError)) throw error
         Failed.push({ Id: entry.Id, SenderFault: true, Code: error.legacyCode, Message: error.message })
       }
     }
@@ -58,7 +58,7 @@ export function sqs(world: Surroundings, origin: () => string) {
       const existing = queues.get(QueueName)?.settings.attributes
       if (!existing) configure(QueueName, Attributes)
       else if (Object.entries(Attributes).some(([key, value]) => existing[key] !== value)) {
-        throw rules.refusal('QueueNameExists', 'A queue already exists with the same name and different attributes.')
+        throw rules.sqsError('QueueNameExists', 'A queue already exists with the same name and different attributes.')
       }
       return { QueueUrl: urlOf(QueueName) }
     },
@@ -140,7 +140,7 @@ function checkTogether(to: Queue, entries: rules.SendInput[] = []): void {
   }
   if (bytes > MOST_MESSAGE_BYTES) {
     const message = `Batch requests cannot be longer than ${MOST_MESSAGE_BYTES} bytes. You have sent ${bytes} bytes.`
-    throw rules.refusal('BatchRequestTooLong', message)
+    throw rules.sqsError('BatchRequestTooLong', message)
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Operations } from './account.ts'
-import { isWhole, Refusal } from './refusal.ts'
+import { isWhole, ServiceError } from './service-error.ts'
 
 export interface Parameter {
   Name: string
@@ -15,7 +15,7 @@ export function ssm() {
 
   function find({ Name }: { Name: string }): Parameter {
     const parameter = parameters.get(Name)
-    if (!parameter) throw new Refusal('ParameterNotFound', `Parameter ${Name} not found.`)
+    if (!parameter) throw new ServiceError('ParameterNotFound', `Parameter ${Name} not found.`)
     return { ...parameter }
   }
 
@@ -23,10 +23,13 @@ export function ssm() {
     PutParameter(input: { Name: string; Value: string; Type?: string; Overwrite?: boolean }) {
       const { Name, Value, Type = 'String', Overwrite } = input
       if (!/^[\w./-]+$/.test(Name) || !isWhole(Buffer.byteLength(Value), 1, 4096)) {
-        throw new Refusal('ValidationException', 'A parameter has a name of a-z A-Z 0-9 _ . - / and 1 to 4096 bytes.')
+        throw new ServiceError(
+          'ValidationException',
+          'A parameter has a name of a-z A-Z 0-9 _ . - / and 1 to 4096 bytes.',
+        )
       }
       const Version = (parameters.get(Name)?.Version ?? 0) + 1
-      if (Version > 1 && !Overwrite) throw new Refusal('ParameterAlreadyExists', 'The parameter already exists.')
+      if (Version > 1 && !Overwrite) throw new ServiceError('ParameterAlreadyExists', 'The parameter already exists.')
       parameters.set(Name, { Name, Value, Type, Version })
       return { Version }
     },
@@ -39,7 +42,7 @@ export function ssm() {
 
     GetParametersByPath({ Path = '', Recursive, MaxResults = 10, NextToken = '' }: ByPath) {
       if (!Path.startsWith('/') || !isWhole(MaxResults, 1, 10)) {
-        throw new Refusal('ValidationException', 'Path must begin with a slash, and MaxResults be 1 to 10.')
+        throw new ServiceError('ValidationException', 'Path must begin with a slash, and MaxResults be 1 to 10.')
       }
       const prefix = Path.replace(/\/?$/, '/')
       const names = [...parameters.keys()]

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import type { AwsRequest, Service } from '../../aws/transport.ts'
-import type { Operations, Surroundings } from './account.ts'
+import type { Operations, WorldContext } from './account.ts'
 import { dynamodb } from './dynamodb.ts'
 import { lambda } from './lambda.ts'
-import { Refusal } from './refusal.ts'
 import { s3 } from './s3.ts'
 import { scheduler } from './scheduler.ts'
+import { ServiceError } from './service-error.ts'
 import { sqs } from './sqs.ts'
 import { ssm } from './ssm.ts'
 
-export interface WorldOptions extends Partial<Surroundings> {
+export interface WorldOptions extends Partial<WorldContext> {
   /** How many milliseconds late a schedule fires, asked once for each. @default 0 */
   lateness?: () => number
   /** The start of every queue URL. @default a closed port on loopback */
@@ -27,13 +27,13 @@ export type World = ReturnType<typeof createWorld>
 export function createWorld(options: WorldOptions = {}) {
   const { now = Date.now, uuid = randomUUID, observe = () => {} } = options
   const { lateness = () => 0, origin = () => 'http://127.0.0.1:1' } = options
-  const surroundings = { now, uuid, observe }
-  const targets = { sqs: sqs(surroundings, origin), lambda: lambda(surroundings) }
+  const context = { now, uuid, observe }
+  const targets = { sqs: sqs(context, origin), lambda: lambda(context) }
   const services = {
     ...targets,
-    scheduler: scheduler(surroundings, targets.sqs, targets.lambda, lateness),
+    scheduler: scheduler(context, targets.sqs, targets.lambda, lateness),
     dynamodb: dynamodb(),
-    s3: s3(surroundings),
+    s3: s3(context),
     ssm: ssm(),
   } satisfies Record<Service, { operations: Operations }>
 
@@ -44,12 +44,15 @@ export function createWorld(options: WorldOptions = {}) {
     try {
       if (!Object.hasOwn(operations, operation)) {
         const known = Object.keys(operations).sort().join(', ')
-        throw new Refusal('UnknownOperationException', `The local ${service} has no ${operation}. It has: ${known}.`)
+        throw new ServiceError(
+          'UnknownOperationException',
+          `The local ${service} has no ${operation}. It has: ${known}.`,
+        )
       }
       // Each operation checks its own input.
       return (await operations[operation]?.(input as never, traceHeader)) ?? {}
     } catch (error) {
-      throw error instanceof Refusal ? error.toAwsError(request) : error
+      throw error instanceof ServiceError ? error.toAwsError(request) : error
     }
   }
 

@@ -9,7 +9,19 @@ import { hostOf } from '../../aws/host.ts'
 import { SECOND } from '../../settings.ts'
 import { NO_CREDENTIAL_SOURCES, withoutAws } from '../environment.ts'
 import { functionError, type Runtime, type Sandbox, unlessAborted } from '../function.ts'
-import type { FromChild, Outcome, ToChild } from './messages.ts'
+
+/** Where an invocation's two clocks stand. */
+export interface Times {
+  now: number
+  left: number
+}
+
+export type ToChild = ({ type: 'invoke'; event: unknown; context: object } | { type: 'wake'; id: number }) & Times
+
+export type Outcome = { response?: unknown; error?: { name: string; message: string; stack?: string } }
+
+/** `done` follows the cold start, and each invocation. */
+export type FromChild = { type: 'sleep'; id: number; milliseconds: number } | ({ type: 'done' } & Outcome)
 
 const COLD_START_SECONDS = 30
 

@@ -1,7 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe } from 'node:diagnostics_channel'
-import type { Serve } from './listen.ts'
-import type { Asked } from './protocol.ts'
+import type { HttpRequest, Serve } from './listen.ts'
 
 /** One running instance of a function, as the server knows it. */
 export interface Caller {
@@ -36,6 +35,6 @@ export function runAs<Result>(caller: Caller, run: () => Result): Result {
 }
 
 /** The function in this process whose SDK client made the request, if one did. */
-export function originOf({ headers }: Asked): Caller | undefined {
+export function originOf({ headers }: HttpRequest): Caller | undefined {
   return sdkCalls.get(headers[SDK_CALL_ID])
 }

@@ -1,21 +1,25 @@
 import { parsed } from '../../message/is-json.ts'
 import { mapValues } from '../../message/message.ts'
-import { Refusal } from '../aws/refusal.ts'
-import type { Answer, Asked, Protocol } from './protocol.ts'
+import { ServiceError } from '../aws/service-error.ts'
+import type { HttpRequest, HttpResponse, Protocol } from './listen.ts'
 
-function inputOf({ body }: Asked): object {
+function inputOf({ body }: HttpRequest): object {
   const input = parsed(body.toString() || '{}')
-  if (typeof input !== 'object' || !input) throw new Refusal('SerializationException', 'The body is not a JSON object.')
+  if (typeof input !== 'object' || !input)
+    throw new ServiceError('SerializationException', 'The body is not a JSON object.')
   return input
 }
 
-function json(status: number, body: object, headers?: Answer['headers']): Answer {
+function json(status: number, body: object, headers?: HttpResponse['headers']): HttpResponse {
   return { status, headers: { 'content-type': 'application/x-amz-json-1.0', ...headers }, body: JSON.stringify(body) }
 }
 
 /** DynamoDB and SSM. */
 export const rpc: Protocol = {
-  read: (asked) => ({ operation: String(asked.headers['x-amz-target']).replace(/^.*\./, ''), input: inputOf(asked) }),
+  read: (httpRequest) => ({
+    operation: String(httpRequest.headers['x-amz-target']).replace(/^.*\./, ''),
+    input: inputOf(httpRequest),
+  }),
   answer: (output) => json(200, output),
   refuse: ({ status, name, message, details, legacyCode }) =>
     json(
@@ -41,8 +45,8 @@ function withBinary<From>(holder: object, convert: (value: From) => unknown): ob
 
 export const sqs: Protocol = {
   ...rpc,
-  read(asked) {
-    const { operation, input } = rpc.read(asked)
+  read(httpRequest) {
+    const { operation, input } = rpc.read(httpRequest)
     return { operation, input: withBinary(input, (text: string) => new Uint8Array(Buffer.from(text, 'base64'))) }
   },
   answer: (output) =>
@@ -56,14 +60,14 @@ const VERBS: Record<string, string> = { POST: 'Create', GET: 'Get', DELETE: 'Del
 
 export const scheduler: Protocol = {
   ...rpc,
-  read(asked) {
-    const [, collection, name] = asked.url.pathname.split('/')
+  read(httpRequest) {
+    const [, collection, name] = httpRequest.url.pathname.split('/')
     const noun = collection === 'schedules' ? 'Schedule' : 'ScheduleGroup'
-    const query = Object.fromEntries(asked.url.searchParams)
+    const query = Object.fromEntries(httpRequest.url.searchParams)
     const address = { GroupName: query.groupName ?? query.ScheduleGroup, NamePrefix: query.NamePrefix }
     if (!name) return { operation: `List${noun}s`, input: address }
-    const rest = asked.body.length > 0 ? inputOf(asked) : address
-    return { operation: `${VERBS[asked.method]}${noun}`, input: { Name: decodeURIComponent(name), ...rest } }
+    const rest = httpRequest.body.length > 0 ? inputOf(httpRequest) : address
+    return { operation: `${VERBS[httpRequest.method]}${noun}`, input: { Name: decodeURIComponent(name), ...rest } }
   },
 }
 

@@ -1,12 +1,32 @@
 import { once } from 'node:events'
 import http from 'node:http'
-import type { Answer, Asked } from './protocol.ts'
+import type { ServiceError } from '../aws/service-error.ts'
+
+export interface HttpRequest {
+  method: string
+  url: URL
+  headers: http.IncomingHttpHeaders
+  body: Buffer
+}
+
+export interface HttpResponse {
+  status: number
+  headers?: Record<string, string | undefined>
+  body?: string | Buffer
+}
+
+/** The server's side of how one service's operations look over HTTP. */
+export interface Protocol {
+  read(httpRequest: HttpRequest): { operation: string; input: object }
+  answer(output: object, operation: string): HttpResponse
+  refuse(error: ServiceError): HttpResponse
+}
 
 /** With no answer, the connection is dropped. */
-export type Serve = (asked: Asked) => Promise<Answer | undefined>
+export type Serve = (httpRequest: HttpRequest) => Promise<HttpResponse | undefined>
 
 // The largest that any of these services takes in one request is S3's, and a test has no use for more than this.
-const MOST_REQUEST_BYTES = 256 * 1024 * 1024
+const MAX_REQUEST_BYTES = 256 * 1024 * 1024
 
 /** Listens on a free port of loopback. */
 export async function listen(serve: Serve): Promise<{ endpoint: string; server: http.Server }> {
@@ -16,7 +36,7 @@ export async function listen(serve: Serve): Promise<{ endpoint: string; server: 
     let bytes = 0
     request.on('data', (chunk: Buffer) => {
       bytes += chunk.length
-      if (bytes <= MOST_REQUEST_BYTES) chunks.push(chunk)
+      if (bytes <= MAX_REQUEST_BYTES) chunks.push(chunk)
     })
     request.on('end', () => {
       answerTo(request, bytes, chunks)
@@ -30,7 +50,7 @@ export async function listen(serve: Serve): Promise<{ endpoint: string; server: 
     if (headers.origin !== undefined || !/^(127\.0\.0\.1|localhost):\d+$/.test(headers.host ?? '')) {
       return { status: 403, body: 'The local AWS takes no request from a web page, or for another host.' }
     }
-    if (bytes > MOST_REQUEST_BYTES) return { status: 413, body: 'The local AWS takes requests of up to 256 MiB.' }
+    if (bytes > MAX_REQUEST_BYTES) return { status: 413, body: 'The local AWS takes requests of up to 256 MiB.' }
     return serve({ method, url: new URL(`http://${headers.host}${url}`), headers, body: Buffer.concat(chunks) })
   }
 
@@ -38,7 +58,7 @@ export async function listen(serve: Serve): Promise<{ endpoint: string; server: 
   return { endpoint: `http://127.0.0.1:${Object(server.address()).port}`, server }
 }
 
-function reply(response: http.ServerResponse, { status, headers = {}, body = '' }: Answer): void {
+function reply(response: http.ServerResponse, { status, headers = {}, body = '' }: HttpResponse): void {
   const present = Object.entries(headers).filter(([, value]) => value !== undefined)
   response.writeHead(status, { ...Object.fromEntries(present), 'content-length': Buffer.byteLength(body) }).end(body)
 }

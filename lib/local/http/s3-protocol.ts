@@ -1,4 +1,4 @@
-import type { Answer, Asked, Protocol } from './protocol.ts'
+import type { HttpRequest, HttpResponse, Protocol } from './listen.ts'
 
 const ON_BUCKET: Record<string, string> = { PUT: 'CreateBucket', HEAD: 'HeadBucket', GET: 'ListObjectsV2' }
 const ON_OBJECT: Record<string, string> = {
@@ -14,8 +14,8 @@ const METADATA = 'x-amz-meta-'
 
 /** Path-style, which is what the SDK uses for an endpoint that is an IP address. */
 export const s3: Protocol = {
-  read(asked) {
-    const { method, url, headers } = asked
+  read(httpRequest) {
+    const { method, url, headers } = httpRequest
     const [, Bucket = '', ...path] = url.pathname.split('/').map(decodeURIComponent)
     const Key = path.join('/')
     const query = Object.fromEntries(url.searchParams)
@@ -25,7 +25,7 @@ export const s3: Protocol = {
     ]
     if (unknown.length > 0) return { operation: `${query['x-id'] ?? method} with ${unknown.join(', ')}`, input: {} }
     const operation = (Key ? ON_OBJECT : ON_BUCKET)[method] ?? `${method} ${url.pathname}`
-    const input = Key ? { Key, ...(method === 'PUT' && upload(asked)) } : listing(query)
+    const input = Key ? { Key, ...(method === 'PUT' && upload(httpRequest)) } : listing(query)
     return { operation, input: { Bucket, ...input } }
   },
 
@@ -44,7 +44,7 @@ export const s3: Protocol = {
   refuse: ({ status, name, message }) => xml(status, { Error: { Code: name, Message: message } }),
 }
 
-function upload({ headers, body }: Asked) {
+function upload({ headers, body }: HttpRequest) {
   const metadata = Object.entries(headers).filter(([name]) => name.startsWith(METADATA))
   return {
     Body: headers['content-encoding']?.includes('aws-chunked') ? unchunked(body) : body,
@@ -76,7 +76,7 @@ function unchunked(body: Buffer): Buffer {
   }
 }
 
-function xml(status: number, document: object): Answer {
+function xml(status: number, document: object): HttpResponse {
   return { status, headers: { 'content-type': 'application/xml' }, body: contentOf(document) }
 }
 

@@ -1,13 +1,13 @@
 import { once } from 'node:events'
 import { AwsError, type Service } from '../../aws/transport.ts'
-import { Refusal } from '../aws/refusal.ts'
+import { ServiceError } from '../aws/service-error.ts'
 import type { LocalRequest } from '../aws/world.ts'
 import { localEnvironment } from '../environment.ts'
 import { faults, type RecordedRequest } from '../faults.ts'
 import { type Caller, originOf } from './callers.ts'
 import { lambda, rpc, scheduler, sqs } from './json-protocols.ts'
+import type { Protocol } from './listen.ts'
 import { listen, type Serve } from './listen.ts'
-import type { Protocol } from './protocol.ts'
 import { s3 } from './s3-protocol.ts'
 
 const PROTOCOLS: Record<Service, Protocol> = { dynamodb: rpc, lambda, s3, scheduler, sqs, ssm: rpc }
@@ -31,16 +31,16 @@ export async function startServer(send: (request: LocalRequest) => Promise<unkno
     requests.push(keepInputs ? { ...kind, input } : shared)
   }
 
-  const serve: Serve = async (asked) => {
-    const scope = /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]*)\//.exec(asked.headers.authorization ?? '')
+  const serve: Serve = async (httpRequest) => {
+    const scope = /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]*)\//.exec(httpRequest.headers.authorization ?? '')
     const [, accessKeyId = '', service = ''] = scope ?? []
     if (!isService(service)) return rpc.refuse(unknownService(service))
     const protocol = PROTOCOLS[service]
     const keyed = callers.get(accessKeyId)
-    const caller = keyed ?? originOf(asked)
+    const caller = keyed ?? originOf(httpRequest)
     try {
-      if (caller?.signal.aborted) throw new Refusal('ExpiredTokenException', 'This invocation has ended.', 403)
-      const { operation, input } = protocol.read(asked)
+      if (caller?.signal.aborted) throw new ServiceError('ExpiredTokenException', 'This invocation has ended.', 403)
+      const { operation, input } = protocol.read(httpRequest)
       const maker = caller && { by: caller.name, ...(!keyed && { ownClient: true as const }) }
       const request = { ...maker, service, operation, input }
       record(request)
@@ -51,7 +51,9 @@ export async function startServer(send: (request: LocalRequest) => Promise<unkno
       if (error instanceof AwsError && error.status === undefined) return undefined
       const cause = error instanceof AwsError ? error.cause : error
       // Anything else comes of an input of the wrong shape.
-      return protocol.refuse(cause instanceof Refusal ? cause : new Refusal('SerializationException', String(error)))
+      return protocol.refuse(
+        cause instanceof ServiceError ? cause : new ServiceError('SerializationException', String(error)),
+      )
     }
   }
 
@@ -80,9 +82,9 @@ export async function startServer(send: (request: LocalRequest) => Promise<unkno
   }
 }
 
-function unknownService(service: string): Refusal {
-  if (!service) return new Refusal('MissingAuthenticationTokenException', 'The request is not signed.', 403)
+function unknownService(service: string): ServiceError {
+  if (!service) return new ServiceError('MissingAuthenticationTokenException', 'The request is not signed.', 403)
   const known = Object.keys(PROTOCOLS).join(', ')
   const message = `The local AWS has no ${service}. It has: ${known}. Stub that client, or give it an endpoint of its own.`
-  return new Refusal('UnknownServiceException', message)
+  return new ServiceError('UnknownServiceException', message)
 }

@@ -1,5 +1,5 @@
 import type { SQSEvent, SQSRecord } from 'aws-lambda'
-import { Refusal } from '../../../lib/local/aws/refusal.ts'
+import { ServiceError } from '../../../lib/local/aws/service-error.ts'
 import { poll } from '../../../lib/local/poller.ts'
 import { acknowledgedBy } from '../../../lib/local/sqs-event.ts'
 import { MINUTE, SECOND } from '../../../lib/settings.ts'
@@ -105,5 +105,5 @@ export function startDeliveries(sim: Simulation, team: Team): void {
 }
 
 function refuse(): never {
-  throw new Refusal('AccessDenied', 'The role may not send to this queue.', 403)
+  throw new ServiceError('AccessDenied', 'The role may not send to this queue.', 403)
 }

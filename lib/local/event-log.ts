@@ -12,7 +12,7 @@ export interface LogLine {
   text: string
 }
 
-type Happening =
+type EventDetails =
   | AwsEvent
   | { type: 'delivered'; records: SQSRecord[] }
   /** The invocation is over, and Lambda has deleted the `acknowledged`. `error` is a function error. */
@@ -20,23 +20,23 @@ type Happening =
   | ({ type: 'log' } & Omit<LogLine, 'at'>)
 
 /** `at` is virtual time. `consumer` is the one whose function, queues or schedules it concerns, if any. */
-export type LocalEvent = Happening & { at: number; consumer?: string }
+export type LocalEvent = EventDetails & { at: number; consumer?: string }
 
-const MOST_LINES = 200_000
+const MAX_LINES = 200_000
 
-export type Journal = ReturnType<typeof journal>
+export type EventLog = ReturnType<typeof createEventLog>
 
 /** Tells listeners what happens, and keeps the latest log lines. */
-export function journal(now: () => number) {
+export function createEventLog(now: () => number) {
   const listeners = new Set<(event: LocalEvent) => void>()
   const lines: Omit<LogLine, 'line'>[] = []
 
-  function emit(happening: Happening, consumer?: string): void {
+  function emit(details: EventDetails, consumer?: string): void {
     for (const listener of listeners) {
       try {
-        listener({ ...happening, at: now(), consumer })
+        listener({ ...details, at: now(), consumer })
       } catch (error) {
-        // Thrown here, it would pass for a failure of AWS or of the handler.
+        // Throw it later. Here it would look like a failure of AWS or of the handler.
         queueMicrotask(() => {
           throw error
         })
@@ -47,7 +47,7 @@ export function journal(now: () => number) {
   return {
     emit,
     write(by: string, text: string, consumer?: string): void {
-      if (lines.push({ at: now(), by, text }) >= 1.25 * MOST_LINES) lines.splice(0, lines.length - MOST_LINES)
+      if (lines.push({ at: now(), by, text }) >= 1.25 * MAX_LINES) lines.splice(0, lines.length - MAX_LINES)
       if (listeners.size > 0) emit({ type: 'log', by, text, line: lineOf(text) }, consumer)
     },
     logs: (by?: string): LogLine[] =>

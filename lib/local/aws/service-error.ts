@@ -1,7 +1,7 @@
 import { AwsError, type AwsRequest } from '../../aws/transport.ts'
 
-/** A stand-in's "no". */
-export class Refusal extends Error {
+/** An error with which a stand-in answers, as its AWS service would. */
+export class ServiceError extends Error {
   readonly status: number
   /** SQS has two names for one error: the JSON type, which is `name`, and this older one. */
   readonly legacyCode?: string
