@@ -41,15 +41,16 @@ test("a message that writes and then fails leaves its evidence, its batch-mates'
   expect(await causesOf(local)).toMatchObject([{ attempts: 3, error: { code: '22012' } }])
 })
 
-test("an ORM's own transaction on tx commits nothing, and the letter says why", async () => {
-  const handle = (n, { tx }) =>
-    drizzle(tx).transaction((inner) => inner.execute(sql`INSERT INTO effects VALUES (${n})`))
+test('a handler that rolls back and writes again commits nothing, and the letter names the rule', async () => {
+  async function handle(n, { tx }) {
+    await tx.query('SELECT 1 / 0').catch(() => tx.query('ROLLBACK'))
+    await write(tx, n)
+  }
   const local = await start({ handle }, [1])
   await local.settle()
 
-  const [{ id }] = await causesOf(local)
   expect(await effects()).toEqual([])
-  expect((await local.operate({ action: 'show', id })).cause.error.stack).toContain('The handler must not COMMIT')
+  expect(await causesOf(local)).toMatchObject([{ error: { name: 'TransactionEnded' } }])
 })
 
 test('a full batch of fallbacks can use the pool', async () => {

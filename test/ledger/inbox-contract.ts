@@ -1,3 +1,4 @@
+import { drizzle } from 'drizzle-orm/node-postgres'
 import { beforeEach, describe, expect, test } from 'vitest'
 import { INBOX_SCHEMA, postgresInbox, pruneInbox } from '../../lib/ledger/postgres/index.ts'
 import { at } from './contract.ts'
@@ -56,17 +57,50 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
       expect(await effects()).toEqual([1])
     })
 
-    test.each(['ROLLBACK', 'ROLLBACK; BEGIN'])('is no success after the handler ran %s', async (statement) => {
+    test.each([
+      'ROLLBACK',
+      'ROLLBACK; BEGIN',
+      { text: '/* oops */ abort work -- again' },
+      'BEGIN; COMMIT; rollback; INSERT INTO effects VALUES (3)',
+    ])('is no success after the handler ran %o, and what it writes next does not stand', async (statement) => {
       const held = await written()
       await held.tx.query(statement)
+      await held.tx.query('INSERT INTO effects VALUES (2)')
       await expect(held.finish()).rejects.toThrow('Leave COMMIT and ROLLBACK to Reprieve')
       await expectNothingCommitted(held)
     })
 
-    test('cannot be committed by the handler', async () => {
+    test.each(['COMMIT', 'end', "PREPARE TRANSACTION 'x'"])('cannot be ended by %s', async (statement) => {
       const held = await written()
-      await expect(held.tx.query('COMMIT')).rejects.toThrow('The handler must not COMMIT')
+      await expect(held.tx.query(statement)).rejects.toThrow('The handler must not COMMIT')
+      await expect(held.tx.query('INSERT INTO effects VALUES (2)')).rejects.toMatchObject({ code: '25P02' })
       await expectNothingCommitted(held)
+    })
+
+    test("nests the handler's own transactions, which stand or fall with the key", async () => {
+      async function withTransactions() {
+        const held = await written()
+        const database = drizzle(held.tx)
+        await database.transaction((inner) => inner.execute('INSERT INTO effects VALUES (2)'))
+        const failing = database.transaction((inner) => inner.execute('INSERT INTO effects VALUES (3); SELECT 1 / 0'))
+        await expect(failing).rejects.toThrow()
+        await held.tx.query('START TRANSACTION READ ONLY; COMMIT; BEGIN; INSERT INTO effects VALUES (4); COMMIT')
+        return held
+      }
+      await expectNothingCommitted(await withTransactions())
+      await (await withTransactions()).finish()
+      expect(await effects()).toEqual([1, 2, 4])
+    })
+
+    test('refuses a nested transaction whose isolation level it cannot give', async () => {
+      const { tx } = await written()
+      await expect(tx.query('BEGIN ISOLATION LEVEL SERIALIZABLE')).rejects.toThrow('ISOLATION LEVEL')
+    })
+
+    test('leaves those words alone in text, names and comments', async () => {
+      const { tx } = await claim()
+      const sql = `SELECT 'a''; COMMIT' a, E'\\'; END' b, $x$; ROLLBACK$x$ "; ABORT", CASE WHEN true THEN 1 END d --; END`
+      expect((await tx.query(sql)).rows).toEqual([{ a: "a'; COMMIT", b: "'; END", '; ABORT': '; ROLLBACK', d: 1 }])
     })
 
     test('fails with the error of a constraint that is checked at commit', async () => {
@@ -107,6 +141,18 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
       await finish()
       await query(INBOX_SCHEMA)
       expect(await outcome()).toBe('duplicate')
+    })
+
+    test('of the first release works as it did, and keeps its rows when it is migrated', async () => {
+      await query(`ALTER TABLE reprieve.keys DROP event_hash, DROP event_type;
+        ALTER TABLE reprieve.subjects DROP applied_sent_at, DROP started_by`)
+      await finish({ ...at(2), hash: 'payload', eventHash: 'event', ticket: 'a#0' })
+      expect(await outcome({ ...at(2), hash: 'other', eventHash: 'event' })).toBe('other-content')
+      expect(await claim(at(1))).toMatchObject({ refused: 'stale', newerSentAt: Number.POSITIVE_INFINITY })
+      expect(await outcome({ ...at(1), rewind: 'b#1', ticket: 'b#1' })).toBe('granted')
+      await query(INBOX_SCHEMA)
+      expect(await outcome({ ...at(2), hash: 'payload' })).toBe('duplicate')
+      expect(await claim(at(0))).toEqual({ refused: 'stale', by: 1n, newerSentAt: undefined })
     })
 
     test('is named as the fix when it is missing', async () => {

@@ -1,6 +1,7 @@
-import type { Pool, PoolClient, QueryResult } from 'pg'
+import type { Pool, PoolClient, QueryConfig, QueryResult } from 'pg'
 import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimContext } from '../ledger.ts'
+import { transactionNester } from './nesting.ts'
 
 /** So that the handler's signal has aborted by the time that its query is cut off. */
 const AFTER_SIGNAL_MS = 25
@@ -44,6 +45,7 @@ function connectionOf(client: PoolClient, onReturn: () => void) {
   let returned = false
   let lent = true
   let loss: Error | undefined
+  const nest = transactionNester()
   const noteLoss = (error: Error) => {
     loss ??= error
   }
@@ -66,9 +68,18 @@ function connectionOf(client: PoolClient, onReturn: () => void) {
     return Object.assign({}, ...[results].flat().map(({ rows }) => rows[0]))
   }
 
+  function nested(statement: string | QueryConfig): string | QueryConfig {
+    if (typeof statement === 'string') return nest(statement)
+    if (typeof statement?.text !== 'string') return statement
+    const text = nest(statement.text)
+    if (text === statement.text) return statement
+    // A pg.Query must stay the object that its owner listens to. A prepared statement's name stands for its old text.
+    return Object.assign('submit' in statement ? statement : { ...statement }, { text, name: undefined })
+  }
+
   // One branch of a Promise.all can outlive the handler, and would write outside the transaction or in a batch-mate's.
-  function query(...parameters: unknown[]): unknown {
-    if (lent) return Reflect.apply(client.query, client, parameters)
+  function query(statement: string | QueryConfig, ...parameters: unknown[]): unknown {
+    if (lent) return Reflect.apply(client.query, client, [nested(statement), ...parameters])
     const callback = parameters.at(-1)
     return typeof callback === 'function' ? process.nextTick(callback, ended()) : Promise.reject(ended())
   }

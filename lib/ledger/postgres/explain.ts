@@ -22,7 +22,7 @@ export const WHEN_COMMITTING: Explanations = {
   ],
   '34000': [
     'TransactionEnded',
-    'The handler ended the transaction on tx itself. Leave COMMIT and ROLLBACK to Reprieve: return, or throw.',
+    'The handler ran ROLLBACK on tx with no BEGIN of its own, so nothing was committed. Leave COMMIT and ROLLBACK to Reprieve: return, or throw.',
   ],
 }
 

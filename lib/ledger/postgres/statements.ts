@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { ClaimRequest, Version } from '../ledger.ts'
+import { REFUSE_COMMIT } from './nesting.ts'
 import type { Records } from './records.ts'
 import { HAS_LATER_COLUMNS } from './schema.ts'
 
@@ -19,8 +20,7 @@ interface Lease {
  * A cursor WITH HOLD is run at COMMIT, and this one fails. So nobody else can commit the transaction, and closing the
  * cursor proves that it is still the same one and has not aborted. COMMIT alone would report no error in either case.
  */
-export const SEAL = `DECLARE reprieve_seal CURSOR WITH HOLD FOR
-  SELECT concat('The handler must not COMMIT tx. Reprieve commits it, together with the key.')::integer`
+export const SEAL = `DECLARE reprieve_seal CURSOR WITH HOLD FOR ${REFUSE_COMMIT}`
 export const UNSEAL = 'CLOSE reprieve_seal'
 
 /** Sets timeouts, in milliseconds, for this transaction. A shorter one of the team's own stays. */
