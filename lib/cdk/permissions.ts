@@ -69,8 +69,11 @@ export function operatorPermissions(replayFunction: IFunction): Permission[] {
     invoke(replayFunction),
     // The command searches every stack for Reprieve's output. DescribeStacks then needs ListStacks too.
     { actions: ['cloudformation:DescribeStacks', 'cloudformation:ListStacks'], resources: ['*'] },
-    // IAM cannot narrow a list of mappings.
-    { actions: ['lambda:ListEventSourceMappings'], resources: ['*'] },
+    // For `doctor`. IAM cannot narrow these.
+    {
+      actions: ['lambda:ListEventSourceMappings', 'lambda:GetAccountSettings', 'logs:DescribeLogGroups'],
+      resources: ['*'],
+    },
   ]
 }
 

@@ -181,6 +181,8 @@ test('grantOperate covers every call of the command, on consumers added before i
     'cloudformation:DescribeStacks': [`arn:aws:cloudformation:us-east-1:${ACCOUNT}:stack/Any/1`],
     // DescribeStacks asks for this too, when it is given no stack.
     'cloudformation:ListStacks': ['*'],
+    'lambda:GetAccountSettings': ['*'],
+    'logs:DescribeLogGroups': ['*'],
     'lambda:GetFunctionConcurrency': handlers,
     'lambda:GetFunctionConfiguration': handlers,
     'lambda:InvokeFunction': [arnOf(reprieve.replayFunction)],
