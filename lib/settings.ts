@@ -174,3 +174,22 @@ export const SWEEP_REQUEST = { action: 'sweep' } as const
 
 /** The command finds the replay function through the stack output that has this description. */
 export const REPLAY_FUNCTION_OUTPUT = 'Reprieve replay function'
+
+/** What the callers of one Lambda alias of the replay function may do. IAM decides who may call that alias. */
+export interface Scope {
+  alias: string
+  access: 'read' | 'operate'
+  /** Absent for every consumer. */
+  consumers?: string[]
+}
+
+/** An alias so named has a scope. A caller of the function itself, or of any other qualifier, may do everything. */
+export const SCOPE_ALIAS = /^(read|operate)(-[0-9a-f]{12})?$/
+
+/** The SSM path under which each scope has a parameter, holding its `Scope` as JSON. */
+export function scopesPath(registry: string): string {
+  return `${registry}/scopes`
+}
+
+/** Each scope has a stack output whose description starts so. Its value is `<function name>:<alias>`. */
+export const SCOPE_OUTPUT = 'Reprieve scope: '
