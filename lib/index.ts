@@ -1,4 +1,5 @@
-export { type Consumer, consumer } from './consumer/consumer.ts'
+export { consumer } from './consumer/consumer.ts'
+export type { Consumer } from './consumer/middleware.ts'
 export type { ConsumerOptions, HandlerContext, Logger } from './consumer/options.ts'
 export { parseBody } from './consumer/parse-body.ts'
 export type { Duration } from './duration.ts'

@@ -1,12 +1,16 @@
-import { type Carrier, looksLikeCarrier, readCarrier } from '../message/carrier.ts'
-import { reservedAttributeOf } from '../message/cause.ts'
+import pMap from 'p-map'
+import type { Aws } from '../aws/connect.ts'
+import { looksLikeCarrier, readCarrier } from '../message/carrier.ts'
+import { reservedAttributeOf, withoutCause } from '../message/cause.ts'
 import { type Delivery, messageOf } from '../message/delivery.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
-import { digestOf, type Message } from '../message/message.ts'
+import type { Message } from '../message/message.ts'
+import { matchesRow } from '../store/filing.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
 import type { Invocation } from './invocation.ts'
+import { recordRedrive } from './redrive.ts'
 
 /** A delivery, and what is learnt about it on its way through the consumer. */
 export interface Arrival {
@@ -16,8 +20,6 @@ export interface Arrival {
   readonly generation: number
   /** It has been here before, as itself or in a carrier. */
   readonly redelivered: boolean
-  /** It is invalid whatever its payload. */
-  readonly defect?: InvalidMessageError
   /** Its row could not be read. */
   readonly outage?: unknown
   /** A replay's is fetched from the archive when its turn comes. */
@@ -29,51 +31,61 @@ export interface Arrival {
   labels?: Labels
 }
 
+/** Which message a delivery says it stands for. It is believed only if it matches that message's row. */
+interface Reference {
+  kind: 'retry' | 'replay' | 'redrive'
+  id: string
+  generation: number
+  message?: Message
+}
+
 /** Opens the carriers of a batch, and reads the rows of what has been here before. */
 export async function open({ aws, settings }: Invocation, deliveries: Delivery[]): Promise<Arrival[]> {
-  const parcels = deliveries.map((delivery) => ({ delivery, carrier: readCarrier(delivery.body) }))
-  const idsOf = ({ delivery, carrier }: (typeof parcels)[number]) => [
-    ...(carrier ? [carrier.id] : []),
+  const parcels = deliveries.map((delivery) => ({ delivery, reference: referenceIn(delivery) }))
+  const idsOf = ({ delivery, reference }: (typeof parcels)[number]) => [
+    ...(reference ? [reference.id] : []),
     ...(delivery.receiveCount > 1 ? [delivery.id] : []),
   ]
+  const unread = (parcel: (typeof parcels)[number], outage: unknown): Arrival => {
+    const arrival = parcel.reference ? carried(parcel.delivery, parcel.reference) : plain(parcel.delivery)
+    return idsOf(parcel).length > 0 ? { ...arrival, outage } : arrival
+  }
   try {
     const keys = parcels.flatMap(idsOf).map((id) => ({ consumer: settings.consumer, id }))
     const rows = new Map((await readRows(aws, keys)).map((row) => [row.id, row]))
-    return parcels.map(({ delivery, carrier }) => {
-      const row = carrier && rows.get(carrier.id)
-      return row && bearsOut(row, carrier) ? carried(delivery, carrier, row) : plain(delivery, rows.get(delivery.id))
-    })
+    const arrivalOf = ({ delivery, reference }: (typeof parcels)[number]) => {
+      const row = reference && rows.get(reference.id)
+      if (!row || !matchesRow(reference, row)) return plain(delivery, rows.get(delivery.id))
+      if (reference.kind !== 'redrive') return carried(delivery, reference, row)
+      return redriven(aws, delivery, reference, row).catch((outage) => unread({ delivery, reference }, outage))
+    }
+    return await pMap(parcels, arrivalOf, { concurrency: 10 })
   } catch (outage) {
-    return parcels.map((parcel) => {
-      const arrival = parcel.carrier ? carried(parcel.delivery, parcel.carrier) : plain(parcel.delivery)
-      return idsOf(parcel).length > 0 ? { ...arrival, outage } : arrival
-    })
+    return parcels.map((parcel) => unread(parcel, outage))
   }
 }
 
-function bearsOut(row: MessageRow, carrier: Carrier): boolean {
-  return carrier.kind === 'retry' ? row.digest === digestOf(carrier.message) : carrier.generation <= row.generation
+function referenceIn(delivery: Delivery): Reference | undefined {
+  const dead = withoutCause(messageOf(delivery))
+  return dead ? { kind: 'redrive', ...dead } : readCarrier(delivery.body)
 }
 
-function carried(delivery: Delivery, carrier: Carrier, row?: MessageRow): Arrival {
-  const message = carrier.kind === 'retry' ? carrier.message : undefined
-  return { delivery, id: carrier.id, generation: carrier.generation, redelivered: true, message, row }
+function carried(delivery: Delivery, { id, generation, message }: Reference, row?: MessageRow): Arrival {
+  return { delivery, id, generation, redelivered: true, message, row }
+}
+
+async function redriven(aws: Aws, delivery: Delivery, reference: Reference, seen: MessageRow): Promise<Arrival> {
+  const row = reference.message ? await recordRedrive(aws, seen, reference.message, reference.generation) : seen
+  return carried(delivery, { ...reference, generation: Math.min(reference.generation + 1, row.generation) }, row)
 }
 
 function plain(delivery: Delivery, row?: MessageRow): Arrival {
   const redelivered = delivery.receiveCount > 1
-  return {
-    delivery,
-    id: delivery.id,
-    generation: 0,
-    redelivered,
-    message: messageOf(delivery),
-    row,
-    defect: defectOf(delivery),
-  }
+  return { delivery, id: delivery.id, generation: 0, redelivered, message: messageOf(delivery), row }
 }
 
-function defectOf({ body, attributes }: Delivery): InvalidMessageError | undefined {
+/** Why a message is invalid whatever its payload. An operator's replay overrules this. */
+export function defectOf({ body, attributes }: Message): InvalidMessageError | undefined {
   if (looksLikeCarrier(body)) {
     return new InvalidMessageError(
       'CARRIER',

@@ -2,7 +2,7 @@ import type { Claim, ClaimContext, ClaimRequest } from '../ledger/ledger.ts'
 import { labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
 import { attemptsOf } from '../store/message-row.ts'
-import type { Arrival } from './arrival.ts'
+import { type Arrival, defectOf } from './arrival.ts'
 import { HUNG, hangFinding } from './deadline.ts'
 import { type Failed, failedBy, failedByRefusal, failedInHandler, failedInParsing } from './failure.ts'
 import type { Identity } from './identify.ts'
@@ -22,9 +22,8 @@ interface Attempt {
   event?: unknown
 }
 
-/** Start only with this share of the invocation left: more, where being cut short would mean the DLQ. */
-export function hasTimeToStart({ deadline, job }: Invocation): boolean {
-  return deadline.allows(job.repeatable ? 0.25 : 0.5)
+export function hasTimeToStart({ deadline, job }: Invocation, { id }: Arrival): boolean {
+  return deadline.allows(id, job.repeatable)
 }
 
 export function claimContextOf({ aws, deadline }: Invocation): ClaimContext {
@@ -32,9 +31,18 @@ export function claimContextOf({ aws, deadline }: Invocation): ClaimContext {
 }
 
 /** Parse, claim, handle. It throws only if something of Reprieve's own is out of reach. */
-export async function attempt(invocation: Invocation, arrival: Attempt['arrival']): Promise<Result> {
-  const { message, defect, generation, delivery } = arrival
+export async function attempt(
+  invocation: Invocation,
+  arrival: Attempt['arrival'],
+  stopped?: { thrown: unknown },
+): Promise<Result> {
+  const { id, message, generation, delivery } = arrival
+  const defect = generation === 0 ? defectOf(message) : undefined
   const job = jobFor(invocation.job, message, { generation, carried: delivery.id !== message.id })
+  if (stopped) {
+    arrival.labels = labelsOf(message)
+    return fail({ invocation, job, arrival }, await failedInParsing(invocation, job, id, stopped.thrown))
+  }
   const reading = defect ? undefined : await invocation.deadline.watch(() => job.read(message))
   if (reading === undefined || reading === HUNG) {
     arrival.labels = labelsOf(message)
@@ -43,7 +51,7 @@ export async function attempt(invocation: Invocation, arrival: Attempt['arrival'
   arrival.labels = reading.labels
   if (!reading.ok) {
     if (reading.isS3TestEvent) return 'test-event'
-    return fail({ invocation, job, arrival }, failedInParsing(reading.error, invocation.aws.host.now()))
+    return fail({ invocation, job, arrival }, await failedInParsing(invocation, job, id, reading.error))
   }
   const { event, identity } = reading
   const shared = [`key ${identity.key}`, ...(identity.guard ? [`subject ${identity.guard.subject}`] : [])]
@@ -52,7 +60,7 @@ export async function attempt(invocation: Invocation, arrival: Attempt['arrival'
 
 async function claimAndHandle(attempt: Attempt, identity: Identity): Promise<Result> {
   const { invocation, job, arrival } = attempt
-  if (!hasTimeToStart(invocation)) return 'late'
+  if (!hasTimeToStart(invocation, arrival)) return 'late'
   const request: ClaimRequest = {
     consumer: invocation.settings.consumer,
     ...identity,
@@ -72,9 +80,13 @@ async function claimAndHandle(attempt: Attempt, identity: Identity): Promise<Res
     await recordFailure(invocation, arrival, failure)
     return 'failed'
   }
-  if (claim.refused) return fail(attempt, failedByRefusal(claim))
+  if (claim.refused) {
+    // No fallback: it would run with no claim on the key.
+    await recordFailure(invocation, arrival, judge(invocation, job, failedByRefusal(claim)))
+    return 'failed'
+  }
   // The ledger may have been slow.
-  if (hasTimeToStart(invocation)) return handle(attempt, claim)
+  if (hasTimeToStart(invocation, arrival)) return handle(attempt, claim)
   await claim.release({ inDoubt: false })
   return 'late'
 }
@@ -96,7 +108,7 @@ async function handle(attempt: Attempt, claim: Claim<unknown>): Promise<Result> 
   try {
     abandoned = (await watch(run)) === HUNG
   } catch (error) {
-    return fail(attempt, failedInHandler(invocation, job, arrival, error), claim)
+    return fail(attempt, await failedInHandler(invocation, job, id, error), claim)
   }
   if (abandoned) {
     claim.abandon()

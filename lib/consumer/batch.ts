@@ -10,6 +10,7 @@ import { judge } from './judge.ts'
 import { nextStep } from './next-step.ts'
 import { isKept, type Kept } from './outcome.ts'
 import { recordFailure } from './record.ts'
+import { reportingStrayRejections } from './stray-rejections.ts'
 
 /** Messages that must go one after another: a FIFO group, or a single message. */
 type Lane = Arrival[]
@@ -25,7 +26,9 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
     let blocked: Kept | undefined
     for (const arrival of lane) {
       const started = deadline.timeLeft()
-      const outcome = blocked ?? (await deliver(invocation, arrival, alone))
+      const reportStray = (error: unknown) => report.strayRejection(error, arrival.id)
+      const outcome =
+        blocked ?? (await reportingStrayRejections(reportStray, () => deliver(invocation, arrival, alone)))
       report.outcome(arrival, outcome, Math.round(started - deadline.timeLeft()))
       if (isKept(outcome)) {
         kept.push([arrival, outcome])

@@ -14,6 +14,12 @@ const RESERVE_SHARE = 0.3
 /** The part of the reserve in which a handler may still stop. */
 const GRACE_SHARE = 0.3
 
+/**
+ * How much of the working time must be left for a message to start. Being cut short sends one that is not repeatable to
+ * the DLQ, so it waits for a fresh invocation. The first message would be no better off there, and so needs less.
+ */
+const SHARES = { repeatable: 0.25, unrepeatable: 0.9, firstUnrepeatable: 0.5 }
+
 export function deadlineOf(host: Host, invocationLeft: () => number) {
   const budget = invocationLeft()
   const reserve = Math.min(LONGEST_RESERVE_MS, budget * RESERVE_SHARE)
@@ -25,6 +31,7 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
   const watched = new Set<(hung: typeof HUNG) => void>()
   let hung = false
   let slowest = 0
+  let first: string | undefined
 
   const timers = [
     host.after(budget - reserve, () => {
@@ -55,8 +62,12 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
     /** Twice the invocation, which allows for clocks that differ and is well inside the visibility timeout. */
     leaseUntil: Math.ceil(host.now() + 2 * budget),
 
-    /** Whether as much is left as the slowest work so far took, and at least this share of the whole. */
-    allows: (share: number) => !controller.signal.aborted && timeLeft() > Math.max(slowest, (budget - reserve) * share),
+    /** Whether a message may start: it needs its share of the working time, and as much as the slowest so far took. */
+    allows(messageId: string, repeatable: boolean): boolean {
+      first ??= messageId
+      const share = SHARES[repeatable ? 'repeatable' : messageId === first ? 'firstUnrepeatable' : 'unrepeatable']
+      return !controller.signal.aborted && timeLeft() > Math.max(slowest, (budget - reserve) * share)
+    },
 
     /** Runs a team's code, and stops waiting for it if it outlasts the signal's grace. */
     watch<Result>(work: () => Result): Promise<Awaited<Result> | typeof HUNG> {

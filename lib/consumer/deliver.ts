@@ -2,7 +2,7 @@ import { headlineOf } from '../message/cause.ts'
 import { reportOf } from '../message/error-report.ts'
 import { ReprieveError } from '../policy/errors.ts'
 import { SECOND } from '../settings.ts'
-import { readArchived } from '../store/archive.ts'
+import { readIfArchived } from '../store/archive.ts'
 import type { Arrival } from './arrival.ts'
 import { attempt, hasTimeToStart } from './attempt.ts'
 import { carryOut } from './carry-out.ts'
@@ -15,6 +15,7 @@ import { recordFailure, recordFinish, recordPostponement, recordStart } from './
 const POSTPONEMENTS = {
   busy: 'Another delivery is working on its key or subject',
   late: 'Too little of the invocation was left to start it',
+  skipped: 'A middleware skipped it',
   outage: 'A service that Reprieve needs did not answer, or refused',
 }
 
@@ -30,18 +31,22 @@ async function advance(invocation: Invocation, arrival: Arrival, alone: boolean)
   const { aws } = invocation
   const { row } = arrival
   if (row && isWithdrawn(row, arrival.generation)) return carryOut(invocation, arrival)
-  if (nextStep(arrival, aws.host.now()).step === 'run' && !hasTimeToStart(invocation)) {
+  if (nextStep(arrival, aws.host.now()).step === 'run' && !hasTimeToStart(invocation, arrival)) {
     if (!arrival.redelivered) await recordPostponement(invocation, arrival)
     return postponed(invocation, arrival, 'late')
   }
   const message =
-    arrival.message ?? (await readArchived(aws, { ...invocation.settings, id: arrival.id }, row?.letter?.edit))
+    arrival.message ?? (await readIfArchived(aws, { ...invocation.settings, id: arrival.id }, row?.letter?.edit))
+  if (!message) return endExpired(invocation, arrival)
   const loaded = Object.assign(arrival, { message })
   if (arrival.redelivered && !(await recordStart(invocation, arrival, alone))) return standBack(invocation, arrival)
 
-  const result = await attempt(invocation, loaded)
+  const result = invocation.viaMiddleware
+    ? ((await invocation.viaMiddleware(arrival.delivery, message, (stopped) => attempt(invocation, loaded, stopped))) ??
+      'skipped')
+    : await attempt(invocation, loaded)
   if (result === 'failed') return carryOut(invocation, arrival)
-  if (result === 'busy' || result === 'late') {
+  if (result === 'busy' || result === 'late' || result === 'skipped') {
     await recordPostponement(invocation, arrival)
     return postponed(invocation, arrival, result)
   }
@@ -51,6 +56,18 @@ async function advance(invocation: Invocation, arrival: Arrival, alone: boolean)
     })
   }
   return result === 'test-event' ? { status: 'discarded', reason: "It is S3's test event" } : { status: result }
+}
+
+/** No later delivery would find the message either, and meanwhile the carrier would hold up its FIFO group. */
+async function endExpired(invocation: Invocation, arrival: Arrival): Promise<Outcome> {
+  const error = new ReprieveError('invalid', 'Expired', 'Its message has expired from the archive. Discard it.')
+  await recordFailure(invocation, arrival, {
+    class: 'invalid',
+    error: reportOf(error),
+    decide: () => ({ action: 'dead-letter', why: 'permanent' }),
+    uncounted: true,
+  })
+  return carryOut(invocation, arrival)
 }
 
 /** The row says that the message is not to run now. */

@@ -1,10 +1,9 @@
 import type { Refusal } from '../ledger/ledger.ts'
-import { InvalidMessageError } from '../message/invalid.ts'
+import type { InvalidMessageError } from '../message/invalid.ts'
 import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
 import { declaredClass, ReprieveError } from '../policy/errors.ts'
 import { leavesInDoubt } from '../policy/in-doubt.ts'
-import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
 import type { Job } from './job.ts'
 
@@ -24,37 +23,38 @@ export function failedBy(finding: ReprieveError | InvalidMessageError): Failed {
   return { class: declaredClass(finding) ?? 'unknown', error: finding }
 }
 
-export function failedInHandler(invocation: Invocation, job: Job, arrival: Arrival, error: unknown): Failed {
+export async function failedInHandler(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
   const { signal } = invocation.deadline
   const declared = declaredClass(error)
   const nothingHappened = (declared === 'locked' || declared === 'transient') && error !== signal.reason
-  const found = classify(error, invocation.aws.host.now())
-  // Each library has its own error for an aborted signal.
-  const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declared
-  const failed: Failed = { ...found, ...(aborted && { class: 'transient', code: 'DEADLINE' }), error }
-  const mayHaveRun = !job.repeatable && !nothingHappened
-  const inDoubt = aborted || (signal.aborted && error === signal.reason) || leavesInDoubt(error, found)
-  return { ...failed, class: teamsClass(invocation, job, arrival, error) ?? failed.class, mayHaveRun, inDoubt }
-}
-
-function teamsClass({ report }: Invocation, job: Job, arrival: Arrival, error: unknown): FailureClass | undefined {
-  try {
-    const answer = job.classify?.(error)
-    if (isFailureClass(answer) && answer !== 'invalid' && answer !== 'crashed') return answer
-    if (answer) report.warn(arrival, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
-  } catch (thrown) {
-    report.warn(arrival, 'classify threw, so the built-in rules were used', thrown)
-  }
-  return undefined
+  const failed = await classified(invocation, job, id, error)
+  return { ...failed, mayHaveRun: !job.repeatable && !nothingHappened }
 }
 
 /** A refinement that asks a database may fail as any handler does, and that says nothing about the payload. */
-export function failedInParsing(error: unknown, now: number): Failed {
-  if (error instanceof InvalidMessageError) return failedBy(error)
-  const found = classify(error, now)
-  if (found.class !== 'unknown') return { ...found, error }
-  const message = 'A transform or refinement of the schema threw on this body.'
-  return failedBy(new InvalidMessageError('SCHEMA_THREW', message, { cause: error }))
+export async function failedInParsing(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
+  return declaredClass(error) === 'invalid' ? { class: 'invalid', error } : classified(invocation, job, id, error)
+}
+
+async function classified(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
+  const { signal } = invocation.deadline
+  const found = classify(error, invocation.aws.host.now())
+  // Each library has its own error for an aborted signal.
+  const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declaredClass(error)
+  const failed: Failed = { ...found, ...(aborted && { class: 'transient', code: 'DEADLINE' }), error }
+  const inDoubt = aborted || (signal.aborted && error === signal.reason) || leavesInDoubt(error, found)
+  return { ...failed, class: (await teamsClass(invocation, job, id, error)) ?? failed.class, inDoubt }
+}
+
+async function teamsClass({ report, deadline }: Invocation, job: Job, id: string, error: unknown) {
+  try {
+    const answer = await deadline.watch(() => job.classify?.(error))
+    if (isFailureClass(answer) && answer !== 'invalid' && answer !== 'crashed') return answer
+    if (answer) report.warn({ id }, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
+  } catch (thrown) {
+    report.warn({ id }, 'classify threw, so the built-in rules were used', thrown)
+  }
+  return undefined
 }
 
 export function failedByRefusal(refusal: Extract<Refusal, { refused: 'other-content' | 'may-have-run' }>): Failed {
@@ -81,6 +81,7 @@ export function failedByRefusal(refusal: Extract<Refusal, { refused: 'other-cont
 }
 
 export function failedByCrash(): Failed {
-  const message = 'The process died while this message ran alone: by an exit, a lack of memory, or an endless loop.'
+  const message =
+    'The process died while this message ran alone: by an exit, an uncaught exception, a lack of memory or an endless loop.'
   return failedBy(new ReprieveError('crashed', 'ProcessDied', message))
 }

@@ -19,23 +19,28 @@ const LARGEST_VERSION = 1e38
 const SMALLEST_VERSION = 1e-38
 
 /** What the ledger knows a message by. */
-export function identify(selectors: Selectors, message: Message, event: unknown, opened?: Opened): Identity {
+export async function identify(
+  selectors: Selectors,
+  message: Message,
+  event: unknown,
+  opened?: Opened,
+): Promise<Identity> {
   const { key, fingerprint, subject, version } = selectors
   const guard = version &&
     subject && {
-      subject: storable(idFrom('subject', subject, event)),
-      version: versionFrom(version, event),
+      subject: storable(idFrom('subject', await select('subject', subject, event))),
+      version: versionFrom(await select('version', version, event)),
       messageId: message.id,
       sentAt: message.sentAt,
     }
   if (!key) return { key: storable(message.id), guard }
   // Where the schema's output cannot be compared, its input can, whichever way its numbers were written.
   const content = fingerprint
-    ? fingerprintFrom(fingerprint, event)
+    ? fingerprintFrom(await select('fingerprint', fingerprint, event))
     : (plainTextOf(event) ?? plainTextOf(opened?.payload))
   const eventType = envelopeTypeOf(opened?.payload) ?? envelopeTypeOf(opened?.body)
   return {
-    key: storable(idFrom('key', key, event)),
+    key: storable(idFrom('key', await select('key', key, event))),
     hash: sha256(canonicalJson(opened?.payload)),
     eventHash: content && sha256(content),
     eventType: eventType && storable(eventType),
@@ -43,8 +48,7 @@ export function identify(selectors: Selectors, message: Message, event: unknown,
   }
 }
 
-function fingerprintFrom(selector: (event: unknown) => unknown, event: unknown): string {
-  const selected = select('fingerprint', selector, event)
+function fingerprintFrom(selected: unknown): string {
   const text = selected === undefined ? undefined : plainTextOf(selected)
   if (text === undefined) throw unusable('fingerprint', 'must return plain data, which may hold Dates and bigints')
   return text
@@ -56,14 +60,13 @@ function envelopeTypeOf(body: unknown): string | undefined {
   return textOfId('specversion' in body ? body.type : body['detail-type'])
 }
 
-function idFrom(name: string, selector: (event: unknown) => unknown, event: unknown): string {
-  const id = textOfId(select(name, selector, event))
+function idFrom(name: string, selected: unknown): string {
+  const id = textOfId(selected)
   if (id === undefined) throw unusable(name, 'must return a number, or a string that is not empty')
   return id
 }
 
-function versionFrom(selector: (event: unknown) => unknown, event: unknown): number | bigint {
-  const selected = select('version', selector, event)
+function versionFrom(selected: unknown): number | bigint {
   const version = selected instanceof Date ? selected.getTime() : selected
   if (typeof version === 'number' || typeof version === 'bigint') {
     const size = Math.abs(Number(version))
@@ -72,6 +75,7 @@ function versionFrom(selector: (event: unknown) => unknown, event: unknown): num
   throw unusable('version', 'must return a number, a bigint or a Date, of at most 38 digits')
 }
 
+/** A selector that throws has met a payload that it cannot read. One that rejects has failed like a handler. */
 function select(name: string, selector: (event: unknown) => unknown, event: unknown): unknown {
   try {
     return selector(event)

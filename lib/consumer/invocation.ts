@@ -1,6 +1,8 @@
 import { type Aws, connect } from '../aws/connect.ts'
 import { hostOf } from '../aws/host.ts'
 import { type Queue, queue } from '../aws/sqs.ts'
+import type { Delivery } from '../message/delivery.ts'
+import type { Message } from '../message/message.ts'
 import { type ConsumerSettings, consumerEnvironment, MINUTE } from '../settings.ts'
 import { type Deadline, deadlineOf } from './deadline.ts'
 import type { Job } from './job.ts'
@@ -18,6 +20,12 @@ export interface Invocation {
   deadline: Deadline
   inTurn: Turns
   report: Reporter
+  /** Set once a middleware has thrown on the batch. Gives nothing if a middleware skips the message. */
+  viaMiddleware?<Result>(
+    delivery: Delivery,
+    message: Message,
+    attempt: (stopped?: { thrown: unknown }) => Promise<Result>,
+  ): Promise<Result | undefined>
 }
 
 export interface LambdaContext {

@@ -13,11 +13,12 @@ import type { FailureRecord } from './record.ts'
 /** Puts a failure to the policy. */
 export function judge({ aws }: Invocation, job: Job, failed: Failed): FailureRecord {
   const { error, code, mayHaveRun, retryAfterMs } = failed
-  const issues = failed.class === 'invalid' && error instanceof InvalidMessageError ? error.issues : []
+  const invalid = failed.class === 'invalid' && error instanceof InvalidMessageError && error.issues.length > 0
   const random = aws.host.random()
   return {
     class: failed.class,
-    error: { ...reportOf(error, code), issues: issues.length > 0 ? issues : undefined },
+    error: { ...reportOf(error, code), issues: invalid ? error.issues : undefined },
+    paths: invalid ? error.paths : undefined,
     decide: (failures) => decide(job.rules[failed.class], { failures, mayHaveRun, retryAfterMs, random }),
   }
 }

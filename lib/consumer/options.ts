@@ -18,6 +18,7 @@ export interface HandlerContext<Tx = undefined> {
 }
 
 type Id = string | number | bigint
+type Awaitable<Value> = Value | PromiseLike<Value>
 
 /** A Powertools or pino logger fits. */
 export type Logger = Record<'info' | 'warn' | 'error', (entry: { message: string; [field: string]: unknown }) => void>
@@ -30,19 +31,19 @@ export interface ConsumerOptions<Event, Tx = undefined> {
    * The identity for deduplication.
    * @default the message's first SQS id
    */
-  key?(event: NoInfer<Event>): Id
+  key?(event: NoInfer<Event>): Awaitable<Id>
   /**
    * What must be equal for a message with a finished key to be a duplicate, and not a conflict.
    * @default the whole event, as the schema made it
    */
   fingerprint?(event: NoInfer<Event>): unknown
   /** The business id, shown in logs and dead letters. */
-  subject?(event: NoInfer<Event>): Id
+  subject?(event: NoInfer<Event>): Awaitable<Id>
   /** With it, an older event is never applied to a subject after a newer one. */
-  version?(event: NoInfer<Event>): number | bigint | Date
+  version?(event: NoInfer<Event>): Awaitable<number | bigint | Date>
   policy?: Policy<NoInfer<Event>>
   /** Asked before the built-in rules. Return nothing to leave an error to them. */
-  classify?(error: unknown): Exclude<FailureClass, 'invalid' | 'crashed'> | undefined
+  classify?(error: unknown): Awaitable<Exclude<FailureClass, 'invalid' | 'crashed'> | undefined>
   envelope?: Envelope
   /**
    * Where finished keys and versions are kept: `postgresInbox(pool)`, or `'none'` for an idempotent handler.

@@ -24,28 +24,33 @@ export function reader(options: Options): (message: Message) => Promise<Reading>
   const chain = middy(async (record: SqsRecord) => record, { timeoutEarlyInMillis: 0 })
   const parse = chain.use(parseBody(options.schema, options))
 
-  function subjectOf(event: unknown): string | undefined {
+  async function subjectOf(event: unknown): Promise<string | undefined> {
     try {
-      return labelOf(options.subject?.(event))
+      return labelOf(await options.subject?.(event))
     } catch {
       // A label is not worth a failure. Where the version guard needs the subject, `identify` refuses.
       return undefined
     }
   }
 
-  function labelled(message: Message, record: SqsRecord, event: unknown): Labels {
-    return Object.assign(labelsOf(message, record[OPENED]), { subject: subjectOf(event) })
+  async function labelled(message: Message, record: SqsRecord, event: unknown): Promise<Labels> {
+    return Object.assign(labelsOf(message, record[OPENED]), { subject: await subjectOf(event) })
   }
 
   return async (message) => {
     const record: SqsRecord = { body: message.body }
     try {
       const { body: event } = await parse(record, NO_CONTEXT)
-      const identity = identify(options, message, event, record[OPENED])
-      return { ok: true, event, identity, labels: labelled(message, record, event) }
+      const identity = await identify(options, message, event, record[OPENED])
+      return { ok: true, event, identity, labels: await labelled(message, record, event) }
     } catch (error) {
       const payload = record[OPENED]?.payload
-      return { ok: false, error, isS3TestEvent: isS3TestEvent(payload), labels: labelled(message, record, payload) }
+      return {
+        ok: false,
+        error,
+        isS3TestEvent: isS3TestEvent(message.body, payload),
+        labels: await labelled(message, record, payload),
+      }
     }
   }
 }

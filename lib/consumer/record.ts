@@ -17,6 +17,7 @@ const LONGEST_HISTORY = 12
 export interface FailureRecord {
   class: FailureClass
   error: ErrorReport
+  paths?: string[]
   fallbackError?: ErrorReport
   /** Given the failures of this class, this one included. */
   decide(failures: number): Decision
@@ -124,7 +125,7 @@ function withFailure(
     why: decision.action === 'dead-letter' ? decision.why : undefined,
     error,
     fallbackError,
-    paths: error.issues && [...new Set(error.issues.map(({ path }) => path))],
+    paths: failure.paths,
     envelope: job.envelope,
     attempts: attemptsOf(counted),
     eventType: arrival.labels?.eventType ?? row.cause?.eventType,

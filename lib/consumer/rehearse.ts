@@ -24,7 +24,7 @@ export async function rehearse(invocation: Invocation, { messages }: RehearsalRe
     const job = jobFor(invocation.job, message, { generation: 1, carried: true })
     const reading = await job.read(message)
     if (!reading.ok) {
-      const failure = judge(invocation, job, failedInParsing(reading.error, invocation.aws.host.now()))
+      const failure = judge(invocation, job, await failedInParsing(invocation, job, id, reading.error))
       if (failure.class !== 'invalid') {
         return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(failure.error)}` }
       }

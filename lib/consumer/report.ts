@@ -23,6 +23,8 @@ const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: Outcome
   dead: { level: 'error', metric: 'Dead', failed: true },
 }
 
+const FRAME = /(?<=^ +)at .+:\d+:\d+\)?$/gm
+
 /** One log line an outcome and one metrics line a batch. Neither holds a payload, or a foreign error's text. */
 export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger) {
   const counts: Record<string, number> = Object.fromEntries(OUTCOME_METRICS.map((name) => [name, 0]))
@@ -34,11 +36,16 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
 
   function log(level: keyof Logger, entry: Parameters<Logger['info']>[0]) {
     try {
-      if (logger) return logger[level](entry)
+      if (logger) return void Promise.resolve(logger[level](entry)).catch(() => write(level, entry))
     } catch {
       // A broken logger must neither change a message's fate nor hide it.
     }
-    host.write(JSON.stringify({ level: level.toUpperCase(), ...entry }))
+    write(level, entry)
+  }
+
+  function write(level: keyof Logger, entry: object): void {
+    // Under JSON logging, Lambda takes a line with no timestamp for INFO, and drops it if the function logs at WARN.
+    host.write(JSON.stringify({ timestamp: new Date(host.now()).toISOString(), level: level.toUpperCase(), ...entry }))
   }
 
   return {
@@ -71,8 +78,20 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
     failure: (failureClass: FailureClass) => count(failureMetric(failureClass)),
 
     /** Something went wrong that does not change the message's fate. */
-    warn(arrival: Arrival, message: string, error?: unknown): void {
+    warn(arrival: Pick<Arrival, 'id'>, message: string, error?: unknown): void {
       log('warn', { message, messageId: arrival.id, ...source, error: error === undefined ? error : describe(error) })
+    },
+
+    /** The stack's frames say where it was thrown, which the name and code of a foreign error do not. */
+    strayRejection(error: unknown, messageId?: string): void {
+      const message = 'A promise was rejected, and nothing was awaiting it'
+      log('error', {
+        message,
+        messageId,
+        ...source,
+        error: describe(error),
+        stack: reportOf(error).stack?.match(FRAME),
+      })
     },
 
     publish: () => publishMetrics(host, { Deployment: settings.deployment, Consumer: settings.consumer }, counts),

@@ -2,7 +2,7 @@ import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import type { Decision } from '../policy/decide.ts'
 import type { Envelope } from './envelopes.ts'
 import { type ErrorReport, titleOf } from './error-report.ts'
-import { type Attributes, type Content, MOST_ATTRIBUTES, MOST_MESSAGE_BYTES, sizeOf } from './message.ts'
+import { type Attributes, type Content, type Message, MOST_ATTRIBUTES, MOST_MESSAGE_BYTES, sizeOf } from './message.ts'
 import { excerpt } from './text.ts'
 
 /** Why a message failed. The table keeps all of it; `withCause` leaves out what must not travel in the clear. */
@@ -84,13 +84,11 @@ function shown({ name, code, message, foreign }: ErrorReport) {
  * Undoes `withCause`, or gives nothing if there is no well-formed cause. Anyone who may send to the DLQ can write
  * one, so the rest of it is to be read from the message's row.
  */
-export function withoutCause(
-  letter: Content,
-): { content: Content; id: string; generation: number; class: FailureClass } | undefined {
+export function withoutCause(letter: Message): { id: string; generation: number; message: Message } | undefined {
   const claimed = readCause(letter.attributes[CAUSE]?.StringValue)
   if (!claimed) return undefined
   const own = Object.entries(letter.attributes).filter(([name]) => !name.startsWith(RESERVED_PREFIX))
-  return { ...claimed, content: { body: letter.body, attributes: Object.fromEntries(own) } }
+  return { ...claimed, message: { ...letter, id: claimed.id, attributes: Object.fromEntries(own) } }
 }
 
 function readCause(json = '') {
@@ -98,7 +96,7 @@ function readCause(json = '') {
     const { format, id, generation, class: failureClass } = JSON.parse(json)
     const wellFormed =
       format === FORMAT && typeof id === 'string' && id.length <= 128 && Number.isSafeInteger(generation)
-    return wellFormed && isFailureClass(failureClass) ? { id, generation, class: failureClass } : undefined
+    return wellFormed && isFailureClass(failureClass) ? { id, generation } : undefined
   } catch {
     return undefined
   }

@@ -1,6 +1,6 @@
 import type { SQSRecord } from 'aws-lambda'
 import { type Message, mapValues } from './message.ts'
-import { attributesFromStored } from './stored.ts'
+import { attributesFromStored, toStored } from './stored.ts'
 
 /** One arrival from SQS. Its id and content are those of the SQS message, which may be a carrier. */
 export interface Delivery extends Message {
@@ -27,6 +27,17 @@ export function deliveryOf(record: SQSRecord, now: number): Delivery {
     receiptHandle: record.receiptHandle,
     receiveCount: Number(system.ApproximateReceiveCount) || 1,
   }
+}
+
+/** The record as it would be if it held this message, whatever a carrier or a middleware has put in its place. */
+export function withContent(record: SQSRecord, message: Message): SQSRecord {
+  const { body, attributes } = toStored(message)
+  const messageAttributes = mapValues(attributes, ({ DataType, StringValue, BinaryValue }) => ({
+    dataType: DataType,
+    stringValue: StringValue,
+    binaryValue: BinaryValue,
+  }))
+  return { ...record, body, messageAttributes }
 }
 
 /** The message of a delivery that is not a carrier. */

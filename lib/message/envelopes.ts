@@ -1,7 +1,7 @@
-import { InvalidMessageError } from './invalid.ts'
+import { parsed } from './is-json.ts'
 import { isHolder, readJson } from './json.ts'
 
-/** A function is given the body as parsed JSON, and returns the payload or the JSON text of one. */
+/** A function is given the body as parsed JSON, and returns the payload or the JSON text of one. It may be async. */
 // biome-ignore lint/suspicious/noExplicitAny: like JSON.parse's result, so that `(body) => body.payload` compiles
 export type Envelope = keyof typeof ENVELOPES | ((body: any) => unknown)
 
@@ -40,27 +40,17 @@ export interface Opened {
   exact: bigint[]
 }
 
-export function openEnvelope(text: string, envelope?: Envelope): Opened {
+export async function openEnvelope(text: string, envelope?: Envelope): Promise<Opened> {
   const exact: bigint[] = []
   const read: Read = (json, what) => readJson(json, what, exact)
   const body = read(text, 'The body')
-  return { body, exact, payload: payloadOf(body, envelope, read) }
+  const payload = typeof envelope === 'function' ? decoded(await envelope(body), read) : payloadIn(body, envelope, read)
+  return { body, exact, payload }
 }
 
-function payloadOf(body: unknown, envelope: Envelope | undefined, read: Read): unknown {
-  if (envelope === undefined) return body
-  if (typeof envelope === 'function') return decoded(unwrap(envelope, body), read)
-  const { fits, payloadOf } = ENVELOPES[envelope]
-  // Without its envelope, as under SNS's raw delivery, the body is the payload.
-  return isHolder(body) && fits(body) ? payloadOf(body, read) : body
-}
-
-function unwrap(envelope: (body: unknown) => unknown, body: unknown): unknown {
-  try {
-    return envelope(body)
-  } catch (cause) {
-    throw new InvalidMessageError('ENVELOPE', 'The envelope function threw on this body.', { cause })
-  }
+/** Without that envelope, as under SNS's raw delivery, the body is the payload. */
+export function payloadIn(body: unknown, name: keyof typeof ENVELOPES | undefined, read: Read = readJson): unknown {
+  return name && isHolder(body) && ENVELOPES[name].fits(body) ? ENVELOPES[name].payloadOf(body, read) : body
 }
 
 function isJsonText(value: unknown): value is string {
@@ -81,7 +71,11 @@ export function misreadingOf(payload: unknown): { code: string; message: string 
   return found && { code: 'ENVELOPE', message: `The body is ${found[1].title}. Set envelope: '${found[0]}'.` }
 }
 
-/** S3 sends this once, when a notification is set up. */
-export function isS3TestEvent(payload: unknown): boolean {
-  return isHolder(payload) && payload.Service === 'Amazon S3' && payload.Event === 's3:TestEvent'
+/** S3 sends this once, when a notification is set up: to the queue, or to a topic that the queue subscribes to. */
+export function isS3TestEvent(text: string, payload: unknown): boolean {
+  // An envelope function that expects S3's records throws on it, and so gives no payload.
+  const unwrapped = text.includes('s3:TestEvent') && payloadIn(parsed(text), 'sns', parsed)
+  return [payload, unwrapped].some(
+    (each) => isHolder(each) && each.Service === 'Amazon S3' && each.Event === 's3:TestEvent',
+  )
 }

@@ -36,6 +36,20 @@ export function withLetter(row: MessageRow, message: Message, now: number): Mess
   return followVerdict(withDeath({ ...row, cause, letter }, cause.at), now)
 }
 
+/**
+ * Whether a carrier or a cause attribute tells the truth about which message it is. Anyone who may send to a queue can
+ * write either. `message` is absent where it only points into the archive.
+ */
+export function matchesRow(
+  { generation, message }: { generation: number; message?: Content },
+  row: MessageRow,
+): boolean {
+  if (generation > row.generation) return false
+  if (!message) return row.letter !== undefined
+  const digest = digestOf(message)
+  return digest === row.digest || Boolean(row.letter?.history.some(({ edit }) => edit === digest))
+}
+
 function receiptKey(consumer: string, content: Content): string {
   return `${rowPrefix(consumer)}filed#${digestOf(content)}`
 }

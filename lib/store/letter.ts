@@ -101,6 +101,17 @@ export function withEvent(
   return { ...row, letter: { ...row.letter, status, openedAt, history, ...changes } }
 }
 
+/** Starts a new generation, in which the message has no attempts and no verdict. */
+export function withReplay(
+  row: LetterRow,
+  event: Omit<LetterEvent, 'event' | 'generation'>,
+  changes?: Partial<Letter>,
+) {
+  const { edit = row.letter.edit, force, rewind } = event
+  const next = { ...row, generation: row.generation + 1, failures: {}, mark: undefined, verdict: undefined }
+  return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, ...changes })
+}
+
 export function withDeath(row: LetterRow, at: number): LetterRow {
   const { cause, letter } = row
   const group = groupOf(row.consumer, cause)

@@ -2,7 +2,7 @@ import { Writable } from 'node:stream'
 import { Logger } from '@aws-lambda-powertools/logger'
 import middy from '@middy/core'
 import pino from 'pino'
-import { consumer, InvalidMessageError, parseBody, RejectedError } from 'sqs-reprieve'
+import { consumer, InvalidMessageError, LockedError, parseBody, RejectedError } from 'sqs-reprieve'
 import { expect, test, vi } from 'vitest'
 import { failing, failingFor, scene, schema, text, watch } from '../scenarios/scene.ts'
 
@@ -46,6 +46,33 @@ test('a middleware wraps the whole batch, and cannot change what is dead-lettere
   expect((await local.deadLetterQueue()).map(({ Body }) => Body).sort()).toEqual(['{"id":"a"}', '{"id":"b"}'])
 })
 
+const parseBodies = ({ event }) => {
+  for (const record of event.Records) record.body = JSON.parse(record.body)
+}
+
+test.each([
+  ['throws', { before: parseBodies }, {}],
+  ['throws on a FIFO queue', { before: parseBodies }, { fifo: true }],
+  ['throws, and another swallows the error,', { before: parseBodies, onError: allWell }, {}],
+])('when a middleware %s over one body, only that message fails, with that error', async (_name, middleware, kit) => {
+  const local = await scene({}, kit)
+  local.handler.use(middleware)
+  for (const body of [{ id: 'a' }, '{oops', { id: 'b' }]) await local.send(body, { groupId: body.id ?? 'other' })
+  await local.settle()
+  expect(local.calls).toMatchObject([
+    { id: 'a', at: 0 },
+    { id: 'b', at: 0 },
+  ])
+  expect(await local.causes()).toMatchObject([{ class: 'unknown', attempts: 3, error: { name: 'SyntaxError' } }])
+})
+
+test('a middleware that throws on a carrier is given the message in it', async () => {
+  const local = await scene({ handle: failing(new LockedError(), 1) })
+  local.handler.before(({ event }) => void event.Records.map(({ body }) => JSON.parse(body).id.length))
+  await local.run({ id: 'a' })
+  expect(local.statuses()).toEqual(['scheduled', 'done'])
+})
+
 test("the handler declares two parameters, as Lambda's Node.js 24 requires", () => {
   expect(consumer({ schema, handle() {} })).toHaveLength(2)
 })
@@ -85,9 +112,11 @@ test('outcomes go to a pino or a Powertools logger', async () => {
   }
 })
 
-test("a logger that throws changes no message's fate", async () => {
-  const broken = failing(new Error())
-  const local = await scene({ logger: { info: broken, warn: broken, error: broken } })
-  await local.run({ id: 'a' })
-  expect(local.statuses()).toEqual(['done'])
-})
+test.each([failing(new Error()), () => Promise.reject(new Error())])(
+  "a logger that throws changes no message's fate",
+  async (broken) => {
+    const local = await scene({ logger: { info: broken, warn: broken, error: broken } })
+    await local.run({ id: 'a' })
+    expect(local.statuses()).toEqual(['done'])
+  },
+)

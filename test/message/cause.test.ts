@@ -37,7 +37,11 @@ const anyThrown = fc.oneof(
 test('taking the cause off gives back the message exactly', () => {
   check(anyMessage, ({ body, attributes }) => {
     fc.pre(Object.keys(attributes).length < 10)
-    expect(withoutCause(withCause({ body, attributes }, cause))).toEqual({ ...identity, content: { body, attributes } })
+    expect(withoutCause(withCause({ body, attributes }, cause))).toEqual({
+      id: 'first-id',
+      generation: 0,
+      message: { id: 'first-id', body, attributes },
+    })
   })
 })
 
@@ -46,7 +50,7 @@ test('whatever was thrown, SQS accepts the attributes', () => {
     const letter = withCause(empty, causeOf(thrown, { subject }))
     const values = Object.values(letter.attributes).map(({ StringValue }) => StringValue)
     expect(values.map((value) => value !== '' && isSendable(value))).toEqual([true, true, true, true])
-    expect(withoutCause(letter)).toMatchObject(identity)
+    expect(withoutCause(letter)).toMatchObject({ id: 'first-id', generation: 0 })
   })
 })
 

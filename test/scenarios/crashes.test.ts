@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
+import { consumer } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
-import { scene, watch } from './scene.ts'
+import { scene, schema, watch } from './scene.ts'
 
 const killer = new URL('fixtures/killer.ts', import.meta.url)
 const healthy = [...'abcdefghi']
@@ -23,7 +24,7 @@ async function runAmongHealthy(body, options) {
 test.each([
   ['exit', {}, 3],
   ['exit', { fifo: true }, 3],
-  ['unhandled rejection', {}, 3],
+  ['uncaught exception', {}, 3],
   ['memory', { env: { CRASHES: '1' } }, 1],
   ['loop', { env: { CRASHES: '1' }, timeoutSeconds: 3 }, 1],
 ])('a message that kills the process by %s, with %o, is the only one dead', async (id, options, attempts) => {
@@ -31,7 +32,27 @@ test.each([
   expect(cause).toMatchObject({ class: 'crashed', attempts, error: { name: 'ProcessDied' } })
 })
 
-test('so is one that kills it while being parsed', async () => {
+test.each(['rejection during', 'rejection after'])(
+  'an unawaited %s a handler harms no message, and is logged',
+  async (id) => {
+    const local = await watch(killer)
+    const messageId = await local.send({ id })
+    await local.sendAll(healthy)
+    await local.settle()
+    await local.run({ id: 'later' })
+    expect(local.statuses()).toEqual(Array(healthy.length + 2).fill('done'))
+    expect(local.logs().flatMap(({ line }) => (line.level === 'ERROR' ? [line] : []))).toMatchObject([
+      {
+        messageId,
+        error: 'RangeError (E_STRAY)',
+        stack: expect.arrayContaining([expect.stringContaining('killer.ts')]),
+      },
+    ])
+    expect(JSON.stringify(local.logs())).not.toContain('secret')
+  },
+)
+
+test('a message that kills the process while being parsed is the only one dead', async () => {
   const { cause, starts } = await runAmongHealthy({ id: 'z', parsing: true })
   expect(cause.class).toBe('crashed')
   expect(starts).not.toContain('z')
@@ -79,4 +100,21 @@ test('nothing starts without time to finish, and waiting for the next invocation
   await local.settle()
   expect(local.statuses()).toEqual(['done', 'postponed', 'done'])
   expect(local.calls.at(-1)).toMatchObject({ id: 'next', attempt: 1 })
+})
+
+test('after a slow one, a handler that is not repeatable waits for a fresh invocation', async () => {
+  let skipped = 0
+  const seconds = { a: 10, b: 16 }
+  const handle = ({ id }, { signal }) => {
+    skipped += seconds[id] * 1000
+    if (skipped > 25_000) throw signal.reason
+  }
+  const handler = consumer({ schema, repeatable: false, handle })
+  const local = await watch((event, context) => {
+    skipped = 0
+    return handler(event, { ...context, getRemainingTimeInMillis: () => 30_000 - skipped })
+  })
+  await local.sendAll(['a', 'b'])
+  await local.settle()
+  expect(local.statuses()).toEqual(['done', 'postponed', 'done'])
 })

@@ -1,5 +1,6 @@
 import { LockedError, RejectedError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
+import * as z from 'zod'
 import { failing, scene, text } from './scene.ts'
 
 async function replayed(local) {
@@ -101,6 +102,25 @@ test("a payload and a foreign error's text reach the operator, but neither the l
   })
 })
 
+test("neither a record's keys nor a custom message reach the log, the attributes or the group", async () => {
+  const schema = z.object({
+    contacts: z.record(z.email(), z.object({ phone: z.string() })),
+    card: z.string().max(4, { error: ({ input }) => `${input} is too long` }),
+  })
+  const local = await scene({ schema })
+  const id = await local.run({ contacts: { 'secret@example.com': {} }, card: '4111-secret' })
+  await local.run({ contacts: { 'other.secret@example.com': {} }, card: '' })
+  const attributes = (await local.deadLetterQueue()).map((each) => each.MessageAttributes)
+  const { groups } = await local.operate({})
+  expect(JSON.stringify([local.logs(), attributes, groups])).not.toContain('secret')
+  expect(groups).toMatchObject([{ error: 'contacts.*.phone' }])
+  expect(local.outcomes()[0].error).toContain('contacts.*.phone: expected string, received undefined; card: is too big')
+  expect((await local.operate({ action: 'show', id })).cause.error.issues).toMatchObject([
+    { path: 'contacts.secret@example.com.phone' },
+    { path: 'card', message: '4111-secret is too long' },
+  ])
+})
+
 test('one id finds all the log lines of a message', async () => {
   const policy = { locked: { attempts: 3 } }
   const local = await scene({ subject: ({ id }) => id, handle: failing(new LockedError('Busy')), policy })
@@ -116,6 +136,7 @@ test('one id finds all the log lines of a message', async () => {
     queue: expect.any(String),
     class: 'locked',
     durationMs: expect.any(Number),
+    timestamp: expect.stringMatching(/^\d{4}-\d\d-\d\dT[\d:.]+Z$/),
   }
   expect(local.outcomes()).toMatchObject([
     { ...shared, status: 'scheduled', attempt: 1, redelivered: false },

@@ -1,5 +1,5 @@
-import { LockedError } from 'sqs-reprieve'
-import { expect, test } from 'vitest'
+import { InvalidMessageError, LockedError } from 'sqs-reprieve'
+import { expect, test, vi } from 'vitest'
 import * as z from 'zod'
 import { carrierFor, replayCarrier } from '../../lib/message/carrier.ts'
 import { failing, failingFor, scene, text } from './scene.ts'
@@ -72,18 +72,47 @@ test("a ZodError from inside the handler is not the payload's fault", async () =
   expect(await local.causes()).toMatchObject([{ class: 'unknown', attempts: 3, error: { name: 'ZodError' } }])
 })
 
-test('a refinement that times out is retried, and a transform that throws on the payload is invalid', async () => {
-  let down = true
-  const lookUp = async () => !down || Promise.reject(Object.assign(new Error(), { code: 'ETIMEDOUT' }))
-  const local = await scene({ schema: z.object({ id: z.string() }).refine(lookUp) })
-  await local.send(payload)
-  await local.advance('1s')
-  down = false
-  await local.settle()
-  expect(local.outcomes()).toMatchObject([{ class: 'transient' }, { status: 'done' }])
+const timeout = Object.assign(new Error(), { code: 'ETIMEDOUT' })
+const throwingIn = {
+  refinement: (fail) => ({ schema: z.object({ id: z.string() }).refine(async () => fail() ?? true) }),
+  envelope: (fail) => ({ envelope: (body) => fail() ?? body }),
+  'async key': (fail) => ({ key: async ({ id }) => fail() ?? id }),
+}
 
-  const schema = z.object({ id: z.string().transform((id) => JSON.parse(id)) })
-  expect((await causeOf(payload, { schema })).error.code).toBe('SCHEMA_THREW')
+test.each(Object.keys(throwingIn))("what a %s throws is classified like a handler's error", async (place) => {
+  const errors = [timeout, new Error('The database is down'), new RangeError()]
+  const local = await scene({
+    ...throwingIn[place](() => (errors.length > 0 ? failing(errors.shift())() : undefined)),
+    classify: (error) => (error instanceof RangeError ? 'locked' : undefined),
+    policy: { invalid: { giveUp: 'discard' } },
+  })
+  await local.run(payload)
+  expect(local.outcomes().map((line) => line.class ?? line.status)).toEqual(['transient', 'unknown', 'locked', 'done'])
+})
+
+test('an envelope can call a body invalid', async () => {
+  const envelope = failing(new InvalidMessageError('UNSIGNED', 'It has no signature.'))
+  expect((await causeOf(payload, { envelope })).error.code).toBe('UNSIGNED')
+})
+
+test('no promise from an option is taken for a value', async () => {
+  const local = await scene({
+    schema: z.object({ id: z.string().default('none'), quantity: z.int().default(0) }),
+    envelope: async (body) => body.inner,
+    key: async ({ id }) => id,
+    subject: async ({ id }) => `about-${id}`,
+    version: async ({ quantity }) => quantity,
+    classify: async () => 'locked',
+    handle: failing(new Error(), 1),
+  })
+  await local.run({ inner: { id: 'a', quantity: 7 } })
+  await local.run({ inner: { id: 'a', quantity: 7 } })
+  expect(local.calls.at(-1).event).toEqual({ id: 'a', quantity: 7 })
+  expect(local.outcomes()).toMatchObject([
+    { class: 'locked', subject: 'about-a' },
+    { status: 'done' },
+    { status: 'duplicate' },
+  ])
 })
 
 test('JSON nested past the limit is refused', async () => {
@@ -138,8 +167,31 @@ test('an attribute of ours on a new message makes it invalid, and is kept as it 
   expect((await local.operate({ action: 'list' })).letters).toHaveLength(1)
 })
 
-test("S3's test event is acknowledged", async () => {
-  const local = await scene()
-  await local.run({ Service: 'Amazon S3', Event: 's3:TestEvent', Bucket: 'b' })
+test.each([
+  ['a reserved attribute', JSON.stringify(payload), { attributes: { 'reprieve.x': text('x') } }],
+  ['a false carrier', replayCarrier('a', 1), {}],
+])('a message with %s is still invalid when Scheduler brings it back', async (_name, body, sendOptions) => {
+  const local = await scene({ policy: { invalid: { attempts: 2, wait: '1m' } } })
+  await local.run(body, sendOptions)
+  expect([local.calls, local.statuses()]).toEqual([[], ['scheduled', 'dead']])
+})
+
+const testEvent = { Service: 'Amazon S3', Event: 's3:TestEvent', Bucket: 'b' }
+
+test.each([
+  [undefined, testEvent],
+  [(body) => body.Records[0], testEvent],
+  [(body) => JSON.parse(body.Message).Records[0], { ...sns, Message: JSON.stringify(testEvent) }],
+])("S3's test event is acknowledged under the envelope %s", async (envelope, body) => {
+  const local = await scene({ envelope })
+  await local.run(body)
   expect(local.statuses()).toEqual(['discarded'])
+})
+
+test('a fallback does not run for a message that the ledger refuses', async () => {
+  const fallback = vi.fn(() => 'done')
+  const local = await scene({ key: ({ id }) => id, policy: { conflict: { fallback } } })
+  await local.run({ id: 'a', n: 1 })
+  await local.run({ id: 'a', n: 2 })
+  expect([local.statuses(), fallback.mock.calls]).toEqual([['done', 'dead'], []])
 })

@@ -4,14 +4,14 @@ import { messageOf } from '../../message/delivery.ts'
 import { digestOf } from '../../message/message.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
-import { hasReceipt, withLetter } from '../../store/filing.ts'
+import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { attemptsOf, type MessageRow, newRow } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
 import type { Desk } from '../desk.ts'
 import { noteWritten } from '../shelves.ts'
-import { type Claim, circumstancesOf, isBorneOut } from './identify.ts'
+import { type Claim, circumstancesOf } from './identify.ts'
 
 export interface Arrival {
   consumer: Registration
@@ -25,7 +25,7 @@ export interface Arrival {
 export async function admit(desk: Desk, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
   const { consumer, received, claim } = arrival
   const claimed = claim && rows.get(claim.id)
-  if (claimed && isBorneOut(claim, claimed)) return record(desk, arrival, claimed, claim)
+  if (claimed && matchesRow(claim, claimed)) return record(desk, arrival, claimed, claim)
   if (!received.movedFrom && (await hasReceipt(desk, consumer.name, received))) return
   const row = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
   return record(desk, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })

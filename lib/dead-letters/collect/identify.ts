@@ -2,11 +2,10 @@ import type { Received } from '../../aws/sqs.ts'
 import { readCarrier } from '../../message/carrier.ts'
 import { type Cause, withoutCause } from '../../message/cause.ts'
 import { messageOf } from '../../message/delivery.ts'
-import { digestOf, type Message } from '../../message/message.ts'
+import type { Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
-import type { MessageRow } from '../../store/message-row.ts'
 
-/** Which message something in the DLQ says it is. Anyone who may send there can say so: see `isBorneOut`. */
+/** Which message something in the DLQ says it is. Anyone who may send there can say so: see `matchesRow`. */
 export interface Claim {
   id: string
   generation: number
@@ -15,19 +14,7 @@ export interface Claim {
 }
 
 export function claimOf(received: Received): Claim | undefined {
-  const marked = withoutCause(received)
-  if (marked) {
-    const { id, generation, content } = marked
-    return { id, generation, message: { ...messageOf(received), ...content, id } }
-  }
-  return readCarrier(schedulerInputOf(received) ?? received.body)
-}
-
-export function isBorneOut({ generation, message }: Claim, row: MessageRow): boolean {
-  if (generation > row.generation) return false
-  if (!message) return row.letter !== undefined
-  const digest = digestOf(message)
-  return digest === row.digest || Boolean(row.letter?.history.some(({ edit }) => edit === digest))
+  return withoutCause(messageOf(received)) ?? readCarrier(schedulerInputOf(received) ?? received.body)
 }
 
 function isFromScheduler({ attributes, movedFrom }: Received): boolean {

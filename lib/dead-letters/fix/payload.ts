@@ -1,5 +1,6 @@
 import type { Cause } from '../../message/cause.ts'
-import { openEnvelope } from '../../message/envelopes.ts'
+import { payloadIn } from '../../message/envelopes.ts'
+import { readJson } from '../../message/json.ts'
 
 type EnvelopeName = NonNullable<Cause['envelope']>
 
@@ -25,8 +26,8 @@ export function payloadPointerOf(body: string, { envelope, consumerVersion }: Ca
 /** Nothing, if the body is not such an envelope around a payload that can be read. */
 function wrapperOf(text: string, envelope: EnvelopeName): Record<string, unknown> | undefined {
   try {
-    const { body, payload } = openEnvelope(text, envelope)
-    return body === payload ? undefined : Object(body)
+    const body = readJson(text, 'The body')
+    return payloadIn(body, envelope) === body ? undefined : Object(body)
   } catch {
     return undefined
   }

@@ -1,0 +1,56 @@
+import middy, { type MiddyfiedHandler } from '@middy/core'
+import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda'
+
+/** A middy handler. What is added with `.use()` wraps the batch. */
+export type Consumer = MiddyfiedHandler<SQSEvent, SQSBatchResponse, Error, Context>
+
+/** One call of `.use()`, `.before()`, `.after()` or `.onError()`, to be repeated on each invocation's chain. */
+export type Middleware = (chain: Consumer) => unknown
+
+/** `thrown`: a middleware threw before `work` could start, whether or not another then swallowed the error. */
+type ChainResult = { response: Partial<SQSBatchResponse> | undefined } | { thrown: unknown }
+
+export type Chain = (event: SQSEvent, work: (event: SQSEvent) => Promise<SQSBatchResponse>) => Promise<ChainResult>
+
+/** Gives a handler middy's methods. It builds the chain itself, since no hook of middy's can overrule a response. */
+export function withMiddyMethods(handler: object, middlewares: Middleware[]): Consumer {
+  const methods = ['use', 'before', 'after', 'onError'].map((method) => {
+    const add = (middleware: unknown) => {
+      const apply: Middleware = (chain) => Reflect.get(chain, method)(middleware)
+      // Lets middy refuse a malformed one now.
+      apply(middy())
+      middlewares.push(apply)
+      return handler
+    }
+    return [method, add]
+  })
+  return Object.assign(handler, Object.fromEntries(methods))
+}
+
+export function chainOf(middlewares: Middleware[], context: Context): Chain {
+  return async (event, work) => {
+    let started = false
+    let stopped: ChainResult | undefined
+    const start = (passed: SQSEvent) => {
+      started = true
+      return work(passed)
+    }
+    const chain: Consumer = middy(start, { timeoutEarlyInMillis: 0 })
+    for (const apply of middlewares) apply(chain)
+    // Added last, so it runs first and sees the error as it was thrown.
+    chain.onError(({ error }) => {
+      if (!started) stopped = { thrown: error }
+    })
+    try {
+      const response = await chain(event, context)
+      return stopped ?? { response }
+    } catch (error) {
+      if (stopped) return stopped
+      throw error
+    }
+  }
+}
+
+export function responseFor(failedIds: Iterable<string>): SQSBatchResponse {
+  return { batchItemFailures: Array.from(new Set(failedIds), (itemIdentifier) => ({ itemIdentifier })) }
+}
