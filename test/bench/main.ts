@@ -4,6 +4,7 @@ import { coldStart, coldStartOverTls } from './measures/cold-start.ts'
 import { cost } from './measures/cost.ts'
 import { duplicates, failing, poison } from './measures/failure.ts'
 import { fates } from './measures/fates.ts'
+import { outageAtTwoSizes, outages } from './measures/outage.ts'
 import { replay } from './measures/replay.ts'
 import { batchesOf10, batchesOf100, batchesOverTls } from './measures/success.ts'
 import { jsonOf, type Measure, type Row, tableOf } from './rig/report.ts'
@@ -23,6 +24,7 @@ const USUAL = {
   poison,
   duplicates,
   failing,
+  outages,
   replay,
 }
 const WIDE = {
@@ -31,6 +33,7 @@ const WIDE = {
   fifo,
   'version-guard': versionGuard,
   letters,
+  'outage-size': outageAtTwoSizes,
   console: consolePaint,
   run,
   synth,

@@ -15,5 +15,6 @@ export type Order = z.infer<typeof schema>
 export async function handle(order: Order): Promise<void> {
   if (order.fault === 'reset') throw Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })
   if (order.fault === 'hang') await new Promise((resolve) => setTimeout(resolve, 3_600_000))
+  globalThis.dependency?.()
   globalThis.handled++
 }
