@@ -1,4 +1,5 @@
 import type { Item } from '../aws/dynamodb.ts'
+import { compareAndSet, type RowType, readMany, readOne, writeIfUnchanged } from '../store/rows.ts'
 import type { Desk } from './desk.ts'
 import { noteWritten } from './shelves.ts'
 
@@ -9,9 +10,6 @@ export interface Seen<Value> {
   value: Value
 }
 
-const FORMAT = 1
-const MOST_RACES = 8
-
 /**
  * One kind of row that the replay function keeps for itself, written only by compare-and-set. Its key starts with a
  * colon, which no consumer's does. `shelve` gives its place in the index `letters`, if it has one.
@@ -19,46 +17,38 @@ const MOST_RACES = 8
 export function records<Value>(kind: string, shelve?: (value: Value) => Item | undefined) {
   const keyOf = (name: string) => `:${kind}#${name}`
 
-  function seenOf({ pk, format, revision, value }: Item): Seen<Value> {
-    if (format !== FORMAT) throw new Error(`Row ${pk} has format ${format}, which is newer than this code. Upgrade it.`)
-    return { name: String(pk).slice(keyOf('').length), revision: String(revision), value: JSON.parse(String(value)) }
+  const type: RowType<Seen<Value>> = {
+    keyOf: ({ name }) => keyOf(name),
+    itemOf: ({ value }) => ({ value: JSON.stringify(value), ...shelve?.(value) }),
+    rowOf: ({ pk, value }) => ({ name: String(pk).slice(keyOf('').length), value: JSON.parse(String(value)) }),
   }
 
-  async function read(desk: Desk, name: string): Promise<Seen<Value> | undefined> {
-    const item = await desk.table.get(keyOf(name))
-    return item && seenOf(item)
-  }
-
-  /** Those that exist, by name. */
-  async function readMany(desk: Desk, names: string[]): Promise<Map<string, Seen<Value>>> {
-    const found = (await desk.table.getMany(names.map(keyOf))).map(seenOf)
-    return new Map(found.map((seen) => [seen.name, seen]))
-  }
-
-  /** Nothing, if another writer got there first. */
-  async function replace(desk: Desk, seen: Omit<Seen<Value>, 'value'>, value: Value): Promise<Seen<Value> | undefined> {
-    const revision = desk.host.uuid()
-    const place = shelve?.(value)
-    const item = { pk: keyOf(seen.name), format: FORMAT, revision, value: JSON.stringify(value), ...place }
-    // The second half accepts a retry of this very write.
-    const condition = `${seen.revision ? '#revision = :seen' : 'attribute_not_exists(#pk)'} OR #revision = :revision`
-    if (!(await desk.table.put(item, { condition, values: { seen: seen.revision, revision } }))) return undefined
+  function noted<Row extends Seen<Value> | undefined>(desk: Desk, written: Row): Row {
+    const place = written && shelve?.(written.value)
     if (place) noteWritten(desk, place)
-    return { name: seen.name, revision, value }
+    return written
   }
 
-  /** `change` is asked again after each lost race, and may then meet its own work. Nothing leaves the row alone. */
-  async function change(desk: Desk, seen: Seen<Value>, changed: (value: Value) => Value | undefined) {
-    let current = seen
-    for (let race = 0; race < MOST_RACES; race++) {
-      const value = changed(current.value)
-      if (value === undefined) return current
-      const written = await replace(desk, current, value)
-      if (written) return written
-      current = (await read(desk, seen.name)) ?? current
-    }
-    throw new Error(`Row ${keyOf(seen.name)} changed ${MOST_RACES} times while it was being written.`)
-  }
+  return {
+    read: (desk: Desk, name: string) => readOne(desk, type, keyOf(name)),
 
-  return { read, readMany, replace, change }
+    /** Those that exist, by name. */
+    async readMany(desk: Desk, names: string[]): Promise<Map<string, Seen<Value>>> {
+      return new Map((await readMany(desk, type, names.map(keyOf))).map((seen) => [seen.name, seen]))
+    },
+
+    /** Nothing, if another writer got there first. */
+    async replace(desk: Desk, seen: Omit<Seen<Value>, 'value'>, value: Value): Promise<Seen<Value> | undefined> {
+      return noted(desk, await writeIfUnchanged(desk, type, { ...seen, value }))
+    },
+
+    /** See `compareAndSet`. */
+    async change(desk: Desk, seen: Seen<Value>, changed: (value: Value) => Value | undefined) {
+      const row = await compareAndSet(desk, type, seen, (current) => {
+        const value = changed(current.value)
+        return value === undefined ? undefined : { ...current, value }
+      })
+      return row === seen ? row : noted(desk, row)
+    },
+  }
 }

@@ -1,10 +1,9 @@
 import type { Item, Table, Value } from '../aws/dynamodb.ts'
 import { KEY_MEMORY_MS, rowPrefix, SECOND } from '../settings.ts'
+import { checkFormat, FORMAT } from '../store/rows.ts'
 import { type Holder, OWNED, PERSISTENTLY, RELEASE } from './lease.ts'
 import type { ClaimRequest, Refusal } from './ledger.ts'
 import { refusalByKey } from './refusal.ts'
-
-const FORMAT = 1
 
 // Never fails, and answers with the row: so one request both claims a new key and explains a known one.
 const CLAIM_IF_FREE = `SET ${['owner', 'leaseUntil', 'expiresAt', 'format']
@@ -33,6 +32,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
 
   function refusalOf(row: Item | undefined): Refusal | undefined {
     if (!row || isExpired(row)) return undefined
+    checkFormat(`Row ${pk}`, row.format)
     const spent = Array.isArray(row.spent) ? row.spent : []
     const [hash, eventHash, eventType] = [row.hash, row.eventHash, row.eventType].map((text) => text?.toString())
     return refusalByKey(request, { done: 'done' in row, hash, eventHash, eventType, spent })

@@ -1,11 +1,10 @@
 import type { Item, Value } from '../aws/dynamodb.ts'
 import { rowPrefix } from '../settings.ts'
+import { checkFormat, FORMAT } from '../store/rows.ts'
 import { finishedVersion } from './key-row.ts'
 import { type Holder, OWNED, PERSISTENTLY, RELEASE } from './lease.ts'
 import type { ClaimRequest, Guard, Refusal, Version } from './ledger.ts'
 import { refusalByVersion, type SubjectRecord, startedByOf, startOf } from './refusal.ts'
-
-const FORMAT = 1
 
 /** Below every version that a message may have. */
 const NO_VERSION = -1e38
@@ -19,7 +18,8 @@ const RESTORE = 'SET #started = #startedBefore, #key = #keyBefore, #startedBy = 
 const FINISH = 'SET #applied = :version, #appliedSentAt = :sentAt'
 const REWIND = `${FINISH}, #started = :version, #format = :format REMOVE #key, #startedBy ADD #rewinds :rewinds`
 
-const IS_FREE = '(attribute_not_exists(#owner) OR #leaseUntil <= :now)'
+const IS_FREE = `(attribute_not_exists(#owner) OR #leaseUntil <= :now)
+  AND (attribute_not_exists(#format) OR #format = :format)`
 const IS_NEWEST = '(attribute_not_exists(#started) OR #started <= :version)'
 
 /** The row of one subject in the DynamoDB table, as seen by one would-be holder. It is kept for good. */
@@ -40,6 +40,7 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
   }
 
   async function refusalOf(row: Item = {}): Promise<Refusal | undefined> {
+    checkFormat(`Row ${pk}`, row.format ?? FORMAT)
     const record = recordOf(row)
     const { started } = record
     const refusal = refusalByVersion(request, record)

@@ -4,8 +4,7 @@ import type { Message } from '../message/message.ts'
 import { fromStored, toStored } from '../message/stored.ts'
 import { archivePrefix } from '../settings.ts'
 import type { RowKey } from './message-rows.ts'
-
-const FORMAT = 1
+import { checkFormat, FORMAT } from './rows.ts'
 
 function keyOf({ consumer, id }: RowKey, edit = 'original'): string {
   return `${archivePrefix(consumer)}${id}/${edit}.json`
@@ -20,7 +19,7 @@ export function archiveMessage(aws: Aws, consumer: string, message: Message, edi
 export async function readArchived(aws: Aws, letter: RowKey, edit?: string): Promise<Message> {
   const key = keyOf(letter, edit)
   const { format, message } = JSON.parse(await aws.archive.read(key))
-  if (format !== FORMAT) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
+  checkFormat(key, format)
   return fromStored(message)
 }
 
