@@ -1,8 +1,9 @@
+import { faultIn } from '../dead-letters/fix/json-fault.ts'
 import { messageOf } from '../dead-letters/refusal.ts'
 import { isJson, parsed } from '../message/is-json.ts'
 import { MOST_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
-import { faultIn, type Passage, valuesIn } from './json-text.ts'
+import { type Passage, valuesIn } from './json-text.ts'
 import { isObject, type SavedMessage, savedMessagesIn } from './saved-message.ts'
 
 export interface FileMessage extends SavedMessage {
@@ -55,7 +56,7 @@ function passagesOf(name: string, text: string): Passage[] {
 
   // From the start of the line, so that the column is true.
   const rest = text.split('\n').slice(broken.line - 1)
-  throw new Error(`${faultIn({ text: rest.join('\n'), line: broken.line })}.`)
+  throw new Error(`${faultIn(rest.join('\n'), broken.line)}.`)
 }
 
 function messagesOf(passage: Passage, isWholeFile: boolean): FileMessage[] {

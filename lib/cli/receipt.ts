@@ -7,7 +7,7 @@ import { timeOf } from './text.ts'
 
 export function exitCodeOf({ state, receipt, left }: Run): number {
   if (state === 'running') return EXIT.pending
-  if (state !== 'finished' || receipt.deadAgain > 0 || left > 0) return EXIT.attention
+  if (state !== 'finished' || receipt.deadAgain > 0 || receipt.lost || left > 0) return EXIT.attention
   return receipt.waiting > 0 ? EXIT.pending : EXIT.ok
 }
 

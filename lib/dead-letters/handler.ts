@@ -9,11 +9,12 @@ import { detailOf, summaryOf } from './query/describe.ts'
 import { countMatches } from './query/filter.ts'
 import { pageOfGroups } from './query/groups.ts'
 import { pageOfLetters } from './query/pages.ts'
-import { filterOf } from './query/where.ts'
 import { readRequest } from './request.ts'
 import { cancelRun, resumeRun, startRun } from './runs/control.ts'
 import { rehearse } from './runs/rehearse.ts'
-import { latestRuns, reportOn, requireRun } from './runs/reports.ts'
+import { pageOfRuns, reportOn } from './runs/reports.ts'
+import { filterWithRun } from './runs/run-filter.ts'
+import { requireRun } from './runs/stored-run.ts'
 import { status } from './status.ts'
 import { sweep } from './sweep.ts'
 import { timeOf } from './wording.ts'
@@ -41,17 +42,17 @@ async function answer(desk: Desk, request: Request): Promise<Answer> {
       return { ...(await deathsOverTime(desk, request)), ...freshness }
     }
     case 'list': {
-      const filter = await filterOf(desk, request.where)
+      const filter = await filterWithRun(desk, request.where)
       const intake = await collectFirst(desk)
       return { ...(await pageOfLetters(desk, filter, request, summaryOf)), intake }
     }
     case 'export': {
-      const filter = await filterOf(desk, request.where)
+      const filter = await filterWithRun(desk, request.where)
       const intake = await collectFirst(desk)
       return { ...(await pageOfLetters(desk, filter, request, (row) => detailOf(desk, row))), intake }
     }
     case 'count': {
-      const filter = { ...(await filterOf(desk, request.where)), asOf: desk.began }
+      const filter = { ...(await filterWithRun(desk, request.where)), asOf: desk.began }
       const intake = await collectFirst(desk)
       const { count, exact } = await countMatches(desk, filter, desk.deadline(20 * SECOND))
       return { count, exact: exact && intake.left === 0, asOf: timeOf(desk.began), intake }
@@ -70,7 +71,7 @@ async function answer(desk: Desk, request: Request): Promise<Answer> {
     case 'cancel':
       return cancelRun(desk, request)
     case 'runs':
-      return { runs: await latestRuns(desk, ['running', 'ended'], request.limit ?? 20) }
+      return pageOfRuns(desk, request)
     case 'consumers': {
       const { deployment, table, archive } = desk.settings
       return { deployment, table, archive, consumers: desk.consumers }

@@ -36,8 +36,8 @@ export interface Actions {
   resume: { request: ResumeRequest; answer: Run }
   /** Sends no more. What was sent still runs. The state may stay `running` for a moment. */
   cancel: { request: { runId: string } & Signature; answer: Run }
-  /** The latest runs, newest first. */
-  runs: { request: { limit?: number }; answer: { runs: Run[] } }
+  /** The running ones, then the rest, each newest first. */
+  runs: { request: Paging; answer: { runs: Run[] } & Page }
   consumers: { request: object; answer: ConsumersAnswer }
   /** The hourly round: collect, count, reopen lost replays, wake forgotten runs, publish metrics. */
   sweep: { request: object; answer: SweepAnswer }
@@ -78,7 +78,7 @@ export function changesNothing(request: unknown): boolean {
 }
 
 /** Nothing was replayed or discarded. Any other error is a fault of the function or of AWS. */
-export const REFUSALS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun'] as const
+export const REFUSALS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun', 'LetterChanged'] as const
 export type RefusalName = (typeof REFUSALS)[number]
 
 export const LIMITS = {
@@ -113,6 +113,10 @@ export interface Where {
   until?: string
   /** In any case, within the error's name, code or first 300 characters, a failing path, the subject, event type or id. */
   text?: string
+  /** The letters that this run selected. In a list or a count, `status` then defaults to `any`. */
+  run?: string
+  /** With `run`: only those that it took, or did not, or that it sent with this outcome. */
+  outcome?: RunOutcome
 }
 
 /** Exactly one of the three. An empty `ids` or `where` is refused. */
@@ -348,9 +352,17 @@ export interface ReplayRequest extends ChangeRequest, Paging {
   patch?: PatchOperation[] | string
   /** Where the patch's paths start: at the payload inside the envelope, or at the whole body. @default 'payload' */
   relativeTo?: 'payload' | 'body'
+  /** For exactly one id: its `replays` when it was shown. If it has been replayed since, the request is refused. */
+  ifReplays?: number
+  /** Moves the letters to this consumer, and sends them there. */
+  to?: string
+  /** In place of a selection: the letters that this run did not send, with its fix and its options. */
+  restOf?: string
   dryRun?: boolean
   /** Also sends letters that are older than the ledger's memory, or that conflict with a finished key. */
   force?: boolean
+  /** For exactly one id, open or discarded: sets its subject's version back to this letter's, so that it runs. */
+  rewind?: boolean
   /** At most this many letters a second. */
   rate?: number
   /** The share of a consumer's recent outcomes that may be failures before the run stops. 1 never stops. @default 0.25 */
@@ -365,8 +377,17 @@ export interface ResumeRequest {
   unattended?: boolean
 }
 
-/** Why a letter is left as it is. `wrong-status`: it is already resolved, say, or another run took it first. */
-export type Obstacle = 'invalid' | 'needs-force' | 'patch-failed' | 'wrong-status'
+/**
+ * Why a letter is left as it is.
+ * - `wrong-status`: it is already resolved, say, or another run took it first.
+ * - `unchecked`: the schema threw on it, hung, or ended the process.
+ * - `unsendable`: there is no message to send, or nowhere to send it.
+ * - `unconfirmed`: the run ended before SQS confirmed the send, so the letter is open again.
+ */
+export type Obstacle =
+  'invalid' | 'needs-force' | 'patch-failed' | 'wrong-status' | 'unchecked' | 'unsendable' | 'unconfirmed'
+
+export type RunOutcome = 'taken' | 'notTaken' | keyof Receipt
 
 export interface Finding<Outcome> extends Pick<Rehearsal, 'reason' | 'issues'> {
   id: string
@@ -375,7 +396,7 @@ export interface Finding<Outcome> extends Pick<Rehearsal, 'reason' | 'issues'> {
 }
 
 /** `done` and `stale` would be sent, and resolved without the handler running. */
-export type RehearsalOutcome = 'would-run' | 'done' | 'stale' | Obstacle
+export type RehearsalOutcome = 'would-run' | 'done' | 'stale' | Exclude<Obstacle, 'unconfirmed'>
 
 export interface RehearsalAnswer extends Page {
   dryRun: true
@@ -414,6 +435,8 @@ export interface Run extends Signature {
   leftBecause: Partial<Record<Obstacle, number>>
   /** The first 20 of those. */
   leftLetters: Finding<Obstacle>[]
+  /** How many of the discarded letters were in the handler at that moment, and so may still take effect. */
+  mayStillRun?: number
   /** For a replay these add up to `taken`. Otherwise they are 0. */
   receipt: Receipt
   /** The first 20 that failed again, whether dead or still being retried. */
@@ -428,8 +451,10 @@ export interface Receipt {
   resolved: number
   /** Resolved as a duplicate or stale, or discarded on the way. */
   skipped: number
-  /** Open again. */
+  /** Failed, and open again. */
   deadAgain: number
+  /** Never arrived, and open again. Absent if none. */
+  lost?: number
   /** Sent, with no final outcome yet. */
   waiting: number
 }

@@ -63,6 +63,8 @@ const FILTERS = {
   since: text(100).optional(),
   until: text(100).optional(),
   text: text(300).optional(),
+  run: runId.optional(),
+  outcome: oneOf(['taken', 'notTaken', 'resolved', 'skipped', 'deadAgain', 'lost', 'waiting']).optional(),
 }
 const where = fields(FILTERS).optional()
 
@@ -104,8 +106,12 @@ const FIELDS: Record<Action, z.ZodRawShape> = {
       .union([z.string(), z.array(z.unknown())], { error: 'must be a list of JSON Patch operations.' })
       .optional(),
     relativeTo: oneOf(['payload', 'body']).optional(),
+    ifReplays: number(0, 1_000_000).optional(),
+    to: FILTERS.consumer,
+    restOf: runId.optional(),
     dryRun: flag,
     force: flag,
+    rewind: flag,
     rate: number(0.01, 100_000).optional(),
     tolerance: number(0, 1).optional(),
   },
@@ -114,7 +120,7 @@ const FIELDS: Record<Action, z.ZodRawShape> = {
   progress: { runId },
   resume: { runId, waitSeconds, unattended: flag },
   cancel: { runId, ...SIGNATURE },
-  runs: { limit: count(LIMITS.runs).optional() },
+  runs: { ...PAGING, limit: count(LIMITS.runs).optional() },
   consumers: {},
   sweep: {},
 }

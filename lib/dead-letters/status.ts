@@ -4,14 +4,14 @@ import { type Backlog, takeStock } from './counters/stock.ts'
 import type { Desk } from './desk.ts'
 import type { ConsumerStatus, Group, Intake, NextStep, StatusAnswer } from './protocol.ts'
 import { pageOfGroups } from './query/groups.ts'
-import { latestRuns } from './runs/reports.ts'
+import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
 
 export async function status(desk: Desk, freshness: { intake: Intake; countsBehind: boolean }): Promise<StatusAnswer> {
   const [consumers, { groups, next }, runs] = await Promise.all([
     takeStock(desk).then((backlogs) => Promise.all(backlogs.map((backlog) => consumerStatus(desk, backlog)))),
     pageOfGroups(desk, {}),
-    latestRuns(desk, ['running'], 20),
+    runningRuns(desk, 20),
   ])
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const incomplete = freshness.intake.left > 0 || freshness.countsBehind

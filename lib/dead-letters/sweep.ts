@@ -14,7 +14,7 @@ import { readLetters } from './query/rows.ts'
 import { messageOf } from './refusal.ts'
 import { reopen } from './runs/claim.ts'
 import { resumeRun } from './runs/control.ts'
-import { latestRunIds } from './runs/reports.ts'
+import { runningRunIds } from './runs/reports.ts'
 
 /** A part that fails does not hold up the others, but the sweep then fails, and its alarm goes off. */
 export async function sweep(desk: Desk): Promise<SweepAnswer> {
@@ -22,7 +22,7 @@ export async function sweep(desk: Desk): Promise<SweepAnswer> {
   const problems = [...intake.problems]
   const noteProblem = (error: unknown) => void problems.push(messageOf(error))
 
-  for (const runId of await latestRunIds(desk, ['running'], 100)) {
+  for (const runId of await runningRunIds(desk, 100)) {
     await resumeRun(desk, { runId, waitSeconds: 0 }).catch(noteProblem)
   }
   let reopened = 0

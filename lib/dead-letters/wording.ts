@@ -1,4 +1,4 @@
-import type { RehearsalOutcome, Time } from './protocol.ts'
+import type { Obstacle, RehearsalOutcome, Time } from './protocol.ts'
 
 export function timeOf(milliseconds: number): Time {
   return new Date(milliseconds).toISOString()
@@ -9,7 +9,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
-export const OUTCOME_WORDS: Record<RehearsalOutcome, string> = {
+export const OUTCOME_WORDS: Record<RehearsalOutcome | Obstacle, string> = {
   'would-run': 'would run',
   done: 'already done',
   stale: 'stale',
@@ -17,6 +17,9 @@ export const OUTCOME_WORDS: Record<RehearsalOutcome, string> = {
   'needs-force': 'in need of force',
   'patch-failed': 'not fitting the patch',
   'wrong-status': 'in another status',
+  unchecked: 'that the schema failed on',
+  unsendable: 'that cannot be sent',
+  unconfirmed: 'not confirmed by SQS',
 }
 
 /** `3 resolved, 1 dead again`, without the zeros. */

@@ -28,6 +28,8 @@ export interface Letter {
   force?: boolean
   /** The latest replay first sets its subject's version to this letter's. */
   rewind?: boolean
+  /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */
+  movedTo?: string
   /** The first event and the latest ones, oldest first. */
   history: LetterEvent[]
   /** What the tallies hold for this letter, and the batch that put it there. */

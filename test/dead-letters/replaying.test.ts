@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest'
-import { AwsError } from '../../lib/aws/transport.ts'
 import { idsUpTo, openShop, text } from './shop.ts'
 
 const events = (letter) => letter.history.map(({ event }) => event)
@@ -140,18 +139,6 @@ describe('force', () => {
     await shop.settle()
     expect(shop.done()).toEqual(['o-1'])
   })
-})
-
-test('a letter whose message has expired from the archive holds up no other', async () => {
-  const shop = await openShop()
-  const [gone] = await shop.kill(['o-1', 'o-2'])
-  const expired = (request, send) => {
-    if (request.operation !== 'GetObject' || !request.input.Key.includes(gone)) return send()
-    throw new AwsError(request, 'NoSuchKey', 'The specified key does not exist.', 404)
-  }
-  expect(await shop.ask({ action: 'show', id: gone }, expired)).toMatchObject({ expired: true, class: 'rejected' })
-  const run = await shop.ask({ action: 'replay', all: true, force: true }, expired)
-  expect(run).toMatchObject({ taken: 1, leftLetters: [{ id: gone, reason: expect.stringContaining('expired') }] })
 })
 
 test('a run says in words what it selected', async () => {

@@ -34,6 +34,8 @@ const OUTCOMES: Record<RehearsalOutcome, { words: string; isSent: boolean }> = {
   'needs-force': { words: 'need --force', isSent: false },
   'patch-failed': { words: 'cannot be patched', isSent: false },
   'wrong-status': { words: 'not open', isSent: false },
+  unchecked: { words: 'could not be checked', isSent: false },
+  unsendable: { words: 'cannot be sent', isSent: false },
 }
 
 /** Enough to show whether a replay is sound, and quick however many are selected. */

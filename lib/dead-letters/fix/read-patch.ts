@@ -3,6 +3,7 @@ import { isSendable } from '../../message/text.ts'
 import { didYouMean } from '../../spelling.ts'
 import { LIMITS } from '../protocol.ts'
 import { Refusal } from '../refusal.ts'
+import { faultIn } from './json-fault.ts'
 import { textOf, treeOf } from './json-text.ts'
 import type { Operation } from './patch.ts'
 
@@ -17,7 +18,8 @@ export function readPatch(patch: string | unknown[]): Operation[] {
   }
   if (!isSendable(text)) throw new Refusal('The patch has a character that SQS refuses. Write it as a \\u escape.')
   const tree = treeOf(text)
-  const operations = (tree?.type === 'array' && tree.children) || []
+  if (!tree) throw new Refusal(`The patch is not JSON: ${faultIn(text)}.`)
+  const operations = (tree.type === 'array' && tree.children) || []
   if (operations.length === 0 || operations.length > LIMITS.patchOperations) {
     throw new Refusal(`A patch is a JSON array of 1 to ${LIMITS.patchOperations} operations, such as ${EXAMPLE}.`)
   }

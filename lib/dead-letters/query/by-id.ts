@@ -14,7 +14,9 @@ export async function lettersById<Kept>(desk: Desk, ids: string[], keep: (row: L
   async function look(): Promise<void> {
     for await (const some of portions([...missing], 1000)) {
       const keys = desk.consumers.flatMap(({ name }) => some.map((id) => ({ consumer: name, id })))
-      for (const row of await readLetters(desk, keys)) {
+      const rows = await readLetters(desk, keys)
+      // A letter that has moved has a row under each consumer, and the latest generation is the letter.
+      for (const row of rows.sort((a, b) => b.generation - a.generation)) {
         if (missing.delete(row.id)) letters.push(keep(row))
       }
     }

@@ -2,8 +2,11 @@ import type { LetterRow, LetterStatus } from '../../store/letter.ts'
 import { entryOf, type IndexEntry, positionAt, SHARDS, shelfOf } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { consumersNamed, type Deadline, type Desk } from '../desk.ts'
-import type { Where } from '../protocol.ts'
+import { portions } from '../portions.ts'
+import type { RunOutcome, Where } from '../protocol.ts'
 import { scan } from '../shelves.ts'
+import { KEYS_PER_READ, readLetters } from './rows.ts'
+import { outcomeIn } from './run-outcome.ts'
 
 /** A `Where` with its defaults filled in and its times fixed. */
 export interface Filter extends Omit<Where, 'status' | 'since' | 'until'> {
@@ -12,6 +15,16 @@ export interface Filter extends Omit<Where, 'status' | 'since' | 'until'> {
   until?: number
   /** Leaves out what was opened after this. */
   asOf?: number
+  inRun?: InRun
+}
+
+/** The letters of one run, which selected them by `ids` or by the filter `selected`. */
+interface InRun {
+  runId: string
+  outcome?: RunOutcome
+  ids?: string[]
+  selected?: Filter
+  now: number
 }
 
 export interface Candidate extends RowKey {
@@ -26,7 +39,24 @@ export interface Search {
 }
 
 /** Every letter on the filter's shelves, so that a caller can stop in time however few of them match. */
-export async function* search(desk: Desk, filter: Filter, { after, descending, expected }: Search) {
+export function search(desk: Desk, filter: Filter, from: Search) {
+  const entries = searchIndex(desk, filter, from)
+  return filter.inRun ? checkRows(desk, filter, entries) : entries
+}
+
+/** For a filter that the index cannot decide. */
+async function* checkRows(desk: Desk, filter: Filter, entries: ReturnType<typeof searchIndex>) {
+  for await (const some of portions(entries, KEYS_PER_READ)) {
+    const rows = await readLetters(
+      desk,
+      some.filter(({ matches }) => matches),
+    )
+    const matching = new Set(rows.filter((row) => rowMatches(row, filter)).map(({ id }) => id))
+    yield* some.map((entry) => ({ ...entry, matches: matching.has(entry.id) }))
+  }
+}
+
+async function* searchIndex(desk: Desk, filter: Filter, { after, descending, expected }: Search) {
   const owners = filter.group ? [filter.group] : consumersNamed(desk, filter.consumer).map(({ name }) => name)
   const shelves = owners.flatMap((owner) =>
     filter.statuses.flatMap((status) => SHARDS.map((shard) => shelfOf(owner, status, shard))),
@@ -67,8 +97,18 @@ export async function countMatches(desk: Desk, filter: Filter, deadline: Deadlin
 export function rowMatches(row: LetterRow, filter: Filter): boolean {
   const { status, group } = row.letter
   return (
-    filter.statuses.includes(status) && group.id === (filter.group ?? group.id) && entryMatches(entryOf(row), filter)
+    filter.statuses.includes(status) &&
+    group.id === (filter.group ?? group.id) &&
+    entryMatches(entryOf(row), filter) &&
+    (!filter.inRun || isInRun(row, filter.inRun))
   )
+}
+
+function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }: InRun): boolean {
+  if (row.letter.movedTo) return false
+  const outcome = outcomeIn(runId, row, now)
+  if (outcome) return !wanted || wanted === outcome || (wanted === 'taken' && outcome !== 'notTaken')
+  return (!wanted || wanted === 'notTaken') && (selected ? rowMatches(row, selected) : Boolean(ids?.includes(row.id)))
 }
 
 const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const

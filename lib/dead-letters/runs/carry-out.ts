@@ -6,6 +6,7 @@ import type { LetterRow } from '../../store/letter.ts'
 import { AT_ONCE, consumerNamed, type Deadline, type Desk } from '../desk.ts'
 import { inLanes } from '../portions.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
+import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
 import type { Job } from './job.ts'
 import { leave } from './stage.ts'
@@ -33,7 +34,8 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
   )
   const send = sender(desk)
   const done = new Set<Staged>()
-  const inOrder = (consumer: string) => order.action === 'replay' && isFifo(consumerNamed(desk, consumer).queueArn)
+  const inOrder = (consumer: string) =>
+    order.action === 'replay' && isFifo(consumerNamed(desk, order.to ?? consumer).queueArn)
   const failures = await inLanes(
     claims,
     ({ staged, groupId }) => (inOrder(staged.consumer) ? `${staged.consumer}#${groupId}` : nameOf(staged)),
@@ -42,7 +44,7 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
       if (done.size > 0 && inOrder(staged.consumer) && deadline()) throw OUT_OF_TIME
       const row = claim.value
       if (row && awaitsItsCarrier(row, staged)) await send(row)
-      if (row) take(job, staged)
+      if (row) take(job, staged, row)
       else leave(progress, { id: staged.id, consumer: staged.consumer, ...TAKEN_FIRST })
       done.add(staged)
     },
@@ -52,9 +54,13 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
   if (failure) throw failure
 }
 
-function take({ order, progress }: Job, { consumer, id, generation }: Staged): void {
+function take({ desk, order, progress }: Job, { generation }: Staged, row: LetterRow): void {
+  const { consumer, id } = row
   progress.taken++
   if (order.action === 'replay') progress.flights.push({ consumer, id, generation: generation + 1 })
+  if (order.action === 'discard' && isInHandler(row, desk.host.now())) {
+    progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
+  }
 }
 
 /** Sends with no trace header, which would carry the count that Lambda's loop detection keeps. */
@@ -64,24 +70,28 @@ function sender(desk: Desk) {
     const fifo = isFifo(consumerNamed(desk, consumer).queueArn)
     const deduplicationId = fifo ? `${id}-replay-${generation}` : undefined
     const body = replayCarrier(id, generation)
-    await queues.get(consumer)?.send({ body, attributes: {}, groupId: letter.groupId, deduplicationId })
+    await queues
+      .get(consumer)
+      ?.send({ body, attributes: {}, groupId: letter.groupId ?? (fifo ? id : undefined), deduplicationId })
   }
 }
 
 /** For a run that ends with letters staged: those that it had taken, and may not have sent, are open again. */
 export async function abandon(job: Job): Promise<void> {
-  const { desk, progress } = job
-  const rows = await lettersByName(desk, progress.staged)
-  const taken = progress.staged.flatMap((staged) => {
-    const row = rows.get(nameOf(staged))
-    return row && isTakenBy(job, row) ? [{ staged, row }] : []
-  })
+  const { desk, runId, progress } = job
   const reason = 'The run ended before it could confirm the send.'
-  await pMap(
-    taken,
-    ({ staged, row }) => reopen(desk, row, reason, (current) => awaitsItsCarrier(current, staged)),
-    AT_ONCE,
-  )
-  for (const { staged } of taken) take(job, staged)
+  const rows = await lettersByName(desk, progress.staged)
+  async function settle(staged: Staged) {
+    const seen = rows.get(nameOf(staged))
+    // Claiming it again completes a move that a crash cut short.
+    const row = seen && isTakenBy(job, seen) && (await claimLetter(job, staged, seen))
+    if (!row) return []
+    const reopened = await reopen(desk, row, reason, (current) => awaitsItsCarrier(current, staged), runId)
+    return [{ staged, row, reopened }]
+  }
+  for (const { staged, row, reopened } of (await pMap(progress.staged, settle, AT_ONCE)).flat()) {
+    if (reopened) leave(progress, { id: row.id, consumer: row.consumer, outcome: 'unconfirmed', reason })
+    else take(job, staged, row)
+  }
   progress.staged = []
 }

@@ -5,9 +5,10 @@ import { LIMITS, type RequestOf, type ResumeRequest, type Run } from '../protoco
 import type { Seen } from '../records.ts'
 import { messageOf, Refusal } from '../refusal.ts'
 import { drive, scheduleWakeUp } from './drive.ts'
-import { type OrderRequest, orderOf, storeOrder } from './order.ts'
-import { reportOn, requireRun } from './reports.ts'
-import { noProgress, type StoredRun, storedRuns } from './stored-run.ts'
+import { type OrderRequest, orderOf } from './order.ts'
+import { reportOn } from './reports.ts'
+import { storeOrder } from './stored-order.ts'
+import { noProgress, requireRun, type StoredRun, storedRuns } from './stored-run.ts'
 import { titleOf } from './title.ts'
 
 export async function startRun(desk: Desk, request: OrderRequest): Promise<Run> {
@@ -26,7 +27,7 @@ async function createRun(desk: Desk, request: OrderRequest, runId: string, order
   const { action, by, reason } = request
   const { order } = await orderOf(desk, request)
   await storeOrder(desk, orderKey, order)
-  const selection = await titleOf(desk, request)
+  const selection = await titleOf(desk, request, order)
   const startedAt = desk.began
   const run = { runId, action, selection, by, reason, orderKey, startedAt, progress: noProgress(startedAt) }
   return (await storedRuns.replace(desk, { name: runId }, run)) ?? requireRun(desk, runId)

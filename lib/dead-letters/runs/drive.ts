@@ -6,8 +6,8 @@ import type { RequestOf } from '../protocol.ts'
 import type { Seen } from '../records.ts'
 import { messageOf } from '../refusal.ts'
 import { LeaseLost, takeLease } from './lease.ts'
-import { readOrder } from './order.ts'
 import { end, PATIENCE_MS, type Shift, step } from './step.ts'
+import { readOrder } from './stored-order.ts'
 import { type StoredRun, storedRuns } from './stored-run.ts'
 
 const SHORTEST_PAUSE_MS = 25
@@ -25,7 +25,9 @@ export async function drive(desk: Desk, run: Seen<StoredRun>, deadline: Deadline
   if (!lease) return current()
   const progress = structuredClone(lease.run().value.progress)
   try {
-    await work({ desk, runId: run.name, order, progress, lease }, deadline)
+    const shift = { desk, runId: run.name, progress, lease }
+    if (order) await work({ ...shift, order }, deadline)
+    else await endExpired({ ...shift, order: { action: run.value.action, selection: { named: [] } } })
     await lease.release(progress)
     if (progress.state !== 'running') logEnd(desk, lease.run().value)
     return lease.run()
@@ -33,6 +35,11 @@ export async function drive(desk: Desk, run: Seen<StoredRun>, deadline: Deadline
     if (error instanceof LeaseLost) return current()
     throw error
   }
+}
+
+function endExpired(shift: Shift): Promise<boolean> {
+  if (shift.lease.run().value.cancelled) return step(shift)
+  return end(shift, 'stopped', 'Its request has expired from the archive. Send it again to go on.')
 }
 
 /** Without the reasons, which may quote an error's text. */

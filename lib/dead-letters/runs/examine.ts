@@ -1,9 +1,8 @@
 import pMap from 'p-map'
-import { invoke } from '../../aws/lambda.ts'
 import type { Message } from '../../message/message.ts'
-import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../../message/rehearsal.ts'
+import type { Rehearsal } from '../../message/rehearsal.ts'
 import { toStored } from '../../message/stored.ts'
-import { SECOND } from '../../settings.ts'
+import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { AT_ONCE, consumerNamed, type Desk } from '../desk.ts'
@@ -14,8 +13,10 @@ import { groupedBy, jsonBytes, MOST_PAYLOAD_BYTES, portions } from '../portions.
 import type { Finding, RehearsalOutcome } from '../protocol.ts'
 import { type Candidate, rowMatches } from '../query/filter.ts'
 import { readLetters } from '../query/rows.ts'
+import { askConsumer } from './ask-consumer.ts'
 import { KEY_CONFLICT, whyForceIsNeeded } from './force.ts'
-import { APPLIES_TO, hasFix, type Order } from './order.ts'
+import { appliesTo, hasFix } from './order.ts'
+import type { Order } from './stored-order.ts'
 
 type Opinion = Omit<Finding<RehearsalOutcome>, 'id' | 'consumer'>
 
@@ -26,53 +27,75 @@ export interface Examined extends Opinion {
   fix?: { before: string; message: Message }
 }
 
-const EXPIRED: Opinion = { outcome: 'invalid', reason: 'Its message has expired from the archive. Discard it.' }
+type Looked = Examined & { message?: Message }
+
+const EXPIRED: Opinion = { outcome: 'unsendable', reason: 'Its message has expired from the archive. Discard it.' }
 const MOST_BYTES_AT_ONCE = 8 * 1024 * 1024
 const MOST_REHEARSED_AT_ONCE = 100
+const FEW_LETTERS = 50
 
 /**
  * In the order given, a few at a time. The consumer is asked about every letter of a dry run, and otherwise only about
- * those that are fixed, forced or were invalid: for the rest, the replay itself is the cheaper way to find out.
+ * those that are fixed, forced, moved or were invalid: for the rest, the replay itself is the cheaper way to find out.
  */
 export async function* examine(desk: Desk, order: Order, candidates: Selected[], dryRun = false) {
+  const now = desk.host.now()
   const generations = new Map(candidates.map(({ id, generation }) => [id, generation]))
   const isDoubtful = ({ letter }: LetterRow) =>
-    order.action === 'replay' && (dryRun || hasFix(order) || order.force || letter.group.class === 'invalid')
+    dryRun || hasFix(order) || order.force || order.rewind || order.to || letter.group.class === 'invalid'
+  // S3 expires objects after whole days, so a bulk replay of fresh letters can skip a read for each.
+  const mayHaveExpired = ({ letter }: LetterRow) => candidates.length <= FEW_LETTERS || now - letter.firstDiedAt >= DAY
+  const needsMessage = (row: LetterRow) => order.action === 'replay' && (isDoubtful(row) || mayHaveExpired(row))
   const growth = order.patch ? jsonBytes(order.patch) : 0
   const weigh = (row: LetterRow) =>
-    isDoubtful(row) ? Math.max(row.letter.bytes + growth, MOST_BYTES_AT_ONCE / MOST_REHEARSED_AT_ONCE) : 0
+    needsMessage(row) ? Math.max(row.letter.bytes + growth, MOST_BYTES_AT_ONCE / MOST_REHEARSED_AT_ONCE) : 0
+
+  async function look(row: LetterRow): Promise<Looked> {
+    const obstacle = obstacleTo(desk, order, row, generations.get(row.id))
+    if (obstacle) return { row, ...obstacle }
+    if (!needsMessage(row)) return { row, outcome: 'would-run' }
+    const current = await readIfArchived(desk, row, row.letter.edit)
+    if (!current) return { row, ...EXPIRED }
+    return isDoubtful(row) ? fixed(order, row, current) : { row, outcome: 'would-run' }
+  }
 
   for await (const rows of portions(await readLetters(desk, candidates), MOST_BYTES_AT_ONCE, weigh)) {
-    const look = async (row: LetterRow): Promise<Examined & { message?: Message }> => {
-      const obstacle = obstacleTo(order, row, generations.get(row.id), desk.host.now())
-      if (obstacle) return { row, ...obstacle }
-      if (!isDoubtful(row)) return { row, outcome: 'would-run' }
-      const current = await readIfArchived(desk, row, row.letter.edit)
-      return current ? fixed(order, row, current) : { row, ...EXPIRED }
+    let letters = await pMap(rows, look, AT_ONCE)
+    while (letters.length > 0) {
+      letters = await askConsumers(desk, order, letters)
+      const unanswered = letters.findIndex(({ message }) => message)
+      const answered: Examined[] = letters.splice(0, unanswered === -1 ? letters.length : unanswered)
+      yield answered
     }
-    const letters = await pMap(rows, look, AT_ONCE)
-    const toAsk = letters.flatMap(({ row, message }) => (message ? [{ consumer: row.consumer, message }] : []))
-    const opinions = await askConsumers(desk, toAsk, order.force)
-    yield letters.map(({ message: _, ...letter }): Examined => ({ ...letter, ...opinions.get(letter.row.id) }))
   }
 }
 
 export type Selected = Candidate & { generation?: number }
 
-function obstacleTo(order: Order, row: LetterRow, generation: number | undefined, now: number): Opinion | undefined {
-  const { status } = row.letter
-  if (!APPLIES_TO[order.action].includes(status)) {
+function obstacleTo(desk: Desk, order: Order, row: LetterRow, generation: number | undefined): Opinion | undefined {
+  const { status, movedTo } = row.letter
+  const now = desk.host.now()
+  if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
+  if (!appliesTo(order, row)) {
     const advice = status === 'discarded' && order.action === 'replay' ? ' Restore it first.' : ''
     return { outcome: 'wrong-status', reason: `It is ${status === 'open' ? '' : 'already '}${status}.${advice}` }
   }
   const stillSelected =
     'filter' in order.selection ? rowMatches(row, order.selection.filter) : row.generation === generation
   if (!stillSelected) return { outcome: 'wrong-status', reason: 'Someone else has acted on it since it was selected.' }
-  const reason = order.action === 'replay' && !order.force && whyForceIsNeeded(row, now, hasFix(order))
+  if (order.action !== 'replay') return undefined
+  const destination = order.to ?? row.consumer
+  if (!desk.consumers.some(({ name }) => name === destination)) {
+    return { outcome: 'unsendable', reason: `${destination} is no longer deployed. Name another consumer in "to".` }
+  }
+  const reason = !order.force && whyForceIsNeeded(row, now, hasFix(order))
   return reason ? { outcome: 'needs-force', reason } : undefined
 }
 
-function fixed({ body: newBody, patch, relativeTo }: Order, row: LetterRow, current: Message) {
+function fixed({ body: newBody, patch, relativeTo, continues }: Order, row: LetterRow, current: Message) {
+  // A letter whose send was not confirmed has the fix already, and a patch must not apply twice.
+  const hasTheFix = row.letter.history.some(({ runId = '', fix }) => fix && continues?.includes(runId))
+  if (hasTheFix) return { row, outcome: 'would-run', message: current } as const
   const before = current.body
   try {
     const root = patch && relativeTo !== 'body' ? payloadPointerOf(before, row.cause) : ''
@@ -89,28 +112,23 @@ function fixed({ body: newBody, patch, relativeTo }: Order, row: LetterRow, curr
   }
 }
 
-async function askConsumers(desk: Desk, letters: { consumer: string; message: Message }[], force?: boolean) {
+/** A letter that has been answered for loses its `message`. The first that has one always is. */
+async function askConsumers(desk: Desk, { force, rewind, to }: Order, letters: Looked[]): Promise<Looked[]> {
   const opinions = new Map<string, Opinion>()
-  for (const [name, own] of groupedBy(letters, ({ consumer }) => consumer)) {
-    const stored = own.map(({ message }) => ({ ...toStored(message), force }))
-    for await (const messages of portions(stored, MOST_PAYLOAD_BYTES, jsonBytes)) {
-      const request: RehearsalRequest = { 'reprieve.rehearse': 1, messages }
-      const { functionArn } = consumerNamed(desk, name)
-      const answer = await invoke<RehearsalResponse | null>(desk.call, functionArn, request, { timeoutMs: 15 * SECOND })
-      if (answer && 'outage' in answer) throw new Error(`${functionArn} failed: ${answer.outage}`)
-      if (answer?.rehearsals?.length !== messages.length) {
-        throw new Error(
-          `${functionArn} did not answer the rehearsal. Its handler must be the one that consumer() returns.`,
-        )
-      }
-      for (const rehearsal of answer.rehearsals) opinions.set(rehearsal.id, opinionOf(rehearsal))
-    }
+  for (const [name, own] of groupedBy(letters, ({ row }) => to ?? row.consumer)) {
+    const stored = own.flatMap(({ message }) => (message ? [{ ...toStored(message), force, rewind }] : []))
+    const { value: messages } = await portions(stored, MOST_PAYLOAD_BYTES, jsonBytes).next()
+    if (!messages) continue
+    const answers = await askConsumer(desk, consumerNamed(desk, name).functionArn, messages)
+    for (const answer of answers) opinions.set(answer.id, opinionOf(answer))
   }
-  return opinions
+  return letters.map((letter) => {
+    const opinion = opinions.get(letter.row.id)
+    return opinion ? { ...letter, ...opinion, message: undefined } : letter
+  })
 }
 
 function opinionOf({ outcome, reason, issues }: Rehearsal): Opinion {
-  if (outcome === 'unchecked') return { outcome: 'invalid', reason }
   return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
 }
 

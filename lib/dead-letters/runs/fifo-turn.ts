@@ -2,7 +2,7 @@ import { isFifo } from '../../settings.ts'
 import { consumerNamed } from '../desk.ts'
 import { records } from '../records.ts'
 import type { Job } from './job.ts'
-import { storedRuns } from './stored-run.ts'
+import { type Staged, storedRuns } from './stored-run.ts'
 
 const turns = records<{ runId: string }>('turn')
 const TURN = 'fifo'
@@ -12,8 +12,8 @@ const TURN = 'fifo'
  * asks once its staged letters are stored, and the turn is its own for as long as it has any, even across a crash.
  */
 export async function hasTurn({ desk, runId, order, progress }: Job): Promise<boolean> {
-  const toFifo = progress.staged.some(({ consumer }) => isFifo(consumerNamed(desk, consumer).queueArn))
-  if (order.action !== 'replay' || !toFifo) return true
+  const toFifo = ({ consumer }: Staged) => isFifo(consumerNamed(desk, order.to ?? consumer).queueArn)
+  if (order.action !== 'replay' || !progress.staged.some(toFifo)) return true
   const turn = await turns.read(desk, TURN)
   if (turn && turn.value.runId !== runId) {
     const holder = (await storedRuns.read(desk, turn.value.runId))?.value.progress

@@ -1,5 +1,5 @@
 import type { Desk } from '../desk.ts'
-import type { Order } from './order.ts'
+import type { Order } from './stored-order.ts'
 import type { Progress } from './stored-run.ts'
 
 /** One run, as an invocation works on it. */

@@ -6,8 +6,8 @@ import { positionOf } from '../../store/letter-index.ts'
 import { AT_ONCE, type Desk } from '../desk.ts'
 import type { Finding, Obstacle } from '../protocol.ts'
 import { type Examined, examine, findingOf } from './examine.ts'
-import type { Order } from './order.ts'
 import { nextSelected } from './selection.ts'
+import type { Order } from './stored-order.ts'
 import type { Staged } from './stored-run.ts'
 
 /** A letter whose turn is coming: either it is left, or it can be staged. */

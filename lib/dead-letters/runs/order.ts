@@ -1,23 +1,18 @@
-import type { LetterStatus } from '../../store/letter.ts'
+import type { LetterRow, LetterStatus } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import type { Desk } from '../desk.ts'
-import type { Operation } from '../fix/patch.ts'
+import { consumerNamed, type Desk } from '../desk.ts'
 import { readPatch } from '../fix/read-patch.ts'
-import type { Intake, ReplayRequest, Run, Signature } from '../protocol.ts'
+import type { Intake, ReplayRequest, Run } from '../protocol.ts'
 import { lettersById } from '../query/by-id.ts'
-import type { Candidate, Filter } from '../query/filter.ts'
-import { filterOf, timeIn } from '../query/where.ts'
+import type { Filter } from '../query/filter.ts'
+import { timeIn } from '../query/where.ts'
 import { Refusal } from '../refusal.ts'
+import { timeOf } from '../wording.ts'
+import { filterWithRun } from './run-filter.ts'
+import { type Order, readOrder } from './stored-order.ts'
+import { requireRun } from './stored-run.ts'
 
 export type OrderRequest = ReplayRequest & { action: Run['action'] }
-
-/** What a run is to do. It never changes, and is kept in the archive because a body does not fit in a row. */
-export interface Order extends Signature, Pick<ReplayRequest, 'body' | 'relativeTo' | 'force' | 'rate' | 'tolerance'> {
-  action: Run['action']
-  /** Named letters are in order of position, each with the generation that it had when it was named. */
-  selection: { filter: Filter } | { named: (Candidate & { generation: number })[] }
-  patch?: Operation[]
-}
 
 /** The statuses that each action applies to. The first is the one that `where` and `all` mean. */
 export const APPLIES_TO: Record<Run['action'], [LetterStatus, ...LetterStatus[]]> = {
@@ -26,24 +21,44 @@ export const APPLIES_TO: Record<Run['action'], [LetterStatus, ...LetterStatus[]]
   restore: ['discarded'],
 }
 
-const FORMAT = 1
-
 export async function orderOf(desk: Desk, request: OrderRequest): Promise<{ order: Order; intake?: Intake }> {
   refuseContradictions(request)
-  const { action, ids, by, reason, body, relativeTo, force, rate, tolerance } = request
+  const { action, ids, by, reason, body, relativeTo, force, rewind, rate, tolerance, to, restOf, ifReplays } = request
+  if (to) consumerNamed(desk, to)
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
-  const details = { action, by, reason, body, patch, relativeTo, force, rate, tolerance }
+  const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
+  if (restOf) return { order: await restOfRun(desk, restOf, request) }
   if (!ids) return { order: { ...details, selection: { filter: await filterFor(desk, request) } } }
+  const asOf = timeIn(desk, request.asOf, 'asOf')
   const { letters, intake } = await lettersById(desk, ids, (row) => {
-    return { consumer: row.consumer, id: row.id, position: positionOf(row), generation: row.generation }
+    if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
+    const unseen = row.letter.history.find(({ event, at }) => event === 'replayed' && at > (asOf ?? at))
+    const generation = unseen ? unseen.generation - 1 : row.generation
+    return { consumer: row.consumer, id: row.id, position: positionOf(row), generation }
   })
   const named = letters.sort((a, b) => (a.position < b.position ? -1 : 1))
   return { order: { ...details, selection: { named } }, intake }
 }
 
+function changedSince({ id, letter }: LetterRow): Refusal {
+  const replay = letter.history.findLast(({ event }) => event === 'replayed')
+  const what = replay ? `It was replayed${replay.by ? ` by ${replay.by}` : ''} at ${timeOf(replay.at)}. ` : ''
+  return new Refusal(`Letter "${id}" has changed since you saw it. ${what}Look at it again.`, 'LetterChanged')
+}
+
+async function restOfRun(desk: Desk, runId: string, request: OrderRequest): Promise<Order> {
+  const filter = await filterFor(desk, { ...request, where: { run: runId, outcome: 'notTaken' } })
+  const before = await readOrder(desk, (await requireRun(desk, runId)).value.orderKey)
+  if (before?.action !== 'replay')
+    throw new Refusal(`Run "${runId}" is not a replay, so "restOf" cannot go on with it.`)
+  const { by, reason, force = before.force, rate = before.rate, tolerance = before.tolerance, to = before.to } = request
+  const continues = [...(before.continues ?? []), runId]
+  return { ...before, by, reason, force, rate, tolerance, to, continues, selection: { filter } }
+}
+
 async function filterFor(desk: Desk, { action, where, asOf }: OrderRequest): Promise<Filter> {
   const allowed = APPLIES_TO[action]
-  const filter = await filterOf(desk, where, allowed[0])
+  const filter = await filterWithRun(desk, where, allowed[0])
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
   if (statuses.length === 0) {
     throw new Refusal(`"${action}" applies to letters that are ${allowed.join(' or ')}, not ${where?.status}.`)
@@ -51,10 +66,11 @@ async function filterFor(desk: Desk, { action, where, asOf }: OrderRequest): Pro
   return { ...filter, statuses, asOf: Math.min(timeIn(desk, asOf, 'asOf') ?? desk.began, desk.began) }
 }
 
-function refuseContradictions({ action, ids, where, all, body, patch, relativeTo, dryRun, limit, next }: OrderRequest) {
+function refuseContradictions(request: OrderRequest) {
+  const { action, ids, where, all, restOf, body, patch, relativeTo, ifReplays, dryRun, limit, next } = request
   const faults: [unknown, string][] = [
     [
-      [ids, where, all].filter(Boolean).length !== 1,
+      [ids, where, all, restOf].filter(Boolean).length !== 1,
       `"${action}" needs exactly one of "ids": ["…"], "where": {…} or "all": true.`,
     ],
     [
@@ -63,6 +79,9 @@ function refuseContradictions({ action, ids, where, all, body, patch, relativeTo
     ],
     [body !== undefined && patch !== undefined, 'Send a new "body" or a "patch", not both.'],
     [body !== undefined && ids?.length !== 1, 'A new "body" is for exactly one id. To fix many, send a "patch".'],
+    [request.rewind && ids?.length !== 1, '"rewind" is for exactly one id: the version that its subject goes back to.'],
+    [ifReplays !== undefined && ids?.length !== 1, '"ifReplays" is for exactly one id. For many, send "asOf".'],
+    [restOf && patch !== undefined, '"restOf" keeps the fix of its run. For another, select by "where": {"run": …}.'],
     [relativeTo && patch === undefined, '"relativeTo" says where the paths of a "patch" start, and there is none.'],
     [
       !dryRun && (limit ?? next) !== undefined,
@@ -73,16 +92,14 @@ function refuseContradictions({ action, ids, where, all, body, patch, relativeTo
   if (message) throw new Refusal(message)
 }
 
+export function appliesTo({ action, rewind }: Order, { letter }: LetterRow): boolean {
+  // A letter that a wrong version made stale is kept as discarded.
+  return (
+    !letter.movedTo &&
+    (APPLIES_TO[action].includes(letter.status) || (rewind === true && letter.status === 'discarded'))
+  )
+}
+
 export function hasFix({ body, patch }: Order): boolean {
   return body !== undefined || patch !== undefined
-}
-
-export function storeOrder(desk: Desk, key: string, order: Order): Promise<void> {
-  return desk.archive.create(key, JSON.stringify({ format: FORMAT, order }))
-}
-
-export async function readOrder(desk: Desk, key: string): Promise<Order> {
-  const { format, order } = JSON.parse(await desk.archive.read(key))
-  if (format !== FORMAT) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
-  return order
 }

@@ -3,6 +3,7 @@ import { attemptsOf } from '../../store/message-row.ts'
 import type { Desk } from '../desk.ts'
 import { errorLineOf } from '../query/describe.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
+import { outcomeOf } from '../query/run-outcome.ts'
 import { type Health, healthAfter, type News, UNTRIED } from './health.ts'
 import { type Flight, MOST_EXAMPLES, type Progress } from './stored-run.ts'
 
@@ -11,6 +12,7 @@ type Outcome = keyof Progress['outcomes'] | 'retrying'
 const NEWS: Record<Outcome, News> = {
   resolved: 'succeeded',
   skipped: 'skipped',
+  lost: 'skipped',
   deadAgain: 'failed',
   retrying: 'failed',
 }
@@ -26,19 +28,30 @@ export async function hearOutcomes(desk: Desk, progress: Progress): Promise<bool
   let heard = false
   for (const flight of progress.flights) {
     const row = rows.get(nameOf(flight))
-    const outcome = row && outcomeOf(row, flight.generation)
-    if (!outcome || (outcome === 'retrying' && flight.failing)) {
+    const outcome = row && newsOf(row, flight.generation, desk.host.now())
+    if (!row || !outcome || (outcome === 'retrying' && flight.failing)) {
       flights.push(flight)
       continue
     }
     heard = true
     if (outcome === 'retrying') flights.push({ ...flight, failing: true })
-    else progress.outcomes[outcome]++
-    if (!flight.failing || outcome === 'resolved') judge(progress, row, NEWS[outcome])
+    else progress.outcomes[outcome] = (progress.outcomes[outcome] ?? 0) + 1
+    if (outcome === 'resolved' || !(flight.failing || waitsForNewer(row, flight))) judge(progress, row, NEWS[outcome])
     if (outcome === 'resolved') progress.failures = progress.failures.filter(({ id }) => id !== row.id)
   }
   progress.flights = flights
   return heard
+}
+
+function newsOf(row: LetterRow, generation: number, now: number): Outcome | undefined {
+  const outcome = outcomeOf(row, generation, now)
+  if (outcome !== 'waiting') return outcome
+  return attemptsOf(row) > 0 || waitsForNewer(row, { generation }) ? 'retrying' : undefined
+}
+
+/** It is held back by a newer version of its subject, which says nothing about the consumer's health. */
+function waitsForNewer({ cause }: LetterRow, { generation }: Pick<Flight, 'generation'>): boolean {
+  return cause.generation === generation && cause.error.name === 'NewerVersionPending'
 }
 
 function judge(progress: Progress, { id, consumer, cause }: LetterRow, news: News): void {
@@ -46,15 +59,4 @@ function judge(progress: Progress, { id, consumer, cause }: LetterRow, news: New
   if (news === 'failed' && progress.failures.length < MOST_EXAMPLES) {
     progress.failures.push({ id, consumer, class: cause.class, error: errorLineOf(cause.error) })
   }
-}
-
-/** From the history, because the letter may have been replayed again since. */
-function outcomeOf(row: LetterRow, generation: number): Outcome | undefined {
-  const events = row.letter.history.filter((event) => event.generation === generation)
-  const had = (name: string) => events.find(({ event }) => event === name)
-  if (had('resolved')) return had('resolved')?.outcome === 'done' ? 'resolved' : 'skipped'
-  if (had('died') || had('reopened')) return 'deadAgain'
-  if (had('discarded')) return 'skipped'
-  if (row.generation > generation) return 'deadAgain'
-  return attemptsOf(row) > 0 ? 'retrying' : undefined
 }

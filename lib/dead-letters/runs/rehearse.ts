@@ -7,8 +7,9 @@ import { LIMITS, type RehearsalAnswer, type RehearsalOutcome } from '../protocol
 import { cursorAt, positionIn } from '../shelves.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { examine, findingOf } from './examine.ts'
-import { type Order, type OrderRequest, orderOf } from './order.ts'
+import { type OrderRequest, orderOf } from './order.ts'
 import { consumersToCollect, nextSelected } from './selection.ts'
+import type { Order } from './stored-order.ts'
 
 const MOST_PREVIEWS = 5
 
@@ -27,6 +28,8 @@ export async function rehearse(desk: Desk, request: OrderRequest): Promise<Rehea
     'needs-force': 0,
     'patch-failed': 0,
     'wrong-status': 0,
+    unchecked: 0,
+    unsendable: 0,
   }
   for (const { outcome } of page.letters) counts[outcome]++
   const asOf = ('filter' in order.selection && order.selection.filter.asOf) || desk.began
@@ -66,6 +69,9 @@ async function rehearsePage(desk: Desk, order: Order, { limit = LIMITS.page, nex
 }
 
 function summaryOf(counts: Record<RehearsalOutcome, number>, total: number, more: boolean): string {
-  const found = total > 0 ? `Of ${counted(total, 'letter')}: ${listed(counts, OUTCOME_WORDS)}.` : 'No letter matches.'
+  const found =
+    total > 0
+      ? `Of ${counted(total, 'letter')}: ${listed<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
+      : 'No letter matches.'
   return `${found} Nothing was sent.${more ? ' There are more.' : ''}`
 }

@@ -1,37 +1,62 @@
 import pMap from 'p-map'
 import type { Desk } from '../desk.ts'
-import type { NextStep, Run } from '../protocol.ts'
+import type { Actions, NextStep, Paging, Run } from '../protocol.ts'
 import type { Seen } from '../records.ts'
-import { Refusal } from '../refusal.ts'
-import { scan } from '../shelves.ts'
+import { cursorAt, positionIn, scan } from '../shelves.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { hearOutcomes } from './outcomes.ts'
 import { leftIn, type Progress, runShelf, type StoredRun, storedRuns } from './stored-run.ts'
 
 const DONE = { replay: 'Sent', discard: 'Discarded', restore: 'Restored' }
-const RECEIPT_WORDS = { resolved: 'resolved', skipped: 'skipped', deadAgain: 'dead again', waiting: 'still waiting' }
-
-export async function requireRun(desk: Desk, runId: string): Promise<Seen<StoredRun>> {
-  const run = await storedRuns.read(desk, runId)
-  if (!run) throw new Refusal(`There is no run "${runId}". {"action":"runs"} shows the latest.`, 'NoSuchRun')
-  return run
+const RECEIPT_WORDS = {
+  resolved: 'resolved',
+  skipped: 'skipped',
+  deadAgain: 'dead again',
+  lost: 'lost on the way',
+  waiting: 'still waiting',
 }
 
-export async function latestRunIds(desk: Desk, kinds: ('running' | 'ended')[], limit: number): Promise<string[]> {
+/** Running ones first, then ended ones, each newest first. */
+async function* runEntries(desk: Desk, expected: number, next?: string) {
+  const [kindBefore, cursor] = next?.split('.') ?? []
+  const below = positionIn(next && (cursor ?? ''))
+  for (const kind of kindBefore === 'ended' ? (['ended'] as const) : (['running', 'ended'] as const)) {
+    const range = { below: kind === kindBefore ? below : undefined, descending: true, expected }
+    for await (const { summary, position } of scan(desk, { index: 'letters', shelves: [runShelf(kind)], ...range })) {
+      yield { runId: summary, next: `${kind}.${cursorAt(position)}` }
+    }
+  }
+}
+
+export async function pageOfRuns(desk: Desk, { limit = 20, next }: Paging): Promise<Actions['runs']['answer']> {
+  // A run that has just ended may be in both lists for a moment.
+  const ids = new Set<string>()
+  let passed: string | undefined
+  for await (const entry of runEntries(desk, limit + 2, next)) {
+    if (ids.size === limit) return { runs: await reportsOn(desk, [...ids]), next: passed }
+    ids.add(entry.runId)
+    passed = entry.next
+  }
+  return { runs: await reportsOn(desk, [...ids]) }
+}
+
+export async function runningRunIds(desk: Desk, limit: number): Promise<string[]> {
   const ids: string[] = []
-  const entries = scan(desk, { index: 'letters', shelves: kinds.map(runShelf), descending: true, expected: limit })
+  const entries = scan(desk, { index: 'letters', shelves: [runShelf('running')], descending: true, expected: limit })
   for await (const { summary } of entries) {
     if (ids.push(summary) === limit) break
   }
   return ids
 }
 
-export async function latestRuns(desk: Desk, kinds: ('running' | 'ended')[], limit: number): Promise<Run[]> {
-  const ids = await latestRunIds(desk, kinds, limit)
+export async function runningRuns(desk: Desk, limit: number): Promise<Run[]> {
+  return (await reportsOn(desk, await runningRunIds(desk, limit))).filter(({ state }) => state === 'running')
+}
+
+async function reportsOn(desk: Desk, ids: string[]): Promise<Run[]> {
   const stored = await storedRuns.readMany(desk, ids)
   const runs = ids.flatMap((id) => stored.get(id) ?? [])
-  const wanted = runs.filter(({ value }) => kinds.includes(value.progress.state === 'running' ? 'running' : 'ended'))
-  return pMap(wanted, (run) => reportOn(desk, run), { concurrency: 4 })
+  return pMap(runs, (run) => reportOn(desk, run), { concurrency: 4 })
 }
 
 /** With the outcomes that have come since it was stored. */
@@ -56,19 +81,21 @@ export async function reportOn(desk: Desk, run: Seen<StoredRun>): Promise<Run> {
     left: leftIn(progress),
     leftBecause,
     leftLetters,
+    mayStillRun: progress.mayStillRun,
     receipt: { ...progress.outcomes, waiting: progress.flights.length },
     failures,
     startedAt: timeOf(startedAt),
     endedAt: endedAt === undefined ? undefined : timeOf(endedAt),
-    howToGoOn: nextSteps(runId, progress),
+    howToGoOn: nextSteps(runId, action, progress),
   }
   return { summary: summaryOf(report, progress.uncollected), ...report }
 }
 
-function nextSteps(runId: string, { state, flights }: Progress): NextStep[] {
+function nextSteps(runId: string, action: Run['action'], { state, flights }: Progress): NextStep[] {
   const follow: NextStep = { to: 'follow the run', send: { action: 'progress', runId } }
   if (state === 'running') return [follow, { to: 'stop the run', send: { action: 'cancel', runId } }]
-  return flights.length > 0 ? [follow] : []
+  const rest: NextStep = { to: 'replay the rest', send: { action: 'replay', restOf: runId } }
+  return [...(flights.length > 0 ? [follow] : []), ...(action === 'replay' && state !== 'finished' ? [rest] : [])]
 }
 
 function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): string {
@@ -80,6 +107,7 @@ function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): 
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
     total === 0 ? 'No letter matches.' : `${DONE[action]} ${share}${outcomes && `: ${outcomes}`}.`,
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
+    run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,
     run.trouble && `Held up by: ${run.trouble}`,
     state === 'running' && 'It goes on by itself.',

@@ -1,7 +1,7 @@
 import { consumersNamed, type Deadline, type Desk } from '../desk.ts'
 import { nextMatches } from '../query/filter.ts'
 import type { Selected } from './examine.ts'
-import type { Order } from './order.ts'
+import type { Order } from './stored-order.ts'
 
 /** The letters that come after a position, oldest first, and where to go on if there may be more. */
 export async function nextSelected(

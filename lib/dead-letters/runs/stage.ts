@@ -4,12 +4,12 @@ import { positionOf } from '../../store/letter-index.ts'
 import type { Finding, Obstacle } from '../protocol.ts'
 import { roomIn, WIDEST_WINDOW } from './health.ts'
 import type { Stretch } from './line.ts'
-import type { Order } from './order.ts'
 import { healthOf } from './outcomes.ts'
+import type { Order } from './stored-order.ts'
 import { MOST_EXAMPLES, type Progress } from './stored-run.ts'
 
 /** Moves letters from the front of the stretch into `progress`, as far as the windows and the rate allow. */
-export function stage(progress: Progress, stretch: Stretch, { action, rate }: Order, now: number): void {
+export function stage(progress: Progress, stretch: Stretch, { action, rate, to }: Order, now: number): void {
   const rooms = new Map<string, number>()
   const roomFor = (consumer: string) => {
     if (action !== 'replay') return WIDEST_WINDOW
@@ -25,12 +25,13 @@ export function stage(progress: Progress, stretch: Stretch, { action, rate }: Or
     if (left) {
       leave(progress, left)
     } else {
-      const room = roomFor(consumer)
+      const room = roomFor(to ?? consumer)
       if (room <= 0 || staged.length >= most) break
-      rooms.set(consumer, room - 1)
+      rooms.set(to ?? consumer, room - 1)
       staged.push({ consumer, id, generation, edit })
     }
     progress.cursor = positionOf(row)
+    progress.first ??= progress.cursor
     passed++
   }
   stretch.letters.splice(0, passed)

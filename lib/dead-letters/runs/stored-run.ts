@@ -1,7 +1,9 @@
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
+import type { Desk } from '../desk.ts'
 import type { Receipt, Run, Signature } from '../protocol.ts'
-import { records } from '../records.ts'
+import { records, type Seen } from '../records.ts'
+import { Refusal } from '../refusal.ts'
 import type { Health } from './health.ts'
 
 export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'selection'> {
@@ -15,11 +17,16 @@ export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'se
 }
 
 export interface Progress
-  extends Pick<Run, 'state' | 'stoppedBecause' | 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures'> {
+  extends Pick<
+    Run,
+    'state' | 'stoppedBecause' | 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun'
+  > {
   /** The DLQs have been emptied and the selection counted. */
   prepared?: boolean
   /** Why a DLQ could not be emptied. */
   uncollected?: string
+  /** The position of the first letter that it came to. */
+  first?: string
   /** Every letter up to this position is staged, taken or left. */
   cursor?: string
   /** No letter comes after the cursor. */
@@ -65,6 +72,12 @@ export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, progres
   position: `${positionAt(startedAt)}#${runId}`,
   summary: runId,
 }))
+
+export async function requireRun(desk: Desk, runId: string): Promise<Seen<StoredRun>> {
+  const run = await storedRuns.read(desk, runId)
+  if (!run) throw new Refusal(`There is no run "${runId}". {"action":"runs"} shows the latest.`, 'NoSuchRun')
+  return run
+}
 
 export function noProgress(now: number): Progress {
   return {

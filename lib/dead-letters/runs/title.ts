@@ -4,17 +4,30 @@ import type { Desk } from '../desk.ts'
 import type { Where } from '../protocol.ts'
 import { counted } from '../wording.ts'
 import { APPLIES_TO, type OrderRequest } from './order.ts'
+import type { Order } from './stored-order.ts'
 
 /** `open letters, consumer listing, class invalid, group "price.currency", with a patch`. */
-export async function titleOf(desk: Desk, { action, ids, where, body, patch, force }: OrderRequest): Promise<string> {
+export async function titleOf(
+  desk: Desk,
+  { action, ids, where, restOf }: OrderRequest,
+  { body, patch, force, rewind, to }: Order,
+): Promise<string> {
   const { status = APPLIES_TO[action][0], ...filters } = where ?? {}
   const letters = status === 'any' ? 'letters' : `${status} letters`
   const parts = [
-    ids ? `${counted(new Set(ids).size, 'letter')} by id` : where ? letters : `all ${letters}`,
+    restOf
+      ? `the rest of run ${restOf}`
+      : ids
+        ? `${counted(new Set(ids).size, 'letter')} by id`
+        : where
+          ? letters
+          : `all ${letters}`,
     ...Object.entries(await withGroupNamed(desk, filters)).map(([name, value]) => value && `${name} ${quoted(value)}`),
     body !== undefined && 'with a new body',
     patch !== undefined && 'with a patch',
     force && 'by force',
+    rewind && 'with a rewind',
+    to && `to ${to}`,
   ]
   return parts.filter(Boolean).join(', ')
 }

@@ -1,15 +1,15 @@
-import type { Finding, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
+import type { Finding, Obstacle, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
 import { Badge } from '../ui/labels.tsx'
 import { reworded } from '../ui/refusals.ts'
 import { letterLink } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 
-export function explanationOf({ issues, reason }: Finding<RehearsalOutcome>): string | undefined {
+export function explanationOf({ issues, reason }: Finding<RehearsalOutcome | Obstacle>): string | undefined {
   return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || (reason && reworded(reason))
 }
 
 /** Why each of these letters stays as it is. */
-export function Findings({ findings }: { findings: Finding<RehearsalOutcome>[] }) {
+export function Findings({ findings }: { findings: Finding<RehearsalOutcome | Obstacle>[] }) {
   return (
     <ul class="findings">
       {findings.map((finding) => (
@@ -25,7 +25,7 @@ export function Findings({ findings }: { findings: Finding<RehearsalOutcome>[] }
   )
 }
 
-export const OUTCOMES: Record<RehearsalOutcome, { label: string; tone: Tone; sent?: true }> = {
+export const OUTCOMES: Record<RehearsalOutcome | Obstacle, { label: string; tone: Tone; sent?: true }> = {
   'would-run': { label: 'would run', tone: 'good', sent: true },
   done: { label: 'already done', tone: 'busy', sent: true },
   stale: { label: 'stale', tone: 'busy', sent: true },
@@ -33,4 +33,7 @@ export const OUTCOMES: Record<RehearsalOutcome, { label: string; tone: Tone; sen
   'needs-force': { label: 'force needed', tone: 'warn' },
   'patch-failed': { label: 'patch fails', tone: 'bad' },
   'wrong-status': { label: 'wrong status', tone: 'warn' },
+  unchecked: { label: 'schema failed', tone: 'bad' },
+  unsendable: { label: 'cannot be sent', tone: 'bad' },
+  unconfirmed: { label: 'send not confirmed', tone: 'warn' },
 }

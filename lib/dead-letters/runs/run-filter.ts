@@ -1,0 +1,36 @@
+import type { Desk } from '../desk.ts'
+import type { RunOutcome, Where } from '../protocol.ts'
+import type { Filter } from '../query/filter.ts'
+import { filterOf } from '../query/where.ts'
+import { Refusal } from '../refusal.ts'
+import { readOrder } from './stored-order.ts'
+import { requireRun } from './stored-run.ts'
+
+/** `filterOf`, for a `where` that may name a run. */
+export async function filterWithRun(desk: Desk, where: Where = {}, options?: Parameters<typeof filterOf>[2]) {
+  const { run, outcome, ...rest } = where
+  if (run === undefined) {
+    if (outcome) throw new Refusal('"where.outcome" is what became of a letter in a run. Name that in "where.run".')
+    return filterOf(desk, rest, options)
+  }
+  const filter = await filterOf(desk, options ? rest : { status: 'any', ...rest }, options)
+  return narrowed(desk, filter, run, outcome)
+}
+
+/** A letter keeps its place in the index for life, so only the span of time that the run covered is searched. */
+async function narrowed(desk: Desk, filter: Filter, runId: string, outcome?: RunOutcome): Promise<Filter> {
+  const { orderKey, startedAt, progress } = (await requireRun(desk, runId)).value
+  const selection = (await readOrder(desk, orderKey))?.selection
+  if (!selection) throw new Refusal(`Run "${runId}" has expired from the archive, so its letters cannot be listed.`)
+  const named = 'named' in selection ? selection.named : undefined
+  const selected = 'filter' in selection ? selection.filter : undefined
+  const timeAt = (position?: string) => (position === undefined ? undefined : Number.parseInt(position, 10))
+  const first = timeAt(named?.[0]?.position ?? progress.first) ?? selected?.since ?? 0
+  const last = timeAt(named?.at(-1)?.position) ?? selected?.until ?? startedAt
+  return {
+    ...filter,
+    since: Math.max(filter.since ?? 0, first),
+    until: Math.min(filter.until ?? Number.POSITIVE_INFINITY, last + 1),
+    inRun: { runId, outcome, ids: named?.map(({ id }) => id), selected, now: desk.began },
+  }
+}

@@ -1,0 +1,47 @@
+import { hasStatus } from '../../aws/transport.ts'
+import type { Desk } from '../desk.ts'
+import type { Operation } from '../fix/patch.ts'
+import type { ReplayRequest, Run, Signature } from '../protocol.ts'
+import type { Candidate, Filter } from '../query/filter.ts'
+
+/** What a run is to do. It never changes, and is kept in the archive because a body does not fit in a row. */
+export interface Order
+  extends Signature,
+    Pick<ReplayRequest, 'body' | 'relativeTo' | 'force' | 'rewind' | 'rate' | 'tolerance' | 'to'> {
+  action: Run['action']
+  /** Named letters are in order of position, each with the generation that it had when it was named. */
+  selection: { filter: Filter } | { named: (Candidate & { generation: number })[] }
+  patch?: Operation[]
+  /** The runs that this one is the rest of. They had the same fix. */
+  continues?: string[]
+}
+
+/**
+ * Format 2 is format 1 with more optional fields. Code that knows only format 1 would ignore them, and might then send
+ * other letters than were asked for, or send them elsewhere. So an order that has any is marked as format 2.
+ */
+const FORMAT_1 = {
+  actions: ['replay', 'discard', 'restore'],
+  fields: ['action', 'by', 'reason', 'body', 'patch', 'relativeTo', 'force', 'rate', 'tolerance', 'selection'],
+  filter: ['consumer', 'class', 'group', 'subject', 'version', 'text', 'statuses', 'since', 'until', 'asOf'],
+}
+
+export function storeOrder(desk: Desk, key: string, order: Order): Promise<void> {
+  const hasOnly = (object: object, names: string[]) =>
+    Object.entries(object).every(([name, value]) => value === undefined || names.includes(name))
+  const filter = 'filter' in order.selection ? order.selection.filter : {}
+  const isPlain =
+    FORMAT_1.actions.includes(order.action) && hasOnly(order, FORMAT_1.fields) && hasOnly(filter, FORMAT_1.filter)
+  return desk.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order }))
+}
+
+/** Nothing, if the bucket's retention has removed it. */
+export async function readOrder(desk: Desk, key: string): Promise<Order | undefined> {
+  const text = await desk.archive.read(key).catch((error) => {
+    if (!hasStatus(error, 404)) throw error
+  })
+  if (!text) return undefined
+  const { format, order } = JSON.parse(text)
+  if (format > 2) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
+  return order
+}
