@@ -1,6 +1,6 @@
-import { keyRow } from './key-row.ts'
+import { keyRow } from './dynamodb/key-row.ts'
+import { subjectRow } from './dynamodb/subject-row.ts'
 import type { ClaimContext, ClaimRequest, Ledger, Refusal } from './ledger.ts'
-import { subjectRow } from './subject-row.ts'
 
 /** The default ledger: leases on rows of Reprieve's own table. */
 export const dynamoLedger: Ledger<undefined> = {
@@ -22,7 +22,7 @@ export const dynamoLedger: Ledger<undefined> = {
       refusal ?? {
         tx: undefined,
         finish() {
-          return together(rows.key.finish(), rows.subject?.finish())
+          return settleAll(rows.key.finish(), rows.subject?.finish())
         },
         async rollBack() {},
         release({ inDoubt }) {
@@ -48,7 +48,7 @@ async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<R
 }
 
 function release({ key, subject }: Rows, inDoubt: boolean): Promise<void> {
-  return together(key.release(inDoubt), subject?.release(inDoubt))
+  return settleAll(key.release(inDoubt), subject?.release(inDoubt))
 }
 
 function rowsOf(request: ClaimRequest, { aws, leaseUntil }: ClaimContext) {
@@ -57,7 +57,7 @@ function rowsOf(request: ClaimRequest, { aws, leaseUntil }: ClaimContext) {
 }
 
 /** Unlike `Promise.all`, leaves no write under way when one fails. */
-async function together(...writes: (Promise<void> | undefined)[]): Promise<void> {
+async function settleAll(...writes: (Promise<void> | undefined)[]): Promise<void> {
   const failed = (await Promise.allSettled(writes)).find((result) => result.status === 'rejected')
   if (failed) throw failed.reason
 }

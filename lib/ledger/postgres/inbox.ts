@@ -1,10 +1,11 @@
 import type { Pool, PoolClient } from 'pg'
 import { type Duration, millisecondsOf } from '../../duration.ts'
+import { ReprieveError } from '../../policy/errors.ts'
+import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
 import { startedByOf } from '../refusal.ts'
 import { checkOut, ignore } from './connection.ts'
-import { explained, WHEN_COMMITTING, WHEN_READING } from './explain.ts'
 import { type Records, recordsOf, refusalOf } from './records.ts'
 import { limit, SEAL, type Statements, statementsFor, UNSEAL } from './statements.ts'
 
@@ -30,7 +31,7 @@ export function postgresInbox(pool: Pool, options: InboxOptions = {}): Ledger<Po
     atomic: true,
     claim: (request, context) => claim(pool, request, context, lockTimeoutMs),
     async peek(request, context) {
-      const records = recordsOf(await apart(pool, request, context, ({ read }) => [read]))
+      const records = recordsOf(await runSeparately(pool, request, context, ({ read }) => [read]))
       return refusalOf(request, request.rewind ? { ...records, subject: {} } : records)
     },
   }
@@ -87,11 +88,12 @@ async function claim(
   async function release({ inDoubt }: { inDoubt: boolean }): Promise<void> {
     await rollBack()
     const found = beforeTicket
-    if (found) await apart(pool, request, context, ({ endLease }) => endLease(found, lease, inDoubt))
+    if (found) await runSeparately(pool, request, context, ({ endLease }) => endLease(found, lease, inDoubt))
   }
 
   async function finish(): Promise<void> {
-    if (rolledBack) return void (await apart(pool, request, context, (statements) => statements.finish(records)))
+    if (rolledBack)
+      return void (await runSeparately(pool, request, context, (statements) => statements.finish(records)))
     await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })
@@ -107,7 +109,12 @@ async function claim(
 }
 
 /** Runs statements in a transaction of their own. */
-async function apart(pool: Pool, request: ClaimRequest, context: ClaimContext, pick: (sql: Statements) => string[]) {
+async function runSeparately(
+  pool: Pool,
+  request: ClaimRequest,
+  context: ClaimContext,
+  pick: (sql: Statements) => string[],
+) {
   const connection = await checkOut(pool, context)
   try {
     return await connection.end(...pick(statementsFor(request, connection.quote)))
@@ -115,4 +122,34 @@ async function apart(pool: Pool, request: ClaimRequest, context: ClaimContext, p
     connection.destroy()
     throw explained(error, WHEN_READING)
   }
+}
+
+// PostgreSQL's own words stay out of logs, so the errors that a team can fix get words of ours.
+type Explanations = Record<string, [name: string, message: string]>
+
+const WHEN_READING: Explanations = {
+  '42P01': [
+    'InboxMissing',
+    "The database has no inbox tables. Run INBOX_SCHEMA of 'sqs-reprieve/postgres' there: await pool.query(INBOX_SCHEMA).",
+  ],
+  '42501': [
+    'InboxForbidden',
+    "The database's user may not use the inbox. Grant it USAGE on the schema reprieve, and SELECT, INSERT and UPDATE on its tables.",
+  ],
+}
+
+const WHEN_COMMITTING: Explanations = {
+  '25P02': [
+    'TransactionAborted',
+    'A statement on tx failed and the handler went on, so nothing was committed. Throw that error, or use a SAVEPOINT.',
+  ],
+  '34000': [
+    'TransactionEnded',
+    'The handler ran ROLLBACK on tx with no BEGIN of its own, so nothing was committed. Leave COMMIT and ROLLBACK to Reprieve: return, or throw.',
+  ],
+}
+
+function explained(error: unknown, explanations: Explanations): unknown {
+  const explanation = explanations[text(error, 'code')]
+  return explanation ? new ReprieveError('unknown', ...explanation) : error
 }

@@ -1,11 +1,24 @@
-import type { Item, Table, Value } from '../aws/dynamodb.ts'
-import { KEY_MEMORY_MS, rowPrefix, SECOND } from '../settings.ts'
-import { checkFormat, FORMAT } from '../store/rows.ts'
-import { type Holder, OWNED, PERSISTENTLY, RELEASE } from './lease.ts'
-import type { ClaimRequest, Refusal } from './ledger.ts'
-import { refusalByKey } from './refusal.ts'
+import type { Aws } from '../../aws/connect.ts'
+import type { Item, Table, Value } from '../../aws/dynamodb.ts'
+import { KEY_MEMORY_MS, rowPrefix, SECOND } from '../../settings.ts'
+import { checkFormat, FORMAT } from '../../store/rows.ts'
+import type { ClaimRequest, Refusal } from '../ledger.ts'
+import { refusalByKey } from '../refusal.ts'
 
-// Never fails, and answers with the row: so one request both claims a new key and explains a known one.
+/** One claim on rows of the table. When the answer to a write is lost, `owner` shows whether that write landed. */
+export interface Holder {
+  aws: Aws
+  owner: string
+  leaseUntil: number
+}
+
+export const OWNED = '#owner = :owner'
+export const RELEASE = 'REMOVE #owner, #leaseUntil'
+
+/** For a write whose loss could repeat finished work. */
+export const PERSISTENTLY = { tries: 8 }
+
+// This never fails and returns the row, so one request either claims a new key or says why a known one is refused.
 const CLAIM_IF_FREE = `SET ${['owner', 'leaseUntil', 'expiresAt', 'format']
   .map((name) => `#${name} = if_not_exists(#${name}, :${name})`)
   .join(', ')}`
@@ -46,7 +59,8 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
       { ...kept, pk, format: FORMAT, owner, leaseUntil, expiresAt },
       { condition, values: { theirs: row.owner, theirLease: row.leaseUntil } },
     )
-    // The condition must not accept a second try: one that timed out can land later, and erase `done` or a ticket.
+    // The condition must not accept our own `owner`: a try that timed out can land later, and erase `done` or a ticket.
+    // So if it fails, we read the row to see whether an earlier try landed.
     return taken || (await table.get(pk))?.owner === owner
   }
 
@@ -65,7 +79,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
       return (await takeOver(row)) ? undefined : { refused: 'busy' }
     },
 
-    /** Says "may have run" before the handler starts. False if the lease has been lost. */
+    /** Records that the handler may have run, before it starts. Returns false if the lease has been lost. */
     async spendTicket(): Promise<boolean> {
       mayHaveSpent = true
       const update = 'ADD #spent :ticket SET #expiresAt = :expiresAt'
@@ -80,7 +94,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
       await table.put(row, {}, PERSISTENTLY)
     },
 
-    /** Returns only a ticket that this holder spent. */
+    /** Gives the ticket back only if this holder spent it. */
     async release(inDoubt: boolean): Promise<void> {
       const update = !inDoubt && mayHaveSpent ? `${RELEASE} DELETE #spent :ticket` : RELEASE
       await table.update(pk, update, { condition: OWNED, values })

@@ -1,10 +1,9 @@
-import type { Item, Value } from '../aws/dynamodb.ts'
-import { rowPrefix } from '../settings.ts'
-import { checkFormat, FORMAT } from '../store/rows.ts'
-import { finishedVersion } from './key-row.ts'
-import { type Holder, OWNED, PERSISTENTLY, RELEASE } from './lease.ts'
-import type { ClaimRequest, Guard, Refusal, Version } from './ledger.ts'
-import { refusalByVersion, type SubjectRecord, startedByOf, startOf } from './refusal.ts'
+import type { Item, Value } from '../../aws/dynamodb.ts'
+import { rowPrefix } from '../../settings.ts'
+import { checkFormat, FORMAT } from '../../store/rows.ts'
+import type { ClaimRequest, Guard, Refusal, Version } from '../ledger.ts'
+import { refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
+import { finishedVersion, type Holder, OWNED, PERSISTENTLY, RELEASE } from './key-row.ts'
 
 /** Below every version that a message may have. */
 const NO_VERSION = -1e38
