@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module'
-import { EXIT } from '../lib/cli/failure.ts'
+import { EXIT } from '../lib/cli/exit.ts'
 import { main } from '../lib/cli/program.ts'
 import { terminal } from '../lib/cli/terminal.ts'
 

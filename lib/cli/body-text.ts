@@ -5,7 +5,7 @@ import { block, type Line, type Tone, toned } from './terminal.ts'
 import { count } from './text.ts'
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g
-const DEEPEST_INDENT = 20
+const MAX_INDENT = 20
 
 /** A JSON body with one value a line, each as it was written. Any other body is left as it is. */
 export function indented(body: string): string {
@@ -14,7 +14,7 @@ export function indented(body: string): string {
   // Without a limit, the indents of a deeply nested body would outgrow memory.
   const newLine = (step: number) => {
     depth += step
-    return `\n${'  '.repeat(Math.min(depth, DEEPEST_INDENT))}`
+    return `\n${'  '.repeat(Math.min(depth, MAX_INDENT))}`
   }
   return body.replace(TOKEN, (token) => {
     if (token === '{' || token === '[') return token + newLine(1)
@@ -25,7 +25,7 @@ export function indented(body: string): string {
 }
 
 const TONES: Record<string, Tone> = { '-': 'red', '+': 'green' }
-const MOST_LINES = 200
+const MAX_LINES = 200
 
 /** What a fix changes, as a unified diff. */
 export function diffOf(before: string, after: string): Line[] {
@@ -37,6 +37,6 @@ export function diffOf(before: string, after: string): Line[] {
     toned('dim', `  @@ line ${hunk.oldStart}`),
     ...hunk.lines.map((line) => toned(TONES[line.charAt(0)], `  ${line}`)),
   ])
-  const hidden = lines.length - MOST_LINES
-  return hidden > 0 ? [...lines.slice(0, MOST_LINES), ...block(`… and ${count(hidden, 'more line')}`, 'yellow')] : lines
+  const hidden = lines.length - MAX_LINES
+  return hidden > 0 ? [...lines.slice(0, MAX_LINES), ...block(`… and ${count(hidden, 'more line')}`, 'yellow')] : lines
 }

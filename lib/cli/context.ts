@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import type { Environment } from '../settings.ts'
-import type { Examples } from './playground.ts'
+import type { Examples } from './dev-cloud.ts'
 import type { Terminal } from './terminal.ts'
 
 /** What every command is given. */

@@ -2,7 +2,7 @@ import type { Option } from 'commander'
 import type { Context } from './context.ts'
 import * as flags from './flags.ts'
 
-const { switched, valued, whole } = flags
+const { switchFlag, valueFlag, whole } = flags
 
 interface Definition {
   name: string
@@ -15,7 +15,7 @@ interface Definition {
 
 const IDS: Definition['arguments'] = [['[ids...]', 'the letters, instead of filters or --all']]
 const RUN: Definition['arguments'] = [['<run>', 'the id of the run']]
-const limit = (what: string) => valued('--limit <n>', what, whole(1, 1_000_000))
+const limit = (what: string) => valueFlag('--limit <n>', what, whole(1, 1_000_000))
 
 /** Every command, under its heading in the help. */
 export const definitions = (): Record<string, Definition[]> => ({
@@ -28,7 +28,7 @@ export const definitions = (): Record<string, Definition[]> => ({
     {
       name: 'groups',
       description: 'every group of letters that died of the same thing',
-      options: [...flags.groupFilters(), switched('--settled', 'those with no open letter left')],
+      options: [...flags.groupFilters(), switchFlag('--settled', 'those with no open letter left')],
       load: async () => (await import('./commands/status.ts')).groups,
     },
     {
@@ -36,8 +36,8 @@ export const definitions = (): Record<string, Definition[]> => ({
       description: 'list letters, newest first',
       options: [
         limit('at most this many (default: 50)'),
-        switched('--oldest', 'oldest first'),
-        valued('--next <token>', 'go on where an earlier list ended'),
+        switchFlag('--oldest', 'oldest first'),
+        valueFlag('--next <token>', 'go on where an earlier list ended'),
         ...flags.letterFilters(),
       ],
       load: async () => (await import('./commands/list.ts')).list,
@@ -59,10 +59,10 @@ export const definitions = (): Record<string, Definition[]> => ({
       description: 'open the web console',
       arguments: [['[address]', "the screen to open: an address from anyone's console"]],
       options: [
-        switched('--read-only', 'refuse every change'),
-        switched('--demo', "run on the local AWS, with the examples' letters"),
-        valued('--port <port>', 'listen on this port of 127.0.0.1 (default: 7377, or a free one)', whole(0, 65_535)),
-        switched('--no-open', 'print the address, and open no browser'),
+        switchFlag('--read-only', 'refuse every change'),
+        switchFlag('--demo', "run on the local AWS, with the examples' letters"),
+        valueFlag('--port <port>', 'listen on this port of 127.0.0.1 (default: 7377, or a free one)', whole(0, 65_535)),
+        switchFlag('--no-open', 'print the address, and open no browser'),
       ],
       load: async () => (await import('./commands/console.ts')).openConsole,
     },
@@ -73,14 +73,14 @@ export const definitions = (): Record<string, Definition[]> => ({
       description: 'send letters to their consumer again, fixed if need be',
       arguments: IDS,
       options: [
-        switched('--dry-run', 'ask the consumer what would happen, and send nothing'),
-        switched('--edit', "fix one letter's body in $EDITOR").conflicts(['body', 'patch']),
-        valued('--body <file>', "replace one letter's body with this file").conflicts('patch'),
-        valued('--patch <file or JSON>', 'apply a JSON Patch to each payload'),
-        switched('--whole-body', "the patch's paths start at the envelope, not at the payload"),
-        valued('--rate <n>', 'at most this many letters a second', flags.decimal),
-        valued('--tolerance <share>', 'the share that may fail before the run stops (default: 0.25)', flags.decimal),
-        switched('--force', 'also send letters whose work may have been done already'),
+        switchFlag('--dry-run', 'ask the consumer what would happen, and send nothing'),
+        switchFlag('--edit', "fix one letter's body in $EDITOR").conflicts(['body', 'patch']),
+        valueFlag('--body <file>', "replace one letter's body with this file").conflicts('patch'),
+        valueFlag('--patch <file or JSON>', 'apply a JSON Patch to each payload'),
+        switchFlag('--whole-body', "the patch's paths start at the envelope, not at the payload"),
+        valueFlag('--rate <n>', 'at most this many letters a second', flags.decimal),
+        valueFlag('--tolerance <share>', 'the share that may fail before the run stops (default: 0.25)', flags.decimal),
+        switchFlag('--force', 'also send letters whose work may have been done already'),
         flags.waitFlag(),
         ...flags.changeFlags(),
       ],
@@ -129,9 +129,9 @@ export const definitions = (): Record<string, Definition[]> => ({
       name: 'doctor',
       description: 'check a deployed stack for drift that would lose messages',
       options: [
-        switched('--smoke', 'also send a probe through a retry, the DLQ and a replay'),
-        valued('--consumer <name>', 'only this consumer'),
-        valued('--wait <duration>', 'how long a probe may take (default: 5m)', flags.duration),
+        switchFlag('--smoke', 'also send a probe through a retry, the DLQ and a replay'),
+        valueFlag('--consumer <name>', 'only this consumer'),
+        valueFlag('--wait <duration>', 'how long a probe may take (default: 5m)', flags.duration),
       ],
       load: async () => (await import('./commands/doctor.ts')).doctor,
     },
@@ -149,7 +149,7 @@ export const definitions = (): Record<string, Definition[]> => ({
         ['<consumer>', 'a TypeScript or JavaScript file that exports "handler"'],
         ['<messages>', 'a Lambda event, a receive-message answer, a JSON array or JSON Lines'],
       ],
-      options: [...flags.queueFlags(), switched('--check', 'exit with 3 if a message is dead or discarded')],
+      options: [...flags.queueFlags(), switchFlag('--check', 'exit with 3 if a message is dead or discarded')],
       load: async () => (await import('./commands/run.ts')).run,
     },
     {

@@ -22,7 +22,7 @@ function pathOf(env: Environment): string {
 
 const read = (env: Environment) => readFile(pathOf(env), 'utf8').catch(() => '')
 
-/** Tells `--local` where this `dev` listens. Gives a function that takes it back, unless a later one has replaced it. */
+/** Tells `--local` where this `dev` listens. The returned function removes that, unless a later `dev` has replaced it. */
 export async function announceDev(env: Environment, address: DevAddress): Promise<() => Promise<void>> {
   const path = pathOf(env)
   const text = JSON.stringify({ format: FORMAT, ...address })
@@ -35,7 +35,7 @@ export async function announceDev(env: Environment, address: DevAddress): Promis
 
 export async function findDev(env: Environment): Promise<{ access: Access; functionName: string; title: string }> {
   const { format, port, region, functionName } = Object(parsed(await read(env)))
-  // One that was killed has left its address behind.
+  // A `dev` that was killed leaves its address behind.
   if (format !== FORMAT || !(await isListening(port))) {
     throw new Error('--local needs "reprieve dev", which is not running. Start it in another terminal.')
   }

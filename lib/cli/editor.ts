@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import type { Context } from './context.ts'
-import { UsageError } from './failure.ts'
+import { UsageError } from './exit.ts'
 import { shellWord } from './text.ts'
 import { readText } from './text-file.ts'
 

@@ -6,27 +6,27 @@ import { millisecondsOf } from '../duration.ts'
  * An option with a value. An unset shell variable leaves it empty or makes it swallow the next flag, and a repeat
  * replaces it. Each could select more than was meant, or another account, so each is refused.
  */
-export function valued(flags: string, description: string, parse: (value: string) => unknown = (value) => value) {
+export function valueFlag(flags: string, description: string, parse: (value: string) => unknown = (value) => value) {
   let given = false
   return new Option(flags, description).argParser((value: string) => {
     if (given) throw new InvalidArgumentError('It may be given only once.')
     if (/^--[a-z-]+(=|$)|^-y$/.test(value)) throw new InvalidArgumentError('Its value is missing.')
     given = true
-    return parse(filled(value))
+    return parse(nonEmpty(value))
   })
 }
 
-export function switched(flags: string, description: string): Option {
+export function switchFlag(flags: string, description: string): Option {
   return new Option(flags, description)
 }
 
 export function argument(name: string, description: string): Argument {
   const defined = new Argument(name, description)
-  if (!defined.variadic) return defined.argParser(filled)
-  return defined.argParser((value, earlier: string[] = []) => [...earlier, filled(value)])
+  if (!defined.variadic) return defined.argParser(nonEmpty)
+  return defined.argParser((value, earlier: string[] = []) => [...earlier, nonEmpty(value)])
 }
 
-function filled(value: string): string {
+function nonEmpty(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It is empty.')
   return value
 }
@@ -52,54 +52,54 @@ export function duration(value: string): number {
 }
 
 export const targetFlags = () => [
-  valued('--profile <name>', 'the AWS profile'),
-  valued('--region <name>', 'the AWS region'),
-  valued('--stack <name>', 'the stack, if more than one has Reprieve in it'),
-  valued('--function <name>', 'the replay function, instead of looking it up').conflicts('stack'),
-  switched('--local', 'use the running "reprieve dev" instead of AWS').conflicts([
+  valueFlag('--profile <name>', 'the AWS profile'),
+  valueFlag('--region <name>', 'the AWS region'),
+  valueFlag('--stack <name>', 'the stack, if more than one has Reprieve in it'),
+  valueFlag('--function <name>', 'the replay function, instead of looking it up').conflicts('stack'),
+  switchFlag('--local', 'use the running "reprieve dev" instead of AWS').conflicts([
     'profile',
     'region',
     'stack',
     'function',
   ]),
-  switched('--json', 'print the result as JSON'),
+  switchFlag('--json', 'print the result as JSON'),
 ]
 
 export const groupFilters = () => [
-  valued('--consumer <name>', 'of this consumer'),
-  valued('--class <class>', 'invalid, rejected, locked, transient, conflict, unknown or crashed'),
+  valueFlag('--consumer <name>', 'of this consumer'),
+  valueFlag('--class <class>', 'invalid, rejected, locked, transient, conflict, unknown or crashed'),
 ]
 
 export const letterFilters = () =>
   [
     ...groupFilters(),
-    valued('--group <id>', 'in this group, as "status" lists them'),
-    valued('--subject <id>', 'with this business id'),
-    valued('--consumer-version <version>', 'last failed in this version of the consumer'),
-    valued('--status <status>', 'open (the default), replaying, resolved, discarded or any'),
-    valued('--since <time>', 'first died at or after this date, time, or duration ago such as 2h'),
-    valued('--until <time>', 'first died before this'),
-    valued('--text <text>', 'with this text in the error, path, subject, event type or id'),
+    valueFlag('--group <id>', 'in this group, as "status" lists them'),
+    valueFlag('--subject <id>', 'with this business id'),
+    valueFlag('--consumer-version <version>', 'last failed in this version of the consumer'),
+    valueFlag('--status <status>', 'open (the default), replaying, resolved, discarded or any'),
+    valueFlag('--since <time>', 'first died at or after this date, time, or duration ago such as 2h'),
+    valueFlag('--until <time>', 'first died before this'),
+    valueFlag('--text <text>', 'with this text in the error, path, subject, event type or id'),
   ].map((option) => option.helpGroup('Filters:'))
 
 export const signatureFlags = () => [
-  valued('--reason <text>', 'why, for the history'),
-  valued('--by <name>', 'who, for the history (default: your user name)'),
+  valueFlag('--reason <text>', 'why, for the history'),
+  valueFlag('--by <name>', 'who, for the history (default: your user name)'),
 ]
 
 export const waitFlag = () =>
-  valued('--wait <duration>', 'how long to wait for the last outcomes (default: 1m)', duration)
+  valueFlag('--wait <duration>', 'how long to wait for the last outcomes (default: 1m)', duration)
 
 export const changeFlags = () => [
-  switched('--all', 'every letter, instead of ids or filters'),
-  switched('-y, --yes', 'do not ask for confirmation'),
-  switched('--detach', 'start the run and return'),
+  switchFlag('--all', 'every letter, instead of ids or filters'),
+  switchFlag('-y, --yes', 'do not ask for confirmation'),
+  switchFlag('--detach', 'start the run and return'),
   ...signatureFlags(),
   ...letterFilters(),
 ]
 
 export const queueFlags = () => [
-  switched('--fifo', 'use a FIFO queue'),
-  valued('--batch-size <n>', 'messages in one invocation (default: 10)', whole(1, 10_000)),
-  valued('--timeout <seconds>', "the function's timeout (default: 30)", whole(1, 900)),
+  switchFlag('--fifo', 'use a FIFO queue'),
+  valueFlag('--batch-size <n>', 'messages in one invocation (default: 10)', whole(1, 10_000)),
+  valueFlag('--timeout <seconds>', "the function's timeout (default: 30)", whole(1, 900)),
 ]

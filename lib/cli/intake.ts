@@ -1,5 +1,5 @@
 import type { Intake } from '../dead-letters/protocol.ts'
-import { EXIT } from './failure.ts'
+import { EXIT } from './exit.ts'
 import { type Terminal, toned } from './terminal.ts'
 import { count } from './text.ts'
 

@@ -1,17 +1,17 @@
 import { createScanner } from 'jsonc-parser'
 
 /** A piece of a file, as it was written. */
-export interface Passage {
+export interface Snippet {
   text: string
   line: number
 }
 
 /**
- * The values side by side in a passage, or with `depth` 1 the items of the array that it is. Each keeps its own text,
+ * The values side by side in a snippet, or with `depth` 1 the items of the array that it is. Each keeps its own text,
  * because parsing would round a 64-bit number. Whether that text is JSON is the caller's to check.
  */
-export function valuesIn({ text, line }: Passage, depth: 0 | 1): Passage[] {
-  const values: Passage[] = []
+export function valuesIn({ text, line }: Snippet, depth: 0 | 1): Snippet[] {
+  const values: Snippet[] = []
   const scanner = createScanner(text)
   let level = 0
   let start: { offset: number; line: number } | undefined

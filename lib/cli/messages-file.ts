@@ -3,7 +3,7 @@ import { messageOf } from '../dead-letters/refusal.ts'
 import { isJson, parsed } from '../message/is-json.ts'
 import { MOST_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
-import { type Passage, valuesIn } from './json-text.ts'
+import { type Snippet, valuesIn } from './json-text.ts'
 import { isObject, type SavedMessage, savedMessagesIn } from './saved-message.ts'
 
 export interface FileMessage extends SavedMessage {
@@ -13,17 +13,17 @@ export interface FileMessage extends SavedMessage {
   malformed?: boolean
 }
 
-const MOST_MESSAGES = 100_000
+const MAX_MESSAGES = 100_000
 
 /** Reads a Lambda event, a `receive-message` answer, a JSON array or JSON Lines. `name` is the file's. */
 export function messagesIn(name: string, content: string): FileMessage[] {
   try {
     // In JSON, a raw line end can only be space between values.
-    const passages = passagesOf(name, content.replace(/\r\n?/g, '\n'))
-    const messages = passages.flatMap((passage) => messagesOf(passage, passages.length === 1))
+    const snippets = snippetsOf(name, content.replace(/\r\n?/g, '\n'))
+    const messages = snippets.flatMap((snippet) => messagesOf(snippet, snippets.length === 1))
     if (messages.length === 0) throw new Error('it holds no messages.')
-    if (messages.length > MOST_MESSAGES) {
-      throw new Error(`it holds ${messages.length} messages, and a run takes ${MOST_MESSAGES} at most. Split it.`)
+    if (messages.length > MAX_MESSAGES) {
+      throw new Error(`it holds ${messages.length} messages, and a run takes ${MAX_MESSAGES} at most. Split it.`)
     }
     for (const message of messages) refuseUnsendable(message)
     return messages
@@ -32,12 +32,12 @@ export function messagesIn(name: string, content: string): FileMessage[] {
   }
 }
 
-/** How an array or an indented object begins. If such a file is broken, its lines are no bodies. */
+/** How an array or an indented object begins. Such a file is never read as JSON Lines, even if it is broken. */
 const OPENS_DOCUMENT = /^\s*(\[|\{\s*$)/
-/** This gives a document away even under a comment or a title. */
+/** A line that opens a list of messages. It may come after a comment or a title. */
 const OPENS_LIST = /^\s*(\[\s*$|\{?\s*"([Rr]ecords|Messages)"\s*:)/
 
-function passagesOf(name: string, text: string): Passage[] {
+function snippetsOf(name: string, text: string): Snippet[] {
   const lines = text
     .split('\n')
     .map((line, index) => ({ text: line, line: index + 1 }))
@@ -59,10 +59,10 @@ function passagesOf(name: string, text: string): Passage[] {
   throw new Error(`${faultIn(rest.join('\n'), broken.line)}.`)
 }
 
-function messagesOf(passage: Passage, isWholeFile: boolean): FileMessage[] {
-  const value = parsed(passage.text)
-  if (!(isWholeFile && Array.isArray(value))) return unpack(passage.text, value, `line ${passage.line}`, isWholeFile)
-  return valuesIn(passage, 1).flatMap(({ text }, index) => {
+function messagesOf(snippet: Snippet, isWholeFile: boolean): FileMessage[] {
+  const value = parsed(snippet.text)
+  if (!(isWholeFile && Array.isArray(value))) return unpack(snippet.text, value, `line ${snippet.line}`, isWholeFile)
+  return valuesIn(snippet, 1).flatMap(({ text }, index) => {
     const item = value[index]
     return unpack(typeof item === 'string' ? item : text, item, `item ${index + 1}`, false)
   })

@@ -3,7 +3,7 @@ import type { RefusalName } from '../dead-letters/protocol.ts'
 import { messageOf } from '../dead-letters/refusal.ts'
 import type { Context } from './context.ts'
 import { definitions } from './definitions.ts'
-import { EXIT, UsageError } from './failure.ts'
+import { EXIT, UsageError } from './exit.ts'
 import { argument, targetFlags } from './flags.ts'
 import { toned } from './terminal.ts'
 

@@ -1,5 +1,5 @@
 import type { Finding, Run } from '../dead-letters/protocol.ts'
-import { EXIT } from './failure.ts'
+import { EXIT } from './exit.ts'
 import { type Column, table } from './table.ts'
 import type { Target } from './target.ts'
 import { type Line, spaced, toned } from './terminal.ts'

@@ -1,7 +1,7 @@
 import { type Attributes, type Content, mapValues } from '../message/message.ts'
 import { attributesFromStored } from '../message/stored.ts'
 import { isFifo } from '../settings.ts'
-import { memberOf, type Passage, valuesIn } from './json-text.ts'
+import { memberOf, type Snippet, valuesIn } from './json-text.ts'
 
 /** A message that was saved with more than its body. */
 export interface SavedMessage extends Content {
@@ -26,7 +26,7 @@ export function savedMessagesIn(value: unknown, text: string): (() => SavedMessa
   if (!Array.isArray(list)) return undefined
   const isEmptyList = list.length === 0 && Object.keys(value).length === 1
   if (!isEmptyList && !list.some((item) => isObject(item) && isSqsMessage(item, listName))) return undefined
-  let items: Passage[] | undefined
+  let items: Snippet[] | undefined
   const textAt = (index: number) => {
     items ??= valuesIn({ text: memberOf(text, listName), line: 1 }, 1)
     return items[index]?.text ?? ''

@@ -1,7 +1,10 @@
 import { userInfo } from 'node:os'
-import type { Selection, Signature, Where } from '../dead-letters/protocol.ts'
-import type { TargetFlags } from './context.ts'
-import { UsageError } from './failure.ts'
+import type { LetterStatus, Selection, Signature, Time, Where } from '../dead-letters/protocol.ts'
+import type { Context, TargetFlags } from './context.ts'
+import { UsageError } from './exit.ts'
+import { noteIntake } from './intake.ts'
+import type { Target } from './target.ts'
+import { count } from './text.ts'
 
 /** The replay function checks the values, and names the nearest valid one. */
 export interface FilterFlags extends TargetFlags, Omit<Where, 'version'> {
@@ -43,4 +46,31 @@ function userName(): string | undefined {
     // In a container, a user may have no name.
     return undefined
   }
+}
+
+export function isBulk({ ids }: Selection): boolean {
+  return ids?.length !== 1
+}
+
+/**
+ * Asks whether to go on, naming how many letters and where. Returns the time of the count: passed as `asOf`, it leaves
+ * out letters that die while the question waits. `status` is the one that the action selects by default.
+ */
+export async function confirmSelection(
+  { terminal }: Context,
+  { operate, title }: Target,
+  verb: string,
+  { ids, where }: Selection,
+  status: LetterStatus = 'open',
+): Promise<Time | undefined> {
+  if (ids) {
+    await terminal.confirm(`${verb} ${count(new Set(ids).size, 'letter')} in ${title}?`)
+    return undefined
+  }
+  const counted = await operate({ action: 'count', where: { ...where, status: where?.status ?? status } })
+  noteIntake(terminal, counted.intake)
+  if (counted.count > 0 || !counted.exact) {
+    await terminal.confirm(`${verb} ${counted.exact ? '' : 'at least '}${count(counted.count, 'letter')} in ${title}?`)
+  }
+  return counted.asOf
 }

@@ -1,20 +1,20 @@
 import stringWidth from 'string-width'
 import { type Line, type Span, type Tone, toned } from './terminal.ts'
-import { clip, inert } from './text.ts'
+import { clip, escapeControls } from './text.ts'
 
 export interface Column<Row> {
   title: string
   cell(row: Row): string | number | undefined
   tone?(row: Row): Tone | undefined
-  /** It gives way when the table is too wide. An id never does, since it is there to be copied. */
+  /** It is cut when the table is too wide. An id never is, since it is there to be copied. */
   shrinks?: boolean
 }
 
 const GAP = '  '
-const NARROWEST = 12
-const WIDEST = 200
+const MIN_WIDTH = 12
+const MAX_WIDTH = 200
 /** An error's name alone may take this much. */
-const READABLE = 48
+const READABLE_WIDTH = 48
 
 type Measured<Row> = Column<Row> & { texts: string[]; width: number; right: boolean }
 
@@ -27,7 +27,7 @@ export function table<Row>(rows: Row[], columns: Column<Row>[], width: number): 
   const measured = columns.map((column) => measure(column, rows)).filter(({ texts }) => texts.slice(1).some(Boolean))
   const others = measured.slice(0, -1)
   const last = measured.at(-1)
-  if (!last?.shrinks || widthOf(others) + GAP.length + Math.min(last.width, READABLE) <= width) {
+  if (!last?.shrinks || widthOf(others) + GAP.length + Math.min(last.width, READABLE_WIDTH) <= width) {
     return draw(rows, fitted(measured, width))
   }
   return draw(rows, fitted(others, width)).flatMap((line, index) => {
@@ -38,8 +38,10 @@ export function table<Row>(rows: Row[], columns: Column<Row>[], width: number): 
 
 function measure<Row>(column: Column<Row>, rows: Row[]): Measured<Row> {
   const values = rows.map(column.cell)
-  const cells = values.map((value) => (typeof value === 'number' ? value.toLocaleString('en-US') : inert(value ?? '')))
-  const texts = [column.title.toUpperCase(), ...cells.map((cell) => (column.shrinks ? clip(cell, WIDEST) : cell))]
+  const cells = values.map((value) =>
+    typeof value === 'number' ? value.toLocaleString('en-US') : escapeControls(value ?? ''),
+  )
+  const texts = [column.title.toUpperCase(), ...cells.map((cell) => (column.shrinks ? clip(cell, MAX_WIDTH) : cell))]
   const width = texts.reduce((most, text) => Math.max(most, stringWidth(text)), 0)
   return { ...column, texts, width, right: values.some((value) => typeof value === 'number') }
 }
@@ -48,12 +50,12 @@ function widthOf(columns: { width: number }[]): number {
   return columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length)
 }
 
-/** The widest of those that may shrink gives way first. */
+/** Narrows the widest column that may shrink, until the table fits. */
 function fitted<Row>(measured: Measured<Row>[], width: number): Measured<Row>[] {
   const columns = measured.map((column) => ({ ...column }))
   while (widthOf(columns) > width) {
     const [widest] = columns.filter(({ shrinks }) => shrinks).sort((a, b) => b.width - a.width)
-    if (!widest || widest.width <= NARROWEST) break
+    if (!widest || widest.width <= MIN_WIDTH) break
     widest.width--
   }
   return columns

@@ -2,7 +2,7 @@ import type { Operate } from '../dead-letters/protocol.ts'
 import { type Access, invoker, regionOf } from './aws/clients.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { findDev } from './dev-address.ts'
-import { UsageError } from './failure.ts'
+import { UsageError } from './exit.ts'
 import { shellWord } from './text.ts'
 
 /** The replay function that a command calls. */

@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createInterface } from 'node:readline/promises'
 import type { Readable, Writable } from 'node:stream'
 import type { Environment } from '../settings.ts'
-import { UsageError } from './failure.ts'
-import { clip, inert, inertLines } from './text.ts'
+import { UsageError } from './exit.ts'
+import { clip, escapeControls, escapeControlsKeepingLines } from './text.ts'
 
 type Screen = Writable & { isTTY?: boolean; columns?: number }
 
@@ -18,7 +18,7 @@ export interface Streams {
 const TONES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 }
 export type Tone = keyof typeof TONES
 
-/** Colour is data, not escape codes in the text, so that every character that is written can be made inert first. */
+/** Colour is data, not escape codes in the text, so that all text can be escaped before it is written. */
 export type Span = string | { text: string; tone?: Tone }
 export type Line = Span | Span[]
 
@@ -40,7 +40,9 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
   function writeLines(screen: Screen, lines: Line[]): void {
     const paint = (span: Span) => {
       const { text, tone } = typeof span === 'string' ? { text: span, tone: undefined } : span
-      return tone && isLive(screen) && !env.NO_COLOR ? `\x1b[${TONES[tone]}m${inert(text)}\x1b[0m` : inert(text)
+      return tone && isLive(screen) && !env.NO_COLOR
+        ? `\x1b[${TONES[tone]}m${escapeControls(text)}\x1b[0m`
+        : escapeControls(text)
     }
     const rendered = lines.map((line) => `${[line].flat().map(paint).join('')}\n`)
     write(screen, rendered.join(''))
@@ -53,17 +55,17 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
 
     print: (lines: Line[]) => writeLines(stdout, lines),
     note: (lines: Line[]) => writeLines(stderr, lines),
-    json: (value: unknown) => void write(stdout, `${inertLines(JSON.stringify(value, null, 2))}\n`),
+    json: (value: unknown) => void write(stdout, `${escapeControlsKeepingLines(JSON.stringify(value, null, 2))}\n`),
 
     /** One line of JSON Lines. It waits for a slow reader, so that an export of any length stays flat in memory. */
     async jsonLine(value: unknown): Promise<void> {
-      if (!write(stdout, `${inert(JSON.stringify(value))}\n`)) await once(stdout, 'drain')
+      if (!write(stdout, `${escapeControls(JSON.stringify(value))}\n`)) await once(stdout, 'drain')
     },
 
     /** A line that the next output replaces. */
     progress(text: string): void {
       if (!isLive(stderr)) return
-      write(stderr, clip(inert(text), (stderr.columns || 80) - 1))
+      write(stderr, clip(escapeControls(text), (stderr.columns || 80) - 1))
       showsProgress = true
     },
 
@@ -72,7 +74,7 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
       if (!this.isInteractive) {
         throw new UsageError(`${question} There is no terminal to ask on, so nothing was changed. Add --yes to go on.`)
       }
-      write(stderr, `${inert(question)} [y/N] `)
+      write(stderr, `${escapeControls(question)} [y/N] `)
       const reader = createInterface({ input: stdin, terminal: false })
       const { value: answer = '' } = await reader[Symbol.asyncIterator]().next()
       reader.close()

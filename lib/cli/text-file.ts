@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises'
 import { messageOf } from '../dead-letters/refusal.ts'
 
-const MOST_MEBIBYTES = 256
+const MAX_MEBIBYTES = 256
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file.',
@@ -14,7 +14,7 @@ const REASONS: Record<string, string> = {
 export async function readText(path: string): Promise<string> {
   try {
     const { size } = await stat(path)
-    if (size > MOST_MEBIBYTES * 2 ** 20) throw new Error(`it is over ${MOST_MEBIBYTES} MiB. Split it.`)
+    if (size > MAX_MEBIBYTES * 2 ** 20) throw new Error(`it is over ${MAX_MEBIBYTES} MiB. Split it.`)
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path))
   } catch (error) {
     throw new Error(`Cannot read ${path}: ${REASONS[Object(error).code] ?? messageOf(error)}`)

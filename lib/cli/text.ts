@@ -10,13 +10,13 @@ function escaped(character: string): string {
   return SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 }
 
-/** Anyone's text on one line, with all that a terminal would obey written as JSON would escape it. */
-export function inert(text: string): string {
+/** Makes untrusted text safe to print on one line: each control character becomes its JSON escape. */
+export function escapeControls(text: string): string {
   return text.replace(DRIVES_TERMINAL, escaped)
 }
 
 /** The same for text that may keep its lines. Since the escapes are JSON's own, JSON keeps its meaning. */
-export function inertLines(text: string): string {
+export function escapeControlsKeepingLines(text: string): string {
   return text.replace(DRIVES_TERMINAL, (character) => (character === '\n' ? character : escaped(character)))
 }
 

@@ -146,7 +146,7 @@ describe('replaying', () => {
   test('a rehearsal sends nothing, and fails while a letter is still invalid', async () => {
     const { account } = await repairedShop([MALFORMED, ...orders(1)])
     const { code, out } = await reprieve(['replay', '--all', '--dry-run'])
-    expect(out).toContain('Rehearsed 2 letters: 1 would run, 1 still invalid.')
+    expect(out).toContain('Checked 2 letters: 1 would run, 1 still invalid.')
     expect(code).toBe(3)
     expect(changes(account)).toEqual([])
   })

@@ -22,13 +22,13 @@ export function configOf(access: Access, requestTimeout = 20 * SECOND) {
 }
 
 /** No invocation lasts longer. */
-const LONGEST_INVOCATION_MS = 16 * MINUTE
+const MAX_INVOCATION_MS = 16 * MINUTE
 const THROTTLED_WAITS_MS = [250, 1000, 4000]
 
 /** Invokes one function and waits for its answers. An error inside it is thrown here, with its name and message. */
 export function invoker(access: Access, FunctionName: string) {
   // An invocation whose answer was lost may have run, so the SDK must not repeat it. A throttled one has not run.
-  const lambda = new LambdaClient({ ...configOf(access, LONGEST_INVOCATION_MS), maxAttempts: 1 })
+  const lambda = new LambdaClient({ ...configOf(access, MAX_INVOCATION_MS), maxAttempts: 1 })
 
   async function send(
     command: InvokeCommand,

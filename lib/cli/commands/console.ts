@@ -2,7 +2,7 @@ import open from 'open'
 import { startConsole } from '../../console/server.ts'
 import { changesNothing, REFUSALS } from '../../dead-letters/protocol.ts'
 import { type Context, type TargetFlags, untilAborted } from '../context.ts'
-import { EXIT, UsageError } from '../failure.ts'
+import { EXIT, UsageError } from '../exit.ts'
 import { signatureOf } from '../selection.ts'
 import { toned } from '../terminal.ts'
 
@@ -81,7 +81,7 @@ async function demo(context: Context, flags: ConsoleFlags): Promise<Backend> {
   if (flags.local || flags.stack || flags.function || flags.profile || flags.region) {
     throw new UsageError('--demo starts a local AWS of its own. Leave it out to use another.')
   }
-  const { startExamples } = await import('../playground.ts')
+  const { startExamples } = await import('../dev-cloud.ts')
   const { operate, stop } = await startExamples(await context.examples())
   return { title: 'Local demo', operate, stop }
 }

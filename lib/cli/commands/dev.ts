@@ -5,12 +5,12 @@ import { isFifo } from '../../settings.ts'
 import { consumerNameOf, consumerOf, type QueueFlags, readMessages, sendAll } from '../consumer-file.ts'
 import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
-import { EXIT, UsageError } from '../failure.ts'
+import { startDevCloud, startExamples } from '../dev-cloud.ts'
+import { EXIT, UsageError } from '../exit.ts'
+import { readLog } from '../local-run/log.ts'
 import { messagesIn } from '../messages-file.ts'
-import { startExamples, startPlayground } from '../playground.ts'
 import { type Line, spaced, type Terminal, toned } from '../terminal.ts'
 import { timeOf } from '../text.ts'
-import { readLog } from '../trial/log.ts'
 
 /** Bodies that hardly any schema accepts. */
 const MALFORMED = ['{}', '{"note":"Fix me with: reprieve replay --edit"}', '{"cut short']
@@ -45,7 +45,7 @@ export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?:
 async function startOwn(terminal: Terminal, flags: QueueFlags, file: string, messagesFile?: string): Promise<Cloud> {
   const messages = messagesFile ? await readMessages(terminal, messagesFile) : messagesIn('', JSON.stringify(MALFORMED))
   const consumers = { [consumerNameOf(file)]: consumerOf(file, flags, messages) }
-  return startPlayground(consumers, (consumer) => sendAll(consumer, messages))
+  return startDevCloud(consumers, (consumer) => sendAll(consumer, messages))
 }
 
 function welcome({ endpoint }: Cloud, summary: string, queues: { queueUrl: string }[]): Line[] {

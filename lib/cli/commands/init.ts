@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Context, JsonFlag } from '../context.ts'
-import { EXIT } from '../failure.ts'
+import { EXIT } from '../exit.ts'
 import { isInstalled } from '../installed.ts'
 import { STARTER } from '../starter.ts'
 import { type Line, toned } from '../terminal.ts'

@@ -1,6 +1,6 @@
 import { type LetterSummary, LIMITS, type ListAnswer } from '../../dead-letters/protocol.ts'
 import type { Context } from '../context.ts'
-import { EXIT } from '../failure.ts'
+import { EXIT } from '../exit.ts'
 import { noteIntake } from '../intake.ts'
 import { type FilterFlags, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'

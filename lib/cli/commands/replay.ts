@@ -1,17 +1,16 @@
 import type { RehearsalAnswer, RehearsalOutcome, RequestOf } from '../../dead-letters/protocol.ts'
 import { diffOf } from '../body-text.ts'
-import { askConsent, isBulk } from '../consent.ts'
 import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
-import { EXIT, UsageError } from '../failure.ts'
+import { EXIT, UsageError } from '../exit.ts'
+import { startRun } from '../follow.ts'
 import { noteIntake } from '../intake.ts'
 import { findingsTable } from '../receipt.ts'
-import { type ChangeFlags, selectionOf } from '../selection.ts'
+import { type ChangeFlags, confirmSelection, isBulk, selectionOf } from '../selection.ts'
 import { connect, type Target } from '../target.ts'
 import { type Line, spaced, toned } from '../terminal.ts'
 import { count } from '../text.ts'
 import { readText } from '../text-file.ts'
-import { carryOut } from '../watch.ts'
 
 interface ReplayFlags extends ChangeFlags {
   dryRun?: boolean
@@ -40,7 +39,7 @@ const OUTCOMES: Record<RehearsalOutcome, { words: string; isSent: boolean }> = {
 
 /** Enough to show whether a replay is sound, and quick however many are selected. */
 const PREVIEWED = 100
-const MOST_LISTED = 20
+const MAX_LISTED = 20
 
 export async function replay(context: Context, flags: ReplayFlags, ids: string[]): Promise<number> {
   const selection = selectionOf(ids, flags)
@@ -61,7 +60,7 @@ export async function replay(context: Context, flags: ReplayFlags, ids: string[]
     tolerance: flags.tolerance,
   }
   const target = await connect(context, flags)
-  const go = flags.dryRun ? rehearse : send
+  const go = flags.dryRun ? dryRun : send
   if (!flags.edit) return go(context, target, flags, request)
 
   const letter = await target.operate({ action: 'show', id })
@@ -82,18 +81,18 @@ async function send(context: Context, target: Target, flags: ReplayFlags, reques
   const isFix = request.body !== undefined || request.patch !== undefined
   const asks = !flags.yes && (isFix || isBulk(request))
   if (isFix || asks) {
-    terminal.progress('Rehearsing…')
-    const rehearsal = await target.operate({ ...request, dryRun: true, limit: PREVIEWED })
-    terminal.note(spaced(rehearsalSections(rehearsal, terminal.width)))
+    terminal.progress('Dry run…')
+    const answer = await target.operate({ ...request, dryRun: true, limit: PREVIEWED })
+    terminal.note(spaced(dryRunSections(answer, terminal.width)))
   }
-  const asOf = asks ? await askConsent(context, target, isFix ? 'Fix and replay' : 'Replay', request) : undefined
-  return carryOut(context, target, flags, { ...request, asOf })
+  const asOf = asks ? await confirmSelection(context, target, isFix ? 'Fix and replay' : 'Replay', request) : undefined
+  return startRun(context, target, flags, { ...request, asOf })
 }
 
-async function rehearse({ terminal }: Context, target: Target, flags: ReplayFlags, request: Replay): Promise<number> {
+async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags, request: Replay): Promise<number> {
   const whole = await target.operate({ ...request, dryRun: true })
   while (whole.next) {
-    terminal.progress(`Rehearsed ${count(whole.letters.length, 'letter')}`)
+    terminal.progress(`Checked ${count(whole.letters.length, 'letter')}`)
     const page = await target.operate({ ...request, dryRun: true, next: whole.next })
     for (const letter of page.letters) whole.counts[letter.outcome]++
     whole.letters.push(...page.letters)
@@ -102,7 +101,7 @@ async function rehearse({ terminal }: Context, target: Target, flags: ReplayFlag
   }
 
   if (flags.json) terminal.json({ ...whole, summary: summaryOf(whole) })
-  else terminal.print([...spaced(rehearsalSections(whole, terminal.width)), 'Nothing was sent.'])
+  else terminal.print([...spaced(dryRunSections(whole, terminal.width)), 'Nothing was sent.'])
   const exitCode = noteIntake(terminal, whole.intake)
   return whole.letters.every(({ outcome }) => OUTCOMES[outcome].isSent) ? exitCode : EXIT.attention
 }
@@ -112,19 +111,19 @@ function summaryOf({ letters, next }: RehearsalAnswer): string {
     const { length } = letters.filter((letter) => letter.outcome === outcome)
     return length > 0 ? [`${length.toLocaleString('en-US')} ${words}`] : []
   })
-  const rehearsed = `Rehearsed ${next ? 'the first ' : ''}${count(letters.length, 'letter')}`
-  return counts.length > 0 ? `${rehearsed}: ${counts.join(', ')}.` : `${rehearsed}.`
+  const checked = `Checked ${next ? 'the first ' : ''}${count(letters.length, 'letter')}`
+  return counts.length > 0 ? `${checked}: ${counts.join(', ')}.` : `${checked}.`
 }
 
-function rehearsalSections(rehearsal: RehearsalAnswer, width: number): Line[][] {
-  const notable = rehearsal.letters.filter(({ outcome }) => outcome !== 'would-run')
-  const unlisted = notable.length - MOST_LISTED
+function dryRunSections(answer: RehearsalAnswer, width: number): Line[][] {
+  const notable = answer.letters.filter(({ outcome }) => outcome !== 'would-run')
+  const unlisted = notable.length - MAX_LISTED
   return [
-    ...rehearsal.previews.map(({ id, before, after }) => [toned('bold', id), ...diffOf(before, after)]),
+    ...answer.previews.map(({ id, before, after }) => [toned('bold', id), ...diffOf(before, after)]),
     [
-      ...findingsTable(notable.slice(0, MOST_LISTED), 'outcome', width),
+      ...findingsTable(notable.slice(0, MAX_LISTED), 'outcome', width),
       ...(unlisted > 0 ? [`… and ${unlisted} more, which --dry-run --json lists`] : []),
     ],
-    [toned('bold', summaryOf(rehearsal))],
+    [toned('bold', summaryOf(answer))],
   ]
 }

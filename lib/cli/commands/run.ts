@@ -1,10 +1,10 @@
 import { type QueueFlags, readMessages } from '../consumer-file.ts'
 import type { Context, JsonFlag } from '../context.ts'
-import { EXIT } from '../failure.ts'
+import { EXIT } from '../exit.ts'
+import { FATES, type Fate } from '../local-run/fates.ts'
+import { runLocally } from '../local-run/run.ts'
 import { type Column, table } from '../table.ts'
 import { spaced, type Tone, toned } from '../terminal.ts'
-import { FATES, type Fate } from '../trial/fates.ts'
-import { runTrial } from '../trial/trial.ts'
 
 const TONES: Record<Fate['fate'], Tone> = { done: 'green', skipped: 'dim', dead: 'red', discarded: 'yellow' }
 
@@ -22,7 +22,7 @@ type RunFlags = JsonFlag & QueueFlags & { check?: boolean }
 export async function run(context: Context, flags: RunFlags, file: string, messagesFile: string): Promise<number> {
   const { terminal } = context
   const messages = await readMessages(terminal, messagesFile)
-  const fates = await runTrial({ file, messages, flags, terminal, interrupt: context.catchInterrupt() })
+  const fates = await runLocally({ file, messages, flags, terminal, interrupt: context.catchInterrupt() })
   const counts = FATES.map((name) => [name, fates.filter(({ fate }) => fate === name).length] as const)
 
   if (flags.json) terminal.json({ sent: fates.length, ...Object.fromEntries(counts), messages: fates })

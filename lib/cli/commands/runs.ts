@@ -1,10 +1,10 @@
 import type { Signature } from '../../dead-letters/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
-import { EXIT } from '../failure.ts'
+import { EXIT } from '../exit.ts'
+import { followRun, printRun } from '../follow.ts'
 import { exitCodeOf, runsTable } from '../receipt.ts'
 import { signatureOf } from '../selection.ts'
 import { connect } from '../target.ts'
-import { report, watch } from '../watch.ts'
 
 export async function runs(context: Context, flags: TargetFlags & { limit?: number }): Promise<number> {
   const { terminal } = context
@@ -20,15 +20,15 @@ export async function follow(context: Context, flags: TargetFlags & { wait?: num
   const target = await connect(context, flags)
   const first = await target.operate({ action: 'progress', runId })
   const interrupt = context.catchInterrupt()
-  const run = await watch(context, target, first, interrupt, flags.wait)
-  report(context, target, run, flags.json)
+  const run = await followRun(context, target, first, interrupt, flags.wait)
+  printRun(context, target, run, flags.json)
   return interrupt.aborted ? EXIT.interrupted : exitCodeOf(run)
 }
 
 export async function cancel(context: Context, flags: TargetFlags & Signature, runId: string): Promise<number> {
   const target = await connect(context, flags)
   const asked = await target.operate({ action: 'cancel', runId, ...signatureOf(flags) })
-  const run = await watch(context, target, asked, context.catchInterrupt(), 0)
-  report(context, target, run, flags.json)
+  const run = await followRun(context, target, asked, context.catchInterrupt(), 0)
+  printRun(context, target, run, flags.json)
   return run.state === 'running' ? EXIT.pending : EXIT.ok
 }

@@ -7,26 +7,26 @@ import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import type { Inspector } from '../aws/inspect.ts'
 import { signatureOf } from '../selection.ts'
 import type { Target } from '../target.ts'
-import { type Finding, resultOf } from './examine.ts'
+import { type CheckResult, resultOf } from './run-checks.ts'
 
 /** Sends a probe through one consumer's delayed retry, its DLQ and a replay. The team's handler never sees it. */
 export async function smoke(
   { operate, command }: Target,
   inspector: Inspector,
   { name: consumer, queueUrl, functionArn }: Registration,
-  patienceMs: number,
-): Promise<Finding[]> {
+  timeoutMs: number,
+): Promise<CheckResult[]> {
   const probe = `probe-${randomUUID()}`
   const fifo = isFifo(queueUrl)
   // On a FIFO queue it has a group of its own, so that its wait delays nothing else.
   const id = await inspector.send(queueUrl, probeBody(probe), fifo ? probe : undefined)
   const readLog = `Search the log of ${functionArn} for ${id}.`
-  const within = `within ${formatDuration(patienceMs)}`
-  const finding = (check: string, problem: string | false, fix: string) =>
+  const within = `within ${formatDuration(timeoutMs)}`
+  const checked = (check: string, problem: string | false, fix: string) =>
     resultOf({ consumer, check }, problem, () => fix)
 
   async function letterOnce(isReady: (letter: LetterDetail) => boolean): Promise<LetterDetail | undefined> {
-    const giveUpAt = Date.now() + patienceMs
+    const giveUpAt = Date.now() + timeoutMs
     for (let pause = 200; ; pause = Math.min(2 * pause, 5 * SECOND)) {
       const letter = await operate({ action: 'show', id }).catch((error) => {
         if (error.name !== 'NoSuchLetter') throw error
@@ -40,7 +40,7 @@ export async function smoke(
   const dead = await letterOnce(() => true)
   if (!dead) {
     const fix = `${readLog} If it arrives later, finish it with: ${command('replay', id)}`
-    return [finding('probe dead-lettered', `The probe did not reach the DLQ ${within}.`, fix)]
+    return [checked('probe dead-lettered', `The probe did not reach the DLQ ${within}.`, fix)]
   }
   const { message } = dead.cause.error
   const wayBack = fifo ? PROBE_RETURNS.held : PROBE_RETURNS.scheduled
@@ -52,14 +52,14 @@ export async function smoke(
     ? undefined
     : await letterOnce(({ status, replays }) => replays > 0 && status !== 'replaying')
   return [
-    finding(
+    checked(
       fifo ? 'probe held' : 'probe scheduled',
       message !== wayBack &&
         `The probe did not wait ${fifo ? 'on the queue' : 'in Scheduler'}. Its cause is: ${message}`,
       `${readLog} A refused schedule is logged there with AWS's reason.`,
     ),
-    finding('probe dead-lettered', false, readLog),
-    finding(
+    checked('probe dead-lettered', false, readLog),
+    checked(
       'probe replayed',
       replayed?.status !== 'resolved' && `The probe was not resolved ${within}. ${run.summary}`,
       `${readLog} Then see: ${command('show', id)}`,

@@ -4,14 +4,14 @@ import { consumerNameOf, consumerOf, type QueueFlags, sendAll } from '../consume
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'
 import { type Fate, fatesOf, isFinal } from './fates.ts'
+import { FULL_SECONDS, SHORT_SECONDS, shortenHangs } from './hangs.ts'
 import { type OutcomeLine, readLog } from './log.ts'
-import { FULL_SECONDS, SHORT_SECONDS, shortenHangs } from './patience.ts'
 
-const MOST_PRINTED_LINES = 200
-/** No message needs so many deliveries to reach a first outcome. SQS would go on to a thousand. */
-const HOPELESS_RECEIVES = 25
+const MAX_PRINTED_LINES = 200
+/** A function that has reported no outcome after this many receives is broken. SQS would go on to a thousand. */
+const MAX_SILENT_RECEIVES = 25
 
-export interface Trial {
+export interface LocalRun {
   file: string
   messages: FileMessage[]
   flags: QueueFlags
@@ -20,10 +20,10 @@ export interface Trial {
 }
 
 /** Runs messages through a consumer's file on the local AWS, until each has its fate. */
-export async function runTrial({ file, messages, flags, terminal, interrupt }: Trial): Promise<Fate[]> {
+export async function runLocally({ file, messages, flags, terminal, interrupt }: LocalRun): Promise<Fate[]> {
   const name = consumerNameOf(file)
   const finals = new Map<string, OutcomeLine>()
-  const hopeless = new AbortController()
+  const broken = new AbortController()
   let printedLines = 0
   let hasReported = false
 
@@ -31,18 +31,18 @@ export async function runTrial({ file, messages, flags, terminal, interrupt }: T
     const { outcome, printed } = readLog(event)
     if (outcome) hasReported = true
     if (outcome && isFinal(outcome) && !finals.has(outcome.messageId)) finals.set(outcome.messageId, outcome)
-    if (printed !== undefined && ++printedLines <= MOST_PRINTED_LINES)
+    if (printed !== undefined && ++printedLines <= MAX_PRINTED_LINES)
       terminal.note([toned('dim', `${name} | ${printed}`)])
     if (event.type !== 'returned') return
     terminal.progress(`${finals.size} of ${messages.length} settled`)
     const receives = Number(event.records[0]?.attributes.ApproximateReceiveCount)
-    if (hasReported || receives < HOPELESS_RECEIVES) return
+    if (hasReported || receives < MAX_SILENT_RECEIVES) return
     const reason = event.error ? messageOf(event.error) : 'It reports no outcome. Is "handler" what consumer() returns?'
-    hopeless.abort(new Error(`${file} fails as a whole, before any message is handled. ${reason}`))
+    broken.abort(new Error(`${file} fails as a whole, before any message is handled. ${reason}`))
   }
 
   const cloud = await startCloud({ consumers: { [name]: consumerOf(file, flags, messages) }, onEvent })
-  const stop = AbortSignal.any([interrupt, hopeless.signal])
+  const stop = AbortSignal.any([interrupt, broken.signal])
   stop.addEventListener('abort', cloud.stop)
   try {
     const [consumer] = Object.values(cloud.consumers)
@@ -55,7 +55,7 @@ export async function runTrial({ file, messages, flags, terminal, interrupt }: T
     if (flags.timeout === undefined) cloud.on(shortenHangs(consumer, noteHang))
     stop.throwIfAborted()
     await cloud.settle()
-    const unprinted = printedLines - MOST_PRINTED_LINES
+    const unprinted = printedLines - MAX_PRINTED_LINES
     if (unprinted > 0) terminal.note([toned('dim', `${name} | … and ${unprinted} more lines`)])
     return await fatesOf(cloud, consumer, sent, finals)
   } catch (error) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { REFUSALS, type RequestOf, type Run } from '../dead-letters/protocol.ts'
 import { MINUTE } from '../settings.ts'
 import type { Context } from './context.ts'
-import { EXIT } from './failure.ts'
+import { EXIT } from './exit.ts'
 import { exitCodeOf, progressOf, receiptOf } from './receipt.ts'
 import { type ChangeFlags, signatureOf } from './selection.ts'
 import type { Target } from './target.ts'
@@ -15,21 +15,21 @@ const POLL_MS = 400
 type Change = RequestOf<'replay' | 'discard' | 'restore'>
 
 /** Starts a run and sees it to its end. Ctrl-C cancels it, since a run would otherwise go on by itself. */
-export async function carryOut(context: Context, target: Target, flags: ChangeFlags, change: Change): Promise<number> {
+export async function startRun(context: Context, target: Target, flags: ChangeFlags, change: Change): Promise<number> {
   // Chosen here, so that the run can be found even if no answer comes.
   const runId = randomBytes(6).toString('hex')
   const signature = signatureOf(flags)
   const interrupt = context.catchInterrupt()
   const cancel = () => target.operate({ action: 'cancel', runId, by: signature.by, reason: 'Ctrl-C' })
-  // At once, not after the step under way. If that fails, as when the run does not exist yet, it is asked again below.
+  // Cancel at once, without waiting for the current call. That fails if the run does not exist yet, so it is repeated below.
   interrupt.addEventListener('abort', () => cancel().catch(() => {}))
   try {
     const request = { ...change, ...signature, runId, waitSeconds: flags.detach ? 0 : STEP_SECONDS }
     // None of these is a dry run, so each is answered with its run.
     const started = await target.operate(request as RequestOf<'restore'>)
-    let run = flags.detach ? started : await watch(context, target, started, interrupt, flags.wait)
+    let run = flags.detach ? started : await followRun(context, target, started, interrupt, flags.wait)
     if (interrupt.aborted && run.state === 'running') run = await cancel()
-    report(context, target, run, flags.json)
+    printRun(context, target, run, flags.json)
     if (interrupt.aborted) return EXIT.interrupted
     return flags.detach && exitCodeOf(run) === EXIT.pending ? EXIT.ok : exitCodeOf(run)
   } catch (error) {
@@ -40,17 +40,17 @@ export async function carryOut(context: Context, target: Target, flags: ChangeFl
   }
 }
 
-/** Until the run has ended and its last outcomes are in, or have taken longer than `patienceMs`. */
-export async function watch(
+/** Until the run has ended and its last outcomes are in, or have taken longer than `timeoutMs`. */
+export async function followRun(
   { terminal }: Context,
   { operate }: Target,
   started: Run,
   interrupt: AbortSignal,
-  patienceMs = MINUTE,
+  timeoutMs = MINUTE,
 ): Promise<Run> {
   const { runId } = started
   let run = started
-  let giveUpAt = Date.now() + patienceMs
+  let giveUpAt = Date.now() + timeoutMs
   while (!interrupt.aborted && (run.state === 'running' || (run.receipt.waiting > 0 && Date.now() < giveUpAt))) {
     terminal.progress(progressOf(run))
     const wasRunning = run.state === 'running'
@@ -59,12 +59,12 @@ export async function watch(
       : ({ action: 'progress', runId } as const)
     const [latest] = await Promise.all([operate(request), sleep(POLL_MS)])
     run = latest
-    if (wasRunning) giveUpAt = Date.now() + patienceMs
+    if (wasRunning) giveUpAt = Date.now() + timeoutMs
   }
   return run
 }
 
-export function report({ terminal }: Context, target: Target, run: Run, json?: boolean): void {
+export function printRun({ terminal }: Context, target: Target, run: Run, json?: boolean): void {
   if (json) terminal.json(run)
   else terminal.print(receiptOf(run, target, terminal.width))
 }

@@ -11,7 +11,7 @@ export type Examples = Record<
 const HEAD_START_MS = 6 * HOUR
 
 /** A local AWS with a past: `begin` sends its first messages on the virtual clock, and then real time takes over. */
-export async function startPlayground(
+export async function startDevCloud(
   consumers: Record<string, ConsumerOptions>,
   begin: (consumer: LocalConsumer, cloud: Cloud) => Promise<unknown>,
 ): Promise<Cloud> {
@@ -29,7 +29,7 @@ export async function startPlayground(
 
 export function startExamples(examples: Examples): Promise<Cloud> {
   const consumers = mapValues(examples, ({ consumer }) => consumer)
-  return startPlayground(consumers, async (consumer, cloud) => {
+  return startDevCloud(consumers, async (consumer, cloud) => {
     const example = examples[consumer.settings.consumer]
     await example?.seed(cloud)
     for (const sample of example?.samples ?? []) {

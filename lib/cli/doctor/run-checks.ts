@@ -4,7 +4,7 @@ import { consumerEnvironment, type Registration } from '../../settings.ts'
 import type { DeployedFunction, Inspector, Mapping } from '../aws/inspect.ts'
 import { CHECKS, type Deployed, quotaProblem } from './checks.ts'
 
-export interface Finding {
+export interface CheckResult {
   /** Absent for what all consumers share. */
   consumer?: string
   check: string
@@ -18,27 +18,27 @@ const RESTORE = 'Restore it: remove it from the stack and deploy, then put it ba
 const RAISE_QUOTA = `Raise Lambda's "Concurrent executions" in Service Quotas, or lower the consumers' maxConcurrency.`
 
 /** Reads how each consumer is deployed, and runs every check on it. */
-export async function examine(inspector: Inspector, registrations: Registration[]): Promise<Finding[]> {
+export async function runChecks(inspector: Inspector, registrations: Registration[]): Promise<CheckResult[]> {
   // Lambda allows an account 15 such requests a second.
   const read = await pMap(registrations, (each) => readDeployed(inspector, each), { concurrency: 2 })
   const deployed = read.filter((each) => 'handler' in each)
   const problem = quotaProblem(deployed, await inspector.unreservedConcurrency())
   return [
     resultOf({ check: 'account concurrency' }, problem, () => RAISE_QUOTA, 'warning'),
-    ...read.flatMap((each) => ('handler' in each ? runChecks(each) : each)),
+    ...read.flatMap((each) => ('handler' in each ? checkConsumer(each) : each)),
   ]
 }
 
 export function resultOf(
-  about: Pick<Finding, 'consumer' | 'check'>,
+  about: Pick<CheckResult, 'consumer' | 'check'>,
   problem: string | false,
   fix: () => string,
-  severity: Finding['result'] = 'failed',
-): Finding {
+  severity: CheckResult['result'] = 'failed',
+): CheckResult {
   return problem ? { ...about, result: severity, problem, fix: fix() } : { ...about, result: 'ok' }
 }
 
-function runChecks(deployed: Deployed): Finding[] {
+function checkConsumer(deployed: Deployed): CheckResult[] {
   const consumer = deployed.registration.name
   return CHECKS.map(({ name: check, warning, problem, fix }) =>
     resultOf({ consumer, check }, problem(deployed), () => fix(deployed), warning ? 'warning' : 'failed'),
@@ -46,7 +46,7 @@ function runChecks(deployed: Deployed): Finding[] {
 }
 
 /** A consumer as AWS has it now, or why it cannot be checked at all. */
-async function readDeployed(inspector: Inspector, registration: Registration): Promise<Deployed | Finding[]> {
+async function readDeployed(inspector: Inspector, registration: Registration): Promise<Deployed | CheckResult[]> {
   const { name: consumer, functionArn, queueUrl, deadLetterQueueUrl, scheduleGroup } = registration
   const broken = (check: string, problem: string) => resultOf({ consumer, check }, problem, () => RESTORE)
   const [handler, queue, deadLetterQueue, readers, deadLetterReaders, scheduleGroupState] = await Promise.all([
