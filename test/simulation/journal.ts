@@ -5,7 +5,7 @@ import type { World } from '../../lib/local/aws/world.ts'
 import { readCarrier } from '../../lib/message/carrier.ts'
 import type { Content } from '../../lib/message/message.ts'
 import type { ConsumerSettings } from '../../lib/settings.ts'
-import type { Event } from './plan.ts'
+import type { Behaviour, Event } from './plan.ts'
 import type { Process } from './world/process.ts'
 
 /** One SQS message that a producer sent, and all that was seen to happen to it. */
@@ -13,6 +13,7 @@ export interface SentMessage {
   id: string
   /** Its place among all that were sent. */
   order: number
+  sentAt: number
   event: Event
   /** What the consumer deduplicates it by. */
   key: string
@@ -22,6 +23,8 @@ export interface SentMessage {
   executions: Execution[]
   deaths: Death[]
   replays: Replay[]
+  /** The generations that SQS's own redrive began. */
+  redrives: number[]
   /** When an operator asked to discard it. */
   discards: number[]
   /** When SQS, the poller or Scheduler was made to deliver it again. */
@@ -38,11 +41,17 @@ export interface Execution {
   attempt?: number
   /** The class that its failure belongs to. An execution that was cut short has neither this nor `returned`. */
   failure?: string
+  /** How it failed. */
+  behaviour?: Behaviour
   /** It failed with an error that says that nothing happened. */
   harmless?: boolean
   returned?: boolean
+  /** The handler failed, and a fallback was called. If that had the effect, `failure` is cleared. */
+  fallback?: Event['fallback']
   endedAt?: number
   effectAt?: number
+  /** A fallback had the effect, where the ledger commits only what is written through `tx`. */
+  outsideTx?: boolean
 }
 
 export interface Death {
@@ -72,6 +81,7 @@ export type Journal = ReturnType<typeof createJournal>
 export function createJournal(world: World, settings: ConsumerSettings, trace: (...words: unknown[]) => void) {
   const messages = new Map<string, SentMessage>()
   const bodies = new Map<string, string>()
+  const redrives = new Map<string, { message: SentMessage; generation: number }>()
   const findings: { kind: string; detail: string }[] = []
   const excused: Record<string, number> = {}
   const replays: Replay[] = []
@@ -79,6 +89,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
   /** Whose delivery this is. */
   function identify(sqsId: string, body = bodies.get(sqsId)): { message: SentMessage; generation: number } {
+    if (redrives.has(sqsId)) return redrives.get(sqsId)
     const carrier = readCarrier(body ?? '')
     return { message: messages.get(carrier?.id ?? sqsId), generation: carrier?.generation ?? 0 }
   }
@@ -89,7 +100,10 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
   }
 
   function died({ message, generation }, by: Death['by']): void {
-    if (!message || message.deaths.some((death) => death.generation === generation)) return
+    if (!message) return
+    // A redrive may die before the consumer has seen it, and a replay then has the same generation.
+    const since = message.replays.find((replay) => replay.generation === generation)?.at ?? 0
+    if (message.deaths.some((death) => death.generation === generation && death.at >= since)) return
     trace('DEAD', message.event.name, message.id, `generation ${generation}, by ${by}`)
     message.deaths.push({ at: world.now(), generation, by })
   }
@@ -99,6 +113,12 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     const whose = cause ? { message: messages.get(cause.id), generation: cause.generation } : identify('', body)
     died(whose, 'consumer')
     if (cause && whose.message) deadLettered.push({ ...whose, body, attributes })
+  }
+
+  /** The consumer makes the letter itself for a message with no room for its cause, whose DLQ copy names nobody. */
+  function wroteRow({ id, generation, verdict, letter }): void {
+    if (letter && generation === 0 && verdict?.action === 'dead-letter')
+      died({ message: messages.get(id), generation }, 'consumer')
   }
 
   return {
@@ -119,6 +139,13 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       excused[kind] = (excused[kind] ?? 0) + 1
     },
 
+    redriven(sqsId: string, cause: { id: string; generation: number }): void {
+      const whose = { message: messages.get(cause.id), generation: cause.generation + 1 }
+      trace('REDRIVE', whose.message.event.name, cause.id, `generation ${whose.generation}`)
+      whose.message.redrives.push(whose.generation)
+      redrives.set(sqsId, whose)
+    },
+
     observe(event: AwsEvent): void {
       if (event.type === 'sent') bodies.set(event.id, event.body)
       if (event.type === 'redriven') died(identify(event.id), 'sqs')
@@ -126,11 +153,8 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     },
 
     request({ operation, input }: AwsRequest, output, process: Process): void {
-      const { QueueUrl, Entries, Key } = Object(input)
-      // A message with no room for its cause is archived by the consumer, and its copy in the DLQ names nobody.
-      if (operation === 'PutObject' && process.deliveries.length > 0) {
-        died({ message: messages.get(Key.split('/').at(-2)), generation: 0 }, 'consumer')
-      }
+      const { QueueUrl, Entries, Item } = Object(input)
+      if (Item?.row && process.deliveries.length > 0) wroteRow(JSON.parse(Item.row.S))
       // A receipt handle that has gone out of date is the only refusal that the product cannot avoid.
       for (const { Message } of output.Failed ?? []) {
         if (!/handle|not exist|not in flight/i.test(Message)) find('refused', `SQS refused ${operation}: ${Message}`)

@@ -13,6 +13,8 @@ const BEHAVIOURS = {
   /** Fails as often as the policy allows, or less, and then works. So does `locked`. */
   flaky: 3,
   locked: 3,
+  /** Fails with "not created yet" until an earlier version of its subject has been handled. */
+  dependent: 2,
   /** These seven fail until the team deploys its fix. */
   rejected: 2,
   buggy: 1,
@@ -39,8 +41,10 @@ export interface Event {
   behaviour: Behaviour
   /** How many runs of a flaky or locked event fail. */
   failures: number
-  /** A 64-bit number, as written. */
-  serial: string
+  /** What the fallback does for it, if the consumer has one. */
+  fallback: 'finishes' | 'declines' | 'throws'
+  /** A field that the schema keeps. Two events with one key differ in it. */
+  colour: string
   padding: number
   attributes: Attributes
   groupId?: string
@@ -68,6 +72,7 @@ export function planOf(seed: number) {
     /** Far below what the construct sets, so that a history can reach it. */
     lowReceiveLimit: random.chance(0.1) ? random.between(4, 8) : undefined,
     discardsRejected: random.chance(0.15),
+    hasFallbacks: random.chance(0.3),
     attempts: {
       transient: random.between(2, 4),
       locked: random.between(2, 4),
@@ -94,6 +99,12 @@ export function planOf(seed: number) {
       how: random.pick(['throttle', 'hang', 'refusal'] as const),
       from: random.between(0, 10 * MINUTE),
       lasts: random.pick([5 * SECOND, MINUTE, 5 * MINUTE, HOUR]),
+    })),
+    /** Faults on the team's side, which fail every event alike. */
+    breakages: Array.from({ length: random.pick([0, 0, 0, 1]) }, () => ({
+      behaviour: random.pick<Behaviour>(['buggy', 'unreachable']),
+      from: random.pick([0, random.between(0, 10 * MINUTE)]),
+      lasts: random.pick([MINUTE, 10 * MINUTE]),
     })),
     indexLagMs: random.pick([0, 0, 300, 3000]),
     operators: random.between(0, 3),
@@ -123,16 +134,16 @@ function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed })
       version: random.between(1, 12),
       behaviour,
       failures: random.pick([1, allowed, allowed]),
-      serial: '9007199254740993',
+      fallback: random.pick(['finishes', 'finishes', 'declines', 'throws']),
+      colour: 'red',
       // Too big for Scheduler.
       padding: random.chance(0.004) ? 270_000 : 0,
       attributes: attributesOf(random.pick([0, 0, 0, 1, 3, 9, 10, 10])),
       groupId: fifo || random.chance(0.2) ? subject : undefined,
       sendTimes: [first, ...Array.from({ length: random.pick([0, 0, 0, 1, 2]) }, again)],
     })
-    // The same key with other content. JavaScript reads both serials as one number.
-    if (keyed && random.chance(0.05))
-      events.push({ ...events.at(-1), serial: '9007199254740992', sendTimes: [again()] })
+    // The same key with other content.
+    if (keyed && random.chance(0.05)) events.push({ ...events.at(-1), colour: 'blue', sendTimes: [again()] })
   }
   return events
 }

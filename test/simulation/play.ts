@@ -9,6 +9,7 @@ import { checkEffects } from './checks/effects.ts'
 import { checkExecutions } from './checks/executions.ts'
 import { checkOperators } from './checks/operators.ts'
 import { checkReplays } from './checks/replays.ts'
+import { checkVersionOrder } from './checks/versions.ts'
 import { planOf } from './plan.ts'
 import { recover } from './recovery.ts'
 import { Stuck } from './world/clock.ts'
@@ -37,7 +38,8 @@ export async function play(seed: number, print?: (line: string) => void) {
     journal.find('stuck', error.message)
   }
   await database?.readEffects()
-  for (const check of [checkEffects, checkDeaths, checkExecutions, checkReplays, checkOperators]) check(sim)
+  for (const check of [checkEffects, checkVersionOrder, checkDeaths, checkExecutions, checkReplays, checkOperators])
+    check(sim)
   for (const letter of journal.deadLettered) checkContent(sim, letter.message, letter, 'in the DLQ')
   return {
     seed,

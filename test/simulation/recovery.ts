@@ -60,7 +60,7 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   /** True if any letter died again. */
   async function replayAll(options: object): Promise<boolean> {
     const before = journal.replays.length
-    const { runId } = await ask({ action: 'replay', all: true, tolerance: 1, ...options })
+    const { runId } = await ask({ action: 'replay', all: true, ...options })
     await drain()
     const sent = journal.replays.slice(before)
     const run = await ask({ action: 'progress', runId })
@@ -76,7 +76,7 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   const unresolved = (await check()).filter(({ status }) => status !== 'resolved')
   if (unresolved.length === 0 || journal.findings.length > 0) return
 
-  team.deployFix()
+  team.repair()
   if (plan.cancelsTrial) {
     checkDryRun(sim, await ask({ action: 'replay', all: true, dryRun: true }))
     await clock.until(operate({ action: 'replay', all: true, rate: 1, waitSeconds: 0, runId: 'trial' }))
@@ -93,8 +93,9 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     if (event.behaviour === 'notJson') await ask({ action: 'replay', ids: [id], body: fixedBody, force: true })
   }
   await drain()
-  // A letter may have to wait for a newer version of its subject, and die again meanwhile.
-  for (let round = 0; round < MAX_ROUNDS; round++) {
+  // One replay must do, unless a short wait uses up the receives, or a letter is queued ahead of a newer one in doubt.
+  const rounds = plan.lowReceiveLimit || (plan.fifo && plan.versioned) ? MAX_ROUNDS : 1
+  for (let round = 0; round < rounds; round++) {
     if (!(await replayAll({ patch: FIX_AMOUNT, force: true }))) break
   }
   checkRepaired(sim, await check())

@@ -1,6 +1,7 @@
 import { HOUR, MINUTE, SECOND, SWEEP_REQUEST } from '../../../lib/settings.ts'
 import { seeded } from '../world/random.ts'
 import { CONSUMER, type Simulation } from '../world/simulation.ts'
+import { redriveDlq } from './redrive.ts'
 import type { Operate } from './replay-function.ts'
 import type { Team } from './team.ts'
 
@@ -16,6 +17,7 @@ const ACTIONS = {
   patch: 1,
   discard: 2,
   restore: 2,
+  redrive: 2,
 }
 
 /** People on call during the fault phase. They act at the same moments, so they race for the same letters. */
@@ -63,6 +65,8 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
         return change({ action: 'replay', ids: [ids[0]], body: chosen[0].fixedBody })
       case 'patch':
         return change({ action: 'replay', where: { class: 'invalid' }, patch: FIX_AMOUNT, ...pace })
+      case 'redrive':
+        return void redriveDlq(sim)
       case 'discard':
         for (const message of chosen) message.discards.push(clock.now())
         return change({ action: 'discard', ids, reason: 'Not wanted' })

@@ -1,10 +1,13 @@
 import type { Event } from '../plan.ts'
 import type { Simulation } from '../world/simulation.ts'
 
+/** How a resend differs from the first send. None of these makes it other content. */
+const RESENDS = ['same', 'reordered', 'number-respelled', 'new-timestamp'] as const
+
 /** Sends each event at its times. A producer that sends one twice does not reuse its deduplication id. */
 export function startProducer({ plan, clock, random, world, consumer, journal, trace }: Simulation): void {
   function send(event: Event, isResent: boolean): void {
-    const { body, fixedBody } = bodiesOf(event, isResent && random.chance(0.5))
+    const { body, fixedBody } = bodiesOf(event, isResent ? random.pick(RESENDS) : 'same', clock.now())
     const { MessageId: id } = world.sqs.operations.SendMessage({
       QueueUrl: consumer.settings.queueUrl,
       MessageBody: body,
@@ -18,6 +21,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
     journal.messages.set(id, {
       id,
       order,
+      sentAt: clock.now(),
       event,
       key,
       body,
@@ -25,6 +29,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       executions: [],
       deaths: [],
       replays: [],
+      redrives: [],
       discards: [],
       duplicatedAt: [],
     })
@@ -36,14 +41,23 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
 }
 
 /** Each body has things that are easily changed in transit: spacing, a 64-bit number, Scheduler's keyword, an emoji. */
-function bodiesOf({ name, key, subject, version, behaviour, serial, padding }: Event, respelled: boolean) {
+function bodiesOf(
+  { name, key, subject, version, behaviour, colour, padding }: Event,
+  how: (typeof RESENDS)[number],
+  now: number,
+) {
   const note = `<aws.scheduler.execution-id> é 📦${'x'.repeat(padding)}`
-  const fields = Object.entries({ name, key, subject, version, note }).map(
+  const fields = Object.entries({ name, key, subject, colour, note, sentAt: how === 'new-timestamp' ? now : 0 }).map(
     ([field, value]) => `"${field}": ${JSON.stringify(value)}`,
   )
   function withAmount(amount: string): string {
-    const members = [...fields, `"amount": ${amount}`, `"serial":  ${serial}`]
-    return respelled ? `{${members.reverse().join(',')}}` : `{ ${members.join(',\n')} }`
+    const members = [
+      ...fields,
+      `"version": ${version}${how === 'number-respelled' ? '.0' : ''}`,
+      `"amount": ${amount}`,
+      '"serial":  9007199254740993',
+    ]
+    return how === 'reordered' ? `{${members.reverse().join(',')}}` : `{ ${members.join(',\n')} }`
   }
   return { body: withAmount({ notJson: 'oops', wrongShape: '"many"' }[behaviour] ?? '1'), fixedBody: withAmount('1') }
 }

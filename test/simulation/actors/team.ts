@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { consumer, LockedError, RejectedError, TransientError } from '../../../lib/index.ts'
 import { SECOND } from '../../../lib/settings.ts'
 import { checkContent } from '../checks/content.ts'
-import type { Execution, SentMessage } from '../journal.ts'
+import { type Execution, nameOf, type SentMessage } from '../journal.ts'
 import type { Behaviour, Event } from '../plan.ts'
 import type { Database } from '../world/database.ts'
 import { never, type Process } from '../world/process.ts'
@@ -10,10 +10,18 @@ import type { Simulation } from '../world/simulation.ts'
 
 export type Team = ReturnType<typeof createTeam>
 
-const ORDER = z.object({ name: z.string(), key: z.string(), subject: z.string(), version: z.int(), amount: z.int() })
+const ORDER = z.object({
+  name: z.string(),
+  key: z.string(),
+  subject: z.string(),
+  version: z.int(),
+  colour: z.string(),
+  amount: z.int(),
+})
 
 const ERRORS: Partial<Record<Behaviour, [failure: string, error: () => Error]>> = {
   flaky: ['transient', () => new TransientError('Try again')],
+  dependent: ['transient', () => new TransientError('Not created yet')],
   locked: ['locked', () => new LockedError('The row is locked')],
   rejected: ['rejected', () => new RejectedError('No such product')],
   buggy: ['unknown', () => new TypeError('undefined is not a function')],
@@ -21,18 +29,35 @@ const ERRORS: Partial<Record<Behaviour, [failure: string, error: () => Error]>> 
   unreachable: ['transient', () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })],
 }
 
+/** Their errors say that nothing happened. */
+const HARMLESS: Behaviour[] = ['flaky', 'locked', 'dependent']
+
 /** The team's consumer: the production `consumer()`, around a handler that acts out each event's behaviour. */
 export function createTeam(sim: Simulation, database?: Database) {
   const { plan, clock, random, journal, trace } = sim
   const behaviours = new Map(plan.events.map(({ name, behaviour }) => [name, behaviour]))
   const failuresSoFar = new Map<Event, number>()
+  const startedAt = clock.now()
   let fixed = false
+  let repaired = false
 
   function behaviourNow(event: Event): Behaviour {
     const { behaviour, failures } = event
+    if (repaired) return 'healthy'
+    const time = clock.now() - startedAt
+    const breakage = plan.breakages.find(({ from, lasts }) => time >= from && time < from + lasts)
+    if (breakage) return breakage.behaviour
+    if (behaviour === 'dependent') return awaitsEarlierVersion(event) ? behaviour : 'healthy'
     if (behaviour !== 'flaky' && behaviour !== 'locked') return fixed ? 'healthy' : behaviour
     failuresSoFar.set(event, (failuresSoFar.get(event) ?? 0) + 1)
     return failuresSoFar.get(event) <= failures ? behaviour : 'healthy'
+  }
+
+  function awaitsEarlierVersion({ subject, version }: Event): boolean {
+    const isEarlier = (event: Event) => event.subject === subject && event.version < version
+    const isHandled = ({ event, executions }: SentMessage) =>
+      isEarlier(event) && executions.some(({ returned }) => returned)
+    return plan.events.some(isEarlier) && ![...journal.messages.values()].some(isHandled)
   }
 
   function begin(process: Process, message: SentMessage, attempt?: number): Execution {
@@ -72,7 +97,7 @@ export function createTeam(sim: Simulation, database?: Database) {
     const timeoutMs = plan.timeoutSeconds * SECOND
     const apply = () => (database ? database.apply(tx, execution) : applyEffect(execution))
     if (behaviour === 'hangs') {
-      execution.failure = 'transient'
+      Object.assign(execution, { failure: 'transient', behaviour })
       await process.sleep(3 * timeoutMs)
       return apply()
     }
@@ -82,7 +107,7 @@ export function createTeam(sim: Simulation, database?: Database) {
     await process.sleep(random.between(0, 20))
     if (!ERRORS[behaviour]) return
     const [failure, error] = ERRORS[behaviour]
-    end(execution, { failure, harmless: behaviour === 'flaky' || behaviour === 'locked' })
+    end(execution, { failure, harmless: HARMLESS.includes(behaviour), behaviour })
     throw error()
   }
 
@@ -101,6 +126,26 @@ export function createTeam(sim: Simulation, database?: Database) {
     }
   }
 
+  async function fallBack(process: Process, failure): Promise<'done' | undefined> {
+    if (process.death) return never()
+    const message = journal.messages.get(failure.message.id)
+    const failed = message.executions.findLast((each) => each.process === process && each.failure && !each.fallback)
+    if (!failed) {
+      journal.find(
+        'wrong_fallback',
+        `The ${failure.class} fallback ran for ${nameOf(message)}, whose handler had not failed.`,
+      )
+      return undefined
+    }
+    failed.fallback = failed.behaviour === 'halfway' ? 'declines' : message.event.fallback
+    await process.sleep(random.between(1, 50))
+    if (failed.fallback === 'throws') throw new Error('The fallback failed too')
+    if (failed.fallback === 'declines') return undefined
+    applyEffect(failed)
+    end(failed, { failure: undefined, harmless: false, returned: true, outsideTx: Boolean(database) })
+    return 'done'
+  }
+
   function exitInSchema(process: Process, name: string) {
     if (behaviours.get(name) !== 'exitsInSchema' || fixed || process.death) return true
     // A schema is not told which of an event's copies it has.
@@ -111,18 +156,30 @@ export function createTeam(sim: Simulation, database?: Database) {
   }
 
   const rule = (name: string) => ({ attempts: plan.attempts[name], wait: `${plan.waits[name] / SECOND}s` })
-  const policy = {
-    transient: { attempts: plan.attempts.transient, wait: { from: rule('transient').wait, to: '2m' } },
-    locked: rule('locked'),
-    unknown: rule('unknown'),
-    crashed: { attempts: plan.attempts.crashed },
-    rejected: { giveUp: plan.discardsRejected ? 'discard' : 'dead-letter' },
+
+  function policyIn(process: Process) {
+    const fallback = plan.hasFallbacks ? (_order, failure) => fallBack(process, failure) : undefined
+    return {
+      transient: { attempts: plan.attempts.transient, wait: { from: rule('transient').wait, to: '2m' } },
+      locked: { ...rule('locked'), fallback },
+      unknown: { ...rule('unknown'), fallback },
+      crashed: { attempts: plan.attempts.crashed },
+      rejected: { giveUp: plan.discardsRejected ? 'discard' : 'dead-letter', fallback },
+      conflict: { fallback },
+    }
   }
 
   return {
     deployFix(): void {
       trace('FIX DEPLOYED')
       fixed = true
+    },
+
+    /** From now on the handler never fails. */
+    repair(): void {
+      trace('REPAIRED')
+      fixed = true
+      repaired = true
     },
 
     consumerIn: (process: Process) =>
@@ -134,7 +191,7 @@ export function createTeam(sim: Simulation, database?: Database) {
         ledger: plan.ledger === 'none' ? 'none' : database?.inboxIn(process),
         repeatable: plan.repeatable,
         concurrency: plan.concurrency,
-        policy,
+        policy: policyIn(process),
         handle: (_order, context) => handle(process, context),
       }),
   }

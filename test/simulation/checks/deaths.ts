@@ -2,7 +2,8 @@ import { DAY, QUEUE_RETENTION_MS } from '../../../lib/settings.ts'
 import { type Death, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
-import { callsAbout, deliveriesOf, failureOf, isInvalid, isSuccess } from './evidence.ts'
+import { callsAbout, deliveriesOf, failureOf, isInvalid } from './evidence.ts'
+import { waitedOutNewerLetter } from './versions.ts'
 
 /** Why a message could die. With an `excuse` it did not deserve to, and docs/guarantees.md says why it may. */
 interface Reason {
@@ -30,7 +31,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
   if (by === 'scheduler') return [{ excuse: 'dead_by_scheduler' }]
   if (by === 'sqs') return sqsHadToMoveIt(sim, message, generation) ? [{ excuse: 'dead_at_queue_limit' }] : []
 
-  const { own, crashes, unclearedMarks, overtaken } = attemptsSpent(sim, message, generation, at)
+  const { own, crashes, unclearedMarks } = attemptsSpent(sim, message, generation, at)
   const attempts = { ...plan.attempts, rejected: 1 }
   const spent = (name: string) => own.filter((each) => each === name).length
   const isConflict = (execution) =>
@@ -50,7 +51,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
       spent('crashed') + crashes + unclearedMarks >= attempts.crashed,
       { class: 'crashed', excuse: 'dead_on_stranded_mark' },
     ],
-    [spent('locked') + overtaken >= attempts.locked, { class: 'locked', excuse: 'dead_behind_newer' }],
+    [waitedOutNewerLetter(sim, message, generation, at), { class: 'locked', excuse: 'dead_behind_newer' }],
     [nearsQueueLimit(sim, message, generation, at), { excuse: 'dead_at_queue_limit' }],
   ]
   return candidates.filter(([applies]) => applies).map(([, reason]) => reason)
@@ -60,7 +61,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
 function wasKnownInvalid(sim: Simulation, message: SentMessage, generation: number): boolean {
   const before = message.deaths.findLast((death) => death.generation < generation)
   const otherReasons = before && reasonsFor(sim, message, before).filter((reason) => reason.class !== 'invalid')
-  return generation > 0 && (otherReasons ?? []).length === 0
+  return generation > 0 && !message.redrives.includes(generation) && (otherReasons ?? []).length === 0
 }
 
 /** Counts, by kind, what may have cost the message an attempt up to that time. */
@@ -81,7 +82,6 @@ export function attemptsSpent(sim: Simulation, message: SentMessage, generation:
     own: executions.map(failureOf).filter(Boolean),
     crashes: processes.filter(crashedOver).length,
     unclearedMarks: processes.filter((process) => !process.death && couldNotClearMark(process, message)).length,
-    overtaken: processes.filter((process) => isBehindNewer(sim, message, process)).length,
   }
 }
 
@@ -100,31 +100,16 @@ function couldNotClearMark(process: Process, message: SentMessage): boolean {
   return writes.some(({ landedAt }) => landedAt) && lastCall.fault !== undefined
 }
 
-/** A newer version of its subject had been taken up, and none had been recorded as applied. */
-function isBehindNewer(
-  { plan, journal, processes }: Simulation,
-  { event }: SentMessage,
-  { startedAt, endedAt },
-): boolean {
-  if (!plan.versioned) return false
-  const isNewer = (other: SentMessage) => other.event.subject === event.subject && other.event.version > event.version
-  const isApplied = ({ process }) => process.endedAt < startedAt && !process.death && !process.metFault
-  if (journal.effects.some((execution) => isNewer(execution.message) && isSuccess(execution) && isApplied(execution)))
-    return false
-  const tookUp = (process) => (each) => isNewer(each.message) && callsAbout(process, 'key', each.message.key).length > 0
-  return processes.some((process) => process.startedAt <= endedAt && process.deliveries.some(tookUp(process)))
-}
-
 /** `repeatable: false`: the handler for its key had started, or had been cleared to, and never reported back. */
 function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at: number): boolean {
   const executions = [...journal.messages.values()]
     .filter((each) => each.key === key)
     .flatMap((each) => each.executions)
-  if (executions.some((execution) => execution.at <= at && execution.failure && !execution.harmless)) return true
+  if (executions.some((execution) => execution.at <= at && failureOf(execution) && !execution.harmless)) return true
   return processes.some((process) => {
     const calls = callsAbout(process, 'key', key).filter((call) => call.at <= at)
     const lastClaim = process.calls.findLast(({ about }) => about.includes('key#'))
-    return calls.some(({ fault }) => fault) || (process.death && calls.includes(lastClaim))
+    return calls.at(-1)?.fault || (process.death && calls.includes(lastClaim))
   })
 }
 

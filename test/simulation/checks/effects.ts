@@ -3,11 +3,10 @@ import { type Execution, nameOf } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
 
-/** Promise 5, and the version guard. */
+/** Promise 5. */
 export function checkEffects(sim: Simulation): void {
   const { plan, journal } = sim
   const latest = new Map<string, Execution>()
-  const newest = new Map<string, number>()
   for (const execution of journal.effects) {
     const { message } = execution
     const key = plan.ledger === 'none' ? message.id : message.key
@@ -20,15 +19,6 @@ export function checkEffects(sim: Simulation): void {
         `${nameOf(message)} took effect in ${earlier.process.name}, and again in ${execution.process.name}.`,
       )
     latest.set(key, execution)
-
-    const { subject, version } = message.event
-    if (plan.versioned && version < newest.get(subject)) {
-      journal.find(
-        'stale_applied',
-        `${nameOf(message)} set ${subject} to version ${version}, after ${newest.get(subject)}.`,
-      )
-    }
-    newest.set(subject, Math.max(version, newest.get(subject) ?? 0))
   }
   if (!plan.repeatable) checkStarts(sim)
 }
@@ -40,9 +30,16 @@ function excuseFor(sim: Simulation, earlier: Execution, again: Execution): strin
   const isForced = message.replays.some((replay) => replay.generation === generation && replay.at >= journal.forcedFrom)
   const needsForce = earlier.message.event !== message.event || again.at - earlier.at > KEY_MEMORY_MS
   if (isForced && needsForce) return 'repeated_by_operator'
+  if (earlier.outsideTx || again.outsideTx) return wasUnguarded(earlier, again) ? 'repeated_outside_tx' : undefined
   if (plan.ledger === 'postgres') return undefined
   if (!isSuccess(earlier)) return generation > 0 ? 'repeated_by_operator' : undefined
   return fellInTheGap(earlier) ? 'repeated_in_gap' : undefined
+}
+
+/** A fallback runs after the transaction has rolled back, so nothing holds the key until the fallback is recorded. */
+function wasUnguarded(earlier: Execution, again: Execution): boolean {
+  const { death, metFault, endedAt } = earlier.process
+  return again.at <= endedAt || (earlier.outsideTx && Boolean(death || metFault))
 }
 
 /** The process died before the key's record landed, or the table failed a persistent attempt at it. */

@@ -10,7 +10,7 @@ export function deliveriesOf({ processes }: Simulation, message: SentMessage, ge
   return processes.flatMap((process) => process.deliveries.filter(fits).map((each) => ({ ...each, process })))
 }
 
-export function callsAbout(process: Process, kind: 'key' | 'message', name: string, since = 0): Call[] {
+export function callsAbout(process: Process, kind: 'key' | 'subject' | 'message', name: string, since = 0): Call[] {
   return process.calls.filter(({ about, at }) => at >= since && about.endsWith(`${kind}#${name}`))
 }
 
@@ -37,13 +37,11 @@ export function couldBeRecorded({ process, message, at }: Execution): boolean {
   return !process.metFault || (writes.length > 0 && writes.every(({ fault }) => !fault))
 }
 
-/** Whether the work that a message asks for has been done, or need not be. */
-export function isSettled({ plan, journal }: Simulation, message: SentMessage): boolean {
-  const { event } = message
-  return journal.effects.filter(isSuccess).some(({ message: other }) => {
-    const isSame = plan.keyed && plan.ledger !== 'none' ? other.event === event : other === message
-    return isSame || (plan.versioned && other.event.subject === event.subject && other.event.version > event.version)
-  })
+/** Whether the message has had its effect, itself or through another send of its event. */
+export function isDone({ plan, journal }: Simulation, message: SentMessage): boolean {
+  const isSame = ({ message: other }: Execution) =>
+    plan.keyed && plan.ledger !== 'none' ? other.event === message.event : other === message
+  return journal.effects.some((effect) => isSame(effect) && isSuccess(effect))
 }
 
 export function isDiscardedByPolicy({ plan }: Simulation, message: SentMessage): boolean {

@@ -37,8 +37,8 @@ function checkWait({ plan, journal }: Simulation, execution: Execution): void {
 /** Throttles, outages and batch-mates cost no attempt. */
 function checkAttempt(sim: Simulation, { message, generation, at, attempt, process }: Execution): void {
   if (!(attempt > 1)) return
-  const { own, crashes, unclearedMarks, overtaken } = attemptsSpent(sim, message, generation, at - 1)
-  const unexplained = attempt - 1 - own.length - crashes - overtaken
+  const { own, crashes, unclearedMarks } = attemptsSpent(sim, message, generation, at - 1)
+  const unexplained = attempt - 1 - own.length - crashes
   if (unexplained > unclearedMarks) {
     const detail = `${nameOf(message)} was at attempt ${attempt} in ${process.name}, after ${own.length} failures.`
     sim.journal.find('attempt_spent', detail)

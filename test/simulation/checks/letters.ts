@@ -4,7 +4,8 @@ import { nameOf } from '../journal.ts'
 import { CONSUMER, type Simulation } from '../world/simulation.ts'
 import { checkContent } from './content.ts'
 import { reasonsFor } from './deaths.ts'
-import { isDiscardedByPolicy, isSettled } from './evidence.ts'
+import { isDiscardedByPolicy, isDone } from './evidence.ts'
+import { isStale, mayBeSkipped } from './versions.ts'
 
 /** The originals that are really in the bucket, by id. */
 function archived({ world, replay }: Simulation) {
@@ -29,11 +30,12 @@ export function checkLetters(sim: Simulation, letters: LetterSummary[]): void {
     const listed = letters.filter(({ id }) => id === message.id)
     const [letter] = listed
     const isKept = original && letter && letter.status !== 'resolved'
-    if (!isKept && !isSettled(sim, message) && !isDiscardedByPolicy(sim, message)) {
+    const isSettled = isDone(sim, message) || (letter ? isStale(sim, message) : mayBeSkipped(sim, message))
+    if (!isKept && !isSettled && !isDiscardedByPolicy(sim, message)) {
       journal.find('lost', `${name} had no effect, and its letter is ${letter?.status ?? 'missing'}.`)
     }
     if (original) checkContent(sim, message, original, 'in the archive')
-    if (listed.length > 1 || (!letter && message.deaths.length > 0 && !isSettled(sim, message))) {
+    if (listed.length > 1 || (!letter && message.deaths.length > 0 && !isSettled)) {
       journal.find('wrong_letter', `${name} died, and has ${listed.length} letters.`)
     }
     if (letter) checkLetter(sim, message, letter)
@@ -44,10 +46,11 @@ function checkLetter(sim: Simulation, message, letter: LetterSummary): void {
   const { journal } = sim
   const name = nameOf(message)
   if (letter.status === 'replaying') journal.find('stuck', `${name} is still replaying.`)
-  if (letter.status === 'discarded' && message.discards.length === 0 && !isDiscardedByPolicy(sim, message)) {
+  const mayBeDiscarded = message.discards.length > 0 || isDiscardedByPolicy(sim, message) || isStale(sim, message)
+  if (letter.status === 'discarded' && !mayBeDiscarded) {
     journal.find('lost', `${name} is discarded, and nobody asked for that.`)
   }
-  const death = message.deaths.find(({ generation }) => generation === letter.replays)
+  const death = message.deaths.findLast(({ generation }) => generation === letter.replays)
   const reasons = death && letter.status === 'open' ? reasonsFor(sim, message, death) : []
   if (reasons.length > 0 && !reasons.some((reason) => (reason.class ?? letter.class) === letter.class)) {
     journal.find('wrong_letter', `${name} is said to have died as ${letter.class}.`)
@@ -76,16 +79,10 @@ export function checkCounts({ journal }: Simulation, letters: LetterSummary[], s
 
 /** After every cause was fixed and every letter replayed. */
 export function checkRepaired(sim: Simulation, letters: LetterSummary[]): void {
-  const { plan, journal } = sim
-  const messages = [...journal.messages.values()]
-  const dropped = messages.filter((message) => isDiscardedByPolicy(sim, message))
-  for (const message of messages) {
-    const { subject, version } = message.event
+  for (const message of sim.journal.messages.values()) {
     const isOpen = letters.some(({ id, status }) => id === message.id && status === 'open')
-    // A newer version that started and was then dropped never finishes, so an older one stays a letter.
-    const isBehind = plan.versioned && dropped.some(({ event }) => event.subject === subject && event.version > version)
-    if (isOpen ? !isBehind : !isSettled(sim, message) && !dropped.includes(message)) {
-      journal.find('stuck', `${nameOf(message)} is not resolved, although everything was fixed and replayed.`)
+    if (isOpen || !(isDone(sim, message) || isStale(sim, message) || isDiscardedByPolicy(sim, message))) {
+      sim.journal.find('stuck', `${nameOf(message)} is not resolved, although everything was fixed and replayed.`)
     }
   }
 }

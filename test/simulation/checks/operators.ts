@@ -3,7 +3,8 @@ import { KEY_MEMORY_MS, MINUTE, SECOND } from '../../../lib/settings.ts'
 import { nameOf, type OperatorCall, type Replay } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { reasonsFor } from './deaths.ts'
-import { deliveriesOf, isInvalid, isSettled } from './evidence.ts'
+import { deliveriesOf, isDone, isInvalid } from './evidence.ts'
+import { isStale } from './versions.ts'
 
 /** The wave that was under way when its run was cancelled may still go out. Faults can stretch that to a minute. */
 const UNDER_WAY_MS = 2 * SECOND
@@ -59,8 +60,8 @@ export function checkDryRun(sim: Simulation, { letters }: RehearsalAnswer): void
     const message = sim.journal.messages.get(id)
     const isTrue = {
       invalid: isInvalid(message),
-      done: isSettled(sim, message),
-      stale: isSettled(sim, message),
+      done: isDone(sim, message),
+      stale: isStale(sim, message),
       'would-run':
         !isInvalid(message) || sim.journal.operatorCalls.some(({ request }) => request.body || request.patch),
     }
@@ -76,7 +77,9 @@ export function checkReceipt({ journal }: Simulation, { runId, taken, receipt }:
     resolved: count(({ message, generation }) =>
       message.executions.some((execution) => execution.generation === generation && execution.returned),
     ),
-    deadAgain: count(({ message, generation }) => message.deaths.some((death) => death.generation === generation)),
+    deadAgain: count(({ message, generation, at }) =>
+      message.deaths.some((death) => death.generation === generation && death.at >= at),
+    ),
     waiting: 0,
   }
   for (const [name, fact] of Object.entries(facts)) {

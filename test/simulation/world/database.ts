@@ -122,7 +122,9 @@ export async function createDatabase(sim: Simulation) {
       const { rows } = await server.query<{ execution: number; at: number }>(
         'SELECT execution, at FROM effects ORDER BY place',
       )
-      journal.effects = rows.map(({ execution, at }) => Object.assign(executions[execution], { effectAt: at }))
+      const committed = rows.map(({ execution, at }) => Object.assign(executions[execution], { effectAt: at }))
+      const others = journal.effects.filter(({ outsideTx }) => outsideTx)
+      journal.effects = [...committed, ...others].sort((a, b) => a.effectAt - b.effectAt)
     },
   }
 }

@@ -1,0 +1,67 @@
+import { MINUTE } from '../../../lib/settings.ts'
+import { type Execution, nameOf, type SentMessage } from '../journal.ts'
+import type { Process } from '../world/process.ts'
+import type { Simulation } from '../world/simulation.ts'
+import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
+
+/** How long an event waits behind a newer one that is a letter. */
+const WAIT_BEHIND_LETTER_MS = 30 * MINUTE
+
+function newerThan({ plan, journal }: Simulation, { event }: SentMessage): SentMessage[] {
+  const isNewer = (other: SentMessage) => other.event.subject === event.subject && other.event.version > event.version
+  return plan.versioned ? [...journal.messages.values()].filter(isNewer) : []
+}
+
+/** No version takes effect after a newer one. */
+export function checkVersionOrder(sim: Simulation): void {
+  const { journal } = sim
+  const effects = journal.effects.filter(({ outsideTx }) => !outsideTx)
+  for (const [index, { message, at }] of effects.entries()) {
+    const newer = newerThan(sim, message)
+    const overwritten = effects.slice(0, index).filter((effect) => newer.includes(effect.message))
+    if (overwritten.length === 0) continue
+    // Discarding a letter tells Reprieve that it had no effect, so older versions may then run.
+    const wasDiscarded = (effect: Execution) => effect.message.discards.some((time) => time <= at)
+    if (overwritten.every(wasDiscarded)) journal.excuse('stale_after_discard')
+    else journal.find('stale_applied', `${nameOf(message)} took effect after ${nameOf(overwritten[0].message)}.`)
+  }
+}
+
+/** The newer versions that have been applied. */
+function supersedersOf(sim: Simulation, message: SentMessage): SentMessage[] {
+  return newerThan(sim, message).filter(({ executions }) => executions.some((each) => each.effectAt && isSuccess(each)))
+}
+
+export function isStale(sim: Simulation, message: SentMessage): boolean {
+  return supersedersOf(sim, message).length > 0
+}
+
+/** A stale message may be dropped only for one that was sent later. Otherwise that version may be the wrong one. */
+export function mayBeSkipped(sim: Simulation, message: SentMessage): boolean {
+  return supersedersOf(sim, message).some(({ sentAt }) => sentAt > message.sentAt)
+}
+
+/** It waited its full time behind a newer version that is a letter, and that may have had its effect. */
+export function waitedOutNewerLetter(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
+  const [first] = deliveriesOf(sim, message, generation)
+  return at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS && isBehindLetter(sim, message, at)
+}
+
+export function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
+  return newerThan(sim, message).some(
+    (newer) =>
+      newer.deaths.some((death) => death.at <= at) &&
+      deliveriesOf(sim, newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process)),
+  )
+}
+
+/** Whether the invocation claimed the message's version, and could not tell the ledger that nothing came of it. */
+function leftInDoubt({ plan }: Simulation, message: SentMessage, process: Process): boolean {
+  const keyCalls = callsAbout(process, 'key', message.key)
+  const subjectCalls = callsAbout(process, 'subject', message.event.subject)
+  const hasUnknownOutcome = ({ behaviour, failure, harmless }: Execution) =>
+    behaviour === 'hangs' || behaviour === 'unreachable' || (!plan.repeatable && failure && !harmless)
+  if (keyCalls.length === 0) return false
+  if (process.death || [...keyCalls, ...subjectCalls].some(({ fault }) => fault)) return true
+  return message.executions.some((execution) => execution.process === process && hasUnknownOutcome(execution))
+}
