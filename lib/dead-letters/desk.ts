@@ -18,6 +18,8 @@ export interface Desk extends Aws {
   functionArn: string
   /** By name. */
   consumers: Registration[]
+  /** Consumers that were once deployed, and may have left letters behind. */
+  removed: string[]
   began: number
   /** The index attributes of what this invocation wrote last, which the indexes may not show yet. */
   justWritten: Item[]
@@ -51,6 +53,7 @@ export async function openDesk(context: LambdaContext): Promise<Desk> {
     settings,
     functionArn: context.invokedFunctionArn,
     consumers: registered.sort((a, b) => a.name.localeCompare(b.name)),
+    removed: [],
     began,
     justWritten: [],
     deadline,
@@ -58,15 +61,24 @@ export async function openDesk(context: LambdaContext): Promise<Desk> {
   }
 }
 
-export function consumerNamed({ consumers }: Desk, name: string): Registration {
-  const found = consumers.find((consumer) => consumer.name === name)
-  if (found) return found
-  const names = consumers.map((consumer) => consumer.name)
-  const advice = names.length > 0 ? didYouMean(name, names) : 'This deployment has none yet.'
-  throw new Refusal(`There is no consumer "${name}". ${advice}`)
+/** A deployed consumer. */
+export function consumerNamed(desk: Desk, name: string): Registration {
+  const [found] = consumersNamed(desk, name)
+  if (!found) throw new Refusal(`The consumer "${name}" has been removed from the deployment.`)
+  return found
 }
 
-/** The one of that name, or all of them. */
+/** The deployed consumer of that name, or all of them. None, if it has been removed. */
 export function consumersNamed(desk: Desk, name: string | undefined): Registration[] {
-  return name === undefined ? desk.consumers : [consumerNamed(desk, name)]
+  const names = ownersNamed(desk, name)
+  return desk.consumers.filter((consumer) => names.includes(consumer.name))
+}
+
+/** That name, or the name of every consumer that may have letters, deployed or removed. */
+export function ownersNamed({ consumers, removed }: Desk, name?: string): string[] {
+  const names = [...consumers.map((consumer) => consumer.name), ...removed]
+  if (name === undefined) return names
+  if (names.includes(name)) return [name]
+  const advice = names.length > 0 ? didYouMean(name, names) : 'This deployment has none yet.'
+  throw new Refusal(`There is no consumer "${name}". ${advice}`)
 }

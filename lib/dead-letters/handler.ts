@@ -1,12 +1,14 @@
 import { SECOND } from '../settings.ts'
-import { collect } from './collect/collect.ts'
+import type { LetterRow } from '../store/letter.ts'
+import { collect, isComplete } from './collect/collect.ts'
 import { catchUp } from './counters/catch-up.ts'
-import { consumersNamed, type Desk, type LambdaContext, openDesk } from './desk.ts'
-import type { Action, Actions, AnswerTo, RehearsalAnswer, Request } from './protocol.ts'
+import { removedConsumers } from './counters/removed-consumers.ts'
+import { type Desk, type LambdaContext, openDesk, ownersNamed } from './desk.ts'
+import type { Action, Actions, AnswerTo, ListRequest, RehearsalAnswer, Request } from './protocol.ts'
 import { letterById } from './query/by-id.ts'
 import { deathsOverTime } from './query/deaths.ts'
 import { detailOf, summaryOf } from './query/describe.ts'
-import { countMatches } from './query/filter.ts'
+import { countByStatus } from './query/filter.ts'
 import { pageOfGroups } from './query/groups.ts'
 import { pageOfLetters } from './query/pages.ts'
 import { readRequest } from './request.ts'
@@ -25,7 +27,8 @@ type Answer = Actions[Action]['answer'] | RehearsalAnswer
 export function handler<const Asked>(event: Asked, context: LambdaContext): Promise<AnswerTo<Asked>>
 export async function handler(event: unknown, context: LambdaContext): Promise<Answer> {
   const request = readRequest(event)
-  return answer(await openDesk(context), request)
+  const desk = await openDesk(context)
+  return answer({ ...desk, removed: await removedConsumers(desk) }, request)
 }
 
 async function answer(desk: Desk, request: Request): Promise<Answer> {
@@ -33,7 +36,7 @@ async function answer(desk: Desk, request: Request): Promise<Answer> {
     case 'status':
       return status(desk, await collectAndCount(desk))
     case 'groups': {
-      consumersNamed(desk, request.where?.consumer)
+      ownersNamed(desk, request.where?.consumer)
       const freshness = await collectAndCount(desk)
       return { ...(await pageOfGroups(desk, request)), ...freshness }
     }
@@ -41,21 +44,15 @@ async function answer(desk: Desk, request: Request): Promise<Answer> {
       const freshness = await collectAndCount(desk)
       return { ...(await deathsOverTime(desk, request)), ...freshness }
     }
-    case 'list': {
-      const filter = await filterWithRun(desk, request.where)
-      const intake = await collectFirst(desk)
-      return { ...(await pageOfLetters(desk, filter, request, summaryOf)), intake }
-    }
-    case 'export': {
-      const filter = await filterWithRun(desk, request.where)
-      const intake = await collectFirst(desk)
-      return { ...(await pageOfLetters(desk, filter, request, (row) => detailOf(desk, row))), intake }
-    }
+    case 'list':
+      return listLetters(desk, request, summaryOf)
+    case 'export':
+      return listLetters(desk, request, (row) => detailOf(desk, row))
     case 'count': {
-      const filter = { ...(await filterWithRun(desk, request.where)), asOf: desk.began }
+      const filter = await filterWithRun(desk, request.where, { asOf: request.asOf })
       const intake = await collectFirst(desk)
-      const { count, exact } = await countMatches(desk, filter, desk.deadline(20 * SECOND))
-      return { count, exact: exact && intake.left === 0, asOf: timeOf(desk.began), intake }
+      const counts = await countByStatus(desk, filter, desk.deadline(20 * SECOND))
+      return { ...counts, exact: counts.exact && isComplete(intake), asOf: timeOf(filter.asOf), intake }
     }
     case 'show':
       return detailOf(desk, await letterById(desk, request.id))
@@ -79,6 +76,17 @@ async function answer(desk: Desk, request: Request): Promise<Answer> {
     case 'sweep':
       return sweep(desk)
   }
+}
+
+async function listLetters<Described>(
+  desk: Desk,
+  request: ListRequest,
+  describe: (row: LetterRow) => Described | Promise<Described>,
+) {
+  const { asOf, ...filter } = await filterWithRun(desk, request.where, { asOf: request.asOf })
+  const intake = await collectFirst(desk)
+  const page = await pageOfLetters(desk, request.asOf ? { ...filter, asOf } : filter, request, describe)
+  return { ...page, asOf: timeOf(asOf), intake }
 }
 
 async function collectAndCount(desk: Desk, countAnyway = true) {

@@ -22,7 +22,7 @@ export interface Actions {
   groups: { request: GroupsRequest; answer: GroupsAnswer }
   deaths: { request: DeathsRequest; answer: DeathsAnswer }
   list: { request: ListRequest; answer: ListAnswer }
-  count: { request: { where?: Where }; answer: CountAnswer }
+  count: { request: { where?: Where; asOf?: Time }; answer: CountAnswer }
   show: { request: { id: string }; answer: ShowAnswer }
   export: { request: ListRequest; answer: ExportAnswer }
   /** With `dryRun: true` the answer is a `RehearsalAnswer`. */
@@ -111,7 +111,12 @@ export interface Where {
   since?: string
   /** First died before this. */
   until?: string
-  /** In any case, within the error's name, code or first 300 characters, a failing path, the subject, event type or id. */
+  /** As `since` and `until`, but any of its deaths counts, as in the answer to `deaths`. */
+  diedSince?: string
+  diedUntil?: string
+  /** Ids to leave out. */
+  except?: string[]
+  /** Words and "phrases", in any case. Each must be in the error, a failing path, the subject or the event type. Or part of an id. */
   text?: string
   /** The letters that this run selected. In a list or a count, `status` then defaults to `any`. */
   run?: string
@@ -152,10 +157,14 @@ export interface Intake {
 export type Counts = Record<LetterStatus, number>
 
 export interface StatusAnswer {
-  /** One sentence. */
+  /** A sentence or two. It starts with what could not be read. */
   summary: string
+  /** No letter is open or replaying, and nothing kept the function from knowing that. */
+  allClear: boolean
+  /** One sentence for each queue that could not be read or collected. */
+  unreadable: string[]
   consumers: ConsumerStatus[]
-  /** Those with open or replaying letters, latest death first. */
+  /** Those with open or replaying letters, largest first. */
   groups: Group[]
   /** Present if there are more: the `next` for a `groups` request. */
   moreGroups?: string
@@ -176,6 +185,8 @@ export interface NextStep {
 
 export interface ConsumerStatus {
   name: string
+  /** No longer deployed. It is shown for as long as it has unsettled letters. */
+  removed?: true
   fifo: boolean
   /** The work queue, by SQS's estimate. `inFlight` includes held messages; scheduled ones are in neither. */
   queue?: { waiting: number; inFlight: number }
@@ -194,9 +205,11 @@ export interface Group {
   /** Open and replaying. */
   count: number
   letters: Counts
-  /** `firstSeen` and `versions` start afresh when a group that was empty fills again. */
+  /** `firstSeen` and `versions` are those of the outbreak that brought most of its letters. */
   firstSeen: Time
   lastSeen: Time
+  /** The first death, if there was one before that outbreak. */
+  earliest?: Time
   /** The consumer versions that it was seen in, oldest first: the first and the latest nine. */
   versions: { version: string; firstSeen: Time; lastSeen: Time }[]
 }
@@ -205,6 +218,8 @@ export interface GroupsRequest extends Paging {
   where?: Pick<Where, 'consumer' | 'class'>
   /** Lists the groups that have no open or replaying letter left, instead. */
   settled?: boolean
+  /** Settled groups always come latest first. @default 'largest' */
+  order?: 'largest' | 'latest'
 }
 
 export interface GroupsAnswer extends Page {
@@ -229,6 +244,8 @@ export interface DeathsAnswer {
 
 export interface ListRequest extends Paging {
   where?: Where
+  /** Leaves out letters that were opened later. Relative times count from it. */
+  asOf?: Time
   /** By first death. @default 'newest' */
   order?: 'newest' | 'oldest'
 }
@@ -255,11 +272,15 @@ export interface LetterSummary {
 
 export interface ListAnswer extends Page {
   letters: LetterSummary[]
+  asOf: Time
   intake: Intake
 }
 
 export interface CountAnswer {
   count: number
+  byStatus: Counts
+  /** How many more match, but were opened after `asOf`. */
+  newer: number
   /** False if time ran out, or letters are still in a DLQ: there are at least `count`. */
   exact: boolean
   /** Pass it to `replay` or `discard` to leave out what has died since. */
@@ -304,6 +325,7 @@ export type ShowAnswer = LetterDetail
 /** A page ends early rather than pass Lambda's 6 MB. */
 export interface ExportAnswer extends Page {
   letters: LetterDetail[]
+  asOf: Time
   intake: Intake
 }
 

@@ -52,6 +52,11 @@ const runId = z.string({ error: 'must be 1 to 64 letters, digits, "-" and "_".' 
 const waitSeconds = number(0, LIMITS.waitSeconds).optional()
 const reason = text(LIMITS.reasonLength)
 const id = text(128)
+const ids = z
+  .array(id, { error: `must be a list of 1 to ${LIMITS.ids} letter ids.` })
+  .min(1)
+  .max(LIMITS.ids)
+const asOf = text(100).optional()
 
 const GROUP_FILTERS = { consumer: text(200).optional(), class: oneOf(FAILURE_CLASSES).optional() }
 const FILTERS = {
@@ -62,25 +67,24 @@ const FILTERS = {
   status: oneOf([...LETTER_STATUSES, 'any']).optional(),
   since: text(100).optional(),
   until: text(100).optional(),
-  text: text(300).optional(),
+  diedSince: text(100).optional(),
+  diedUntil: text(100).optional(),
+  text: text(500).optional(),
+  except: ids.optional(),
   run: runId.optional(),
   outcome: oneOf(['taken', 'notTaken', 'resolved', 'skipped', 'deadAgain', 'lost', 'waiting']).optional(),
 }
 const where = fields(FILTERS).optional()
 
 const PAGING = { limit: count(LIMITS.page).optional(), next: text(400).optional() }
-const LISTING = { where, ...PAGING, order: oneOf(['newest', 'oldest']).optional() }
+const LISTING = { where, asOf, ...PAGING, order: oneOf(['newest', 'oldest']).optional() }
 const SIGNATURE = { by: text(LIMITS.byLength).optional(), reason: reason.optional() }
 const CHANGE = {
-  ids: z
-    .array(id, { error: `must be a list of 1 to ${LIMITS.ids} letter ids.` })
-    .min(1)
-    .max(LIMITS.ids)
-    .optional(),
+  ids: ids.optional(),
   where,
   all: z.literal(true, { error: 'must be true, without quotes, or be left out.' }).optional(),
   ...SIGNATURE,
-  asOf: text(100).optional(),
+  asOf,
   runId: runId.optional(),
   waitSeconds,
 }
@@ -92,10 +96,15 @@ const body = z
 
 const FIELDS: Record<Action, z.ZodRawShape> = {
   status: {},
-  groups: { where: fields(GROUP_FILTERS).optional(), settled: flag, ...PAGING },
+  groups: {
+    where: fields(GROUP_FILTERS).optional(),
+    settled: flag,
+    order: oneOf(['largest', 'latest']).optional(),
+    ...PAGING,
+  },
   deaths: { hours: number(1, LIMITS.hours).optional(), consumer: FILTERS.consumer },
   list: LISTING,
-  count: { where },
+  count: { where, asOf },
   show: { id },
   export: LISTING,
   replay: {

@@ -1,27 +1,41 @@
 import { queue } from '../aws/sqs.ts'
 import { isFifo } from '../settings.ts'
+import { isComplete } from './collect/collect.ts'
 import { type Backlog, takeStock } from './counters/stock.ts'
-import type { Desk } from './desk.ts'
+import { unsettledIn } from './counters/tallies.ts'
+import { consumersNamed, type Desk } from './desk.ts'
 import type { ConsumerStatus, Group, Intake, NextStep, StatusAnswer } from './protocol.ts'
 import { pageOfGroups } from './query/groups.ts'
+import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
 
+const MAX_PROBLEMS_IN_SUMMARY = 3
+/** Rewords an intake's problem, which is `<consumer>: <error>`. */
+const UNCOLLECTED = 'The dead letters of $1 cannot be collected ($2).'
+
 export async function status(desk: Desk, freshness: { intake: Intake; countsBehind: boolean }): Promise<StatusAnswer> {
-  const [consumers, { groups, next }, runs] = await Promise.all([
-    takeStock(desk).then((backlogs) => Promise.all(backlogs.map((backlog) => consumerStatus(desk, backlog)))),
+  const { intake, countsBehind } = freshness
+  const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
+  const [backlogs, { groups, next }, runs] = await Promise.all([
+    takeStock(desk),
     pageOfGroups(desk, {}),
     runningRuns(desk, 20),
   ])
+  const shown = backlogs.filter(({ consumer, letters }) => !desk.removed.includes(consumer) || unsettledIn(letters) > 0)
+  const consumers = await Promise.all(shown.map((backlog) => consumerStatus(desk, backlog, unreadable)))
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
-  const incomplete = freshness.intake.left > 0 || freshness.countsBehind
+  const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
-    headline(consumers, largest),
-    incomplete ? 'More are still being collected and counted: ask again.' : '',
-    ...freshness.intake.problems.map((problem) => `Collecting failed for ${problem}`),
+    ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
+    headline(consumers, largest, isCurrent),
+    intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
+    countsBehind ? 'More are still being counted: ask again.' : '',
   ]
   return {
     summary: summary.filter(Boolean).join(' '),
+    allClear: isCurrent && unreadable.length === 0 && consumers.every(({ letters }) => unsettledIn(letters) === 0),
+    unreadable,
     consumers,
     groups,
     moreGroups: next,
@@ -32,26 +46,26 @@ export async function status(desk: Desk, freshness: { intake: Intake; countsBehi
   }
 }
 
-async function consumerStatus(desk: Desk, { consumer, letters, oldest }: Backlog): Promise<ConsumerStatus> {
-  // The letters are worth seeing even if the work queue cannot be asked.
+/** The letters are worth seeing even if the work queue cannot be asked. That failure is added to `unreadable`. */
+async function consumerStatus(desk: Desk, backlog: Backlog, unreadable: string[]): Promise<ConsumerStatus> {
+  const { consumer: name, letters } = backlog
+  const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
+  const [consumer] = consumersNamed(desk, name)
+  if (!consumer) return { name, removed: true, fifo: false, letters, oldest }
   const depth = await queue(desk.call, consumer.queueUrl)
     .depth()
-    .catch(() => undefined)
-  return {
-    name: consumer.name,
-    fifo: isFifo(consumer.queueArn),
-    queue: depth && { waiting: depth.visible, inFlight: depth.inFlight },
-    letters,
-    oldest: oldest === undefined ? undefined : timeOf(oldest),
-  }
+    .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
+  const waiting = depth && { waiting: depth.visible, inFlight: depth.inFlight }
+  return { name, fifo: isFifo(consumer.queueArn), queue: waiting, letters, oldest }
 }
 
-function headline(consumers: ConsumerStatus[], largest: Group | undefined): string {
+function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {
   const total = (status: 'open' | 'replaying') => consumers.reduce((sum, { letters }) => sum + letters[status], 0)
   const replaying = total('replaying') > 0 ? `, and ${total('replaying')} being replayed` : ''
-  if (total('open') === 0) return `No open letters${replaying}.`
+  if (total('open') === 0)
+    return `${isCurrent ? 'No open letters' : 'The number of open letters is not known yet'}${replaying}.`
   const lead = largest ? `; ${largest.letters.open} in ${largest.consumer} are ${largest.class} (${largest.error})` : ''
-  return `${counted(total('open'), 'open letter')}${replaying}${lead}.`
+  return `${isCurrent ? '' : 'At least '}${counted(total('open'), 'open letter')}${replaying}${lead}.`
 }
 
 function advice(group: Group | undefined): NextStep[] {

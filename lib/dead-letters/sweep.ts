@@ -1,7 +1,8 @@
 import pMap from 'p-map'
 import { publishMetrics } from '../aws/metrics.ts'
+import { createSchedule } from '../aws/scheduler.ts'
 import { queue } from '../aws/sqs.ts'
-import { DAY, HOUR, LETTER_METRICS, MINUTE, type Registration } from '../settings.ts'
+import { DAY, HOUR, LETTER_METRICS, MINUTE, type Registration, SECOND, SWEEP_REQUEST } from '../settings.ts'
 import type { LetterRow } from '../store/letter.ts'
 import { collect } from './collect/collect.ts'
 import { catchUp } from './counters/catch-up.ts'
@@ -18,9 +19,10 @@ import { runningRunIds } from './runs/reports.ts'
 
 /** A part that fails does not hold up the others, but the sweep then fails, and its alarm goes off. */
 export async function sweep(desk: Desk): Promise<SweepAnswer> {
-  const { intake } = await collect(desk, { deadline: desk.deadline(7 * MINUTE), thorough: true })
+  const { intake, drained } = await collect(desk, { deadline: desk.deadline(7 * MINUTE), thorough: true })
   const problems = [...intake.problems]
   const noteProblem = (error: unknown) => void problems.push(messageOf(error))
+  if (!drained) await sweepAgain(desk).catch(noteProblem)
 
   for (const runId of await runningRunIds(desk, 100)) {
     await resumeRun(desk, { runId, waitSeconds: 0 }).catch(noteProblem)
@@ -30,11 +32,24 @@ export async function sweep(desk: Desk): Promise<SweepAnswer> {
     reopened += (await reopenLostReplays(desk, consumer, desk.deadline(10 * MINUTE)).catch(noteProblem)) ?? 0
   }
   const countsBehind = !(await catchUp(desk, desk.deadline(14 * MINUTE)))
+  if (countsBehind && drained) await sweepAgain(desk).catch(noteProblem)
   await takeStock(desk)
 
   if (problems.length > 0) throw new Error(`The sweep did not finish. ${problems.join(' ')}`)
   publishMetrics(desk.host, { Deployment: desk.settings.deployment }, { [LETTER_METRICS.sweeps]: 1 })
   return { intake, reopened, countsBehind }
+}
+
+/** Each sweep that runs out of time has one successor, so the hourly ones add up until they keep pace with the deaths. */
+function sweepAgain({ call, host, settings, functionArn }: Desk): Promise<void> {
+  return createSchedule(call, {
+    identity: `sweep#${host.uuid()}`,
+    group: settings.scheduleGroup,
+    at: host.now() + 5 * SECOND,
+    targetArn: functionArn,
+    roleArn: settings.schedulerRoleArn,
+    input: JSON.stringify(SWEEP_REQUEST),
+  })
 }
 
 async function reopenLostReplays(desk: Desk, consumer: Registration, deadline: Deadline): Promise<number> {

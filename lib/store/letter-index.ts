@@ -8,6 +8,8 @@ import type { MessageRow } from './message-row.ts'
 /** One index key takes about 1,000 writes a second, so the letters of each shelf are spread over several. */
 export const SHARDS = [0, 1, 2, 3]
 
+const MAX_INDEXED_DEATHS = 50
+
 export function shardOf(id: string): number {
   return createHash('sha256').update(id).digest().readUInt8() % SHARDS.length
 }
@@ -18,6 +20,8 @@ export interface IndexEntry {
   id: string
   class: FailureClass
   openedAt: number
+  /** Its latest deaths after the first. The first release did not write this. */
+  diedAgainAt?: number[]
   subject?: string
   version?: string
   /** In lower case. */
@@ -51,11 +55,13 @@ export function entryOf({ consumer, id, letter, cause }: LetterRow): IndexEntry 
   const texts = [error.name, error.code, error.message, paths.join(' '), subject, eventType]
   const text = texts.flatMap((each) => (each ? excerpt(each, 301) : [])).join('\n')
   const { group, openedAt } = letter
+  const laterDeaths = letter.history.flatMap(({ event, at }) => (event === 'died' ? [at] : [])).slice(1)
   return {
     consumer,
     id,
     class: group.class,
     openedAt,
+    diedAgainAt: laterDeaths.slice(-MAX_INDEXED_DEATHS),
     subject,
     version: cause.consumerVersion,
     text: text.toLowerCase(),

@@ -49,7 +49,7 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
   const { orders } = cloud.consumers
   const requests = []
 
-  async function ask(request, through = (_request, send) => send()) {
+  async function ask(request, through = (_request, send) => send(), { late = () => 0 } = {}) {
     const began = cloud.now()
     const host = {
       env: deployed.env,
@@ -61,7 +61,7 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
         return through(each, () => world.send(each))
       },
     }
-    const getRemainingTimeInMillis = () => 900_000 - (cloud.now() - began)
+    const getRemainingTimeInMillis = () => 900_000 - (cloud.now() - began) - late()
     const context = { invokedFunctionArn: deployed.functionArn, getRemainingTimeInMillis, [HOST]: host }
     return JSON.parse(JSON.stringify(await replayFunction(request, context)))
   }

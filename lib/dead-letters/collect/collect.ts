@@ -109,3 +109,8 @@ async function archiveBatch(desk: Desk, consumer: Registration, deadLetters: Que
   const refused = deletions.flatMap((deletion) => (deletion.status === 'rejected' ? [deletion.reason] : []))
   return { deleted: admitted.length - refused.length, failures: [...failures, ...refused] }
 }
+
+/** True if no letter is known to be missing from an answer, and nothing kept the function from knowing. */
+export function isComplete({ left, problems }: Intake): boolean {
+  return left === 0 && problems.length === 0
+}

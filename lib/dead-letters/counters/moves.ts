@@ -1,5 +1,5 @@
 import type { FailureClass } from '../../policy/classes.ts'
-import { DAY } from '../../settings.ts'
+import { DAY, HOUR } from '../../settings.ts'
 import { type LetterRow, type Standing, standingOf } from '../../store/letter.ts'
 import type { LetterGroup } from '../../store/letter-group.ts'
 import type { RowKey } from '../../store/message-rows.ts'
@@ -21,6 +21,7 @@ export interface Death {
 }
 
 const MOST_VERSIONS = 10
+const QUIET_MS = HOUR
 
 export function moveOf({ consumer, id, letter }: LetterRow): Move {
   const uncounted = letter.deaths - (letter.counted?.deaths ?? 0)
@@ -54,19 +55,36 @@ export function emptyGroup({ consumer, group }: Move): GroupTally {
 
 export function groupAfter(before: GroupTally, moves: Move[]): GroupTally {
   const letters = countsAfter(before.letters, moves, before.id)
-  const deaths = moves.flatMap(({ to, deaths }) => (to.group === before.id ? deaths.slice(-1) : []))
-  if (deaths.length === 0) return { ...before, letters }
+  const deaths = moves
+    .filter(({ to }) => to.group === before.id)
+    .flatMap(({ from, deaths }) => deaths.slice(-1).map((death) => ({ ...death, isNew: from?.group !== before.id })))
+    .sort((a, b) => a.at - b.at)
+  const [first] = deaths
+  if (!first) return { ...before, letters }
   // A fault that comes back is a new outbreak: "since when" must not answer with last year's.
-  const outbreak = unsettledIn(before.letters) > 0 ? before : undefined
-  const versions = new Map(outbreak?.versions.map((seen) => [seen.version, seen]))
-  let span: Sightings | undefined = outbreak
-  for (const { at, version } of deaths) {
-    span = widened(span, at)
-    if (version) versions.set(version, { version, ...widened(versions.get(version), at) })
-  }
+  const afresh = { firstSeen: first.at, lastSeen: first.at, versions: [], burst: undefined, earliest: undefined }
+  const start = { ...before, ...(unsettledIn(before.letters) === 0 && afresh), letters }
+  return datedByOutbreak(deaths.reduce<GroupTally>(withDeath, start))
+}
+
+function withDeath(group: GroupTally, { at, version, isNew }: Death & { isNew: boolean }): GroupTally {
+  const ongoing = group.burst && at - group.burst.lastSeen <= QUIET_MS ? group.burst : undefined
+  const burst = isNew ? { ...widened(ongoing, at), letters: (ongoing?.letters ?? 0) + 1 } : group.burst
+  const versions = new Map(group.versions.map((seen) => [seen.version, seen]))
+  if (version) versions.set(version, { version, ...widened(versions.get(version), at) })
   const inOrder = [...versions.values()].sort((a, b) => a.firstSeen - b.firstSeen)
   inOrder.splice(1, Math.max(inOrder.length - MOST_VERSIONS, 0))
-  return { ...before, ...span, letters, versions: inOrder }
+  return { ...group, ...widened(group, at), burst, versions: inOrder }
+}
+
+/** Once the latest burst has brought most of the group's letters, it gives the group its start and its versions. */
+function datedByOutbreak(group: GroupTally): GroupTally {
+  const { burst, firstSeen, earliest = firstSeen } = group
+  if (!burst || burst.firstSeen - firstSeen <= QUIET_MS || 2 * burst.letters <= unsettledIn(group.letters)) return group
+  const versions = group.versions
+    .filter(({ lastSeen }) => lastSeen >= burst.firstSeen)
+    .map((seen) => ({ ...seen, firstSeen: Math.max(seen.firstSeen, burst.firstSeen) }))
+  return { ...group, firstSeen: burst.firstSeen, earliest, versions }
 }
 
 function widened(span: Sightings | undefined, at: number): Sightings {

@@ -1,13 +1,13 @@
 import { publishMetrics } from '../../aws/metrics.ts'
-import { LETTER_METRICS, type Registration, SECOND } from '../../settings.ts'
-import type { Desk } from '../desk.ts'
+import { LETTER_METRICS, SECOND } from '../../settings.ts'
+import { type Desk, ownersNamed } from '../desk.ts'
 import type { Counts } from '../protocol.ts'
 import { type Filter, nextMatches } from '../query/filter.ts'
 import { readLetters } from '../query/rows.ts'
 import { consumerTallies, NO_LETTERS, unsettledIn } from './tallies.ts'
 
 export interface Backlog {
-  consumer: Registration
+  consumer: string
   letters: Counts
   /** The first death of the oldest unsettled letter. */
   oldest?: number
@@ -15,14 +15,11 @@ export interface Backlog {
 
 /** Each consumer's letters in numbers. They are published too, so that an alarm ends as soon as someone has looked. */
 export async function takeStock(desk: Desk): Promise<Backlog[]> {
-  const tallies = await consumerTallies.readMany(
-    desk,
-    desk.consumers.map(({ name }) => name),
-  )
+  const tallies = await consumerTallies.readMany(desk, ownersNamed(desk))
   return Promise.all(
-    desk.consumers.map(async (consumer) => {
-      const letters = tallies.get(consumer.name)?.value.letters ?? NO_LETTERS
-      const oldest = unsettledIn(letters) > 0 ? await oldestOf(desk, consumer.name) : undefined
+    ownersNamed(desk).map(async (consumer) => {
+      const letters = tallies.get(consumer)?.value.letters ?? NO_LETTERS
+      const oldest = unsettledIn(letters) > 0 ? await oldestOf(desk, consumer) : undefined
       publish(desk, { consumer, letters, oldest })
       return { consumer, letters, oldest }
     }),
@@ -40,7 +37,7 @@ function publish({ host, settings }: Desk, { consumer, letters, oldest }: Backlo
   const age = oldest === undefined ? 0 : Math.max(Math.round((host.now() - oldest) / SECOND), 0)
   publishMetrics(
     host,
-    { Deployment: settings.deployment, Consumer: consumer.name },
+    { Deployment: settings.deployment, Consumer: consumer },
     { [LETTER_METRICS.unsettled]: unsettledIn(letters), [LETTER_METRICS.oldestAge]: age },
     { [LETTER_METRICS.oldestAge]: 'Seconds' },
   )

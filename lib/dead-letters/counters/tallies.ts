@@ -22,6 +22,10 @@ export interface ConsumerTally extends Tally {
 export interface GroupTally extends ConsumerTally, LetterGroup, Sightings {
   consumer: string
   versions: (Sightings & { version: string })[]
+  /** The latest arrivals with no quiet hour between them. */
+  burst?: Sightings & { letters: number }
+  /** The first death of the letters from before the outbreak that `firstSeen` dates. */
+  earliest?: number
 }
 
 export interface DayTally extends Tally {
@@ -39,8 +43,14 @@ export const groupTallies = records<GroupTally>('group', ({ id, letters, lastSee
   // Every letter that it had has since died of something else.
   if (Object.values(letters).every((count) => count === 0)) return undefined
   const shelf = groupShelf(unsettledIn(letters) === 0, shardOf(id))
-  return { shelf, position: `${positionAt(lastSeen)}#${id}`, summary: id }
+  return { shelf, position: `${positionAt(lastSeen)}#${id}#${unsettledIn(letters)}`, summary: id }
 })
+
+/** How many unsettled letters a group has, by its place in the index. The first release did not put that there. */
+export function groupSizeAt(position: string): number | undefined {
+  const size = position.split('#')[2]
+  return size === undefined ? undefined : Number(size)
+}
 
 export function groupShelf(settled: boolean, shard: number): string {
   return `:groups#${settled ? 'settled' : 'unsettled'}#${shard}`

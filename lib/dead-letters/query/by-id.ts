@@ -1,7 +1,7 @@
 import { SECOND } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { collect } from '../collect/collect.ts'
-import type { Desk } from '../desk.ts'
+import { type Desk, ownersNamed } from '../desk.ts'
 import { portions } from '../portions.ts'
 import type { Intake } from '../protocol.ts'
 import { Refusal } from '../refusal.ts'
@@ -13,7 +13,7 @@ export async function lettersById<Kept>(desk: Desk, ids: string[], keep: (row: L
   const letters: Kept[] = []
   async function look(): Promise<void> {
     for await (const some of portions([...missing], 1000)) {
-      const keys = desk.consumers.flatMap(({ name }) => some.map((id) => ({ consumer: name, id })))
+      const keys = ownersNamed(desk).flatMap((consumer) => some.map((id) => ({ consumer, id })))
       const rows = await readLetters(desk, keys)
       // A letter that has moved has a row under each consumer, and the latest generation is the letter.
       for (const row of rows.sort((a, b) => b.generation - a.generation)) {

@@ -1,7 +1,7 @@
 import { FAILURE_CLASSES } from '../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../settings.ts'
 import { dayName, dayTallies, SLOT_MS } from '../counters/tallies.ts'
-import { consumersNamed, type Desk } from '../desk.ts'
+import { type Desk, ownersNamed } from '../desk.ts'
 import type { DeathsAnswer, DeathsRequest } from '../protocol.ts'
 import { timeOf } from '../wording.ts'
 
@@ -14,7 +14,7 @@ export async function deathsOverTime(desk: Desk, { hours = 24, consumer }: Death
   const start = Math.floor((now - hours * HOUR) / step) * step
   const buckets: DeathsAnswer['buckets'] = timesFrom(start, now, step).map((at) => ({ at: timeOf(at), deaths: {} }))
   const days = timesFrom(start - (start % DAY), now, DAY).flatMap((midnight) =>
-    consumersNamed(desk, consumer).map(({ name }) => ({ midnight, name: dayName(name, midnight) })),
+    ownersNamed(desk, consumer).map((name) => ({ midnight, name: dayName(name, midnight) })),
   )
   const tallies = await dayTallies.readMany(
     desk,

@@ -1,18 +1,19 @@
 import type { LetterRow, LetterStatus } from '../../store/letter.ts'
-import { entryOf, type IndexEntry, positionAt, SHARDS, shelfOf } from '../../store/letter-index.ts'
+import { entryOf, type IndexEntry, positionAt, positionOf, SHARDS, shelfOf } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import { consumersNamed, type Deadline, type Desk } from '../desk.ts'
+import { NO_LETTERS } from '../counters/tallies.ts'
+import { type Deadline, type Desk, ownersNamed } from '../desk.ts'
 import { portions } from '../portions.ts'
 import type { RunOutcome, Where } from '../protocol.ts'
 import { scan } from '../shelves.ts'
 import { KEYS_PER_READ, readLetters } from './rows.ts'
 import { outcomeIn } from './run-outcome.ts'
 
+export type TimeField = 'since' | 'until' | 'diedSince' | 'diedUntil'
+
 /** A `Where` with its defaults filled in and its times fixed. */
-export interface Filter extends Omit<Where, 'status' | 'since' | 'until'> {
+export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Record<TimeField, number>> {
   statuses: LetterStatus[]
-  since?: number
-  until?: number
   /** Leaves out what was opened after this. */
   asOf?: number
   inRun?: InRun
@@ -57,17 +58,25 @@ async function* checkRows(desk: Desk, filter: Filter, entries: ReturnType<typeof
 }
 
 async function* searchIndex(desk: Desk, filter: Filter, { after, descending, expected }: Search) {
-  const owners = filter.group ? [filter.group] : consumersNamed(desk, filter.consumer).map(({ name }) => name)
+  const owners = filter.group ? [filter.group] : ownersNamed(desk, filter.consumer)
   const shelves = owners.flatMap((owner) =>
     filter.statuses.flatMap((status) => SHARDS.map((shard) => shelfOf(owner, status, shard))),
   )
   const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
-  const highs = [filter.until === undefined ? undefined : positionAt(filter.until), descending ? after : undefined]
+  const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
+  const highs = [...ends, descending ? after : undefined]
   const range = { above: lows.filter(Boolean).sort().at(-1), below: highs.filter(Boolean).sort().at(0) }
   const index = filter.group ? 'groups' : 'letters'
+  const matches = matcherOf(filter)
   for await (const { position, summary } of scan(desk, { index, shelves, ...range, descending, expected })) {
     const entry: IndexEntry = JSON.parse(summary)
-    yield { consumer: entry.consumer, id: entry.id, position, matches: entryMatches(entry, filter) }
+    yield {
+      consumer: entry.consumer,
+      id: entry.id,
+      position,
+      openedAt: entry.openedAt,
+      matches: matches(entry, position),
+    }
   }
 }
 
@@ -94,12 +103,28 @@ export async function countMatches(desk: Desk, filter: Filter, deadline: Deadlin
   return { count, exact: true }
 }
 
+/** Counts each status apart, and also the matches that were opened after `asOf`. */
+export async function countByStatus(desk: Desk, { asOf, ...filter }: Filter & { asOf: number }, deadline: Deadline) {
+  const total = { newer: 0, exact: true, byStatus: { ...NO_LETTERS } }
+  async function count(status: LetterStatus): Promise<void> {
+    const entries = search(desk, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
+    for await (const { matches, openedAt } of entries) {
+      total.exact &&= !deadline()
+      if (!total.exact) return
+      if (matches && openedAt > asOf) total.newer++
+      else if (matches) total.byStatus[status]++
+    }
+  }
+  await Promise.all(filter.statuses.map(count))
+  return { ...total, count: Object.values(total.byStatus).reduce((sum, each) => sum + each) }
+}
+
 export function rowMatches(row: LetterRow, filter: Filter): boolean {
   const { status, group } = row.letter
   return (
     filter.statuses.includes(status) &&
     group.id === (filter.group ?? group.id) &&
-    entryMatches(entryOf(row), filter) &&
+    matcherOf(filter)(entryOf(row), positionOf(row)) &&
     (!filter.inRun || isInRun(row, filter.inRun))
   )
 }
@@ -113,11 +138,25 @@ function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }:
 
 const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const
 
-function entryMatches(entry: IndexEntry, filter: Filter): boolean {
-  const text = filter.text?.toLowerCase()
-  return (
+function matcherOf(filter: Filter): (entry: IndexEntry, position: string) => boolean {
+  const { diedSince = 0, diedUntil = Number.POSITIVE_INFINITY } = filter
+  const text = filter.text?.toLowerCase() ?? ''
+  const terms = termsOf(text)
+  return (entry, position) =>
     EXACT_FIELDS.every((field) => filter[field] === undefined || filter[field] === entry[field]) &&
     entry.openedAt <= (filter.asOf ?? entry.openedAt) &&
-    (text === undefined || entry.text.includes(text) || entry.id.toLowerCase().includes(text))
-  )
+    !filter.except?.includes(entry.id) &&
+    deathsOf(entry, position).some((at) => at >= diedSince && at < diedUntil) &&
+    (terms.every((term) => entry.text.includes(term)) || entry.id.toLowerCase().includes(text))
+}
+
+/** An entry of the first release has no list of deaths, but a letter that died again was opened again then. */
+function deathsOf({ diedAgainAt, openedAt }: IndexEntry, position: string): number[] {
+  return [Number.parseInt(position, 10), ...(diedAgainAt ?? [openedAt])]
+}
+
+/** Words and quoted phrases, without the punctuation that a list puts around a name, a code or a masked id. */
+function termsOf(text: string): string[] {
+  const terms = Array.from(text.matchAll(/"([^"]+)"|[^\s():*…]+/g), ([word, phrase]) => phrase ?? word)
+  return terms.length > 0 ? terms : [text]
 }

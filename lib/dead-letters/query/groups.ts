@@ -1,17 +1,30 @@
 import { SECOND } from '../../settings.ts'
-import { SHARDS } from '../../store/letter-index.ts'
-import { type GroupTally, groupShelf, groupTallies, type Sightings, unsettledIn } from '../counters/tallies.ts'
+import { positionAt, SHARDS } from '../../store/letter-index.ts'
+import {
+  type GroupTally,
+  groupShelf,
+  groupSizeAt,
+  groupTallies,
+  NO_LETTERS,
+  type Sightings,
+  unsettledIn,
+} from '../counters/tallies.ts'
 import type { Desk } from '../desk.ts'
 import { portions } from '../portions.ts'
 import type { Group, GroupsRequest } from '../protocol.ts'
-import { cursorAt, positionIn, scan } from '../shelves.ts'
+import { cursorAt, positionIn, type Shelved, scan } from '../shelves.ts'
 import { timeOf } from '../wording.ts'
 import { KEYS_PER_READ } from './rows.ts'
 
-export async function pageOfGroups(desk: Desk, { where = {}, settled = false, limit = 50, next }: GroupsRequest) {
+export async function pageOfGroups(desk: Desk, request: GroupsRequest) {
+  const { where = {}, settled = false, order = 'largest', limit = 50, next } = request
   const deadline = desk.deadline(18 * SECOND)
   const shelves = SHARDS.map((shard) => groupShelf(settled, shard))
-  const entries = scan(desk, { index: 'letters', shelves, below: positionIn(next), descending: true, expected: 200 })
+  const below = positionIn(next)
+  const entries =
+    order === 'latest' || settled
+      ? scan(desk, { index: 'letters', shelves, below, descending: true, expected: 200 })
+      : await largestFirst(desk, shelves, below)
   const isWanted = (tally: GroupTally) =>
     (unsettledIn(tally.letters) === 0) === settled &&
     tally.consumer === (where.consumer ?? tally.consumer) &&
@@ -37,10 +50,29 @@ export async function pageOfGroups(desk: Desk, { where = {}, settled = false, li
   return { groups: [...groups.values()], next: undefined }
 }
 
+/** The index is in order of time, so this reads all its entries, which are small, and gives them positions by size. */
+async function largestFirst(desk: Desk, shelves: string[], below = '~'): Promise<Shelved[]> {
+  const latest = new Map<string, string>()
+  for await (const { position, summary: id } of scan(desk, { index: 'letters', shelves, expected: 2000 })) {
+    latest.set(id, position)
+  }
+  const unsized = [...latest].flatMap(([id, position]) => (groupSizeAt(position) === undefined ? [id] : []))
+  const tallies = await groupTallies.readMany(desk, unsized)
+  return [...latest]
+    .map(([id, position]) => {
+      const size = groupSizeAt(position) ?? unsettledIn(tallies.get(id)?.value.letters ?? NO_LETTERS)
+      return { position: `${positionAt(size)}#${position}`, summary: id }
+    })
+    .filter(({ position }) => position < below)
+    .sort((a, b) => (a.position < b.position ? 1 : -1))
+}
+
 function groupOf(tally: GroupTally): Group {
   const { id, consumer, error, letters } = tally
   const versions = tally.versions.map((seen) => ({ version: seen.version, ...spanOf(seen) }))
-  return { id, consumer, class: tally.class, error, count: unsettledIn(letters), letters, ...spanOf(tally), versions }
+  const earliest = tally.earliest === undefined ? undefined : timeOf(tally.earliest)
+  const count = unsettledIn(letters)
+  return { id, consumer, class: tally.class, error, count, letters, ...spanOf(tally), earliest, versions }
 }
 
 function spanOf({ firstSeen, lastSeen }: Sightings) {

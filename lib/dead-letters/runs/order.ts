@@ -29,7 +29,7 @@ export async function orderOf(desk: Desk, request: OrderRequest): Promise<{ orde
   const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
   if (restOf) return { order: await restOfRun(desk, restOf, request) }
   if (!ids) return { order: { ...details, selection: { filter: await filterFor(desk, request) } } }
-  const asOf = timeIn(desk, request.asOf, 'asOf')
+  const asOf = timeIn(request.asOf, 'asOf', desk.began)
   const { letters, intake } = await lettersById(desk, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
     const unseen = row.letter.history.find(({ event, at }) => event === 'replayed' && at > (asOf ?? at))
@@ -58,12 +58,12 @@ async function restOfRun(desk: Desk, runId: string, request: OrderRequest): Prom
 
 async function filterFor(desk: Desk, { action, where, asOf }: OrderRequest): Promise<Filter> {
   const allowed = APPLIES_TO[action]
-  const filter = await filterWithRun(desk, where, allowed[0])
+  const filter = await filterWithRun(desk, where, { status: allowed[0], asOf })
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
   if (statuses.length === 0) {
     throw new Refusal(`"${action}" applies to letters that are ${allowed.join(' or ')}, not ${where?.status}.`)
   }
-  return { ...filter, statuses, asOf: Math.min(timeIn(desk, asOf, 'asOf') ?? desk.began, desk.began) }
+  return { ...filter, statuses }
 }
 
 function refuseContradictions(request: OrderRequest) {

@@ -13,12 +13,12 @@ export async function filterWithRun(desk: Desk, where: Where = {}, options?: Par
     if (outcome) throw new Refusal('"where.outcome" is what became of a letter in a run. Name that in "where.run".')
     return filterOf(desk, rest, options)
   }
-  const filter = await filterOf(desk, options ? rest : { status: 'any', ...rest }, options)
+  const filter = await filterOf(desk, options?.status ? rest : { status: 'any', ...rest }, options)
   return narrowed(desk, filter, run, outcome)
 }
 
 /** A letter keeps its place in the index for life, so only the span of time that the run covered is searched. */
-async function narrowed(desk: Desk, filter: Filter, runId: string, outcome?: RunOutcome): Promise<Filter> {
+async function narrowed(desk: Desk, filter: Filter & { asOf: number }, runId: string, outcome?: RunOutcome) {
   const { orderKey, startedAt, progress } = (await requireRun(desk, runId)).value
   const selection = (await readOrder(desk, orderKey))?.selection
   if (!selection) throw new Refusal(`Run "${runId}" has expired from the archive, so its letters cannot be listed.`)

@@ -12,7 +12,7 @@ export async function titleOf(
   { action, ids, where, restOf }: OrderRequest,
   { body, patch, force, rewind, to }: Order,
 ): Promise<string> {
-  const { status = APPLIES_TO[action][0], ...filters } = where ?? {}
+  const { status = APPLIES_TO[action][0], except, ...filters } = where ?? {}
   const letters = status === 'any' ? 'letters' : `${status} letters`
   const parts = [
     restOf
@@ -23,6 +23,7 @@ export async function titleOf(
           ? letters
           : `all ${letters}`,
     ...Object.entries(await withGroupNamed(desk, filters)).map(([name, value]) => value && `${name} ${quoted(value)}`),
+    except && `except ${except.length} by id`,
     body !== undefined && 'with a new body',
     patch !== undefined && 'with a patch',
     force && 'by force',
@@ -32,7 +33,7 @@ export async function titleOf(
   return parts.filter(Boolean).join(', ')
 }
 
-async function withGroupNamed(desk: Desk, where: Where): Promise<Where> {
+async function withGroupNamed(desk: Desk, where: Omit<Where, 'except'>) {
   const group = where.group && (await groupTallies.read(desk, where.group))?.value
   return group ? { consumer: group.consumer, class: group.class, ...where, group: group.error } : where
 }
