@@ -12,6 +12,7 @@ import { OverviewScreen } from './overview/overview-screen.tsx'
 import { RunScreen } from './runs/run-screen.tsx'
 import { RunsScreen } from './runs/runs-screen.tsx'
 import { TopBar } from './top-bar.tsx'
+import { isComplete } from './ui/intake.tsx'
 import { useAddress } from './ui/router.ts'
 import { Empty, Problem } from './ui/states.tsx'
 import { useOnChange } from './ui/use-on-change.ts'
@@ -42,7 +43,7 @@ export function App() {
 /** Each status request collects and counts more letters, so ask again at once while some remain. */
 function statusRefresh({ intake, countsBehind, runs }: StatusAnswer) {
   if (countsBehind || (intake.left > 0 && intake.collected > 0)) return SECOND
-  return runs.length > 0 ? 5 * SECOND : undefined
+  return runs.length > 0 || !isComplete(intake) ? 5 * SECOND : undefined
 }
 
 function Boundary({ children }: { children: ComponentChildren }) {

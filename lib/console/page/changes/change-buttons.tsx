@@ -19,6 +19,7 @@ type Change = 'Discard' | 'Restore' | 'Patch' | 'Replay'
 
 const CHANGES: Record<string, Change[]> = {
   open: ['Discard', 'Patch', 'Replay'],
+  replaying: ['Discard'],
   discarded: ['Restore'],
 }
 

@@ -10,6 +10,7 @@ import { drafts } from './drafts.ts'
 import { DryRunReport, useDryRun } from './dry-run.tsx'
 import { Amount, Reason } from './fields.tsx'
 import { OUTCOMES } from './findings.tsx'
+import { OverrideFields, type Overrides } from './overrides.tsx'
 import { amountOf, type ChangeProps, type Target, useAsRun } from './target.ts'
 
 interface Props extends ChangeProps {
@@ -21,26 +22,27 @@ interface Props extends ChangeProps {
 
 /** Any change to the request starts a new dry run, so the operator always confirms what was checked. */
 export function ReplayDialog({ target, fix, done, close, children }: Props) {
-  const [force, setForce] = useState(false)
+  const [overrides, setOverrides] = useState<Overrides>({})
   const [reason, setReason] = useState<string>()
   const [rate, setRate] = useState<number>()
   const [tolerance, setTolerance] = useState<number>()
   const { mayChange } = useDeployment()
   const drafted = fix ? [] : draftsAmong(target)
-  const [draft] = useState(() =>
-    target.selection.ids?.length === 1 && drafted[0] ? drafts.get(drafted[0])?.() : undefined,
-  )
-  const [sendsDraft, setSendsDraft] = useState(draft !== undefined)
-  const chosenFix = sendsDraft ? { body: draft } : fix
+  const [draft] = useState(() => {
+    const found = target.selection.ids?.length === 1 ? drafts.get(drafted[0] ?? '') : undefined
+    return found && { body: found.body(), ifReplays: found.replays }
+  })
+  const [sendsDraft, setSendsDraft] = useState(!!draft)
+  const chosenFix = sendsDraft ? draft : fix
   const request =
-    chosenFix === 'unfinished' ? undefined : { ...target.selection, ...chosenFix, force: force || undefined }
+    chosenFix === 'unfinished'
+      ? undefined
+      : { ...target.selection, ifReplays: target.replays, ...chosenFix, ...overrides }
   const dryRun = useDryRun(request)
   const run = useAsRun({ ...request, reason, rate, tolerance })
 
-  const pages = dryRun.value ?? []
-  const sendsAny =
-    pages.at(-1)?.next || pages.some(({ letters }) => letters.some(({ outcome }) => OUTCOMES[outcome].sent))
-  const offersForce = force || pages.some(({ counts }) => counts['needs-force'] > 0)
+  const findings = dryRun.value?.flatMap(({ letters }) => letters) ?? []
+  const sendsAny = dryRun.value?.at(-1)?.next || findings.some(({ outcome }) => OUTCOMES[outcome].sent)
   async function send() {
     const started = await operate({ action: 'replay', ...run })
     if (run.body !== undefined && started.left === 0) drafts.delete(run.ids?.[0] ?? '')
@@ -60,7 +62,7 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
       note={mayChange && target.count > 1 && 'Sends a few first. Stops if failures pass the tolerance.'}
     >
       {children?.(dryRun.value?.flatMap(({ previews }) => previews))}
-      {draft !== undefined ? (
+      {draft ? (
         <label>
           <input type="checkbox" checked={sendsDraft} onChange={() => setSendsDraft(!sendsDraft)} /> Use my unsent fix
         </label>
@@ -68,12 +70,12 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
         drafted.map((id) => <UnsentFix key={id} id={id} />)
       )}
       {request && <DryRunReport dryRun={dryRun} />}
-      {offersForce && (
-        <label>
-          <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> Force: send these too, though
-          their work may be done twice
-        </label>
-      )}
+      <OverrideFields
+        findings={findings}
+        single={target.selection.ids?.length === 1}
+        value={overrides}
+        change={setOverrides}
+      />
       {mayChange && (
         <div class="row">
           <Reason required={false} change={setReason} />

@@ -1,12 +1,14 @@
 import { useMemo } from 'preact/hooks'
-import type { ChangeRequest, Run } from '../../../dead-letters/protocol.ts'
+import type { ReplayRequest, Run, Time } from '../../../dead-letters/protocol.ts'
 import { plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */
 export interface Target {
-  selection: Pick<ChangeRequest, 'ids' | 'where' | 'asOf'>
+  selection: Pick<ReplayRequest, 'ids' | 'where' | 'asOf' | 'restOf'>
   count: number
   exact: boolean
+  /** Of a single letter, as it was shown. A replay is refused if someone has replayed it since. */
+  replays?: number
 }
 
 export interface ChangeProps {
@@ -15,7 +17,13 @@ export interface ChangeProps {
   close(): void
 }
 
-export const theseLetters = (ids: string[]): Target => ({ selection: { ids }, count: ids.length, exact: true })
+export const theseLetters = (ids: string[], asOf?: Time): Target => ({
+  selection: { ids, asOf },
+  count: ids.length,
+  exact: true,
+})
+
+export const thisLetter = (id: string, replays: number): Target => ({ ...theseLetters([id]), replays })
 
 export const amountOf = ({ count, exact }: Target) => `${exact ? '' : 'at least '}${plural(count, 'letter')}`
 

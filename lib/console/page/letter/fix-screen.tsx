@@ -5,7 +5,7 @@ import { drafts } from '../changes/drafts.ts'
 import { useDryRun } from '../changes/dry-run.tsx'
 import { explanationOf, OUTCOMES } from '../changes/findings.tsx'
 import { ReplayDialog } from '../changes/replay-dialog.tsx'
-import { theseLetters } from '../changes/target.ts'
+import { thisLetter } from '../changes/target.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { go, letterLink, runLink } from '../ui/router.ts'
 import { Freshness, Notice, Ready } from '../ui/states.tsx'
@@ -15,41 +15,52 @@ import { LetterHeading } from './heading.tsx'
 import { useLetter } from './use-letter.ts'
 
 export function FixScreen({ id }: { id: string }) {
-  const letter = useLetter(id)
-  // The editor begins anew from this whenever what it shows is changed from outside.
-  const [start, setStart] = useState<Start>(() => ({ body: drafts.get(id)?.(), whole: false, round: 0 }))
-  function restart(body: string, whole: boolean) {
-    if (body === (letter.value?.editedBody ?? letter.value?.body)) drafts.delete(id)
-    else drafts.set(id, () => body)
-    setStart({ body: drafts.get(id)?.(), whole, round: start.round + 1 })
-  }
   return (
-    <Ready loaded={letter}>
-      {(letter) => (
-        <WithEditors>{(editors) => <Fix key={start.round} {...{ letter, editors, start, restart }} />}</WithEditors>
-      )}
+    <Ready loaded={useLetter(id)}>
+      {(letter) => <WithEditors>{(editors) => <Restartable letter={letter} editors={editors} />}</WithEditors>}
     </Ready>
   )
 }
 
+/** What the editor begins with. It begins anew whenever what it shows is changed from outside. */
 interface Start {
-  body: string | undefined
+  body: string
+  /** Whether the envelope is shown too. */
   whole: boolean
-  round: number
+  /** The letter's `replays` that the edit is based on. */
+  replays: number
 }
 
 interface Props {
   letter: LetterDetail
   editors: Editors
   start: Start
-  restart(body: string, whole: boolean): void
+  restart(changes: Partial<Start>): void
+}
+
+const currentBodyOf = (letter: LetterDetail) => letter.editedBody ?? letter.body
+
+function Restartable({ letter, editors }: Pick<Props, 'letter' | 'editors'>) {
+  const [{ round, ...start }, setStart] = useState(() => {
+    const draft = drafts.get(letter.id)
+    return { body: draft?.body() ?? currentBodyOf(letter), whole: false, replays: (draft ?? letter).replays, round: 0 }
+  })
+  function restart(changes: Partial<Start>) {
+    const next = { ...start, ...changes, round: round + 1 }
+    if (next.body === currentBodyOf(letter)) drafts.delete(letter.id)
+    else drafts.set(letter.id, { body: () => next.body, replays: next.replays })
+    setStart(next)
+  }
+  return <Fix key={round} {...{ letter, editors, start, restart }} />
 }
 
 function Fix({ letter, editors, start, restart }: Props) {
   const { id } = letter
   const { mayChange } = useDeployment()
-  const current = letter.editedBody ?? letter.body
-  const { original, view, hasPayload } = useMemo(() => editors.sidesOf(letter, start.body ?? current, start.whole), [])
+  const current = currentBodyOf(letter)
+  const { replays } = start
+  const changed = letter.replays !== replays
+  const { original, view, hasPayload } = useMemo(() => editors.sidesOf(letter, start.body, start.whole), [])
   const [text, setText] = useState(view.text)
   const [confirming, setConfirming] = useState(false)
   const debounced = useDebounced(text)
@@ -61,8 +72,8 @@ function Fix({ letter, editors, start, restart }: Props) {
   const finding = typing ? undefined : dryRun.value?.[0]?.letters[0]
   function edit(text: string) {
     setText(text)
-    drafts.set(id, () => view.restore(text))
-    if (text === view.text && start.body === undefined) drafts.delete(id)
+    drafts.set(id, { body: () => view.restore(text), replays })
+    if (text === view.text && start.body === current) drafts.delete(id)
   }
 
   return (
@@ -72,11 +83,17 @@ function Fix({ letter, editors, start, restart }: Props) {
           Back to the letter
         </a>
         {mayChange && (
-          <button type="button" class="primary" onClick={() => setConfirming(true)}>
+          <button type="button" class="primary" disabled={changed} onClick={() => setConfirming(true)}>
             Replay…
           </button>
         )}
       </LetterHeading>
+      {changed && (
+        <Changed
+          letter={letter}
+          goOn={(mine) => restart({ body: mine ? view.restore(text) : current, replays: letter.replays })}
+        />
+      )}
       <section class="card fix" aria-label="Editor">
         <header class="row">
           <h2 class="grows">Original</h2>
@@ -87,14 +104,14 @@ function Fix({ letter, editors, start, restart }: Props) {
                 off="Payload"
                 on="With envelope"
                 value={start.whole}
-                change={(whole) => restart(view.restore(text), whole)}
+                change={(whole) => restart({ body: view.restore(text), whole })}
               />
             )}
             <button
               type="button"
               class="quiet"
               disabled={text === original.text}
-              onClick={() => restart(letter.body, start.whole)}
+              onClick={() => restart({ body: letter.body })}
             >
               Reset to the original
             </button>
@@ -105,13 +122,32 @@ function Fix({ letter, editors, start, restart }: Props) {
       {(dryRun.error || dryRun.late) && !typing ? <Freshness loaded={dryRun} /> : <Check finding={finding} />}
       {confirming && (
         <ReplayDialog
-          target={theseLetters([id])}
+          target={thisLetter(id, replays)}
           fix={typing ? 'unfinished' : (fix ?? {})}
           close={() => setConfirming(false)}
           done={(run) => go(run.taken > 0 ? letterLink(id) : runLink(run.runId))}
         />
       )}
     </>
+  )
+}
+
+function Changed({ letter, goOn }: { letter: LetterDetail; goOn(mine: boolean): void }) {
+  const { by = 'Someone', fix } = letter.history.findLast(({ event }) => event === 'replayed') ?? {}
+  const choices = (
+    <>
+      <button type="button" onClick={() => goOn(false)}>
+        Start from theirs
+      </button>
+      <button type="button" onClick={() => goOn(true)}>
+        Keep mine
+      </button>
+    </>
+  )
+  return (
+    <Notice tone="warn" action={choices}>
+      <strong>This letter has changed.</strong> {by} replayed it{fix && ' with a fix'} after you began.
+    </Notice>
   )
 }
 

@@ -3,7 +3,7 @@ import type { LetterDetail, Run } from '../../../dead-letters/protocol.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { drafts } from '../changes/drafts.ts'
-import { theseLetters } from '../changes/target.ts'
+import { thisLetter } from '../changes/target.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
@@ -19,8 +19,8 @@ import { useLetter } from './use-letter.ts'
 
 export function LetterScreen({ id }: { id: string }) {
   const letter = useLetter(id)
-  // If the letter was not taken, its run says why.
-  const done = (run: Run) => run.taken === 0 && go(runLink(run.runId))
+  // If the letter was not taken, or may run in spite of its discard, the run's screen says so.
+  const done = (run: Run) => (run.taken === 0 || run.mayStillRun) && go(runLink(run.runId))
   return <Ready loaded={letter}>{(letter) => <Letter letter={letter} done={done} />}</Ready>
 }
 
@@ -35,7 +35,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
             {mayChange ? 'Fix' : 'Try a fix'}
           </a>
         )}
-        <ChangeButtons target={theseLetters([id])} status={status} done={done} />
+        <ChangeButtons target={thisLetter(id, letter.replays)} status={status} done={done} />
       </LetterHeading>
       <StatusNotice letter={letter} />
       <DraftNotice id={id} />

@@ -1,14 +1,12 @@
-import { useEffect, useRef } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { moment } from '../ui/format.ts'
 import { go, linkTo, type Query } from '../ui/router.ts'
+import { boundsIn, TimeRange } from './time-range.tsx'
 
 type Choices = [value: string, label: string][]
 
 const named = (values: readonly string[]): Choices => values.map((value) => [value, value])
-
-const shown = (value = '') => (/^\d{4}-.*T.*Z$/.test(value) && Date.parse(value) ? moment(value) : value)
 
 const STATUSES = Object.entries({
   '': 'Open',
@@ -24,6 +22,7 @@ const AGES = Object.entries({
   '6h': 'Last 6 hours',
   '1d': 'Last 24 hours',
   '7d': 'Last 7 days',
+  between: 'From and to…',
 })
 const ORDERS = Object.entries({ '': 'Newest first', oldest: 'Oldest first' })
 
@@ -36,10 +35,17 @@ export function Filters({ query }: { query: Query }) {
     consumer: { label: 'Consumer', choices: [['', 'Any consumer'], ...named(consumers)] },
     class: { label: 'Class', choices: [['', 'Any class'], ...named(FAILURE_CLASSES)] },
     status: { label: 'Status', choices: STATUSES },
-    since: { label: 'First died', choices: AGES },
     order: { label: 'Order', choices: ORDERS },
   }
-  const others = Object.entries(query).filter(([name]) => name !== 'text' && !Object.hasOwn(menus, name))
+  const bounds = boundsIn(query)
+  const [asksRange, setAsksRange] = useState(false)
+  const showsRange = asksRange || !!bounds
+  function chooseAge(age: string) {
+    setAsksRange(age === 'between')
+    if (age !== 'between') change({ since: age, until: '', diedSince: '', diedUntil: '' })
+  }
+  const withControls: string[] = ['text', 'since', ...Object.keys(menus), ...(bounds ?? [])]
+  const others = Object.entries(query).filter(([name]) => !withControls.includes(name))
   return (
     <search class="filters row">
       <SearchBox text={query.text ?? ''} search={(text) => change({ text })} />
@@ -52,7 +58,7 @@ export function Filters({ query }: { query: Query }) {
           onClick={() => change({ [name]: undefined })}
         >
           <span>
-            {name}: {name === 'group' && group ? group.error : shown(value)}
+            {name}: {name === 'group' && group ? group.error : value}
           </span>
           ×
         </button>
@@ -60,6 +66,8 @@ export function Filters({ query }: { query: Query }) {
       {Object.entries(menus).map(([name, menu]) => (
         <Menu key={name} {...menu} value={query[name] ?? ''} choose={(value) => change({ [name]: value })} />
       ))}
+      <Menu label="Time" choices={AGES} value={showsRange ? 'between' : (query.since ?? '')} choose={chooseAge} />
+      {showsRange && <TimeRange query={query} change={change} />}
     </search>
   )
 }
@@ -67,7 +75,7 @@ export function Filters({ query }: { query: Query }) {
 function Menu(props: { label: string; choices: Choices; value: string; choose(value: string): void }) {
   const { label, choices, value, choose } = props
   // The address may hold a value that the menu does not offer.
-  const all: Choices = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, shown(value)]]
+  const all: Choices = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]]
   return (
     <select aria-label={label} value={value} onChange={(event) => choose(event.currentTarget.value)}>
       {all.map(([value, label]) => (

@@ -2,7 +2,7 @@ import type { LetterSummary } from '../../../dead-letters/protocol.ts'
 import { ClassLabel, StatusBadge, Version, When } from '../ui/labels.tsx'
 import { letterLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'
-import type { Picked } from './selection-bar.tsx'
+import type { Selected } from './use-listing.ts'
 
 const nameOf = ({ subject, id }: LetterSummary) => subject || id
 
@@ -46,23 +46,25 @@ interface Props {
   mixed: boolean
   letters: LetterSummary[]
   /** Absent if nothing can be done with these letters. */
-  picked: Picked | undefined
-  pick(picked: Picked): void
+  selected: Selected | undefined
+  select(selected: Selected): void
 }
 
-export function LetterTable({ letters, mixed, picked, pick }: Props) {
+export function LetterTable({ letters, mixed, selected, select }: Props) {
   const onPage = letters.map(({ id }) => id)
-  const ids = new Set(Array.isArray(picked) ? picked : onPage)
+  const { all = false, ids = [] } = selected ?? {}
+  const listed = new Set(ids)
+  const isSelected = (id: string) => listed.has(id) !== all
   function checkbox(label: string, some: string[]) {
-    const checked = some.every((id) => ids.has(id))
-    const others = () => [...ids].filter((id) => !some.includes(id))
+    const checked = some.every(isSelected)
+    const others = () => ids.filter((id) => !some.includes(id))
     return (
       <input
         type="checkbox"
         aria-label={label}
         checked={checked}
-        indeterminate={!checked && some.some((id) => ids.has(id))}
-        onChange={() => pick(checked ? others() : [...others(), ...some])}
+        indeterminate={!checked && some.some(isSelected)}
+        onChange={() => select({ all, ids: checked === all ? [...others(), ...some] : others() })}
       />
     )
   }
@@ -74,7 +76,7 @@ export function LetterTable({ letters, mixed, picked, pick }: Props) {
     <Table
       rows={letters}
       keyOf={({ id }) => id}
-      columns={[...(picked ? [picker] : []), ...COLUMNS, ...(mixed ? [STATUS] : [])]}
+      columns={[...(selected ? [picker] : []), ...COLUMNS, ...(mixed ? [STATUS] : [])]}
     />
   )
 }

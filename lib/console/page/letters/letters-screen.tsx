@@ -1,19 +1,16 @@
-import { useState } from 'preact/hooks'
-import type { Intake, ListAnswer, ListRequest, Where } from '../../../dead-letters/protocol.ts'
+import type { Where } from '../../../dead-letters/protocol.ts'
 import { useChanges } from '../changes/change-buttons.tsx'
-import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { useLoaded } from '../data/use-loaded.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 import type { Query } from '../ui/router.ts'
-import { Empty, Ready } from '../ui/states.tsx'
+import { Empty, Loading, Ready } from '../ui/states.tsx'
 import { Filters } from './filters.tsx'
 import { LetterTable } from './letter-table.tsx'
+import { NoMatch } from './no-match.tsx'
 import { Pager } from './pager.tsx'
-import { type Picked, SelectionBar } from './selection-bar.tsx'
-
-const PAGE_SIZE = 50
+import { SelectionBar } from './selection-bar.tsx'
+import { useListing } from './use-listing.ts'
 
 export function LettersScreen({ query }: { query: Query }) {
   const { next, order, ...filters } = query
@@ -35,7 +32,7 @@ function Heading({ groupId }: { groupId: string | undefined }) {
       <div>
         <h1>{group.error}</h1>
         <p>
-          <ClassLabel name={group.class} /> in <b>{group.consumer}</b>, first seen <When at={group.firstSeen} />{' '}
+          <ClassLabel name={group.class} /> in <b>{group.consumer}</b>, since <When at={group.firstSeen} />{' '}
           <Version version={group.versions[0]?.version} />, last seen <When at={group.lastSeen} as="age" />
         </p>
       </div>
@@ -43,66 +40,39 @@ function Heading({ groupId }: { groupId: string | undefined }) {
   )
 }
 
-const whileCollecting = { refresh: ({ intake }: { intake: Intake }) => (intake.left > 0 ? 'backoff' : undefined) }
-
 function Results({ filters, query }: { filters: Query; query: Query }) {
   // Every filter goes to the replay function, which refuses a misspelt one. To drop it would widen the selection.
   const where: Where = { status: 'open', ...filters }
-  const order = query.order === 'oldest' ? 'oldest' : 'newest'
-  const page = useLoaded(
-    ['letters', query],
-    (signal) => findPage({ where, order, next: query.next }, signal),
-    whileCollecting,
-  )
-  const matching = useLoaded(['count', where], (signal) => operate({ action: 'count', where }, signal), whileCollecting)
-  const [picked, setPicked] = useState<Picked>([])
+  const listing = useListing(where, query.order === 'oldest' ? 'oldest' : 'newest', query.next)
+  const { page, selected, select } = listing
   const selectable = useChanges(where.status ?? '').length > 0
+  const letters = page.value?.flatMap(({ letters }) => letters) ?? []
+  const last = page.value?.at(-1)
+
+  function rows() {
+    if (letters.length > 0) {
+      const mixed = where.status === 'any'
+      return <LetterTable {...{ letters, mixed, select }} selected={selectable ? selected : undefined} />
+    }
+    if (page.loadingMore) return <Loading what="Searching…" />
+    if (query.next) return <Empty title="No more letters" />
+    return <NoMatch where={where} filters={filters} listing={listing} />
+  }
 
   return (
     <>
-      {page.value && <IntakeNotice intake={page.value.intake} />}
+      {last && <IntakeNotice intake={last.intake} />}
       <section class="card" aria-label="Letters">
-        <SelectionBar
-          where={where}
-          matching={matching}
-          sample={page.value?.letters[0]}
-          picked={selectable ? picked : undefined}
-          pick={setPicked}
-          refresh={() => {
-            if (!Array.isArray(picked)) setPicked([])
-            page.reload()
-            matching.reload()
-          }}
-        />
+        <SelectionBar {...{ where, query, listing, selectable }} />
         <Ready loaded={page} what="Searching…">
-          {({ letters, next }) => (
+          {() => (
             <>
-              {letters.length > 0 ? (
-                <LetterTable
-                  letters={letters}
-                  mixed={where.status === 'any'}
-                  picked={selectable ? picked : undefined}
-                  pick={setPicked}
-                />
-              ) : (
-                <Empty title={query.next ? 'No more letters' : 'No letters match'}>
-                  <a href="/letters?status=any">Show letters of every kind and status</a>
-                </Empty>
-              )}
-              <Pager query={query} next={next} />
+              {rows()}
+              {!page.loadingMore && <Pager query={query} next={last?.next} />}
             </>
           )}
         </Ready>
       </section>
     </>
   )
-}
-
-/** A search can run out of time with nothing found yet. An empty page would read as "nothing matches", so go on. */
-async function findPage(request: ListRequest, signal: AbortSignal): Promise<ListAnswer> {
-  let page = await operate({ action: 'list', ...request, limit: PAGE_SIZE })
-  while (page.letters.length === 0 && page.next && !signal.aborted) {
-    page = await operate({ action: 'list', ...request, limit: PAGE_SIZE, next: page.next })
-  }
-  return page
 }

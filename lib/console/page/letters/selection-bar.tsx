@@ -1,57 +1,98 @@
-import type { CountAnswer, LetterSummary, Where } from '../../../dead-letters/protocol.ts'
+import type { Run, Where } from '../../../dead-letters/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { amountOf, type Target, theseLetters } from '../changes/target.ts'
-import type { Loaded } from '../data/use-loaded.ts'
-import { count } from '../ui/format.ts'
-import { go, runLink } from '../ui/router.ts'
+import { count, plural } from '../ui/format.ts'
+import { isComplete } from '../ui/intake.tsx'
+import { go, linkTo, type Query, runLink } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
-
-/** Some ids, or all that matched when they were selected. */
-export type Picked = string[] | Target
+import { type Listing, NOTHING } from './use-listing.ts'
 
 interface Props {
   where: Where
-  matching: Loaded<CountAnswer>
-  /** Suggests the field that a patch should start with. */
-  sample: LetterSummary | undefined
-  picked: Picked | undefined
-  pick(picked: Picked): void
-  refresh(): void
+  query: Query
+  listing: Listing
+  selectable: boolean
 }
 
-export function SelectionBar({ where, matching, sample, picked, pick, refresh }: Props) {
+export function SelectionBar({ where, query, listing, selectable }: Props) {
+  const { page, counted, selected, select } = listing
   const [patch, edit] = useKept<string>(`patch ${JSON.stringify(where)}`)
-  const counted = matching.value
-  // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.
-  const all: Target | undefined = counted && {
-    count: counted.count,
-    exact: counted.exact,
-    selection: { where, asOf: counted.asOf },
+  const letters = page.value?.flatMap(({ letters }) => letters) ?? []
+  const all = allOf(where, query, listing)
+  const target = selected.all
+    ? all && without(all, selected.ids)
+    : selected.ids.length > 0
+      ? theseLetters(selected.ids, page.value?.[0]?.asOf)
+      : undefined
+  const failed = page.error ?? counted.error
+  const total = all ? amountOf(all) : failed ? 'Not counted' : 'Counting…'
+  const newer = (counted.current && counted.value?.newer) || 0
+
+  function renew() {
+    if (query.next) go(linkTo('/letters', { ...query, next: undefined }))
+    listing.renew()
   }
-  const pickedAll = !!picked && !Array.isArray(picked)
-  const target = Array.isArray(picked) ? (picked.length > 0 ? theseLetters(picked) : undefined) : picked
-  const total = all ? amountOf(all) : matching.error ? 'Not counted' : 'Counting…'
+  function done(run: Run) {
+    select(NOTHING)
+    if (run.left === 0) edit(undefined)
+    go(runLink(run.runId))
+  }
   return (
     <header class="selection row">
       <b role="status">{target ? `${amountOf(target)} selected` : total}</b>
-      <button type="button" class="quiet" title={matching.error?.message} onClick={refresh}>
-        Refresh
+      <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
+        {newer > 0 ? `Show ${plural(newer, 'new letter')}` : 'Refresh'}
       </button>
-      {picked && !!all?.count && (
-        <button type="button" class="quiet" onClick={() => pick(pickedAll ? [] : all)}>
-          {pickedAll ? 'Clear selection' : `Select all ${all.exact ? `${count(all.count)} ` : ''}that match`}
+      {selectable && !!all?.count && target?.count !== all.count && (
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => select(all.selection.ids ? { all: false, ids: all.selection.ids } : { all: true, ids: [] })}
+        >
+          Select all {all.exact && `${count(all.count)} `}that match
         </button>
       )}
-      {picked && all?.count !== 0 && (
+      {(selected.all || target) && (
+        <button type="button" class="quiet" onClick={() => select(NOTHING)}>
+          Clear selection
+        </button>
+      )}
+      {selectable && (letters.length > 0 || target) && (
         <div class="row push">
           <ChangeButtons
-            target={target}
+            target={target?.count ? target : undefined}
             status={where.status ?? ''}
-            patching={{ sample, patch, edit }}
-            done={(run) => go(runLink(run.runId))}
+            patching={{ sample: letters.find(({ id }) => selected.ids.includes(id) !== selected.all), patch, edit }}
+            done={done}
           />
         </div>
       )}
     </header>
   )
+}
+
+/** All that match, if that is known now. */
+function allOf(where: Where, query: Query, { page, counted }: Listing): Target | undefined {
+  const last = page.current ? page.value?.at(-1) : undefined
+  if (!last) return undefined
+  if (!query.next && !last.next) {
+    const ids = page.value?.flatMap(({ letters }) => letters.map(({ id }) => id)) ?? []
+    if (ids.length === 0 && !page.certain) return undefined
+    return { ...theseLetters(ids, last.asOf), exact: isComplete(last.intake) }
+  }
+  if (!counted.current || !counted.value) return undefined
+  // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.
+  const { count, exact, asOf } = counted.value
+  return { count, exact, selection: { where, asOf } }
+}
+
+function without(all: Target, except: string[]): Target {
+  const { ids, where, asOf } = all.selection
+  if (ids)
+    return theseLetters(
+      ids.filter((id) => !except.includes(id)),
+      asOf,
+    )
+  if (except.length === 0) return all
+  return { ...all, count: all.count - except.length, selection: { where: { ...where, except }, asOf } }
 }

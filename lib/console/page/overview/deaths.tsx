@@ -1,4 +1,4 @@
-import type { Group, Time } from '../../../dead-letters/protocol.ts'
+import type { Group } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
@@ -9,18 +9,10 @@ import { Plot } from './plot.tsx'
 
 const RANGES = { '3 hours': 3, '24 hours': 24, '7 days': 168, '30 days': 720 }
 
-export function Deaths({
-  hours,
-  latestDeath,
-  marked,
-}: {
-  hours: number
-  latestDeath?: Time
-  marked: Group | undefined
-}) {
+export function Deaths({ hours, groups }: { hours: number; groups: Group[] }) {
   const deaths = useLoaded(['deaths', hours], (signal) => operate({ action: 'deaths', hours }, signal))
   // Keeps the plot in step with the headline.
-  useOnChange(latestDeath, deaths.reload)
+  useOnChange(groups.map(({ lastSeen }) => lastSeen).join(), deaths.reload)
   const ranges = Object.entries(RANGES).map(([label, range]) => (
     <button
       key={label}
@@ -35,7 +27,9 @@ export function Deaths({
   return (
     <Card title="Deaths" aside={ranges}>
       <div class="deaths padded">
-        <Ready loaded={deaths}>{(deaths) => <Plot deaths={deaths} marked={marked} />}</Ready>
+        <Ready loaded={deaths}>
+          {(answer) => <Plot deaths={answer} marked={groups[0]} certain={deaths.certain} />}
+        </Ready>
       </div>
     </Card>
   )

@@ -37,7 +37,7 @@ const columns = (most: number): Column<Group>[] => [
       </>
     ),
   },
-  { head: 'First seen', cell: (group) => <When at={group.firstSeen} /> },
+  { head: 'Since', cell: (group) => <When at={group.firstSeen} /> },
   { head: 'Last seen', cell: (group) => <When at={group.lastSeen} as="age" /> },
   { head: 'Versions', cell: (group) => <Versions versions={group.versions.map(({ version }) => version)} /> },
 ]
@@ -56,7 +56,7 @@ function Versions({ versions }: { versions: string[] }) {
   )
 }
 
-export function Groups({ status }: { status: StatusAnswer }) {
+export function Groups({ status, allClear }: { status: StatusAnswer; allClear: boolean }) {
   const [wanted, setWanted] = useState(1)
   // The status has the first page. Once more are wanted, every refresh reads them all, so that none falls between two.
   const pages = usePages(['groups'], (next, signal) => operate({ action: 'groups', next }, signal), {
@@ -67,12 +67,12 @@ export function Groups({ status }: { status: StatusAnswer }) {
   const groups = [...new Map(listed.map((group) => [group.id, group])).values()]
   const next = pages.value ? pages.value.at(-1)?.next : status.moreGroups
   return (
-    <Card title="Failure groups" aside={groups.length > 0 && <span class="muted">Latest death first</span>}>
+    <Card title="Failure groups" aside={groups.length > 0 && <span class="muted">Largest first</span>}>
       <Freshness loaded={pages} />
       {groups.length > 0 ? (
         <Table rows={groups} keyOf={({ id }) => id} columns={columns(Math.max(...groups.map(({ count }) => count)))} />
       ) : (
-        <Empty title="Nothing needs you">
+        <Empty title={allClear ? 'Nothing needs you' : 'No letters collected'}>
           Letters that die appear here, grouped by cause. <a href="/letters?status=any">See earlier letters</a>
         </Empty>
       )}

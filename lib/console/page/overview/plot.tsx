@@ -4,6 +4,7 @@ import { formatDuration } from '../../../duration.ts'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../../settings.ts'
 import { clock, count, day, moment, plural, shortVersion, sum } from '../ui/format.ts'
+import { isComplete } from '../ui/intake.tsx'
 import { ClassLabel } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
 
@@ -33,7 +34,9 @@ function ticksOf(start: number, span: number): { ticks: Time[]; daily: boolean }
 }
 
 /** Stacked bars. The legend gives the figures: of the whole range, or of the bar under the pointer. */
-export function Plot({ deaths: { buckets, stepSeconds }, marked }: { deaths: DeathsAnswer; marked?: Group }) {
+export function Plot({ deaths, marked, certain }: { deaths: DeathsAnswer; marked?: Group; certain: boolean }) {
+  const { buckets, stepSeconds } = deaths
+  const isKnown = certain && isComplete(deaths.intake) && !deaths.countsBehind
   const [pointedAt, setPointedAt] = useState<string>()
   const pointed = buckets.find(({ at }) => at === pointedAt)
   const step = stepSeconds * SECOND
@@ -44,8 +47,8 @@ export function Plot({ deaths: { buckets, stepSeconds }, marked }: { deaths: Dea
   const deathsOf = (name: FailureClass, among = buckets) => sum(among.map(({ deaths }) => deaths[name] ?? 0))
   const classes = FAILURE_CLASSES.filter((name) => deathsOf(name) > 0)
   const { ticks, daily } = ticksOf(start, span)
-  const lettersOf = (since: Time) =>
-    linkTo('/letters', { status: 'any', since, until: new Date(Date.parse(since) + step).toISOString() })
+  const lettersOf = (at: Time) =>
+    linkTo('/letters', { status: 'any', diedSince: at, diedUntil: new Date(Date.parse(at) + step).toISOString() })
   const onset = marked?.versions[0]
 
   return (
@@ -90,7 +93,9 @@ export function Plot({ deaths: { buckets, stepSeconds }, marked }: { deaths: Dea
             <ClassLabel name={name} /> <b>{count(deathsOf(name, pointed && [pointed]))}</b>
           </li>
         ))}
-        {classes.length === 0 && <li class="muted">Nothing died in this time.</li>}
+        {classes.length === 0 && (
+          <li class="muted">{isKnown ? 'Nothing died in this time.' : 'No deaths counted so far.'}</li>
+        )}
         <li class="push muted">{pointed ? `From ${moment(pointed.at)}` : `${formatDuration(step)} a bar`}</li>
       </ul>
     </>

@@ -1,28 +1,38 @@
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { Run, RunOutcome } from '../../../dead-letters/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { type Figure, Figures } from '../ui/figures.tsx'
 import { count, plural } from '../ui/format.ts'
+import { linkTo } from '../ui/router.ts'
+import type { Tone } from '../ui/states.tsx'
 import { VERBS } from './state-badge.tsx'
 
-function figuresOf({ action, receipt, taken, left }: Run): Figure[] {
-  const leftAlone: Figure = { label: 'left as they were', amount: left, tone: 'warn' }
-  if (action !== 'replay') return [{ label: VERBS[action].taken, amount: taken, tone: 'good' }, leftAlone]
+function figuresOf({ runId, action, state, receipt, taken, left, total = taken + left }: Run): Figure[] {
+  const figure = (label: string, amount: number, tone: Tone, outcome: RunOutcome): Figure => {
+    return { label, amount, tone, link: linkTo('/letters', { run: runId, outcome, status: 'any' }) }
+  }
+  // Once the run has ended, the letters that it never came to have been left too.
+  const notTaken = figure(`not ${VERBS[action].taken}`, state === 'running' ? left : total - taken, 'warn', 'notTaken')
+  if (state === 'running') notTaken.link = undefined
+  if (action !== 'replay') return [figure(VERBS[action].taken, taken, 'good', 'taken'), notTaken]
   return [
-    { label: 'resolved', amount: receipt.resolved, tone: 'good' },
-    { label: 'skipped', amount: receipt.skipped, tone: 'plain' },
-    { label: 'dead again', amount: receipt.deadAgain, tone: 'bad' },
-    { label: 'still waiting', amount: receipt.waiting, tone: 'busy' },
-    leftAlone,
+    figure('resolved', receipt.resolved, 'good', 'resolved'),
+    figure('skipped', receipt.skipped, 'plain', 'skipped'),
+    figure('dead again', receipt.deadAgain, 'bad', 'deadAgain'),
+    ...(receipt.lost ? [figure('never arrived', receipt.lost, 'bad', 'lost')] : []),
+    figure('still waiting', receipt.waiting, 'busy', 'waiting'),
+    notTaken,
   ]
 }
 
 export function Progress({ run }: { run: Run }) {
   const { state, action, taken, left, total } = run
   const figures = figuresOf(run)
-  const untouched = (total ?? 0) - taken - left
   const summary = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${VERBS[action].taken}`
   return (
-    <Card title={state === 'running' ? 'Progress' : 'Receipt'} aside={<b>{summary}</b>}>
+    <Card
+      title={state === 'running' ? 'Progress' : 'Receipt'}
+      aside={<a href={linkTo('/letters', { run: run.runId, outcome: 'taken', status: 'any' })}>{summary}</a>}
+    >
       <div class="padded stack">
         <div
           class="progress"
@@ -39,9 +49,10 @@ export function Progress({ run }: { run: Run }) {
         </div>
         <Figures figures={figures} />
         {state === 'running' && <p class="muted">The run goes on if you close this page.</p>}
-        {untouched > 0 && state !== 'running' && (
-          <p class="muted">
-            It did not come to the other {plural(untouched, 'letter')}. <a href="/letters">See what is open</a>
+        {!!run.leftBecause.unconfirmed && (
+          <p>
+            SQS did not confirm {plural(run.leftBecause.unconfirmed, 'send')}. Those letters are open again, but may
+            still arrive.
           </p>
         )}
       </div>

@@ -1,14 +1,17 @@
+import { useState } from 'preact/hooks'
 import type { Run } from '../../../dead-letters/protocol.ts'
 import { SECOND } from '../../../settings.ts'
 import { Findings } from '../changes/findings.tsx'
+import { ReplayDialog } from '../changes/replay-dialog.tsx'
+import type { Target } from '../changes/target.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { useAction } from '../data/use-action.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
-import { count } from '../ui/format.ts'
+import { count, plural } from '../ui/format.ts'
 import { ClassLabel, When } from '../ui/labels.tsx'
-import { letterLink } from '../ui/router.ts'
+import { go, letterLink, runLink } from '../ui/router.ts'
 import { Notice, Problem, Ready } from '../ui/states.tsx'
 import { Progress } from './progress.tsx'
 import { StateBadge, VERBS } from './state-badge.tsx'
@@ -50,6 +53,7 @@ export function RunScreen({ runId }: { runId: string }) {
                 {stop.busy ? 'Stopping…' : 'Stop'}
               </button>
             )}
+            {run.state !== 'running' && run.action === 'replay' && mayChange && <ReplayRest run={run} />}
           </div>
           <Problem error={stop.error} />
           {run.trouble && <Notice tone="warn">Held up, and trying again: {run.trouble}</Notice>}
@@ -59,6 +63,7 @@ export function RunScreen({ runId }: { runId: string }) {
               {run.stoppedBecause}
             </Notice>
           )}
+          <MayStillRun run={run} />
           <Progress run={run} />
           <Failures failures={run.failures} />
           {run.leftLetters.length > 0 && (
@@ -80,6 +85,36 @@ export function RunScreen({ runId }: { runId: string }) {
         </>
       )}
     </Ready>
+  )
+}
+
+/** Offered while some of the letters that the run did not send are still open. */
+function ReplayRest({ run: { runId } }: { run: Run }) {
+  const [target, setTarget] = useState<Target>()
+  const rest = useLoaded(['rest', runId], (signal) =>
+    operate({ action: 'count', where: { run: runId, outcome: 'notTaken', status: 'open' } }, signal),
+  )
+  const { count = 0, exact = true } = (rest.current && rest.value) || {}
+  return (
+    <>
+      {count > 0 && (
+        <button type="button" class="primary" onClick={() => setTarget({ selection: { restOf: runId }, count, exact })}>
+          Replay the rest…
+        </button>
+      )}
+      {target && (
+        <ReplayDialog target={target} done={(run) => go(runLink(run.runId))} close={() => setTarget(undefined)} />
+      )}
+    </>
+  )
+}
+
+function MayStillRun({ run: { mayStillRun } }: { run: Run }) {
+  if (!mayStillRun) return null
+  return (
+    <Notice tone="warn">
+      {plural(mayStillRun, 'letter')} had already reached the handler, and may still take effect.
+    </Notice>
   )
 }
 

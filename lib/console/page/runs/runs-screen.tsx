@@ -1,7 +1,8 @@
+import { useState } from 'preact/hooks'
 import type { Run } from '../../../dead-letters/protocol.ts'
 import { SECOND } from '../../../settings.ts'
 import { operate } from '../data/api.ts'
-import { useLoaded } from '../data/use-loaded.ts'
+import { usePages } from '../data/use-loaded.ts'
 import { count } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
 import { runLink } from '../ui/router.ts'
@@ -29,15 +30,19 @@ const COLUMNS: Column<Run>[] = [
 ]
 
 export function RunsScreen() {
-  const runs = useLoaded(['runs'], (signal) => operate({ action: 'runs' }, signal), {
-    refresh: ({ runs }) => (runs.some(({ state }) => state === 'running') ? 3 * SECOND : undefined),
+  const [wanted, setWanted] = useState(1)
+  const pages = usePages(['runs'], (next, signal) => operate({ action: 'runs', next }, signal), {
+    wantsMore: (pages) => pages.length < wanted,
+    refresh: ([first]) => (first?.runs.some(({ state }) => state === 'running') ? 3 * SECOND : undefined),
   })
+  // A run that ends between two pages is on both.
+  const runs = [...new Map(pages.value?.flatMap(({ runs }) => runs).map((run) => [run.runId, run])).values()]
   return (
     <>
-      <h1>Latest runs</h1>
+      <h1>Runs</h1>
       <section class="card" aria-label="Runs">
-        <Ready loaded={runs}>
-          {({ runs }) =>
+        <Ready loaded={pages}>
+          {() =>
             runs.length > 0 ? (
               <Table rows={runs} keyOf={({ runId }) => runId} columns={COLUMNS} />
             ) : (
@@ -45,6 +50,13 @@ export function RunsScreen() {
             )
           }
         </Ready>
+        {pages.value?.at(-1)?.next && (
+          <footer class="row">
+            <button type="button" disabled={pages.loadingMore} onClick={() => setWanted(wanted + 1)}>
+              Show older runs
+            </button>
+          </footer>
+        )}
       </section>
     </>
   )

@@ -11,6 +11,6 @@ export const VERBS: Record<Run['action'], { title: string; taken: string }> = {
 }
 
 export function StateBadge({ run: { state, left, receipt } }: { run: Run }) {
-  const unsettled = state === 'finished' && left + receipt.deadAgain + receipt.waiting > 0
+  const unsettled = state === 'finished' && left + receipt.deadAgain + receipt.waiting + (receipt.lost ?? 0) > 0
   return <Badge tone={unsettled ? 'warn' : TONES[state]}>{state}</Badge>
 }

@@ -2,6 +2,9 @@ import type { Intake } from '../../../dead-letters/protocol.ts'
 import { plural } from './format.ts'
 import { Notice } from './states.tsx'
 
+/** Whether every DLQ was read, and emptied. */
+export const isComplete = ({ left, problems }: Intake) => left === 0 && problems.length === 0
+
 /** Says so when what is on the screen is not yet the whole story. */
 export function IntakeNotice({ intake: { left, problems }, behind }: { intake: Intake; behind?: boolean }) {
   const lines = [
@@ -9,5 +12,5 @@ export function IntakeNotice({ intake: { left, problems }, behind }: { intake: I
     behind && 'Many letters changed just now. The counts are catching up.',
     ...problems,
   ].filter(Boolean)
-  return lines.length > 0 ? <Notice tone={problems.length > 0 ? 'warn' : 'busy'}>{lines.join('\n')}</Notice> : null
+  return lines.length > 0 ? <Notice tone={problems.length > 0 ? 'bad' : 'busy'}>{lines.join('\n')}</Notice> : null
 }

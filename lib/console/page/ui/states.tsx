@@ -30,7 +30,7 @@ export function Empty({ title, children }: { title: string; children?: Component
   return (
     <div class="empty">
       <h2>{title}</h2>
-      <p class="muted">{children}</p>
+      <p class="muted stack tight">{children}</p>
     </div>
   )
 }

@@ -1,0 +1,103 @@
+import { useEffect, useRef, useState } from 'preact/hooks'
+import type { CountAnswer, Intake, ListAnswer, Time, Where } from '../../../dead-letters/protocol.ts'
+import { operate } from '../data/api.ts'
+import { type Loaded, useLoaded, usePages } from '../data/use-loaded.ts'
+import { isComplete } from '../ui/intake.tsx'
+import { cameBack } from '../ui/router.ts'
+import { useKept } from '../ui/use-kept.ts'
+import { useOnChange } from '../ui/use-on-change.ts'
+
+const PAGE_SIZE = 50
+
+/** With `all`, everything that matches but these ids. Otherwise only these ids. */
+export interface Selected {
+  all: boolean
+  ids: string[]
+}
+
+export const NOTHING: Selected = { all: false, ids: [] }
+
+/** The letters that matched at one moment. Later ones are only counted, so that rows never move under the pointer. */
+interface Snapshot {
+  id: string
+  /** By the replay function's clock. Its first answer sets it. */
+  asOf?: Time
+}
+
+const newSnapshot = (): Snapshot => ({ id: crypto.randomUUID() })
+
+export interface Listing {
+  /** One screenful. A search that runs out of time with nothing found takes several answers to fill it. */
+  page: Loaded<ListAnswer[]> & { loadingMore: boolean }
+  counted: Loaded<CountAnswer>
+  selected: Selected
+  select(selected: Selected): void
+  /** Takes in the letters that have died since. */
+  renew(): void
+}
+
+const whileCollecting = (intake?: Intake) => (intake && !isComplete(intake) ? 'backoff' : undefined)
+
+/** The rows, count and selection of one filter, all as of the same moment. They outlast a look at another screen. */
+export function useListing(where: Where, order: 'newest' | 'oldest', from: string | undefined): Listing {
+  const [selected = NOTHING, select] = useKept<Selected>(`selected ${JSON.stringify(where)}`)
+  const [kept, keep] = useKept<Snapshot>(`snapshot ${JSON.stringify(where)}`)
+  const hasSelection = selected.all || selected.ids.length > 0
+  const [snapshot, setSnapshot] = useState(() => (kept && (cameBack() || hasSelection) ? kept : newSnapshot()))
+  useEffect(() => keep(snapshot), [snapshot])
+
+  const page = usePages(
+    ['letters', snapshot.id, order, from],
+    async (next = from, signal) => {
+      const { asOf } = snapshot
+      const answer = await operate({ action: 'list', where, order, next, asOf, limit: PAGE_SIZE }, signal)
+      snapshot.asOf ??= answer.asOf
+      return answer
+    },
+    {
+      keep: true,
+      wantsMore: (pages) => pages.every(({ letters }) => letters.length === 0),
+      refresh: (pages) => whileCollecting(pages.at(-1)?.intake),
+    },
+  )
+  const { asOf } = snapshot
+  const counted = useLoaded(
+    ['count', snapshot.id, asOf],
+    (signal) => operate({ action: 'count', where, asOf }, signal),
+    {
+      keep: true,
+      enabled: !!asOf,
+      refresh: ({ intake }) => whileCollecting(intake),
+    },
+  )
+  const ids = page.value?.flatMap(({ letters }) => letters.map(({ id }) => id))
+
+  // The two are polled apart. When the count moves, the rows must follow.
+  const { count, newer = 0 } = counted.value ?? {}
+  const lastCount = useRef<number>(undefined)
+  useEffect(() => {
+    if (count === undefined) return
+    const isFirst = lastCount.current === undefined && !cameBack()
+    // Nobody is reading a list that is empty or has only just appeared, so it may take in what is new.
+    const movesOn = newer > 0 && !hasSelection && (isFirst || count === 0)
+    if (movesOn) snapshot.asOf = undefined
+    if (movesOn || count !== (lastCount.current ?? count)) page.reload()
+    lastCount.current = count
+  }, [count, newer])
+
+  // A letter that has left this page, because a colleague replayed it, say, leaves the selection too.
+  const shown = useRef({ at: '', ids })
+  useOnChange(page.value, () => {
+    const at = JSON.stringify([snapshot.id, order, from])
+    const isWhole = !from && !page.value?.at(-1)?.next
+    const wasHere = (id: string) => isWhole || (shown.current.at === at && shown.current.ids?.includes(id))
+    if (ids) select({ ...selected, ids: selected.ids.filter((id) => ids.includes(id) || !wasHere(id)) })
+    shown.current = { at, ids }
+  })
+
+  function renew() {
+    if (selected.all) select(NOTHING)
+    setSnapshot(newSnapshot())
+  }
+  return { page, counted, selected, select, renew }
+}
