@@ -27,7 +27,12 @@ export default defineConfig({
     projects: [
       project('default', { include: ['test/**/*.test.ts'], exclude: Object.values(tiers) }),
       ...Object.entries(tiers).map(([name, files]) =>
-        project(name, { include: [files], testTimeout: 900_000, hookTimeout: 900_000 }),
+        project(name, {
+          include: [files],
+          testTimeout: 900_000,
+          hookTimeout: 900_000,
+          expect: { poll: { timeout: 30_000 } },
+        }),
       ),
     ],
   },

@@ -27,6 +27,7 @@ test('an operator finds the group, opens a letter, fixes it, dry-runs it, replay
   await see('north')
   await see('9007199254740993')
   expect((await page.locator('.cm-failing').allTextContents()).join('')).toBe('"cents": "1999"')
+  expect(await page.locator('pre:visible').count()).toBe(0)
   await expectAccessible()
 
   await click('link', 'Fix')
@@ -71,23 +72,88 @@ test('a body that passes through the editor unchanged is replayed byte for byte,
   expect(await shop.cloud.operate({ action: 'show', id })).toMatchObject({ edited: false })
 })
 
-test('a payload is fixed inside its SNS envelope, and the draft outlasts a look at the letter', async () => {
+test('a payload keeps its view through a syntax error, and its envelope keeps its escapes', async () => {
   const shop = await startShop()
-  const id = await shop.orders.send(notification('{"orderId":"o-1","totalCents":"5"}'))
+  const bodyWith = (total) => notification(`{"orderId":"山","totalCents":${total}}`).replace('山', '\\u5c71')
+  const id = await shop.orders.send(bodyWith('"5"'))
   const { page, click, confirm, see } = await visit(shop)
 
   await page.goto(`/letters/${id}/fix`)
-  await retype(page, '"5"', '5')
-  await click('link', 'Back to the letter')
-  await click('link', 'Fix')
-  await see('It passes the deployed schema.')
+  await retype(page, '"5"', '5,')
   await click('button', 'With envelope')
   await see('TopicArn')
+  await click('button', 'Payload')
+  await page.getByRole('textbox', { name: 'Fixed body' }).getByText('totalCents').click()
+  await page.keyboard.press('End')
+  await page.keyboard.press('Backspace')
+  await see('It passes the deployed schema.')
   await click('button', 'Replay…')
   await confirm('Replay')
 
   await see(/^resolved$/)
-  expect(shop.handled.map(({ body }) => body)).toEqual([notification('{"orderId":"o-1","totalCents":5}')])
+  expect(shop.handled.map(({ body }) => body)).toEqual([bodyWith('5')])
+})
+
+test("an unsent fix outlasts a look at the letter, and the letter's Replay offers it", async () => {
+  const shop = await startShop()
+  const id = await shop.listing.send(product('p-1', { cents: '5', currency: 'EUR' }))
+  const { page, click, confirm, see, gone } = await visit(shop)
+
+  await page.goto(`/letters/${id}/fix`)
+  await retype(page, '"5"', '5')
+  await click('link', 'Back to the letter')
+  await click('link', 'Open the fix')
+  await see('It passes the deployed schema.')
+  await click('link', 'Back to the letter')
+  await click('button', 'Replay…')
+  await page.getByLabel('Use my unsent fix').uncheck()
+  await see('1 still invalid')
+  await page.getByLabel('Use my unsent fix').check()
+  await confirm('Replay')
+
+  await see(/^resolved$/)
+  await gone('unsent fix')
+  expect(shop.handled.map(({ body }) => JSON.parse(body).price.cents)).toEqual([5])
+})
+
+test('a fix of a letter that a colleague has changed meanwhile is sent only once that is accepted', async () => {
+  const shop = await startShop()
+  const id = await shop.listing.send(product('gone-1', { cents: '5', currency: 'EUR' }))
+  const { page, click, confirm, see } = await visit(shop)
+  await page.goto(`/letters/${id}/fix`)
+  await retype(page, '"5"', '5')
+  await click('button', 'Replay…')
+  await see('1 would run')
+
+  await shop.cloud.operate({ action: 'replay', ids: [id], body: JSON.stringify(product('gone-2')), by: 'on-call' })
+  await expect.poll(async () => (await shop.cloud.operate({ action: 'show', id })).status).toBe('open')
+  shop.faults.catalogue = false
+  await confirm('Replay')
+  await see('has changed since you saw it')
+  await click('button', 'Cancel')
+  await see('on-call replayed it with a fix after you began')
+  expect(shop.handled).toEqual([])
+
+  await click('button', 'Keep mine')
+  await click('button', 'Replay…')
+  await confirm('Replay')
+  await see(/^resolved$/)
+  expect(shop.handled.map(({ body }) => JSON.parse(body))).toEqual([product('gone-1', { cents: 5, currency: 'EUR' })])
+})
+
+test('a renamed field is mended by the move that the patch starts as', async () => {
+  const shop = await startShop()
+  await times(2, (index) => shop.orders.send(notification(`{"order_id":"o-${index}","totalCents":5}`)))
+  const { click, confirm, see, expectAccessible } = await visit(shop)
+
+  await click('link', 'Letters')
+  await click('button', 'Select all 2 that match')
+  await click('button', 'Patch…')
+  await see('2 would run')
+  await see('"move"')
+  await expectAccessible()
+  await confirm('Replay')
+  await see('2 resolved')
 })
 
 test('a patch for a group is previewed, then replayed, and leaves what it does not mend', async () => {
@@ -103,12 +169,18 @@ test('a patch for a group is previewed, then replayed, and leaves what it does n
   await page.getByRole('textbox', { name: 'JSON Patch' }).fill('[{"op":"add","path":"/price/currency","value":"EUR"}]')
   await see('12 would run')
   await see('1 still invalid')
+  await page.getByRole('dialog').getByRole('link').click()
+  await see('Attempt 1')
+  await page.goBack()
+  await see('13 letters selected')
+  await click('button', 'Patch…')
+  await see('12 would run')
   await expect.poll(() => page.getByRole('textbox', { name: 'Patched body' }).innerText()).toMatch(/"eur".*"EUR"/s)
   await expectAccessible()
   await confirm('Replay')
 
   await see('12 resolved')
-  await see('1 left as they were')
+  await see('1 not sent')
   await expectAccessible()
   expect(shop.handled.map(({ body }) => JSON.parse(body).price.currency)).toEqual(Array(12).fill('EUR'))
 })

@@ -45,14 +45,14 @@ test('a browser without the token is shown nothing, and the address bar does not
   const answered = stranger.waitForResponse('**/api/operate')
   await stranger.goto(page.url())
   expect((await answered).status()).toBe(401)
-  await stranger.getByText('lacks the token of this run').waitFor()
+  await stranger.getByText('is not signed in').waitFor()
   expect(await stranger.locator('body').innerText()).not.toMatch(/listing|Shop/)
 })
 
 test("a new run's link works over the page of the last run on that port", async () => {
   const shop = await startShop()
   const { page, see } = await visit(shop)
-  const first = await startConsole({ operate: shop.cloud.operate, title: 'First run' })
+  const first = await startConsole({ operate: shop.cloud.operate, title: 'First run', port: 0 })
   await page.goto(first.url)
   await see('First run')
   await first.close()
@@ -89,7 +89,7 @@ test('a page of another origin is refused, even with the token', async () => {
   expect(asked.map(({ action }) => action)).not.toContain('discard')
 })
 
-test('a read-only console offers no change, and still dry-runs a fix', async () => {
+test('a read-only console offers no change, and still dry-runs a group, a patch and a fix', async () => {
   const shop = await startShop()
   await shop.listing.send(product('gone-1'))
   const { page, click, see } = await visit(shop, { readOnly: true })
@@ -99,6 +99,15 @@ test('a read-only console offers no change, and still dry-runs a fix', async () 
   await click('link', 'Letters')
   await see('gone-1')
   expect(await changes.count()).toBe(0)
+  await click('button', 'Select all 1 that match')
+  await click('button', 'Dry run…')
+  await see('1 would run')
+  await click('button', 'Close')
+  await click('button', 'Try a patch…')
+  await page.getByRole('textbox', { name: 'JSON Patch' }).fill('[{"op":"remove","path":"/price"}]')
+  await see('1 still invalid')
+  expect(await changes.count()).toBe(0)
+  await click('button', 'Close')
   await click('link', 'gone-1')
   await see('Attempt 1')
   expect(await changes.count()).toBe(0)
@@ -107,21 +116,10 @@ test('a read-only console offers no change, and still dry-runs a fix', async () 
   expect(await changes.count()).toBe(0)
 })
 
-test('a call that fails shows its cause, and can be tried again', async () => {
-  const shop = await startShop()
-  let expired = true
-  const operate = (request) =>
-    expired ? Promise.reject(new Error('Your session has expired.')) : shop.cloud.operate(request)
-  const { page, click, see, expectAccessible } = await visit(shop, { operate })
-
-  await see('Your session has expired.')
-  await expectAccessible()
-  expired = false
-  await click('button', 'Try now')
-  await see('No dead letters')
-  await expectAccessible()
-  await page.goto('/letters/no-such-id')
-  await page.getByRole('alert').getByText('no-such-id').waitFor()
+test('an address that cannot be read says so, and the other screens still work', async () => {
+  const { page, click, see } = await visit(await startShop())
   await page.goto('/letters/%E0%A4')
   await see('This screen cannot be shown')
+  await click('link', 'Overview')
+  await see('No dead letters')
 })

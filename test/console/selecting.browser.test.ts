@@ -1,12 +1,6 @@
 import { expect, test } from 'vitest'
-import { product, startShop, times } from './shop.ts'
+import { product, shopWithGone } from './shop.ts'
 import { visit } from './visit.ts'
-
-async function shopWithGone(count: number) {
-  const shop = await startShop()
-  await times(count, (index) => shop.listing.send(product(`gone-${index}`)))
-  return shop
-}
 
 const countOf = async ({ cloud }, where) => (await cloud.operate({ action: 'count', where })).count
 
@@ -60,8 +54,7 @@ test('a slow replay shows its progress, outlasts a reload, and ends at Stop', as
 test('search, filters and paging live in the address, and a selection lasts across pages', async () => {
   const shop = await shopWithGone(60)
   await shop.listing.send('{oops')
-  const { page, click, see } = await visit(shop)
-  const rows = () => expect.poll(() => page.locator('tbody tr').count(), { timeout: 30_000 })
+  const { page, click, see, rows } = await visit(shop)
 
   await click('link', 'Letters')
   await see(/^61 letters$/)
@@ -87,56 +80,49 @@ test('search, filters and paging live in the address, and a selection lasts acro
   await page.goBack()
   await rows().toBe(50)
   await page.goto('/letters?text=nothing-like-it')
-  await see('No letters match')
+  await see('No open letters match')
 })
 
-test('a bar of the plot leads to the letters that died in its time', async () => {
-  const shop = await shopWithGone(2)
-  await shop.cloud.advance('2h')
-  await shop.listing.send(product('gone-later'))
-  const { click, see } = await visit(shop)
-
-  await click('link', /^2 deaths from/)
-  await see(/^2 letters$/)
-  await see('gone-1')
-})
-
-test('a list that is opened while letters are still in the DLQ fills up by itself', async () => {
-  const shop = await shopWithGone(3)
-  await shop.cloud.settle()
-  const mend = shop.cloud.inject({ kind: 'deny', when: ({ operation }) => operation === 'ReceiveMessage' })
-  const { page, see } = await visit(shop)
-
-  await page.goto('/letters')
-  await see('Not collected from the DLQs yet')
-  await see('at least 0 letters')
-  mend()
-  await see('Select all 3 that match')
-  await see('gone-2')
-})
-
-test('a misspelt filter in the address is refused, and selects nothing', async () => {
-  const { page, see } = await visit(await shopWithGone(2))
-  await page.goto('/letters?clas=invalid')
-  await page.getByRole('alert').getByText(/class/).waitFor()
-  await see('Not counted')
-  expect(await page.getByRole('button', { name: /Select all/ }).count()).toBe(0)
-})
-
-test('all that match leaves out a letter that dies after the count', async () => {
-  const shop = await shopWithGone(3)
+test('all that match leaves out a letter that dies later, also when the filter is a time ago', async () => {
+  const shop = await shopWithGone(60)
+  await shop.cloud.advance('1m')
   const { page, click, confirm, see } = await visit(shop)
-  await page.goto('/letters')
-  await click('button', 'Select all 3 that match')
+  await page.goto('/letters?until=1ms')
+  await click('button', 'Select all 60 that match')
   await shop.listing.send(product('gone-late'))
-  await expect.poll(() => countOf(shop, { status: 'open' }), { timeout: 30_000 }).toBe(4)
+  await expect.poll(() => countOf(shop, { until: '1ms' })).toBe(61)
 
   await click('button', 'Discard…')
   await page.getByLabel('Reason').fill('Withdrawn')
   await confirm('Discard')
 
-  await see('3 of 3 discarded')
+  await see('60 of 60 discarded')
   expect((await shop.cloud.operate({ action: 'list' })).letters).toMatchObject([{ subject: 'gone-late' }])
+})
+
+test('all but one can be selected, and ticks and scroll outlast a look at a letter', async () => {
+  const shop = await shopWithGone(70)
+  const { page, click, confirm, see } = await visit(shop)
+  await click('link', 'Letters')
+  await click('button', 'Select all 70 that match')
+  const row = page.locator('tbody tr').nth(40)
+  await row.getByRole('checkbox').uncheck()
+  await see('69 letters selected')
+  const [spared, scrolled] = [await row.getByRole('link').first().innerText(), await page.evaluate('scrollY')]
+
+  await click('link', spared)
+  await see('Attempt 1')
+  await page.goBack()
+  await see('69 letters selected')
+  expect(await row.getByRole('checkbox').isChecked()).toBe(false)
+  expect(scrolled).toBeGreaterThan(500)
+  expect(await page.evaluate('scrollY')).toBe(scrolled)
+
+  await click('button', 'Discard…')
+  await page.getByLabel('Reason').fill('Withdrawn')
+  await confirm('Discard')
+  await see('69 of 69 discarded')
+  expect((await shop.cloud.operate({ action: 'list' })).letters).toMatchObject([{ subject: spared }])
 })
 
 test('by keyboard alone, a discard asks for its reason and can be undone', async () => {

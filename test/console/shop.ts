@@ -1,17 +1,18 @@
 import { consumer, RejectedError, TransientError } from 'sqs-reprieve'
-import { startCloud } from 'sqs-reprieve/testing'
 import * as z from 'zod'
 import { HOST } from '../../lib/aws/host.ts'
+import { startCloudAndWorld } from '../../lib/local/cloud.ts'
 
 /** Three real consumers and the real replay function, on the local AWS. `faults` and `versions` stand for a deploy. */
 export async function startShop(options = {}, functionSettings = {}) {
-  const faults = { catalogue: true, ledger: true }
+  const faults = { catalogue: true, ledger: true, slow: async () => {} }
   const handled: { body: string }[] = []
 
   const listing = consumer({
     schema: z.object({ productId: z.string(), price: z.object({ cents: z.int(), currency: z.enum(['EUR', 'USD']) }) }),
     subject: (event) => event.productId,
     async handle(event, { message }) {
+      await faults.slow()
       if (faults.catalogue && event.productId.startsWith('gone')) {
         throw new RejectedError(`No such product ${event.productId}`)
       }
@@ -26,10 +27,11 @@ export async function startShop(options = {}, functionSettings = {}) {
     handle: async (_order, { message }) => void handled.push(message),
   })
   const payments = consumer({
-    schema: z.object({ paymentId: z.string(), fault: z.string().optional() }),
+    schema: z.object({ paymentId: z.string(), fault: z.string().optional(), code: z.string().optional() }),
     subject: (payment) => payment.paymentId,
     policy: { transient: { attempts: 4 } },
-    async handle({ fault }, { message }) {
+    async handle({ fault, code }, { message }) {
+      if (code) throw Object.assign(new RejectedError('The card was declined'), { code })
       if (faults.ledger) throw fault ? new TypeError(fault) : new TransientError('The ledger answered 503')
       handled.push(message)
     },
@@ -48,8 +50,15 @@ export async function startShop(options = {}, functionSettings = {}) {
     orders: deployed('orders', orders),
     payments: deployed('payments', payments),
   }
-  const cloud = await startCloud({ consumers, ...options })
-  return { cloud, faults, versions, handled, ...cloud.consumers }
+  const { cloud, world } = await startCloudAndWorld({ consumers, ...options })
+  return { cloud, world, faults, versions, handled, ...cloud.consumers }
+}
+
+/** A shop in which `count` products are refused. */
+export async function shopWithGone(count: number) {
+  const shop = await startShop()
+  await times(count, (index) => shop.listing.send(product(`gone-${index}`)))
+  return shop
 }
 
 export const product = (productId: string, price: object = { cents: 1999, currency: 'EUR' }) => ({ productId, price })

@@ -7,19 +7,29 @@ const browser = await launchChromium()
 afterAll(() => browser.close())
 
 /** Opens the console on a shop. The test fails if the page throws, breaks its policy or asks another host. */
-export async function visit({ cloud }, options = {}) {
+export async function visit({ cloud }, { clock = false, timezoneId = 'UTC', ...options } = {}) {
   await cloud.settle()
   cloud.followRealTime()
   const asked = []
-  const operate = (request) => {
+  /** `before` stands between the console and the replay function: it may throw, wait or hang. */
+  const lambda = { before: undefined, underWay: 0 }
+  async function operate(request) {
     asked.push(request)
-    return cloud.operate(request)
+    lambda.underWay++
+    try {
+      await lambda.before?.(request)
+      return await cloud.operate(request)
+    } finally {
+      lambda.underWay--
+    }
   }
-  const server = await startConsole({ operate, title: 'Shop', ...options })
+  const server = await startConsole({ operate, title: 'Shop', port: 0, ...options })
   const { origin } = new URL(server.url)
-  const context = await browser.newContext({ viewport: LAPTOP, baseURL: origin })
+  const context = await browser.newContext({ viewport: LAPTOP, baseURL: origin, timezoneId })
   context.setDefaultTimeout(30_000)
   const page = await context.newPage()
+
+  if (clock) await page.clock.install()
 
   const faults: string[] = []
   page.on('pageerror', (error) => faults.push(error.message))
@@ -41,9 +51,17 @@ export async function visit({ cloud }, options = {}) {
     server,
     asked,
     browser,
+    lambda,
     click: (role, name) => page.getByRole(role, { name, exact: true }).first().click(),
     confirm: (name) => page.getByRole('dialog').getByRole('button', { name, exact: true }).click(),
     see: (text) => page.getByText(text).first().waitFor(),
+    gone: (text) => expect.poll(() => page.getByText(text).count()).toBe(0),
+    rows: () => expect.poll(() => page.locator('tbody tr').count()),
+    /** Moves the page's `clock` on to its next refresh. */
+    async poll() {
+      await expect.poll(() => lambda.underWay).toBe(0)
+      await page.clock.fastForward(21_000)
+    },
     async expectAccessible() {
       await page.locator('.loading').first().waitFor({ state: 'detached' })
       for (const colorScheme of ['light', 'dark'] as const) {
