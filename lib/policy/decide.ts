@@ -1,17 +1,26 @@
+import type { IncidentClass, IncidentRule } from './incident.ts'
 import { type Backoff, MAX_WAIT_MS } from './waits.ts'
 
 export type Decision =
   /** `idleWaits`: how often in a row it has waited behind a newer version that nothing is retrying. */
-  | { action: 'retry'; waitMs: number; idleWaits?: number }
-  | { action: 'dead-letter'; why: 'permanent' | 'exhausted' | 'not-repeatable' | 'queue-limit' }
+  | { action: 'retry'; waitMs: number; idleWaits?: number; incident?: IncidentWait }
+  | { action: 'dead-letter'; why: 'permanent' | 'exhausted' | 'not-repeatable' | 'queue-limit' | 'given-up' }
   /** `keep`: as a discarded letter. */
   | { action: 'discard'; keep?: true }
+
+/** The message waits for an incident to end. Until `giveUpAt`, a further failure of this class spends no attempt. */
+export interface IncidentWait {
+  class: IncidentClass
+  giveUpAt: number
+}
 
 /** What the policy says of one class. */
 export interface Rule {
   attempts: number
   backoff: Backoff
   giveUp: 'dead-letter' | 'discard'
+  /** Absent if the class is outside incidents. */
+  incident?: IncidentRule
 }
 
 export interface FailedAttempt {
@@ -24,12 +33,44 @@ export interface FailedAttempt {
   random: number
 }
 
-export function decide(rule: Rule, { failures, mayHaveRun, retryAfterMs = 0, random }: FailedAttempt): Decision {
-  if (mayHaveRun) return { action: 'dead-letter', why: 'not-repeatable' }
-  if (failures < rule.attempts) {
-    const waitMs = Math.max(rule.backoff(failures, random), Math.min(retryAfterMs, MAX_WAIT_MS))
-    return { action: 'retry', waitMs }
-  }
+/** What an incident has to do with a failure. */
+export interface IncidentFacts {
+  class: IncidentClass
+  /** Messages that fail a retry in this class are being parked. */
+  isOpen: boolean
+  /** What it was waiting for before this attempt. */
+  waited?: IncidentWait
+  /** It was let out with no sign that the incident is over: as a canary, or for its own try. */
+  wasCanary: boolean
+  /** The latest that it has ever been given. */
+  giveUpAt?: number
+  firstFailedAt: number
+  now: number
+}
+
+export function decide(rule: Rule, failed: FailedAttempt): Decision {
+  if (failed.mayHaveRun) return { action: 'dead-letter', why: 'not-repeatable' }
+  if (failed.failures < rule.attempts) return { action: 'retry', waitMs: waitOf(rule, failed) }
   if (rule.giveUp === 'discard') return { action: 'discard' }
   return { action: 'dead-letter', why: rule.attempts === 1 ? 'permanent' : 'exhausted' }
+}
+
+/** Nothing, if no incident applies and `decide` is to be asked. */
+export function decideInIncident(rule: Rule, failed: FailedAttempt, facts: IncidentFacts): Decision | undefined {
+  if (!rule.incident || failed.mayHaveRun) return undefined
+  const { waited, now } = facts
+  const waitFor = (incident: IncidentWait) => ({ action: 'retry', waitMs: waitOf(rule, failed), incident }) as const
+  const giveUpAt = Math.max(facts.giveUpAt ?? 0, facts.firstFailedAt + rule.incident.giveUpAfterMs)
+  const failedAgain = waited?.class === facts.class
+  if ((failedAgain || (facts.isOpen && failed.failures > 1)) && now < giveUpAt) {
+    return waitFor({ class: facts.class, giveUpAt })
+  }
+  if (failedAgain) return { action: 'dead-letter', why: 'exhausted' }
+  // An outage's error changes as it goes on. Ordinary retries would then kill each canary in turn.
+  const staysParked = waited && facts.wasCanary && failed.failures < rule.attempts && now < waited.giveUpAt
+  return staysParked ? waitFor(waited) : undefined
+}
+
+function waitOf(rule: Rule, { failures, random, retryAfterMs = 0 }: FailedAttempt): number {
+  return Math.max(rule.backoff(failures, random), Math.min(retryAfterMs, MAX_WAIT_MS))
 }

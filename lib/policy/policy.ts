@@ -1,6 +1,7 @@
 import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
 import { FAILURE_CLASSES, type FailureClass } from './classes.ts'
 import type { Rule } from './decide.ts'
+import { type IncidentOptions, incidentRuleOf, isIncidentClass } from './incident.ts'
 import { backoffOf, type Wait } from './waits.ts'
 
 /** What a fallback is told. */
@@ -51,13 +52,13 @@ const MAX_ATTEMPTS = 1000
 const GIVE_UP = ['dead-letter', 'discard']
 
 /** Fills in a team's policy with the defaults. Throws if it is misspelt or contradictory. */
-export function rulesOf<Event>(policy: Policy<Event> = {}): Rules {
+export function rulesOf<Event>(policy: Policy<Event> = {}, incident: IncidentOptions | false = {}): Rules {
   refuseUnknownKeys(policy, FAILURE_CLASSES, 'policy')
-  const rules = FAILURE_CLASSES.map((name) => [name, ruleOf(name, policy[name] ?? {})])
+  const rules = FAILURE_CLASSES.map((name) => [name, ruleOf(name, policy[name] ?? {}, incident)])
   return Object.fromEntries(rules)
 }
 
-function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>) {
+function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>, incident: IncidentOptions | false) {
   const name = `policy.${failureClass}`
   refuseUnknownKeys(given, ['wait', 'attempts', 'giveUp', 'fallback'], name)
   const defaults = DEFAULTS[failureClass]
@@ -81,5 +82,9 @@ function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>) {
   if (given.fallback && failureClass === 'crashed') {
     throw new Error(`${name} cannot have a fallback: even parsing such a message may kill the process. Remove it.`)
   }
-  return { attempts, backoff: backoffOf(wait, `${name}.wait`), giveUp, fallback: given.fallback }
+  const rule = { attempts, backoff: backoffOf(wait, `${name}.wait`), giveUp, fallback: given.fallback }
+  if (!incident || !isIncidentClass(failureClass)) return rule
+  const incidentRule = incidentRuleOf(incident, failureClass, rule)
+  // A team that says when to give up means it, in an incident too.
+  return given.attempts === undefined && giveUp === 'dead-letter' ? { ...rule, incident: incidentRule } : rule
 }

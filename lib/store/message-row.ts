@@ -24,6 +24,12 @@ export interface MessageRow {
   cause?: Cause
   mark?: Mark
   verdict?: Verdict
+  /** Its body is in the archive although it is no letter, so a carrier need only point there. */
+  archived?: true
+  /** Set once it has waited in an incident: when that wait ends at the latest. */
+  giveUpAt?: number
+  /** How often it has been sent from the archive to be tried again. */
+  releases?: number
   letter?: Letter
 }
 
@@ -54,9 +60,37 @@ export interface Mark {
 
 /** What was decided last. It is recorded before it is acted on, so that a later delivery repeats only the action. */
 export type Verdict =
-  | (Extract<Decision, { action: 'retry' }> & { dueAt: number; deliveryId: string })
-  | Exclude<Decision, { action: 'retry' }>
+  | RetryVerdict
+  | (Exclude<Decision, { action: 'retry' }> & { operator?: OperatorAction })
   | { action: 'finish'; status: 'done' | 'duplicate' | 'stale' }
+
+export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
+  /** A parked message may be released sooner, once `waitMs` have passed since its failure. */
+  dueAt: number
+  deliveryId: string
+  /** It has left the queue, and waits in the archive until the replay function releases it. */
+  parked?: true
+  /** A carrier has been sent for it since it was parked. */
+  release?: Release
+}
+
+export interface Release {
+  at: number
+  /** `due`: its own try, or its last. */
+  kind: 'canary' | 'due' | 'ramp' | 'operator'
+  runId?: string
+}
+
+/** Who ended a message's retries. It goes into the letter's history. */
+export interface OperatorAction {
+  by?: string
+  reason?: string
+  runId: string
+}
+
+export function retryOf(row: MessageRow | undefined): RetryVerdict | undefined {
+  return row?.verdict?.action === 'retry' ? row.verdict : undefined
+}
 
 export function newRow(consumer: string, id: string, digest: string): MessageRow {
   return { consumer, id, digest, generation: 0, failures: {}, history: [] }

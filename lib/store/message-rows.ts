@@ -24,7 +24,7 @@ function keyOf({ consumer, id }: RowKey): string {
 }
 
 function itemOf({ revision: _, ...row }: MessageRow, now: number): Item {
-  const forGood = row.letter || row.verdict?.action === 'dead-letter'
+  const forGood = row.letter || row.archived || row.verdict?.action === 'dead-letter'
   const dueAt = row.verdict?.action === 'retry' ? row.verdict.dueAt : now
   // A carrier may rest a full retention in the work queue, and then another in the DLQ.
   const expiresAt = forGood ? undefined : Math.ceil((Math.max(dueAt, now) + 2 * QUEUE_RETENTION_MS + DAY) / SECOND)

@@ -8,6 +8,7 @@ const WHY: Record<NonNullable<LetterDetail['cause']['why']>, string> = {
   exhausted: 'It used all of its attempts.',
   'not-repeatable': 'The handler is not repeatable, and may have had its effect. Check before you replay.',
   'queue-limit': 'It neared the queue’s limit on age or receives.',
+  'given-up': 'An operator gave up on its retries.',
   'moved-by-sqs': 'SQS moved it by its redrive policy: the consumer may not have been running.',
   'moved-by-scheduler': 'Scheduler could not deliver its retry.',
 }
