@@ -8,6 +8,7 @@ import { failedInParsing } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { jobFor } from './job.ts'
 import { judge } from './judge.ts'
+import { peekInOrder } from './versions.ts'
 
 const FORECASTS: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
@@ -18,7 +19,11 @@ const FORECASTS: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
 
 /** Says what a replay of each message would come to, from the schema and the ledger. Nothing is changed. */
 export async function rehearse(invocation: Invocation, { messages }: RehearsalRequest): Promise<RehearsalResponse> {
-  const forecast = async ({ force = false, ...stored }: RehearsalRequest['messages'][number]): Promise<Rehearsal> => {
+  const forecast = async ({
+    force = false,
+    rewind,
+    ...stored
+  }: RehearsalRequest['messages'][number]): Promise<Rehearsal> => {
     const message = fromStored(stored)
     const { id } = message
     const job = jobFor(invocation.job, message, { generation: 1, carried: true })
@@ -30,8 +35,14 @@ export async function rehearse(invocation: Invocation, { messages }: RehearsalRe
       }
       return { id, outcome: 'invalid', reason: failure.error.message, issues: failure.error.issues }
     }
-    const request = { ...reading.identity, consumer: invocation.settings.consumer, replayed: true, force }
-    const refusal = await job.ledger.peek(request, claimContextOf(invocation))
+    const request = {
+      ...reading.identity,
+      consumer: invocation.settings.consumer,
+      replayed: true,
+      force,
+      rewind: rewind ? 'dry-run' : undefined,
+    }
+    const refusal = await peekInOrder(job.ledger, request, claimContextOf(invocation))
     return { id, outcome: 'would-run', ...(refusal && FORECASTS[refusal.refused]) }
   }
   try {

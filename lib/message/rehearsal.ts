@@ -3,7 +3,7 @@ import type { StoredMessage } from './stored.ts'
 /** The replay function invokes a consumer with this to ask what a replay would do. The handler does not run. */
 export interface RehearsalRequest {
   'reprieve.rehearse': 1
-  messages: (StoredMessage & { force?: boolean })[]
+  messages: (StoredMessage & { force?: boolean; rewind?: boolean })[]
 }
 
 export interface Rehearsal {
