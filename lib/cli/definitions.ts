@@ -81,6 +81,9 @@ export const definitions = (): Record<string, Definition[]> => ({
         valueFlag('--rate <n>', 'at most this many letters a second', flags.decimal),
         valueFlag('--tolerance <share>', 'the share that may fail before the run stops (default: 0.25)', flags.decimal),
         switchFlag('--force', 'also send letters whose work may have been done already'),
+        switchFlag('--rewind', "set the subject's version back to that of one letter, so that it runs"),
+        valueFlag('--to <consumer>', 'move the letters to this consumer, and send them there'),
+        valueFlag('--rest-of <run>', 'the letters that this run did not send, with its fix and options'),
         flags.waitFlag(),
         ...flags.changeFlags(),
       ],
@@ -103,7 +106,7 @@ export const definitions = (): Record<string, Definition[]> => ({
     {
       name: 'runs',
       description: 'the latest replays, discards and restores',
-      options: [limit('at most this many')],
+      options: [limit('at most this many (default: 20)')],
       load: async () => (await import('./commands/runs.ts')).runs,
     },
     {
@@ -140,6 +143,8 @@ export const definitions = (): Record<string, Definition[]> => ({
     {
       name: 'init',
       description: 'write a consumer, its test and a stack in this folder',
+      arguments: [['[queues...]', 'with --watch: the queues to watch (default: choose from a list)']],
+      options: [switchFlag('--watch', "write a stack that watches your account's existing DLQs instead")],
       load: async () => (await import('./commands/init.ts')).init,
     },
     {

@@ -79,7 +79,9 @@ export const letterFilters = () =>
     valueFlag('--status <status>', 'open (the default), replaying, resolved, discarded or any'),
     valueFlag('--since <time>', 'first died at or after this date, time, or duration ago such as 2h'),
     valueFlag('--until <time>', 'first died before this'),
-    valueFlag('--text <text>', 'with this text in the error, path, subject, event type or id'),
+    valueFlag('--text <text>', 'with these words in the error, path, subject, event type or id'),
+    valueFlag('--run <run>', 'selected by this run'),
+    valueFlag('--outcome <outcome>', 'with --run: taken, notTaken, resolved, skipped, deadAgain, lost or waiting'),
   ].map((option) => option.helpGroup('Filters:'))
 
 export const signatureFlags = () => [

@@ -19,8 +19,8 @@ export interface ChangeFlags extends FilterFlags, Signature {
 }
 
 export function whereOf(flags: FilterFlags): Where | undefined {
-  const { consumer, group, subject, consumerVersion: version, status, since, until, text } = flags
-  const where = { consumer, class: flags.class, group, subject, version, status, since, until, text }
+  const { consumer, group, subject, consumerVersion: version, status, since, until, text, run, outcome } = flags
+  const where = { consumer, class: flags.class, group, subject, version, status, since, until, text, run, outcome }
   return Object.values(where).some((value) => value !== undefined) ? where : undefined
 }
 

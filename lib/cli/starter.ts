@@ -47,9 +47,4 @@ test('an order is handled, and an empty one is dead-lettered with its cause', as
 {"eventId":"event-2","orderId":"order-2","quantity":0}
 {"eventId":"event-3","orderId":"order-3","quantity":"two"}
 `,
-
-  'cdk.json': `{
-  "app": "npx tsx stack.ts"
-}
-`,
 }

@@ -69,16 +69,21 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
       showsProgress = true
     },
 
+    /** The line that is typed in answer. It is empty if input ends. */
+    async ask(question: string): Promise<string> {
+      write(stderr, `${escapeControls(question)} `)
+      const reader = createInterface({ input: stdin, terminal: false })
+      const { value: answer = '' } = await reader[Symbol.asyncIterator]().next()
+      reader.close()
+      return answer.trim()
+    },
+
     /** Returns only if a person at a terminal said yes. */
     async confirm(question: string): Promise<void> {
       if (!this.isInteractive) {
         throw new UsageError(`${question} There is no terminal to ask on, so nothing was changed. Add --yes to go on.`)
       }
-      write(stderr, `${escapeControls(question)} [y/N] `)
-      const reader = createInterface({ input: stdin, terminal: false })
-      const { value: answer = '' } = await reader[Symbol.asyncIterator]().next()
-      reader.close()
-      if (!/^y(es)?$/i.test(answer.trim())) throw new UsageError('Nothing was changed.')
+      if (!/^y(es)?$/i.test(await this.ask(`${question} [y/N]`))) throw new UsageError('Nothing was changed.')
     },
   }
 }

@@ -23,8 +23,13 @@ function described(settings) {
       Environment: { Variables: consumerEnvironment.write(settings) },
     },
     concurrency: {},
-    queue: { ...queue, VisibilityTimeout: settings.visibilitySeconds, RedrivePolicy: JSON.stringify(redrive) },
-    deadLetterQueue: { ...queue },
+    queue: {
+      ...queue,
+      QueueArn: settings.queueArn,
+      VisibilityTimeout: settings.visibilitySeconds,
+      RedrivePolicy: JSON.stringify(redrive),
+    },
+    deadLetterQueue: { ...queue, QueueArn: settings.deadLetterQueueArn },
     group: { State: 'ACTIVE' },
     mappings: [
       {
@@ -61,6 +66,8 @@ export async function accountOf(cloud) {
       Object.entries(cloud.consumers).map(([name, { settings }]) => [name, described(settings)]),
     ),
     unreservedConcurrency: 1000,
+    /** The attributes of queues that the kit does not have, by name. */
+    otherQueues: {},
     /** The requests that the replay function was sent. */
     invoked: [],
     /** May answer a request first, with `[status, errorType, message]`. */
@@ -105,13 +112,23 @@ export async function accountOf(cloud) {
     if (pathname.startsWith('/schedule-groups/')) {
       return found(consumers().find(({ settings }) => pathname.endsWith(`/${settings.scheduleGroup}`))?.group)
     }
-    if (operation === 'GetQueueAttributes') {
-      const queues = consumers().flatMap(({ settings, queue, deadLetterQueue }) => [
+    const queues = new Map([
+      ...consumers().flatMap(({ settings, queue, deadLetterQueue }) => [
         [settings.queueUrl, queue],
         [settings.deadLetterQueueUrl, deadLetterQueue],
-      ])
-      const Attributes = new Map(queues).get(JSON.parse(body).QueueUrl)
+      ]),
+      ...Object.entries(account.otherQueues).map(([name, queue]) => [`${cloud.endpoint}/123456789012/${name}`, queue]),
+    ])
+    if (operation === 'GetQueueAttributes') {
+      const Attributes = queues.get(JSON.parse(body).QueueUrl)
       return found(Attributes && { Attributes }, 'QueueDoesNotExist')
+    }
+    if (operation === 'ListQueues') {
+      const [urls, from] = [[...queues.keys()], Number(JSON.parse(body).NextToken ?? 0)]
+      return found({
+        QueueUrls: urls.slice(from, from + 3),
+        NextToken: from + 3 < urls.length ? `${from + 3}` : undefined,
+      })
     }
 
     if (part === 'invocations') account.invoked.push(JSON.parse(body))

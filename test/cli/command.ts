@@ -25,7 +25,7 @@ export function start(argv, { answer, env = {}, cwd = process.cwd() } = {}) {
   const isTTY = answer !== undefined
   const [stdin, stdout, stderr] = [Object.assign(new PassThrough(), { isTTY }), screen(), screen({ isTTY })]
   stderr.on('text', async () => {
-    if (stderr.text.endsWith('[y/N] ')) stdin.end(typeof answer === 'function' ? await answer() : answer)
+    if (/(\[y\/N\]|"all":) $/.test(stderr.text)) stdin.end(typeof answer === 'function' ? await answer() : answer)
   })
   const interrupt = new AbortController()
   const context = {

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { STARTER } from '../../lib/cli/starter.ts'
 import { folder, reprieve } from './command.ts'
+import { deployShop } from './shop.ts'
 
 test('the consumer that init writes runs on the messages that it writes', async () => {
   const cwd = folder()
@@ -24,4 +25,66 @@ test('init overwrites nothing, and says how to synthesize beside another CDK app
 
 test('handler and stack together take at most 30 lines', () => {
   expect((STARTER['consumer.ts'] + STARTER['stack.ts']).split('\n').length).toBeLessThanOrEqual(30)
+})
+
+describe('--watch', () => {
+  const arnOf = (name) => `arn:aws:sqs:us-east-1:123456789012:${name}`
+  const queue = (name, target, more) => [
+    name,
+    { QueueArn: arnOf(name), RedrivePolicy: target && JSON.stringify({ deadLetterTargetArn: arnOf(target) }), ...more },
+  ]
+
+  /** An account that has Reprieve's own consumer too. */
+  async function company() {
+    const { account } = await deployShop()
+    account.otherQueues = Object.fromEntries([
+      queue('billing', 'billing-dlq', { KmsMasterKeyId: 'alias/aws/sqs' }),
+      queue('billing-dlq', undefined, { ApproximateNumberOfMessages: '1200', KmsMasterKeyId: '1234abcd' }),
+      queue('billing.fifo', 'ledger-dlq.fifo', { KmsMasterKeyId: 'alias/ledger' }),
+      queue('ledger-dlq.fifo', undefined, { ApproximateNumberOfMessages: '7' }),
+      queue('mail', 'shared-dlq'),
+      queue('sms', 'shared-dlq'),
+      queue('shared-dlq'),
+      queue('lonely'),
+    ])
+    const cwd = folder()
+    return { account, cwd, app: () => readFileSync(join(cwd, 'watch.ts'), 'utf8') }
+  }
+
+  test('it lists the DLQs that nothing collects, fullest first, and writes an app for those chosen', async () => {
+    const { cwd, app } = await company()
+    const { code, out, err } = await reprieve(['init', '--watch'], { cwd, answer: '1, sms\n' })
+    expect(err).toMatch(/1 +billing +1,200 +billing-dlq +billing\n2 +billing-2 +7 .*\n3 +shared-dlq +0 .* mail, sms\n/)
+    expect(err).not.toMatch(/shop|lonely/)
+    expect([code, readdirSync(cwd).sort()]).toEqual([0, ['cdk.json', 'watch.ts']])
+    expect(out).toContain('npx cdk deploy')
+    expect(app()).toContain(
+      `deadLetterQueue: existing('${arnOf('billing-dlq')}', 'arn:aws:kms:us-east-1:123456789012:key/1234abcd'),\n` +
+        `  queue: existing('${arnOf('billing')}'),`,
+    )
+    // A replay could not know which of the two to send to.
+    expect(app()).toMatch(/watch\('shared-dlq'.*\n.*\n +\/\/ 2 queues share/)
+    expect(app()).not.toContain('fifo')
+  })
+
+  test('run again, it keeps the app and prints what to add', async () => {
+    const { cwd, app } = await company()
+    await reprieve(['init', '--watch', 'billing'], { cwd })
+    const before = app()
+    const { err } = await reprieve(['init', '--watch', 'billing.fifo'], { cwd })
+    expect(err).toContain("reprieve.watch('billing-2'")
+    expect(app()).toBe(before)
+  })
+
+  test.each([
+    [['biling'], undefined, 'Did you mean "billing"'],
+    [[], undefined, 'no terminal'],
+    [[], '9\n', '"9" is not a queue'],
+    [[], '\n', 'None was chosen'],
+  ])('%j with the answer %j writes nothing', async (names, answer, reason) => {
+    const { cwd } = await company()
+    const result = await reprieve(['init', '--watch', ...names], { cwd, answer })
+    expect(result).toMatchObject({ code: 2, err: expect.stringContaining(reason) })
+    expect(readdirSync(cwd)).toEqual([])
+  })
 })

@@ -124,6 +124,33 @@ describe('replaying', () => {
     expect([code, json.state]).toEqual([3, 'stopped'])
   })
 
+  test('what a stopped run did not send can be listed and replayed', async () => {
+    const shop = await deployShop(orders(30))
+    shop.cloud.followRealTime()
+    const { runId, taken } = (await reprieve(['replay', '--all', '--yes', '--json'])).json
+    const unsent = (await reprieve(['list', '--run', runId, '--outcome', 'notTaken', '--json'])).json.letters
+    expect(unsent).toHaveLength(30 - taken)
+
+    shop.isBroken = false
+    const { err, json } = await reprieve(['replay', '--rest-of', runId, '--json'], { answer: 'y\n' })
+    expect(err).toContain(`Replay ${unsent.length} letters`)
+    expect(json.receipt.resolved).toBe(unsent.length)
+  })
+
+  test('an edit is not sent if someone else has replayed the letter meanwhile', async () => {
+    const { cloud, ids } = await deployShop([MALFORMED])
+    const editor = `require('fs').writeFileSync(process.argv[2], ${JSON.stringify(FIXED)})`
+    const env = { EDITOR: `"${process.execPath}" ${join(folder({ 'editor.cjs': editor }), 'editor.cjs')}` }
+    const answer = async () => {
+      await cloud.operate({ action: 'replay', ids, body: '{"orderId":"a","cents":7}' })
+      await cloud.settle()
+      return 'y\n'
+    }
+    const { code, err } = await reprieve(['replay', ids[0], '--edit'], { env, answer })
+    expect([code, (await cloud.operate({ action: 'show', id: ids[0] })).replays]).toEqual([1, 1])
+    expect(err).toContain('Your edit is kept')
+  })
+
   test('Ctrl-C cancels the run, which shows a progress bar until then', async () => {
     const { handled } = await repairedShop(orders(20))
     const running = start(['replay', '--all', '--yes', '--rate', '2', '--json'], { answer: '' })

@@ -9,7 +9,13 @@ import {
   paginateListEventSourceMappings,
 } from '@aws-sdk/client-lambda'
 import { GetScheduleGroupCommand, SchedulerClient } from '@aws-sdk/client-scheduler'
-import { GetQueueAttributesCommand, type QueueAttributeName, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs'
+import {
+  GetQueueAttributesCommand,
+  paginateListQueues,
+  type QueueAttributeName,
+  SendMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs'
 import { type Access, configOf } from './clients.ts'
 import { explained, isMissing } from './errors.ts'
 
@@ -53,6 +59,16 @@ export function inspector(access: Access) {
           mappings.push(...(page.EventSourceMappings ?? []))
         }
         return mappings
+      }),
+
+    queueUrls: (): Promise<string[]> =>
+      explained(access, 'sqs:ListQueues', '*', async () => {
+        const urls: string[] = []
+        // Without a page size, SQS gives the first 1,000 and no token for the rest.
+        for await (const page of paginateListQueues({ client: sqs, pageSize: 1000 }, {})) {
+          urls.push(...(page.QueueUrls ?? []))
+        }
+        return urls
       }),
 
     queue: (QueueUrl: string): Promise<QueueAttributes | undefined> =>

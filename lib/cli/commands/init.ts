@@ -1,49 +1,90 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Context, JsonFlag } from '../context.ts'
-import { EXIT } from '../exit.ts'
+import type { Context, TargetFlags } from '../context.ts'
+import { EXIT, UsageError } from '../exit.ts'
 import { isInstalled } from '../installed.ts'
 import { STARTER } from '../starter.ts'
-import { type Line, toned } from '../terminal.ts'
+import { block, type Line, spaced, toned } from '../terminal.ts'
+import { shellWord } from '../text.ts'
+import { watchApp, watchCall } from '../watch-app.ts'
 
-const NEEDED = {
-  install: ['sqs-reprieve', 'zod', '@middy/core'],
-  'install --save-dev': ['aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx'],
+const CDK_PACKAGES = ['aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx']
+
+/** What `init` sets up in the current folder. */
+interface Project {
+  files: Record<string, string>
+  /** The file that holds the CDK app. */
+  app: string
+  packages: string[]
+  /** The commands to run next. `cdk` gives a command line for this app. */
+  next(cdk: (command: string) => string): string[]
+  advice(kept: string[]): Line[]
 }
 
-export async function init({ terminal, cwd }: Context, flags: JsonFlag): Promise<number> {
+const NEW_CONSUMER: Project = {
+  files: STARTER,
+  app: 'stack.ts',
+  packages: ['sqs-reprieve', 'zod', '@middy/core'],
+  next: (cdk) => ['npx tsx --test consumer.test.ts', 'npx reprieve run consumer.ts messages.jsonl', cdk('synth')],
+  advice: (kept) =>
+    kept.includes('cdk.json')
+      ? ['To use your own CDK app, move the last two lines of stack.ts into one of its stacks.']
+      : [],
+}
+
+export async function init(context: Context, flags: TargetFlags & { watch?: boolean }, queues: string[]) {
+  const { terminal, cwd } = context
+  if (queues.length > 0 && !flags.watch) throw new UsageError('The names of queues go with --watch.')
+  const project = flags.watch ? await watchingProject(context, flags, queues) : NEW_CONSUMER
+  const cdkJson = `${JSON.stringify({ app: `npx tsx ${project.app}` }, null, 2)}\n`
+
   const written: string[] = []
   const kept: string[] = []
-  for (const [name, text] of Object.entries(STARTER)) {
+  for (const [name, text] of Object.entries({ ...project.files, 'cdk.json': cdkJson })) {
     const list = (await create(join(cwd, name), text)) ? written : kept
     list.push(name)
   }
 
-  const installs = Object.entries(NEEDED).flatMap(([command, packages]) => {
+  const install = (command: string, packages: string[]) => {
     const missing = packages.filter((name) => !isInstalled(name, cwd))
     return missing.length > 0 ? [`npm ${command} ${missing.join(' ')}`] : []
-  })
-  const hasOwnApp = (await readFile(join(cwd, 'cdk.json'), 'utf8')) !== STARTER['cdk.json']
+  }
+  const hasOtherApp = (await readFile(join(cwd, 'cdk.json'), 'utf8')) !== cdkJson
   const next = [
-    ...installs,
-    'npx tsx --test consumer.test.ts',
-    'npx reprieve run consumer.ts messages.jsonl',
-    hasOwnApp ? 'npx cdk synth --app "npx tsx stack.ts"' : 'npx cdk synth',
+    ...install('install', project.packages),
+    ...install('install --save-dev', CDK_PACKAGES),
+    ...project.next((command) => `npx cdk ${command}${hasOtherApp ? ` --app "npx tsx ${project.app}"` : ''}`),
   ]
 
-  if (flags.json) {
-    terminal.json({ written, kept, next })
-    return EXIT.ok
+  if (flags.json) terminal.json({ written, kept, next })
+  else {
+    const files = [
+      ...written.map((name): Line => [toned('green', 'wrote '), name]),
+      ...kept.map((name): Line => [toned('yellow', 'kept  '), `${name}, which was already there`]),
+    ]
+    terminal.print(spaced([files, [toned('bold', 'Next:'), ...next.map((command) => `  ${command}`)]]))
   }
-  terminal.print([
-    ...written.map((name): Line => [toned('green', 'wrote '), name]),
-    ...kept.map((name): Line => [toned('yellow', 'kept  '), `${name}, which was already there`]),
-    '',
-    toned('bold', 'Next:'),
-    ...next.map((command) => `  ${command}`),
-    ...(hasOwnApp ? ['', 'To use your own CDK app, move the last two lines of stack.ts into one of its stacks.'] : []),
-  ])
+  terminal.note(project.advice(kept))
   return EXIT.ok
+}
+
+async function watchingProject(context: Context, flags: TargetFlags, queues: string[]): Promise<Project> {
+  // The AWS clients are slow to load, and a plain `init` needs none.
+  const { chooseQueues } = await import('../choose-queues.ts')
+  const chosen = await chooseQueues(context, flags, queues)
+  const profile = flags.profile ? ` --profile ${shellWord(flags.profile)}` : ''
+  const region = flags.region ? ` --region ${shellWord(flags.region)}` : ''
+  return {
+    files: { 'watch.ts': watchApp(chosen) },
+    app: 'watch.ts',
+    packages: ['sqs-reprieve'],
+    next: (cdk) => [cdk('deploy') + profile, `npx reprieve console --stack Reprieve${profile}${region}`],
+    advice: (kept) => [
+      ...(kept.includes('watch.ts') ? ['Add this to watch.ts:', ...block(chosen.map(watchCall).join('\n'))] : []),
+      "Once deployed, Reprieve moves these DLQs' messages to its archive, so your own alarms on them fall silent.",
+      "Subscribe on-call to the stack's alarm topic.",
+    ],
+  }
 }
 
 /** Whether it was written. A file that exists is left as it is. */

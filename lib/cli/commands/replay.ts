@@ -1,4 +1,4 @@
-import type { RehearsalAnswer, RehearsalOutcome, RequestOf } from '../../dead-letters/protocol.ts'
+import type { RehearsalAnswer, RehearsalOutcome, RequestOf, Selection } from '../../dead-letters/protocol.ts'
 import { diffOf } from '../body-text.ts'
 import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
@@ -6,7 +6,7 @@ import { EXIT, UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'
 import { noteIntake } from '../intake.ts'
 import { findingsTable } from '../receipt.ts'
-import { type ChangeFlags, confirmSelection, isBulk, selectionOf } from '../selection.ts'
+import { type ChangeFlags, confirmSelection, isBulk, selectionOf, whereOf } from '../selection.ts'
 import { connect, type Target } from '../target.ts'
 import { type Line, spaced, toned } from '../terminal.ts'
 import { count } from '../text.ts'
@@ -21,6 +21,9 @@ interface ReplayFlags extends ChangeFlags {
   rate?: number
   tolerance?: number
   force?: boolean
+  rewind?: boolean
+  to?: string
+  restOf?: string
 }
 
 type Replay = RequestOf<'replay'>
@@ -42,7 +45,11 @@ const PREVIEWED = 100
 const MAX_LISTED = 20
 
 export async function replay(context: Context, flags: ReplayFlags, ids: string[]): Promise<number> {
-  const selection = selectionOf(ids, flags)
+  const { restOf } = flags
+  if (restOf && (ids.length > 0 || flags.all || whereOf(flags))) {
+    throw new UsageError('--rest-of selects the letters by itself. Leave out the ids, filters and --all.')
+  }
+  const selection: Selection & Pick<Replay, 'restOf'> = restOf ? { restOf } : selectionOf(ids, flags)
   const [id = ''] = ids
   if ((flags.edit || flags.body) && isBulk(selection)) {
     throw new UsageError('--edit and --body fix one letter, named by its id. To fix many, use --patch.')
@@ -56,6 +63,8 @@ export async function replay(context: Context, flags: ReplayFlags, ids: string[]
     patch: flags.patch && (/^\s*[[{]/.test(flags.patch) ? flags.patch : await readText(flags.patch)),
     relativeTo: flags.wholeBody ? 'body' : undefined,
     force: flags.force,
+    rewind: flags.rewind,
+    to: flags.to,
     rate: flags.rate,
     tolerance: flags.tolerance,
   }
@@ -67,7 +76,7 @@ export async function replay(context: Context, flags: ReplayFlags, ids: string[]
   const { body, path, forget } = await edit(context, letter.editedBody ?? letter.body)
   let wasSent = false
   try {
-    const exitCode = await go(context, target, flags, { ...request, body })
+    const exitCode = await go(context, target, flags, { ...request, body, ifReplays: letter.replays })
     wasSent = !flags.dryRun && exitCode !== EXIT.attention
     return exitCode
   } finally {
@@ -79,13 +88,17 @@ export async function replay(context: Context, flags: ReplayFlags, ids: string[]
 async function send(context: Context, target: Target, flags: ReplayFlags, request: Replay): Promise<number> {
   const { terminal } = context
   const isFix = request.body !== undefined || request.patch !== undefined
-  const asks = !flags.yes && (isFix || isBulk(request))
+  const asks = !flags.yes && (isFix || request.rewind || isBulk(request))
   if (isFix || asks) {
     terminal.progress('Dry run…')
     const answer = await target.operate({ ...request, dryRun: true, limit: PREVIEWED })
     terminal.note(spaced(dryRunSections(answer, terminal.width)))
   }
-  const asOf = asks ? await confirmSelection(context, target, isFix ? 'Fix and replay' : 'Replay', request) : undefined
+  const { restOf: run } = request
+  const selection: Selection = run ? { where: { run, outcome: 'notTaken' } } : request
+  const asOf = asks
+    ? await confirmSelection(context, target, isFix ? 'Fix and replay' : 'Replay', selection)
+    : undefined
   return startRun(context, target, flags, { ...request, asOf })
 }
 

@@ -1,4 +1,4 @@
-import type { Signature } from '../../dead-letters/protocol.ts'
+import { LIMITS, type Run, type Signature } from '../../dead-letters/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { followRun, printRun } from '../follow.ts'
@@ -9,9 +9,18 @@ import { connect } from '../target.ts'
 export async function runs(context: Context, flags: TargetFlags & { limit?: number }): Promise<number> {
   const { terminal } = context
   const { operate } = await connect(context, flags)
-  const answer = await operate({ action: 'runs', limit: flags.limit })
-  if (flags.json) terminal.json(answer)
-  else terminal.print(answer.runs.length > 0 ? runsTable(answer.runs, terminal.width) : ['There has been no run.'])
+  const { limit = 20 } = flags
+  const found: Run[] = []
+  let next: string | undefined
+  do {
+    const page = await operate({ action: 'runs', limit: Math.min(limit - found.length, LIMITS.runs), next })
+    found.push(...page.runs)
+    next = page.next
+  } while (next && found.length < limit)
+
+  if (flags.json) terminal.json({ runs: found, next })
+  else terminal.print(found.length > 0 ? runsTable(found, terminal.width) : ['There has been no run.'])
+  if (next && !flags.json) terminal.note(['There are more. Raise --limit to see them.'])
   return EXIT.ok
 }
 
