@@ -3,6 +3,7 @@ import { nameOf, type Replay, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { reasonsFor } from './deaths.ts'
 import { callsAbout, isDiscardedByPolicy } from './evidence.ts'
+import { isStale } from './versions.ts'
 
 /** However operators race and retry, a letter is sent once for each time that it is open. */
 export function checkReplays(sim: Simulation): void {
@@ -28,7 +29,7 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
   const { generation } = earlier
   const hasDied = message.deaths.some((death) => death.generation === generation)
   const hadCauseToDie = reasonsFor(sim, message, { at: replay.at, generation, by: 'consumer' }).length > 0
-  const wasDiscarded = message.discards.length > 0 || isDiscardedByPolicy(sim, message)
+  const wasDiscarded = message.discards.length > 0 || isDiscardedByPolicy(sim, message) || isStale(sim, message)
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 
