@@ -27,6 +27,8 @@ export interface Query {
 type Wire = { S: string } | { N: string } | { SS: string[] }
 type WireItem = Record<string, Wire>
 
+export const MAX_TRANSACTION_ACTIONS = 100
+
 export type Table = ReturnType<typeof table>
 
 /** Reads by key are strongly consistent. A write whose condition fails returns false or undefined. */
@@ -35,11 +37,20 @@ export function table(call: Call, TableName: string) {
 
   async function conditionally<Output>(operation: string, input: object, options?: CallOptions) {
     try {
-      return await call<Output>('dynamodb', operation, { TableName, ...input }, options)
+      return await call<Output>('dynamodb', operation, input, options)
     } catch (error) {
       if (error instanceof AwsError && error.name === 'ConditionalCheckFailedException') return undefined
       throw error
     }
+  }
+
+  function putInput(item: Item, { condition, values }: Expressions) {
+    return { TableName, Item: toWire(item), ConditionExpression: condition, ...placeholders([condition], values) }
+  }
+
+  function updateInput(pk: string, update: string, { condition, values }: Expressions) {
+    const expressions = { UpdateExpression: update, ConditionExpression: condition }
+    return { TableName, Key: keyOf(pk), ...expressions, ...placeholders([update, condition], values) }
   }
 
   return {
@@ -64,22 +75,25 @@ export function table(call: Call, TableName: string) {
       return items
     },
 
-    async put(item: Item, { condition, values }: Expressions = {}, options?: CallOptions): Promise<boolean> {
-      const input = { Item: toWire(item), ConditionExpression: condition, ...placeholders([condition], values) }
-      return (await conditionally('PutItem', input, options)) !== undefined
+    async put(item: Item, expressions: Expressions = {}, options?: CallOptions): Promise<boolean> {
+      return (await conditionally('PutItem', putInput(item, expressions), options)) !== undefined
     },
 
     /** Returns the item after the update. */
-    async update(pk: string, update: string, { condition, values }: Expressions = {}, options?: CallOptions) {
-      const input = {
-        Key: keyOf(pk),
-        UpdateExpression: update,
-        ConditionExpression: condition,
-        ReturnValues: 'ALL_NEW',
-        ...placeholders([update, condition], values),
-      }
+    async update(pk: string, update: string, expressions: Expressions = {}, options?: CallOptions) {
+      const input = { ...updateInput(pk, update, expressions), ReturnValues: 'ALL_NEW' }
       const answer = await conditionally<{ Attributes?: WireItem }>('UpdateItem', input, options)
       return answer && fromWire(answer.Attributes ?? {})
+    },
+
+    putAction: (item: Item, expressions: Expressions) => ({ Put: putInput(item, expressions) }),
+    updateAction: (pk: string, update: string, expressions: Expressions) => ({
+      Update: updateInput(pk, update, expressions),
+    }),
+
+    /** The actions may be on any table. Unlike a single write, it throws if a condition fails. */
+    async transact(TransactItems: object[]): Promise<void> {
+      await call('dynamodb', 'TransactWriteItems', { TransactItems }, { tries: 5 })
     },
 
     /** One page, eventually consistent. It may be empty and still have a `next`. */

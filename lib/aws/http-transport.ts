@@ -9,8 +9,8 @@ export function httpTransport(endpoint: Endpoint, protocol: Protocol): Transport
   return async (call) => {
     const response = await exchange(endpoint, call, protocol.request(call.operation, call.input))
     if (response.status < 300) return protocol.output(response)
-    const { name = `Http${response.status}`, message = name } = protocol.error(response)
-    throw new AwsError(call, name, message, response.status)
+    const { name = `Http${response.status}`, message = name, details } = protocol.error(response)
+    throw Object.assign(new AwsError(call, name, message, response.status), { details })
   }
 }
 

@@ -17,7 +17,7 @@ export interface HttpResponse {
 export interface Protocol {
   request(operation: string, input: object): HttpRequest
   output(response: HttpResponse): unknown
-  error(response: HttpResponse): { name?: string; message?: string }
+  error(response: HttpResponse): { name?: string; message?: string; details?: object }
 }
 
 /** An error from a gateway may be HTML, or empty. */
@@ -30,9 +30,9 @@ function fieldsOf(body: string): Record<string, string | undefined> {
 }
 
 function jsonError({ headers, body }: HttpResponse) {
-  const { __type, message, Message } = fieldsOf(body)
+  const { __type, message, Message, ...details } = fieldsOf(body)
   const type = String(__type ?? headers['x-amzn-errortype'] ?? '')
-  return { name: /(\w+)(?::.*)?$/.exec(type)?.[1], message: message ?? Message }
+  return { name: /(\w+)(?::.*)?$/.exec(type)?.[1], message: message ?? Message, details }
 }
 
 function jsonRpc(target: string, version: string): Protocol {

@@ -19,6 +19,8 @@ const THROTTLING = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|T
 export class AwsError extends Error {
   /** Absent if no answer came, in which case the request may or may not have taken effect. */
   readonly status?: number
+  /** The members of the error's body. */
+  details?: { CancellationReasons?: { Code: string }[] }
 
   constructor(request: Pick<AwsRequest, 'service' | 'operation'>, name: string, message: string, status?: number) {
     super(`${request.service} ${request.operation}: ${message}`)
@@ -26,9 +28,16 @@ export class AwsError extends Error {
     this.status = status
   }
 
+  /** Why DynamoDB cancelled a transaction: one code for each action, `None` if that one was not the cause. */
+  get cancellationCodes(): string[] | undefined {
+    return this.details?.CancellationReasons?.map(({ Code }) => Code)
+  }
+
   get retryable(): boolean {
-    // S3's answer when two conditional writes race. It asks for another try.
-    const raced = this.name === 'ConditionalRequestConflict'
+    const codes = this.cancellationCodes
+    if (codes) return codes.every((code) => code === 'None' || code === 'TransactionConflict' || THROTTLING.test(code))
+    // S3's answer when two conditional writes race, and DynamoDB's when a write meets a transaction.
+    const raced = this.name === 'ConditionalRequestConflict' || this.name === 'TransactionConflictException'
     return this.status === undefined || this.status >= 500 || this.status === 429 || raced || THROTTLING.test(this.name)
   }
 }

@@ -13,11 +13,7 @@ export const dynamoLedger: Ledger<undefined> = {
 
   async claim(request, context) {
     const rows = rowsOf(request, context)
-    const refusal = await take(rows, request).catch(async (outage) => {
-      // A write may have landed without its answer. If this fails too, the lease runs out.
-      await release(rows, false).catch(() => {})
-      throw outage
-    })
+    const refusal = await takeLeases(rows, request)
     return (
       refusal ?? {
         tx: undefined,
@@ -26,7 +22,7 @@ export const dynamoLedger: Ledger<undefined> = {
         },
         async rollBack() {},
         release({ inDoubt }) {
-          return release(rows, inDoubt)
+          return releaseLeases(rows, inDoubt)
         },
         // The leases outlast the process.
         abandon() {},
@@ -35,7 +31,15 @@ export const dynamoLedger: Ledger<undefined> = {
   },
 }
 
-type Rows = ReturnType<typeof rowsOf>
+export type Rows = ReturnType<typeof rowsOf>
+
+export function takeLeases(rows: Rows, request: ClaimRequest): Promise<Refusal | undefined> {
+  return take(rows, request).catch(async (outage) => {
+    // A write may have landed without its answer. If this fails too, the lease runs out.
+    await releaseLeases(rows, false).catch(() => {})
+    throw outage
+  })
+}
 
 async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<Refusal | undefined> {
   if (subject && !(await subject.rewind())) return { refused: 'busy' }
@@ -47,11 +51,11 @@ async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<R
   return (await key.spendTicket()) ? undefined : { refused: 'busy' }
 }
 
-function release({ key, subject }: Rows, inDoubt: boolean): Promise<void> {
+export function releaseLeases({ key, subject }: Rows, inDoubt: boolean): Promise<void> {
   return settleAll(key.release(inDoubt), subject?.release(inDoubt))
 }
 
-function rowsOf(request: ClaimRequest, { aws, leaseUntil }: ClaimContext) {
+export function rowsOf(request: ClaimRequest, { aws, leaseUntil }: ClaimContext) {
   const holder = { aws, leaseUntil, owner: aws.host.uuid() }
   return { key: keyRow(request, holder), subject: request.guard && subjectRow(request, request.guard, holder) }
 }

@@ -77,6 +77,17 @@ export interface Claim<Tx> {
   abandon(): void
 }
 
+/** What `finish` throws if an atomic ledger lost a race for the key, or was out of reach. It costs no attempt. */
+export class NotCommitted extends Error {
+  /** Absent for a lost race. */
+  readonly outage?: unknown
+
+  constructor(outage?: unknown) {
+    super('The transaction was not committed, through no fault of the message.')
+    this.outage = outage
+  }
+}
+
 export type Refusal =
   | { refused: 'duplicate' }
   /** A newer version has been applied. The first release did not record when its message was sent. */

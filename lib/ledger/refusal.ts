@@ -37,14 +37,19 @@ function isSameContent(ours: ContentHashes, theirs: ContentHashes): boolean {
 export function refusalByVersion({ guard, ignoreStartOf }: ClaimRequest, record: SubjectRecord): Refusal | undefined {
   if (!guard) return undefined
   const { applied, appliedSentAt, started } = record
-  if (applied !== undefined && guard.version < applied) {
+  if (applied !== undefined && isBelow(guard.version, applied)) {
     return { refused: 'stale', by: applied, newerSentAt: appliedSentAt }
   }
-  if (started === undefined || guard.version >= started) return undefined
+  if (started === undefined || !isBelow(guard.version, started)) return undefined
   const start = startOf(record)
   // A message meets its own start when an operator has corrected its version.
   const isVoid = start && [ignoreStartOf, guard.messageId].includes(start.messageId)
   return isVoid ? undefined : { refused: 'overtaken', by: started, start }
+}
+
+/** DynamoDB stores a large double as it prints, and that integer may be slightly greater than the double. */
+export function isBelow(version: Version, stored: Version): boolean {
+  return version < (typeof version === 'number' ? Number(stored) : stored)
 }
 
 export function startedByOf({ version, messageId, sentAt }: Guard, at: number): string {

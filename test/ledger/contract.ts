@@ -55,8 +55,11 @@ export const at = (version, key = `key-${version}`, subject = 'subject') => ({
   guard: { subject, version, messageId: key, sentAt: 1000 },
 })
 
-/** What every ledger that remembers must do. PGlite has one session, so it cannot hold two claims at once. */
-export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, { oneSession = false } = {}) {
+/**
+ * What every ledger that remembers must do. `exclusive` is false where a claim cannot make another one busy: PGlite has
+ * one session, and the DynamoDB inbox settles races when it commits.
+ */
+export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, { exclusive = true } = {}) {
   describe('keys', () => {
     test('a finished key is a duplicate, for its own consumer only', async () => {
       await finish()
@@ -201,7 +204,7 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
     })
   })
 
-  if (oneSession) return
+  if (!exclusive) return
 
   describe('at once', () => {
     test('only the holder frees a key: one that was refused does not', async () => {

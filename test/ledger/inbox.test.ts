@@ -13,5 +13,5 @@ await pool.query(INBOX_SCHEMA)
 afterAll(() => pool.end().then(database.stop))
 
 const asker = claimant(() => inbox)
-ledgerContract(asker, { oneSession: true })
+ledgerContract(asker, { exclusive: false })
 inboxContract(asker, () => pool)

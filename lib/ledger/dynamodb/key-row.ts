@@ -39,6 +39,8 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
   const values = { owner, leaseUntil, expiresAt, format: FORMAT, ticket: request.ticket && [request.ticket] }
 
   let mayHaveSpent = false
+  /** What `commitAction` expects to find: the row that `check` saw, or else our own lease. */
+  let expected: Item = { owner, leaseUntil }
 
   // DynamoDB deletes an expired row days late.
   const isExpired = (row: Item) => Number(row.expiresAt) * SECOND < host.now()
@@ -64,7 +66,34 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
     return taken || (await table.get(pk))?.owner === owner
   }
 
+  function finishedRow(): Item {
+    const { hash, eventHash, eventType, guard } = request
+    const work = { done: host.now(), hash, eventHash, eventType, version: guard?.version }
+    return { pk, format: FORMAT, owner, leaseUntil: 0, expiresAt, spent: values.ticket || undefined, ...work }
+  }
+
   return {
+    pk,
+
+    /** What `claim` would refuse for, given the row. It takes no lease. */
+    check(row: Item = {}): Refusal | undefined {
+      expected = { owner: row.owner, leaseUntil: row.leaseUntil, done: row.done }
+      return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : refusalOf(row.pk ? row : undefined)
+    },
+
+    /** `finish` as part of a transaction, which fails if anyone else has claimed or finished the key meanwhile. */
+    commitAction() {
+      const unchanged = Object.entries(expected).map(([name, value]) =>
+        value === undefined ? `attribute_not_exists(#${name})` : `#${name} = :${name}`,
+      )
+      return table.putAction(finishedRow(), { condition: unchanged.join(' AND '), values: expected })
+    },
+
+    async isFinishedByUs(): Promise<boolean> {
+      const row = await table.get(pk)
+      return row?.owner === owner && row.leaseUntil === 0
+    },
+
     async peek(): Promise<Refusal | undefined> {
       return refusalOf(await table.get(pk))
     },
@@ -88,10 +117,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
 
     async finish(): Promise<void> {
       // The work is done, whoever holds the lease by now.
-      const { hash, eventHash, eventType, guard } = request
-      const work = { done: host.now(), hash, eventHash, eventType, version: guard?.version }
-      const row = { pk, format: FORMAT, owner, leaseUntil: 0, expiresAt, spent: values.ticket || undefined, ...work }
-      await table.put(row, {}, PERSISTENTLY)
+      await table.put(finishedRow(), {}, PERSISTENTLY)
     },
 
     /** Gives the ticket back only if this holder spent it. */

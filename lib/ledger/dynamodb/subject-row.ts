@@ -2,30 +2,35 @@ import type { Item, Value } from '../../aws/dynamodb.ts'
 import { rowPrefix } from '../../settings.ts'
 import { checkFormat, FORMAT } from '../../store/rows.ts'
 import type { ClaimRequest, Guard, Refusal, Version } from '../ledger.ts'
-import { refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
+import { isBelow, refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
 import { finishedVersion, type Holder, OWNED, PERSISTENTLY, RELEASE } from './key-row.ts'
 
 /** Below every version that a message may have. */
 const NO_VERSION = -1e38
 
 // A claim keeps what it overwrites in the row itself, so that it can be put back even if the claim's answer is lost.
-const CLAIM = `SET #owner = :owner, #leaseUntil = :leaseUntil, #format = :format,
-  #startedBefore = if_not_exists(#started, :noVersion), #started = :version,
-  #keyBefore = if_not_exists(#key, :nothing), #key = :key,
-  #startedByBefore = if_not_exists(#startedBy, :nothing), #startedBy = :startedBy`
+const CLAIM = [
+  'SET #owner = :owner, #leaseUntil = :leaseUntil, #format = :format',
+  '#startedBefore = if_not_exists(#started, :noVersion), #started = :version',
+  '#keyBefore = if_not_exists(#key, :nothing), #key = :key',
+  '#startedByBefore = if_not_exists(#startedBy, :nothing), #startedBy = :startedBy',
+].join(', ')
 const RESTORE = 'SET #started = #startedBefore, #key = #keyBefore, #startedBy = #startedByBefore'
 const FINISH = 'SET #applied = :version, #appliedSentAt = :sentAt'
 const REWIND = `${FINISH}, #started = :version, #format = :format REMOVE #key, #startedBy ADD #rewinds :rewinds`
 
-const IS_FREE = `(attribute_not_exists(#owner) OR #leaseUntil <= :now)
-  AND (attribute_not_exists(#format) OR #format = :format)`
-const IS_NEWEST = '(attribute_not_exists(#started) OR #started <= :version)'
+const IS_FREE =
+  '(attribute_not_exists(#owner) OR #leaseUntil <= :now) AND (attribute_not_exists(#format) OR #format = :format)'
+const IS_NEWEST = 'attribute_not_exists(#started) OR #started <= :version'
+/** The newer start that need not be waited for is still the newest, and has not been applied after all. */
+const IS_STILL_VOID =
+  '#started = :voidVersion AND #startedBy = :voidStart AND (attribute_not_exists(#applied) OR #applied <= :version)'
 
 /** The row of one subject in the DynamoDB table, as seen by one would-be holder. It is kept for good. */
 export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, host }, owner, leaseUntil }: Holder) {
   const { consumer, key, rewind } = request
   const pk = `${rowPrefix(consumer)}subject#${guard.subject}`
-  const values = {
+  const values: Item = {
     owner,
     leaseUntil,
     key,
@@ -43,18 +48,33 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     const record = recordOf(row)
     const { started } = record
     const refusal = refusalByVersion(request, record)
-    if (refusal?.refused === 'stale' || started === undefined || started <= guard.version) return refusal
+    if (refusal?.refused === 'stale' || started === undefined || !isBelow(guard.version, started)) return refusal
     // A key and its subject are finished by two writes. If only the key's landed, nothing will repeat the other.
     const hasFinished = (await finishedVersion(table, consumer, String(row.key))) === started
     return hasFinished ? { refused: 'stale', by: started, newerSentAt: startOf(record)?.sentAt } : refusal
   }
 
-  async function claimIf(condition: string, more?: Item): Promise<boolean> {
-    const expressions = { condition: `${IS_FREE} AND ${condition}`, values: { ...values, ...more } }
-    return (await table.update(pk, CLAIM, expressions)) !== undefined
+  /** What `claim` would refuse for, given the row. It takes no lease. */
+  async function check(row: Item = {}): Promise<Refusal | undefined> {
+    const refusal = await refusalOf(row)
+    if (refusal) return refusal
+    if (isBelow(guard.version, numeric(row.started) ?? NO_VERSION)) values.voidStart = row.startedBy
+    values.voidVersion = row.started
+    return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : undefined
+  }
+
+  function isNewest(): string {
+    return values.voidStart ? `(${IS_NEWEST} OR ${IS_STILL_VOID})` : `(${IS_NEWEST})`
+  }
+
+  async function tryClaim(): Promise<boolean> {
+    return (await table.update(pk, CLAIM, { condition: `${IS_FREE} AND ${isNewest()}`, values })) !== undefined
   }
 
   return {
+    pk,
+    check,
+
     async peek(): Promise<Refusal | undefined> {
       return rewind ? undefined : refusalOf(await table.get(pk))
     },
@@ -69,18 +89,20 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     },
 
     async claim(): Promise<Refusal | undefined> {
-      if (await claimIf(IS_NEWEST)) return undefined
+      if (await tryClaim()) return undefined
       const row = await table.get(pk)
       // The write landed, its answer was lost, and the second try found the subject taken.
       if (row?.owner === owner) return undefined
-      const refusal = await refusalOf(row)
+      const refusal = await check(row)
       if (refusal) return refusal
-      // Either someone holds the subject, or its newer version is one that need not be waited for.
-      const isHeld = Number(row?.leaseUntil) > host.now()
-      const isUnchanged = '#started = :seen AND (attribute_not_exists(#applied) OR #applied <= :version)'
-      const seen = { seen: row?.started, seenBy: row?.startedBy }
-      const claimed = !isHeld && seen.seenBy && (await claimIf(`${isUnchanged} AND #startedBy = :seenBy`, seen))
-      return claimed || (!isHeld && (await table.get(pk))?.owner === owner) ? undefined : { refused: 'busy' }
+      // The subject has been freed since the first try, or its newer version is one that need not be waited for.
+      return (await tryClaim()) || (await table.get(pk))?.owner === owner ? undefined : { refused: 'busy' }
+    },
+
+    /** `finish` as part of a transaction, which fails if someone else holds the subject or has raised its version. */
+    commitAction() {
+      const update = `${FINISH}, #started = :version, #format = :format ${RELEASE}, #key, #startedBy`
+      return table.updateAction(pk, update, { condition: `(${OWNED} OR ${IS_FREE}) AND ${isNewest()}`, values })
     },
 
     async finish(): Promise<void> {

@@ -17,7 +17,10 @@ export class ServiceError extends Error {
 
   /** As a `Transport` reports it. */
   toAwsError(request: Pick<AwsRequest, 'service' | 'operation'>): AwsError {
-    return Object.assign(new AwsError(request, this.name, this.message, this.status), { cause: this })
+    return Object.assign(new AwsError(request, this.name, this.message, this.status), {
+      cause: this,
+      details: this.details,
+    })
   }
 }
 

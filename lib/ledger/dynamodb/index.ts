@@ -1,0 +1,2 @@
+export { dynamoInbox } from './inbox.ts'
+export type { DynamoTransaction, TransactItem } from './transaction.ts'

@@ -1,0 +1,72 @@
+import { dynamoInbox } from 'sqs-reprieve/dynamodb'
+import { afterAll, expect, test } from 'vitest'
+import { localTable } from '../../functions/local-table.ts'
+import { connect } from '../../lib/aws/connect.ts'
+import { HOST, hostOf } from '../../lib/aws/host.ts'
+import { openTransaction } from '../../lib/ledger/dynamodb/transaction.ts'
+import { startLocal } from '../../lib/local/index.ts'
+import { scene } from '../scenarios/scene.ts'
+import { dynamoInboxContract } from './dynamo-inbox-contract.ts'
+
+const kit = await startLocal(() => {})
+const { send } = hostOf({ [HOST]: { env: kit.env } })
+afterAll(() => kit.stop())
+
+await dynamoInboxContract(kit.endpoint, (host) => connect({ ...host, send }, kit.settings, () => 30_000))
+
+const isTransaction = ({ operation }) => operation === 'TransactWriteItems'
+
+/** A consumer that adds 1 to one counter for each message. */
+async function counting(more = {}, options = {}) {
+  const Update = {
+    TableName: 'counters',
+    Key: { id: 'count' },
+    UpdateExpression: 'ADD n :one',
+    ExpressionAttributeValues: { ':one': 1 },
+    ...more,
+  }
+  const handle = (_, { tx }) => tx.add({ Update })
+  const local = await scene({ ledger: dynamoInbox(), key: ({ id }) => id, handle, ...options })
+  const counters = await localTable(local.endpoint, 'counters', 'id')
+  return Object.assign(local, { total: async () => (await counters.get('count'))?.n })
+}
+
+test('a batch makes one read and a transaction for each message, and a known duplicate is not handled', async () => {
+  const local = await counting({}, { subject: ({ id }) => id, version: () => 1 })
+  await local.sendAll([...'abcdefghij'])
+  await local.settle()
+  expect(['BatchGetItem', 'GetItem', 'TransactWriteItems'].map(local.count)).toEqual([1, 0, 10])
+  await local.run({ id: 'a' })
+  expect([local.calls.length, await local.total()]).toEqual([10, 10])
+})
+
+test('a transaction whose answer is lost is a success, once', async () => {
+  const local = await counting()
+  local.inject({ kind: 'lose-response', when: isTransaction, times: 1 })
+  await local.run({ id: 'a' })
+  expect([local.statuses(), await local.total()]).toEqual([['done'], 1])
+})
+
+test.each([
+  [{ ConditionExpression: 'attribute_exists(id)' }, { class: 'conflict', error: { name: 'ConditionFailed' } }],
+  [{ TableName: 'misspelt' }, { class: 'unknown', attempts: 3, error: { name: 'ResourceNotFoundException' } }],
+])("%o is the handler's failure", async (more, cause) => {
+  const local = await counting(more)
+  await local.run({ id: 'a' })
+  expect(await local.causes()).toMatchObject([cause])
+})
+
+const put = (Item) => ({ Put: { TableName: 'table', Item } })
+
+test.each([
+  [[{ Get: { TableName: 'table' } }], 'exactly one of Put, Update'],
+  [[{ ...put({}), Delete: { TableName: 'table' } }], 'exactly one of Put, Update'],
+  [[{ Put: { Item: {} } }], 'has no TableName'],
+  [[put({ at: new Date() })], 'cannot store this Date'],
+  [[put({ n: 2 ** 60 })], 'cannot store this number'],
+  [[put({ n: Number.NaN })], 'cannot store this number'],
+  [[put({ tags: new Set() })], 'never empty'],
+  [Array(99).fill(put({})), 'at most 98 items'],
+])('tx.add() refuses what DynamoDB would refuse or change (%#)', (items, message) => {
+  expect(() => openTransaction().tx.add(...items)).toThrow(message)
+})
