@@ -1,37 +1,32 @@
 import pMap from 'p-map'
 import type { Aws } from '../aws/connect.ts'
-import { looksLikeCarrier, readCarrier } from '../message/carrier.ts'
-import { reservedAttributeOf, withoutCause } from '../message/cause.ts'
+import { readCarrier } from '../message/carrier.ts'
+import { withoutCause } from '../message/cause.ts'
 import { type Delivery, messageOf } from '../message/delivery.ts'
-import { InvalidMessageError } from '../message/invalid.ts'
-import type { Labels } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
-import { matchesRow } from '../store/filing.ts'
+import { readIfArchived } from '../store/archive.ts'
+import { fileLetter, matchesRow } from '../store/filing.ts'
+import { isLetter, withReplay } from '../store/letter.ts'
 import type { MessageRow } from '../store/message-row.ts'
-import { readRows } from '../store/message-rows.ts'
-import type { Invocation } from './invocation.ts'
-import { recordRedrive } from './redrive.ts'
+import { changeRow, readRows } from '../store/message-rows.ts'
 
-/** A delivery, and what is learnt about it on its way through the consumer. */
+/** A delivery, with the message that it stands for and what the table knew of that message when the batch began. */
 export interface Arrival {
   readonly delivery: Delivery
   /** The message's first SQS id. */
   readonly id: string
   readonly generation: number
-  /** It has been here before, as itself or in a carrier. */
+  /** The message has been here before, as itself or in a carrier. */
   readonly redelivered: boolean
-  /** Its row could not be read. */
+  /** Not looked for on a first delivery, which keeps a success at two requests. */
+  readonly row?: MessageRow
+  /** Why its row could not be read or written. */
   readonly outage?: unknown
-  /** A replay's is fetched from the archive when its turn comes. */
-  message?: Message
-  /** As last seen. A first delivery's is not looked for. */
-  row?: MessageRow
-  /** The token of the start mark that this delivery has set, or tried to, and not yet cleared. */
-  mark?: string
-  labels?: Labels
+  /** A replay's message is fetched from the archive, once. Nothing, if it has expired there. */
+  readMessage(): Promise<Message | undefined>
 }
 
-/** Which message a delivery says it stands for. It is believed only if it matches that message's row. */
+/** The message that a carrier, or a dead message that SQS has redriven, says it stands for. */
 interface Reference {
   kind: 'retry' | 'replay' | 'redrive'
   id: string
@@ -39,30 +34,31 @@ interface Reference {
   message?: Message
 }
 
-/** Opens the carriers of a batch, and reads the rows of what has been here before. */
-export async function open({ aws, settings }: Invocation, deliveries: Delivery[]): Promise<Arrival[]> {
-  const parcels = deliveries.map((delivery) => ({ delivery, reference: referenceIn(delivery) }))
-  const idsOf = ({ delivery, reference }: (typeof parcels)[number]) => [
-    ...(reference ? [reference.id] : []),
-    ...(delivery.receiveCount > 1 ? [delivery.id] : []),
-  ]
-  const unread = (parcel: (typeof parcels)[number], outage: unknown): Arrival => {
-    const arrival = parcel.reference ? carried(parcel.delivery, parcel.reference) : plain(parcel.delivery)
-    return idsOf(parcel).length > 0 ? { ...arrival, outage } : arrival
-  }
-  try {
-    const keys = parcels.flatMap(idsOf).map((id) => ({ consumer: settings.consumer, id }))
-    const rows = new Map((await readRows(aws, keys)).map((row) => [row.id, row]))
-    const arrivalOf = ({ delivery, reference }: (typeof parcels)[number]) => {
+/** Opens the carriers of a batch, and reads the rows of the messages that have been here before. */
+export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): Promise<Arrival[]> {
+  const references = deliveries.map(referenceIn)
+  const ids = deliveries.flatMap(({ id, receiveCount }, index) => [references[index]?.id, receiveCount > 1 && id])
+  const keys = ids.flatMap((id) => (id ? [{ consumer, id }] : []))
+  if (keys.length === 0) return deliveries.map((delivery) => plain(delivery))
+  const reading = readRows(aws, keys).then((rows) => new Map(rows.map((row) => [row.id, row])))
+
+  async function openOne(delivery: Delivery, index: number): Promise<Arrival> {
+    const reference = references[index]
+    if (!reference && delivery.receiveCount === 1) return plain(delivery)
+    try {
+      const rows = await reading
       const row = reference && rows.get(reference.id)
+      // Anyone who may send to the queue can write a reference. A false one is just an invalid message.
       if (!row || !matchesRow(reference, row)) return plain(delivery, rows.get(delivery.id))
-      if (reference.kind !== 'redrive') return carried(delivery, reference, row)
-      return redriven(aws, delivery, reference, row).catch((outage) => unread({ delivery, reference }, outage))
+      if (reference.kind !== 'redrive') return referred(aws, delivery, reference, row)
+      const replayed = await recordRedrive(aws, row, reference)
+      const generation = Math.min(reference.generation + 1, replayed.generation)
+      return referred(aws, delivery, { ...reference, generation }, replayed)
+    } catch (outage) {
+      return { ...(reference ? referred(aws, delivery, reference) : plain(delivery)), outage }
     }
-    return await pMap(parcels, arrivalOf, { concurrency: 10 })
-  } catch (outage) {
-    return parcels.map((parcel) => unread(parcel, outage))
   }
+  return pMap(deliveries, openOne, { concurrency: 10 })
 }
 
 function referenceIn(delivery: Delivery): Reference | undefined {
@@ -70,30 +66,29 @@ function referenceIn(delivery: Delivery): Reference | undefined {
   return dead ? { kind: 'redrive', ...dead } : readCarrier(delivery.body)
 }
 
-function carried(delivery: Delivery, { id, generation, message }: Reference, row?: MessageRow): Arrival {
-  return { delivery, id, generation, redelivered: true, message, row }
-}
-
-async function redriven(aws: Aws, delivery: Delivery, reference: Reference, seen: MessageRow): Promise<Arrival> {
-  const row = reference.message ? await recordRedrive(aws, seen, reference.message, reference.generation) : seen
-  return carried(delivery, { ...reference, generation: Math.min(reference.generation + 1, row.generation) }, row)
-}
-
 function plain(delivery: Delivery, row?: MessageRow): Arrival {
   const redelivered = delivery.receiveCount > 1
-  return { delivery, id: delivery.id, generation: 0, redelivered, message: messageOf(delivery), row }
+  return { delivery, id: delivery.id, generation: 0, redelivered, row, readMessage: async () => messageOf(delivery) }
 }
 
-/** Why a message is invalid whatever its payload. An operator's replay overrules this. */
-export function defectOf({ body, attributes }: Message): InvalidMessageError | undefined {
-  if (looksLikeCarrier(body)) {
-    return new InvalidMessageError(
-      'CARRIER',
-      'The body claims to be a carrier, but is not one that this consumer made.',
-    )
+function referred(aws: Aws, delivery: Delivery, { id, generation, message }: Reference, row?: MessageRow): Arrival {
+  let read = message && Promise.resolve<Message | undefined>(message)
+  async function readMessage() {
+    read ??= row && readIfArchived(aws, row, row.letter?.edit)
+    return read
   }
-  const reserved = reservedAttributeOf(attributes)
-  if (reserved === undefined) return undefined
-  const message = `The attribute ${reserved} is reserved for dead letters. To send one back, use "reprieve replay".`
-  return new InvalidMessageError('RESERVED_ATTRIBUTE', message)
+  return { delivery, id, generation, redelivered: true, row, readMessage }
+}
+
+/**
+ * SQS's "Start DLQ redrive" has sent a dead message back, with its cause attributes and a new SQS id. Recording that as
+ * a replay of its letter keeps it one letter, with one key. Doing so twice changes nothing.
+ */
+async function recordRedrive(aws: Aws, row: MessageRow, { generation, message }: Reference): Promise<MessageRow> {
+  if (!message || row.generation !== generation || row.verdict?.action !== 'dead-letter') return row
+  return changeRow(aws, await fileLetter(aws, row, { ...message, ...row.origin }), (current) =>
+    isLetter(current) && current.generation === generation && current.letter.status === 'open'
+      ? withReplay(current, { at: aws.host.now(), reason: "SQS's own redrive" })
+      : undefined,
+  )
 }

@@ -1,147 +1,210 @@
-import type { Claim, ClaimContext, ClaimRequest } from '../ledger/ledger.ts'
-import { labelsOf } from '../message/labels.ts'
+import type { Claim, ClaimRequest } from '../ledger/ledger.ts'
+import { looksLikeCarrier } from '../message/carrier.ts'
+import { reservedAttributeOf } from '../message/cause.ts'
+import { InvalidMessageError } from '../message/invalid.ts'
+import { type Labels, labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
 import { attemptsOf } from '../store/message-row.ts'
-import { type Arrival, defectOf } from './arrival.ts'
-import { HUNG, hangFinding } from './deadline.ts'
-import { type Failed, failedBy, failedByRefusal, failedInHandler, failedInParsing } from './failure.ts'
+import type { Arrival } from './arrival.ts'
+import { type ConsumerConfig, configFor } from './config.ts'
+import { HUNG, hangError } from './deadline.ts'
+import { type ClassifiedError, failedByExpiry, failedByRefusal, failedIn, failedWith } from './failure.ts'
 import type { Identity } from './identify.ts'
 import type { Invocation } from './invocation.ts'
-import { type Job, jobFor } from './job.ts'
-import { fallBack, judge } from './judge.ts'
-import { recordFailure } from './record.ts'
 import { claimInOrder, keepIfSuspect, waitBehind } from './versions.ts'
 
-/** `failed`: the verdict is in the row. `busy` and `late`: the handler did not start. */
-export type Result = 'done' | 'duplicate' | 'stale' | 'failed' | 'busy' | 'late' | 'test-event'
+/** What came of an attempt. None of it is in the message's row yet. */
+export type Result = Finished | Failed | Postponed
+
+interface Finished {
+  status: 'done' | 'duplicate' | 'stale' | 'discarded'
+  reason?: string
+  labels?: Labels
+}
+
+export interface Failed {
+  status: 'failed'
+  failure: ClassifiedError
+  labels?: Labels
+  /** Frees the key. Call it after recording the verdict, so that a duplicate that gets the key also finds the wait. */
+  release?(): Promise<void>
+}
+
+/** The handler did not start. */
+export interface Postponed {
+  status: 'postponed'
+  why: 'busy' | 'late' | 'skipped' | 'outage'
+  outage?: unknown
+  labels?: Labels
+}
 
 interface Attempt {
   invocation: Invocation
-  job: Job
-  arrival: Arrival & { message: Message }
-  event?: unknown
+  config: ConsumerConfig
+  arrival: Arrival
+  message: Message
 }
 
-export function hasTimeToStart({ deadline, job }: Invocation, { id }: Arrival): boolean {
-  return deadline.allows(id, job.repeatable)
+/** Parse, claim, handle. It throws only if the archive is out of reach. */
+export async function attempt(invocation: Invocation, arrival: Arrival): Promise<Result> {
+  const message = await arrival.readMessage()
+  if (!message) return { status: 'failed', failure: failedByExpiry() }
+  const config = configFor(invocation.config, message, arrival.generation, arrival.delivery.id !== message.id)
+  const attempt = { invocation, config, arrival, message }
+  if (!invocation.viaMiddleware) return parseAndHandle(attempt)
+  const result = await invocation.viaMiddleware(arrival.delivery, message, (stopped) =>
+    stopped ? failBeforeHandler(attempt, 'middleware', stopped.thrown) : parseAndHandle(attempt),
+  )
+  return result ?? { status: 'postponed', why: 'skipped' }
 }
 
-export function claimContextOf({ aws, deadline }: Invocation): ClaimContext {
-  return { aws, leaseUntil: deadline.leaseUntil, timeLeft: deadline.timeLeft }
+async function parseAndHandle(attempt: Attempt): Promise<Result> {
+  const { invocation, config, arrival, message } = attempt
+  // An operator's replay overrules this.
+  const reserved = arrival.generation === 0 && reservedIn(message)
+  if (reserved) return failBeforeHandler(attempt, 'parser', reserved)
+  const parsed = await invocation.deadline.watch(() => config.parse(message))
+  if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
+  const { labels } = parsed
+  if (parsed.status === 'ignored') return { status: 'discarded', reason: parsed.reason, labels }
+  if (parsed.status === 'failed') return failBeforeHandler(attempt, 'parser', parsed.error, labels)
+
+  const { key, guard } = parsed.identity
+  const unlock = await invocation.lock(guard ? [`key ${key}`, `subject ${guard.subject}`] : [`key ${key}`])
+  const result = await claimAndHandle(attempt, parsed.event, parsed.identity).catch(
+    (outage): Result => ({ status: 'postponed', why: 'outage', outage }),
+  )
+  if (result.status === 'failed')
+    return { ...result, labels, release: () => Promise.resolve(result.release?.()).finally(unlock) }
+  unlock()
+  return { ...result, labels }
 }
 
-/** Parse, claim, handle. It throws only if something of Reprieve's own is out of reach. */
-export async function attempt(
-  invocation: Invocation,
-  arrival: Attempt['arrival'],
-  stopped?: { thrown: unknown },
-): Promise<Result> {
-  const { id, message, generation, delivery } = arrival
-  const defect = generation === 0 ? defectOf(message) : undefined
-  const job = jobFor(invocation.job, message, { generation, carried: delivery.id !== message.id })
-  if (stopped) {
-    arrival.labels = labelsOf(message)
-    return fail({ invocation, job, arrival }, await failedInParsing(invocation, job, id, stopped.thrown))
+function reservedIn({ body, attributes }: Message): InvalidMessageError | undefined {
+  if (looksLikeCarrier(body)) {
+    return new InvalidMessageError(
+      'CARRIER',
+      'The body claims to be a carrier, but is not one that this consumer made.',
+    )
   }
-  const reading = defect ? undefined : await invocation.deadline.watch(() => job.read(message))
-  if (reading === undefined || reading === HUNG) {
-    arrival.labels = labelsOf(message)
-    return fail({ invocation, job, arrival }, failedBy(defect ?? hangFinding()))
-  }
-  arrival.labels = reading.labels
-  if (!reading.ok) {
-    if (reading.isS3TestEvent) return 'test-event'
-    return fail({ invocation, job, arrival }, await failedInParsing(invocation, job, id, reading.error))
-  }
-  const { event, identity } = reading
-  const shared = [`key ${identity.key}`, ...(identity.guard ? [`subject ${identity.guard.subject}`] : [])]
-  return invocation.inTurn(shared, () => claimAndHandle({ invocation, job, arrival, event }, identity))
+  const name = reservedAttributeOf(attributes)
+  if (name === undefined) return undefined
+  const message = `The attribute ${name} is reserved for dead letters. To send one back, use "reprieve replay".`
+  return new InvalidMessageError('RESERVED_ATTRIBUTE', message)
 }
 
-async function claimAndHandle(attempt: Attempt, identity: Identity): Promise<Result> {
-  const { invocation, job, arrival } = attempt
-  if (!hasTimeToStart(invocation, arrival)) return 'late'
+async function claimAndHandle(attempt: Attempt, event: unknown, identity: Identity): Promise<Result> {
+  const { invocation, config, arrival, message } = attempt
+  const { id, generation, row } = arrival
+  if (!invocation.deadline.allows(id)) return { status: 'postponed', why: 'late' }
+  const replay = generation > 0 ? row?.letter : undefined
   const request: ClaimRequest = {
     consumer: invocation.settings.consumer,
     ...identity,
-    ticket: job.repeatable ? undefined : `${arrival.id}#${arrival.generation}`,
-    replayed: arrival.generation > 0,
-    force: arrival.generation > 0 && arrival.row?.letter?.force === true,
-    rewind: arrival.generation > 0 && arrival.row?.letter?.rewind ? `${arrival.id}#${arrival.generation}` : undefined,
+    ticket: config.repeatable ? undefined : `${id}#${generation}`,
+    replayed: generation > 0,
+    force: replay?.force === true,
+    rewind: replay?.rewind ? `${id}#${generation}` : undefined,
   }
-  const claim = await claimInOrder(job.ledger, request, claimContextOf(invocation))
-  if (claim.refused === 'duplicate' || claim.refused === 'busy') return claim.refused
-  if (claim.refused === 'stale' || claim.refused === 'overtaken') {
-    const failure =
-      claim.refused === 'stale'
-        ? keepIfSuspect(claim, arrival.message.sentAt, arrival.row)
-        : waitBehind(claim, arrival.row, invocation.settings, invocation.aws.host.now())
-    if (!failure) return 'stale'
-    await recordFailure(invocation, arrival, failure)
-    return 'failed'
+  const claim = await claimInOrder(config.ledger, request, invocation.claimContext)
+  // No refusal reaches a fallback, which would run with no claim on the key.
+  switch (claim.refused) {
+    case undefined:
+      // The ledger may have been slow.
+      if (invocation.deadline.allows(id)) return handle(attempt, event, claim)
+      await claim.release({ inDoubt: false })
+      return { status: 'postponed', why: 'late' }
+    case 'duplicate':
+      return { status: 'duplicate' }
+    case 'busy':
+      return { status: 'postponed', why: 'busy' }
+    case 'stale': {
+      const failure = keepIfSuspect(claim, message.sentAt, row)
+      return failure ? { status: 'failed', failure } : { status: 'stale' }
+    }
+    case 'overtaken':
+      return { status: 'failed', failure: waitBehind(claim, row, invocation.settings, invocation.aws.host.now()) }
+    default:
+      return { status: 'failed', failure: failedByRefusal(config.rules, claim) }
   }
-  if (claim.refused) {
-    // No fallback: it would run with no claim on the key.
-    await recordFailure(invocation, arrival, judge(invocation, job, failedByRefusal(claim)))
-    return 'failed'
-  }
-  // The ledger may have been slow.
-  if (hasTimeToStart(invocation, arrival)) return handle(attempt, claim)
-  await claim.release({ inDoubt: false })
-  return 'late'
 }
 
-async function handle(attempt: Attempt, claim: Claim<unknown>): Promise<Result> {
-  const { invocation, job, arrival, event } = attempt
-  const { id, body, attributes } = arrival.message
+async function handle(attempt: Attempt, event: unknown, claim: Claim<unknown>): Promise<Result> {
+  const { invocation, config, arrival } = attempt
+  const { id, body, attributes } = attempt.message
   const { signal, watch } = invocation.deadline
   // A copy, so that a handler cannot change what is retried or dead-lettered.
   const message = { id, body, attributes: Object.keys(attributes).length > 0 ? structuredClone(attributes) : {} }
-  const context = { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx }
 
   async function run(): Promise<void> {
-    await job.handle(event, context)
-    if (job.ledger.atomic && !abandoned) await claim.finish()
+    await config.handle(event, { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx })
+    if (config.ledger.atomic && !hung) await claim.finish()
   }
 
-  let abandoned = false
+  let hung = false
   try {
-    abandoned = (await watch(run)) === HUNG
+    hung = (await watch(run)) === HUNG
   } catch (error) {
-    return fail(attempt, await failedInHandler(invocation, job, id, error), claim)
+    return failInHandler(attempt, event, claim, await failedIn('handler', attempt, error))
   }
-  if (abandoned) {
-    claim.abandon()
-    return fail(attempt, { ...failedBy(hangFinding()), mayHaveRun: !job.repeatable })
-  }
-  if (!job.ledger.atomic) await finishRegardless(attempt, claim)
-  return 'done'
+  if (!hung) return config.ledger.atomic ? { status: 'done' } : finish(attempt, claim)
+  claim.abandon()
+  const failure = { ...failedWith(config.rules, hangError(), 'handler'), mayHaveRun: !config.repeatable }
+  return { status: 'failed', failure }
 }
 
-/** The effect has happened, and leaving the message on the queue would only repeat it. */
-async function finishRegardless({ invocation, arrival }: Attempt, claim?: Claim<unknown>): Promise<void> {
-  await claim?.finish().catch((error) => {
+/** The effect has happened, so the message is done even if the ledger fails: a retry would only repeat the effect. */
+async function finish({ invocation, arrival }: Attempt, claim: Claim<unknown>): Promise<Result> {
+  await claim.finish().catch((error) => {
     invocation.report.warn(arrival, 'The message is done, but the ledger could not record its key', error)
   })
+  return { status: 'done' }
 }
 
-async function fail(attempt: Attempt, failed: Failed, claim?: Claim<unknown>): Promise<Result> {
-  const { invocation, job, arrival } = attempt
-  const warn = (error: unknown) => invocation.report.warn(arrival, 'The ledger could not release the key', error)
-  await claim?.rollBack().catch(warn)
-  // A failure before the event is known has a fallback only if it is `invalid`.
-  const hasFallback = 'event' in attempt || failed.class === 'invalid'
-  const fallback = hasFallback ? await fallBack(invocation, job, arrival, attempt.event, failed) : {}
-  if (fallback.done) {
-    await finishRegardless(attempt, claim)
-    return 'done'
-  }
+async function failInHandler(
+  attempt: Attempt,
+  event: unknown,
+  claim: Claim<unknown>,
+  thrown: ClassifiedError,
+): Promise<Result> {
+  const warn = (error: unknown) =>
+    attempt.invocation.report.warn(attempt.arrival, 'The ledger could not release the key', error)
+  await claim.rollBack().catch(warn)
+  const failure = await fallBack(attempt, event, thrown)
+  if (!failure) return finish(attempt, claim)
+  const inDoubt = Boolean(failure.mayHaveRun || failure.inDoubt)
+  const release = async () => (failure.fallback?.hung ? claim.abandon() : claim.release({ inDoubt }).catch(warn))
+  return { status: 'failed', failure, release }
+}
+
+async function failBeforeHandler(
+  attempt: Attempt,
+  source: 'middleware' | 'parser',
+  error: unknown,
+  labels = labelsOf(attempt.message),
+): Promise<Result> {
+  const thrown = await failedIn(source, attempt, error)
+  // There is no event yet, and only the fallback of `invalid` does without one.
+  const failure = thrown.class === 'invalid' ? await fallBack(attempt, undefined, thrown) : thrown
+  return failure ? { status: 'failed', failure, labels } : { status: 'done', labels }
+}
+
+/** Runs the class's fallback, if it has one and there is time. Nothing, if the fallback finished the message. */
+async function fallBack(
+  { invocation, config, arrival, message: { id, body } }: Attempt,
+  event: unknown,
+  failure: ClassifiedError,
+) {
+  const { fallback } = config.rules[failure.class]
+  const { signal, watch } = invocation.deadline
+  if (!fallback || signal.aborted) return failure
+  const { class: failureClass, error } = failure
+  const told = { class: failureClass, error, attempt: attemptsOf(arrival.row) + 1, signal, message: { id, body } }
   try {
-    await recordFailure(invocation, arrival, { ...judge(invocation, job, failed), fallbackError: fallback.error })
-    return 'failed'
-  } finally {
-    // After the verdict, so that a duplicate that gets the key also finds the wait.
-    if (fallback.hung) claim?.abandon()
-    else await claim?.release({ inDoubt: Boolean(failed.mayHaveRun || failed.inDoubt) }).catch(warn)
+    const answer = await watch(() => fallback(event, told))
+    if (answer === HUNG) return { ...failure, fallback: { error: hangError(), hung: true } }
+    return answer === 'done' ? undefined : failure
+  } catch (error) {
+    return { ...failure, fallback: { error, hung: false } }
   }
 }

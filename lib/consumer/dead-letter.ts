@@ -15,7 +15,9 @@ const REFUSED_CONTENT = /InvalidParameterValue|InvalidMessageContents|BatchReque
 /** Returns once the message is confirmed in the DLQ or, if the DLQ will never take it, in the archive. */
 export async function deadLetter(invocation: Invocation, arrival: Arrival, row: MessageRow): Promise<void> {
   const { aws, settings, deadLetterQueue } = invocation
-  const { message, delivery, generation } = arrival
+  const { delivery, generation } = arrival
+  // Only a replay's message can be out of reach, and that is a letter already.
+  const message = await arrival.readMessage().catch(() => undefined)
 
   async function offer(content: Content, extra?: Partial<Outgoing>): Promise<boolean> {
     const deduplicationId = isFifo(settings.deadLetterQueueArn) ? delivery.id : undefined
@@ -35,7 +37,7 @@ export async function deadLetter(invocation: Invocation, arrival: Arrival, row: 
     }
   }
 
-  // An edit may hold a character that would spoil the request for its batch-mates too.
+  // An edit may hold a character that would make SQS refuse the whole batch request.
   const labelled = message && row.cause && isSendable(message.body) && withCause(message, row.cause)
   if (labelled && (await offer(labelled, { traceHeader: message.traceHeader }))) return
 
@@ -44,7 +46,7 @@ export async function deadLetter(invocation: Invocation, arrival: Arrival, row: 
     await offer({ body: replayCarrier(arrival.id, generation), attributes: {} })
     return
   }
-  arrival.row = await fileLetter(aws, row, message)
+  await fileLetter(aws, row, message)
   await leaveReceipt(aws, settings.consumer, message)
   await offer(message)
 }

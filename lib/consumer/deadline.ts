@@ -9,7 +9,7 @@ export type Deadline = ReturnType<typeof deadlineOf>
 export const HUNG = Symbol('hung')
 
 /** The end of an invocation is kept for recording and routing: 30% of it, and at most this. */
-const LONGEST_RESERVE_MS = 5 * SECOND
+const MAX_RESERVE_MS = 5 * SECOND
 const RESERVE_SHARE = 0.3
 /** The part of the reserve in which a handler may still stop. */
 const GRACE_SHARE = 0.3
@@ -20,9 +20,9 @@ const GRACE_SHARE = 0.3
  */
 const SHARES = { repeatable: 0.25, unrepeatable: 0.9, firstUnrepeatable: 0.5 }
 
-export function deadlineOf(host: Host, invocationLeft: () => number) {
+export function deadlineOf(host: Host, invocationLeft: () => number, repeatable: boolean) {
   const budget = invocationLeft()
-  const reserve = Math.min(LONGEST_RESERVE_MS, budget * RESERVE_SHARE)
+  const reserve = Math.min(MAX_RESERVE_MS, budget * RESERVE_SHARE)
   const timeLeft = () => invocationLeft() - reserve
   const controller = new AbortController()
   // Every message of the batch listens to it.
@@ -63,7 +63,7 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
     leaseUntil: Math.ceil(host.now() + 2 * budget),
 
     /** Whether a message may start: it needs its share of the working time, and as much as the slowest so far took. */
-    allows(messageId: string, repeatable: boolean): boolean {
+    allows(messageId: string): boolean {
       first ??= messageId
       const share = SHARES[repeatable ? 'repeatable' : messageId === first ? 'firstUnrepeatable' : 'unrepeatable']
       return !controller.signal.aborted && timeLeft() > Math.max(slowest, (budget - reserve) * share)
@@ -86,7 +86,7 @@ export function deadlineOf(host: Host, invocationLeft: () => number) {
   }
 }
 
-export function hangFinding(): ReprieveError {
+export function hangError(): ReprieveError {
   return new ReprieveError(
     'transient',
     'DeadlineError',

@@ -1,105 +1,95 @@
-import { headlineOf } from '../message/cause.ts'
-import { reportOf } from '../message/error-report.ts'
-import { ReprieveError } from '../policy/errors.ts'
 import { SECOND } from '../settings.ts'
-import { readIfArchived } from '../store/archive.ts'
 import type { Arrival } from './arrival.ts'
-import { attempt, hasTimeToStart } from './attempt.ts'
-import { carryOut } from './carry-out.ts'
-import { nearingLimit, pauseMs } from './hold.ts'
+import { attempt, type Postponed, type Result } from './attempt.ts'
+import { failedAtQueueLimit } from './failure.ts'
 import type { Invocation } from './invocation.ts'
-import { isClosed, isWithdrawn, nextStep } from './next-step.ts'
+import { isClosed, nextStep } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
-import { recordFailure, recordFinish, recordPostponement, recordStart } from './record.ts'
+import { recorderOf } from './recorder.ts'
+import { act, type DeliveryContext, recover } from './recover.ts'
+import { nearingLimit, pauseMs } from './waits.ts'
 
-const POSTPONEMENTS = {
+const POSTPONEMENTS: Record<Postponed['why'], string> = {
   busy: 'Another delivery is working on its key or subject',
   late: 'Too little of the invocation was left to start it',
   skipped: 'A middleware skipped it',
   outage: 'A service that Reprieve needs did not answer, or refused',
 }
 
+/** An earlier delivery has recorded a verdict, so no attempt was made. */
+type Decided = { status: 'decided'; labels?: undefined }
+
 /** Takes one delivery to its outcome, and never throws. */
 export async function deliver(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
-  const outcome = await advance(invocation, arrival, alone).catch((outage) => postpone(invocation, arrival, outage))
-  // The limits can wait for the next delivery; after the last, SQS moves the message itself.
-  return isKept(outcome) ? respectLimits(invocation, arrival, outcome).catch(() => outcome) : outcome
+  const context = { invocation, arrival, recorder: recorderOf(invocation, arrival) }
+  const result = await takeStep(context, alone).catch(outageOf)
+  const { labels } = result
+  let outcome = await conclude(context, result).catch((outage) => postpone(context, outageOf(outage)))
+  if (isKept(outcome)) outcome = await endAtQueueLimit(context, { ...outcome, labels })
+  return { ...outcome, labels, row: context.recorder.row() }
 }
 
-async function advance(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
-  if ('outage' in arrival) throw arrival.outage
-  const { aws } = invocation
-  const { row } = arrival
-  if (row && isWithdrawn(row, arrival.generation)) return carryOut(invocation, arrival)
-  if (nextStep(arrival, aws.host.now()).step === 'run' && !hasTimeToStart(invocation, arrival)) {
-    if (!arrival.redelivered) await recordPostponement(invocation, arrival)
-    return postponed(invocation, arrival, 'late')
+async function takeStep({ invocation, arrival, recorder }: DeliveryContext, alone: boolean): Promise<Result | Decided> {
+  let { step } = nextStep(arrival, invocation.aws.host.now())
+  if (step === 'run' && !invocation.deadline.allows(arrival.id)) return { status: 'postponed', why: 'late' }
+  // Setting the start mark may show that another delivery has changed the row.
+  if (step === 'run' && arrival.redelivered) step = await recorder.start(alone)
+  switch (step) {
+    case 'run':
+      return attempt(invocation, { ...arrival, row: recorder.row() })
+    case 'act':
+      return { status: 'decided' }
+    case 'wait':
+    case 'crashed':
+      return { status: 'postponed', why: 'busy' }
+    case 'outage':
+      return outageOf(arrival.outage)
   }
-  const message =
-    arrival.message ?? (await readIfArchived(aws, { ...invocation.settings, id: arrival.id }, row?.letter?.edit))
-  if (!message) return endExpired(invocation, arrival)
-  const loaded = Object.assign(arrival, { message })
-  if (arrival.redelivered && !(await recordStart(invocation, arrival, alone))) return standBack(invocation, arrival)
+}
 
-  const result = invocation.viaMiddleware
-    ? ((await invocation.viaMiddleware(arrival.delivery, message, (stopped) => attempt(invocation, loaded, stopped))) ??
-      'skipped')
-    : await attempt(invocation, loaded)
-  if (result === 'failed') return carryOut(invocation, arrival)
-  if (result === 'busy' || result === 'late' || result === 'skipped') {
-    await recordPostponement(invocation, arrival)
-    return postponed(invocation, arrival, result)
+async function conclude(context: DeliveryContext, result: Result | Decided): Promise<Outcome> {
+  switch (result.status) {
+    case 'failed':
+      return recover(context, result)
+    case 'decided':
+      return act(context)
+    case 'postponed':
+      return postpone(context, result)
+    default:
+      await context.recorder.finish(result.status === 'discarded' ? 'done' : result.status).catch((error) => {
+        context.invocation.report.warn(
+          context.arrival,
+          'The message is finished, but its row could not record that',
+          error,
+        )
+      })
+      return result
   }
-  if (arrival.mark) {
-    await recordFinish(invocation, arrival, result === 'test-event' ? 'done' : result).catch((error) => {
-      invocation.report.warn(arrival, 'The message is finished, but its row could not record that', error)
-    })
-  }
-  return result === 'test-event' ? { status: 'discarded', reason: "It is S3's test event" } : { status: result }
 }
 
-/** No later delivery would find the message either, and meanwhile the carrier would hold up its FIFO group. */
-async function endExpired(invocation: Invocation, arrival: Arrival): Promise<Outcome> {
-  const error = new ReprieveError('invalid', 'Expired', 'Its message has expired from the archive. Discard it.')
-  await recordFailure(invocation, arrival, {
-    class: 'invalid',
-    error: reportOf(error),
-    decide: () => ({ action: 'dead-letter', why: 'permanent' }),
-    uncounted: true,
-  })
-  return carryOut(invocation, arrival)
+/** Reprieve's own failures are never classified, and spend no attempt. */
+function outageOf(outage: unknown): Postponed {
+  return { status: 'postponed', why: 'outage', outage }
 }
 
-/** The row says that the message is not to run now. */
-async function standBack(invocation: Invocation, arrival: Arrival): Promise<Outcome> {
-  const { step } = nextStep(arrival, invocation.aws.host.now())
-  return step === 'act' ? carryOut(invocation, arrival) : postponed(invocation, arrival, 'busy')
+async function postpone(
+  { invocation, arrival, recorder }: DeliveryContext,
+  { why, outage }: Postponed,
+): Promise<Outcome> {
+  if (why !== 'outage') await recorder.postpone()
+  else if (recorder.isMarked()) await recorder.postpone().catch(() => {})
+  // If its mark could not be cleared, coming back at once is how the message shows that the process did not die.
+  const waitMs = why === 'late' || recorder.isMarked() ? SECOND : pauseMs(invocation.settings, arrival.delivery)
+  return { status: 'postponed', until: invocation.aws.host.now() + waitMs, reason: POSTPONEMENTS[why], outage }
 }
 
-function postponed({ aws, settings }: Invocation, { delivery }: Arrival, why: keyof typeof POSTPONEMENTS): Kept {
-  const wait = why === 'late' ? SECOND : pauseMs(settings, delivery)
-  return { status: 'postponed', until: aws.host.now() + wait, reason: POSTPONEMENTS[why] }
-}
-
-/** Our own failures are never classified or counted. */
-async function postpone(invocation: Invocation, arrival: Arrival, outage: unknown): Promise<Kept> {
-  if (arrival.mark) await recordPostponement(invocation, arrival).catch(() => {})
-  const outcome = { ...postponed(invocation, arrival, 'outage'), outage }
-  // Coming back while its mark is fresh is how a message shows that the process did not die.
-  return arrival.mark ? { ...outcome, until: invocation.aws.host.now() + SECOND } : outcome
-}
-
-async function respectLimits(invocation: Invocation, arrival: Arrival, kept: Kept): Promise<Outcome> {
-  const { row } = arrival
+/** Dead-letters a message, with a cause, before SQS would move or delete it without one. */
+async function endAtQueueLimit(context: DeliveryContext, kept: Outcome & Kept): Promise<Outcome> {
+  const { invocation, arrival, recorder } = context
+  const row = recorder.row()
   const limit = nearingLimit(invocation.settings, arrival.delivery, kept.until, invocation.aws.host.now())
-  if (!limit || 'outage' in arrival || (row && isClosed(row, arrival.generation))) return kept
-  const failureClass = row?.cause?.class ?? 'unknown'
-  const lastly = kept.reason ?? (row?.cause && `It last failed with ${headlineOf(row.cause.error)}`)
-  await recordFailure(invocation, arrival, {
-    class: failureClass,
-    error: reportOf(new ReprieveError(failureClass, 'QueueLimit', `${limit} ${lastly}`)),
-    decide: () => ({ action: 'dead-letter', why: 'queue-limit' }),
-    uncounted: true,
-  })
-  return carryOut(invocation, arrival)
+  if (!limit || arrival.outage || (row && isClosed(row, arrival.generation))) return kept
+  const failure = failedAtQueueLimit(limit, kept.reason, row?.cause)
+  // If this fails, the next delivery tries again. After the last one, SQS moves the message itself.
+  return recover(context, { failure, labels: kept.labels }).catch(() => kept)
 }

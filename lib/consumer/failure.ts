@@ -1,87 +1,129 @@
 import type { Refusal } from '../ledger/ledger.ts'
-import type { InvalidMessageError } from '../message/invalid.ts'
+import { type Cause, headlineOf } from '../message/cause.ts'
 import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
+import type { Decision, Rule } from '../policy/decide.ts'
 import { declaredClass, ReprieveError } from '../policy/errors.ts'
 import { leavesInDoubt } from '../policy/in-doubt.ts'
+import type { Rules } from '../policy/policy.ts'
+import type { Arrival } from './arrival.ts'
+import type { ConsumerConfig } from './config.ts'
 import type { Invocation } from './invocation.ts'
-import type { Job } from './job.ts'
 
-/** A failed attempt, classified. */
-export interface Failed {
+/** A failure, with all that is needed to decide what to do about it. */
+export interface ClassifiedError {
+  /** `reprieve`: the team's code did not throw it. */
+  source: 'middleware' | 'parser' | 'handler' | 'reprieve'
   class: FailureClass
+  /** As it was thrown. */
   error: unknown
+  /** The policy's rule for the class. A ready decision takes its place where no attempt was made, and none is counted. */
+  rule: Rule | Decision
   code?: string
   retryAfterMs?: number
   /** A handler that is not repeatable has started, and has not said that nothing happened. */
   mayHaveRun?: boolean
   /** The handler was cut off in mid-request, so its version goes on holding back older ones. */
   inDoubt?: boolean
+  /** Set if the class's fallback failed too. */
+  fallback?: { error: unknown; hung: boolean }
 }
 
-export function failedBy(finding: ReprieveError | InvalidMessageError): Failed {
-  return { class: declaredClass(finding) ?? 'unknown', error: finding }
+interface Context {
+  invocation: Invocation
+  config: ConsumerConfig
+  arrival: Pick<Arrival, 'id'>
 }
 
-export async function failedInHandler(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
+/** Classifies what the team's code threw. Only what runs before the handler can call a message invalid. */
+export async function failedIn(
+  source: ClassifiedError['source'],
+  context: Context,
+  error: unknown,
+): Promise<ClassifiedError> {
+  const { invocation, config } = context
   const { signal } = invocation.deadline
   const declared = declaredClass(error)
-  const nothingHappened = (declared === 'locked' || declared === 'transient') && error !== signal.reason
-  const failed = await classified(invocation, job, id, error)
-  return { ...failed, mayHaveRun: !job.repeatable && !nothingHappened }
-}
-
-/** A refinement that asks a database may fail as any handler does, and that says nothing about the payload. */
-export async function failedInParsing(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
-  return declaredClass(error) === 'invalid' ? { class: 'invalid', error } : classified(invocation, job, id, error)
-}
-
-async function classified(invocation: Invocation, job: Job, id: string, error: unknown): Promise<Failed> {
-  const { signal } = invocation.deadline
+  if (declared === 'invalid' && source !== 'handler') return failedWith(config.rules, error, source)
   const found = classify(error, invocation.aws.host.now())
   // Each library has its own error for an aborted signal.
-  const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declaredClass(error)
-  const failed: Failed = { ...found, ...(aborted && { class: 'transient', code: 'DEADLINE' }), error }
-  const inDoubt = aborted || (signal.aborted && error === signal.reason) || leavesInDoubt(error, found)
-  return { ...failed, class: (await teamsClass(invocation, job, id, error)) ?? failed.class, inDoubt }
+  const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declared
+  const isDeadline = signal.aborted && error === signal.reason
+  const nothingHappened = (declared === 'locked' || declared === 'transient') && !isDeadline
+  const failureClass = (await teamsClass(context, error)) ?? (aborted ? 'transient' : found.class)
+  return {
+    source,
+    class: failureClass,
+    error,
+    rule: config.rules[failureClass],
+    code: aborted ? 'DEADLINE' : found.code,
+    retryAfterMs: found.retryAfterMs,
+    mayHaveRun: source === 'handler' && !config.repeatable && !nothingHappened,
+    inDoubt: aborted || isDeadline || leavesInDoubt(error, found),
+  }
 }
 
-async function teamsClass({ report, deadline }: Invocation, job: Job, id: string, error: unknown) {
+async function teamsClass({ invocation: { report, deadline }, config, arrival }: Context, error: unknown) {
   try {
-    const answer = await deadline.watch(() => job.classify?.(error))
+    const answer = config.classify && (await deadline.watch(() => config.classify?.(error)))
     if (isFailureClass(answer) && answer !== 'invalid' && answer !== 'crashed') return answer
-    if (answer) report.warn({ id }, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
+    if (answer) report.warn(arrival, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
   } catch (thrown) {
-    report.warn({ id }, 'classify threw, so the built-in rules were used', thrown)
+    report.warn(arrival, 'classify threw, so the built-in rules were used', thrown)
   }
   return undefined
 }
 
-export function failedByRefusal(refusal: Extract<Refusal, { refused: 'other-content' | 'may-have-run' }>): Failed {
-  switch (refusal.refused) {
-    case 'other-content':
-      return failedBy(
-        new ReprieveError('conflict', 'KeyConflict', 'A message with this key and other content is finished.'),
-      )
-    case 'may-have-run': {
-      const finding = refusal.byThisMessage
-        ? new ReprieveError(
-            'crashed',
-            'MayHaveRun',
-            'The handler started and never reported back. Check for its effect.',
-          )
-        : new ReprieveError(
-            'conflict',
-            'MayHaveRun',
-            'Another message started the handler for this key. Check for its effect.',
-          )
-      return { ...failedBy(finding), mayHaveRun: true }
-    }
-  }
+/** For an error that names its own class, and that the team's `classify` has no say in. */
+export function failedWith(
+  rules: Rules,
+  error: unknown,
+  source: ClassifiedError['source'] = 'reprieve',
+): ClassifiedError {
+  const failureClass = declaredClass(error) ?? 'unknown'
+  return { source, class: failureClass, error, rule: rules[failureClass] }
 }
 
-export function failedByCrash(): Failed {
-  const message =
-    'The process died while this message ran alone: by an exit, an uncaught exception, a lack of memory or an endless loop.'
-  return failedBy(new ReprieveError('crashed', 'ProcessDied', message))
+/** For a message that was not attempted, so that the policy has no say. */
+export function failedWithoutAttempt(error: ReprieveError, decision: Decision): ClassifiedError {
+  return { source: 'reprieve', class: declaredClass(error) ?? 'unknown', error, rule: decision }
+}
+
+export function failedByRefusal(
+  rules: Rules,
+  refusal: Extract<Refusal, { refused: 'other-content' | 'may-have-run' }>,
+) {
+  if (refusal.refused === 'other-content') {
+    const message = 'A message with this key and other content is finished.'
+    return failedWith(rules, new ReprieveError('conflict', 'KeyConflict', message))
+  }
+  const what = refusal.byThisMessage
+    ? 'The handler started and never reported back'
+    : 'Another message started the handler for this key'
+  const error = new ReprieveError(
+    refusal.byThisMessage ? 'crashed' : 'conflict',
+    'MayHaveRun',
+    `${what}. Check for its effect.`,
+  )
+  return { ...failedWith(rules, error), mayHaveRun: true }
+}
+
+export function failedByCrash(rules: Rules): ClassifiedError {
+  const how = 'by an exit, an uncaught exception, a lack of memory or an endless loop'
+  return failedWith(
+    rules,
+    new ReprieveError('crashed', 'ProcessDied', `The process died while this message ran alone: ${how}.`),
+  )
+}
+
+/** No later delivery would find the message either, and meanwhile its carrier would hold up a FIFO group. */
+export function failedByExpiry(): ClassifiedError {
+  const error = new ReprieveError('invalid', 'Expired', 'Its message has expired from the archive. Discard it.')
+  return failedWithoutAttempt(error, { action: 'dead-letter', why: 'permanent' })
+}
+
+export function failedAtQueueLimit(limit: string, postponement: string | undefined, last: Cause | undefined) {
+  const lastly = postponement ?? (last && `It last failed with ${headlineOf(last.error)}`)
+  const error = new ReprieveError(last?.class ?? 'unknown', 'QueueLimit', `${limit} ${lastly}`)
+  return failedWithoutAttempt(error, { action: 'dead-letter', why: 'queue-limit' })
 }

@@ -15,8 +15,8 @@ type Selectors = Pick<ConsumerOptions<unknown>, 'key' | 'fingerprint' | 'subject
 const PLAIN = /^(?!sha256:)[\x20-\x7e]{1,200}$/
 
 // The range of DynamoDB's numbers.
-const LARGEST_VERSION = 1e38
-const SMALLEST_VERSION = 1e-38
+const MAX_VERSION = 1e38
+const MIN_VERSION = 1e-38
 
 /** What the ledger knows a message by. */
 export async function identify(
@@ -70,7 +70,7 @@ function versionFrom(selected: unknown): number | bigint {
   const version = selected instanceof Date ? selected.getTime() : selected
   if (typeof version === 'number' || typeof version === 'bigint') {
     const size = Math.abs(Number(version))
-    if (size === 0 || (size > SMALLEST_VERSION && size < LARGEST_VERSION)) return version
+    if (size === 0 || (size > MIN_VERSION && size < MAX_VERSION)) return version
   }
   throw unusable('version', 'must return a number, a bigint or a Date, of at most 38 digits')
 }

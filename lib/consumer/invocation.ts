@@ -1,24 +1,25 @@
 import { type Aws, connect } from '../aws/connect.ts'
 import { hostOf } from '../aws/host.ts'
 import { type Queue, queue } from '../aws/sqs.ts'
+import type { ClaimContext } from '../ledger/ledger.ts'
 import type { Delivery } from '../message/delivery.ts'
 import type { Message } from '../message/message.ts'
 import { type ConsumerSettings, consumerEnvironment, MINUTE } from '../settings.ts'
+import type { ConsumerConfig } from './config.ts'
 import { type Deadline, deadlineOf } from './deadline.ts'
-import type { Job } from './job.ts'
-import type { Logger } from './options.ts'
 import { type Reporter, reporter } from './report.ts'
-import { type Turns, turns } from './turns.ts'
 
 /** What the messages of one batch share. */
 export interface Invocation {
-  job: Job
+  config: ConsumerConfig
   settings: ConsumerSettings
   aws: Aws
   workQueue: Queue
   deadLetterQueue: Queue
   deadline: Deadline
-  inTurn: Turns
+  claimContext: ClaimContext
+  /** Makes messages that share a key or a subject take turns, so that neither finds it busy. Gives the unlock. */
+  lock(names: string[]): Promise<() => void>
   report: Reporter
   /** Set once a middleware has thrown on the batch. Gives nothing if a middleware skips the message. */
   viaMiddleware?<Result>(
@@ -28,24 +29,32 @@ export interface Invocation {
   ): Promise<Result | undefined>
 }
 
-export interface LambdaContext {
-  getRemainingTimeInMillis?(): number
-}
-
-export function invocationOf(job: Job, logger: Logger | undefined, context: LambdaContext | undefined): Invocation {
+export function invocationOf(config: ConsumerConfig, context?: { getRemainingTimeInMillis?(): number }): Invocation {
   const host = hostOf(context)
   const settings = consumerEnvironment.read(host.env)
   const timeLeft = () => context?.getRemainingTimeInMillis?.() ?? 15 * MINUTE
   const aws = connect(host, settings, timeLeft)
+  const deadline = deadlineOf(host, timeLeft, config.repeatable)
   return {
-    job,
+    config,
     settings,
     aws,
     workQueue: queue(aws.call, settings.queueUrl),
     deadLetterQueue: queue(aws.call, settings.deadLetterQueueUrl),
-    deadline: deadlineOf(host, timeLeft),
-    inTurn: turns(),
+    deadline,
+    claimContext: { aws, leaseUntil: deadline.leaseUntil, timeLeft: deadline.timeLeft },
+    lock: keyedMutex(),
     // `reprieve run` reads each message's fate from the log, where a team's logger may not put it.
-    report: reporter(host, settings, host.env.REPRIEVE_PLAIN_LOG ? undefined : logger),
+    report: reporter(host, settings, host.env.REPRIEVE_PLAIN_LOG ? undefined : config.logger),
   }
+}
+
+function keyedMutex(): Invocation['lock'] {
+  const last = new Map<string, Promise<void>>()
+  return (names) =>
+    new Promise((grant) => {
+      const earlier = Promise.all(names.map((name) => last.get(name)))
+      const unlocked = new Promise<void>((unlock) => earlier.then(() => grant(unlock)))
+      for (const name of names) last.set(name, unlocked)
+    })
 }

@@ -1,5 +1,7 @@
 import middy, { type MiddyfiedHandler } from '@middy/core'
-import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda'
+import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda'
+import { type Delivery, withContent } from '../message/delivery.ts'
+import type { Invocation } from './invocation.ts'
 
 /** A middy handler. What is added with `.use()` wraps the batch. */
 export type Consumer = MiddyfiedHandler<SQSEvent, SQSBatchResponse, Error, Context>
@@ -48,6 +50,27 @@ export function chainOf(middlewares: Middleware[], context: Context): Chain {
       if (stopped) return stopped
       throw error
     }
+  }
+}
+
+/**
+ * A middleware threw on the batch, perhaps over one body. So each message now passes through the middleware by itself,
+ * and only those on which it throws again fail. Middleware expects one invocation at a time, hence no concurrency.
+ */
+export function oneAtATime(invocation: Invocation, chain: Chain, records: Map<Delivery, SQSRecord>): Invocation {
+  return {
+    ...invocation,
+    config: { ...invocation.config, concurrency: 1 },
+    async viaMiddleware(delivery, message, attempt) {
+      const record = records.get(delivery)
+      let attempted: ReturnType<typeof attempt> | undefined
+      const result = await chain({ Records: record ? [withContent(record, message)] : [] }, async ({ Records }) => {
+        if (Records.length > 0) attempted = attempt()
+        await attempted
+        return responseFor([])
+      }).catch((thrown) => ({ thrown }))
+      return attempted ?? ('thrown' in result ? attempt(result) : undefined)
+    },
   }
 }
 

@@ -1,32 +1,31 @@
 import type { Delivery } from '../message/delivery.ts'
 import type { Mark, MessageRow } from '../store/message-row.ts'
+import type { Arrival } from './arrival.ts'
 
 export interface Step {
   /**
-   * - `act`: something has been decided, and only the action is left to repeat.
+   * - `act`: a verdict is on record, and only its action is left to repeat.
    * - `wait`: another delivery may be running the message now.
-   * - `convict`: the process died while it ran alone.
+   * - `crashed`: the process died while this message ran alone.
+   * - `outage`: its row could not be read.
    */
-  step: 'run' | 'act' | 'wait' | 'convict'
+  step: 'run' | 'act' | 'wait' | 'crashed' | 'outage'
   /** It may be what killed the process, so nothing else may run beside it. */
   alone?: boolean
 }
 
-interface Situation {
-  row?: MessageRow
-  delivery: Delivery
-  generation: number
-  redelivered: boolean
-}
-
-/** What to do with a delivery, given all that its row says. */
-export function nextStep({ row, delivery, generation, redelivered }: Situation, now: number): Step {
+/**
+ * What to do with a delivery, given its row. If a message comes back with no recorded failure, the process may have
+ * crashed. It then runs by itself, and only a crash during that solo run counts against it.
+ */
+export function nextStep({ row, delivery, generation, redelivered, outage }: Arrival, now: number): Step {
+  if (outage) return { step: 'outage' }
   if (!row?.revision) return { step: 'run', alone: redelivered }
   const { verdict, mark } = row
   if (isClosed(row, generation) || (verdict?.action === 'retry' && verdict.dueAt > now)) return { step: 'act' }
   if (!mark) return { step: 'run', alone: row.cause?.class === 'crashed' }
   if (mark.until > now) return { step: 'wait' }
-  return convicts(mark, delivery) ? { step: 'convict' } : { step: 'run', alone: true }
+  return showsCrash(mark, delivery) ? { step: 'crashed' } : { step: 'run', alone: true }
 }
 
 /** Nothing more is to be tried at this generation. */
@@ -40,9 +39,9 @@ export function isWithdrawn(row: MessageRow, generation: number): boolean {
 }
 
 /**
- * An outage can leave a mark behind too. But then the consumer lives, and has the message come back while the mark
- * is still fresh, which takes a receive. So a mark convicts only on the very next receive.
+ * An outage of the table can leave a start mark behind too. But then the consumer is alive, and has the message come
+ * back a second later, which takes a receive. So an expired mark shows a crash only on the very next receive.
  */
-function convicts(mark: Mark, delivery: Delivery): boolean {
+function showsCrash(mark: Mark, delivery: Delivery): boolean {
   return mark.alone && (mark.deliveryId !== delivery.id || delivery.receiveCount <= mark.receiveCount + 1)
 }

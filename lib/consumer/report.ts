@@ -51,7 +51,8 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
   return {
     outcome(arrival: Arrival, outcome: Outcome, durationMs?: number): void {
       const { level, metric, failed } = STATUSES[outcome.status]
-      const { row, delivery, generation } = arrival
+      const { delivery, generation } = arrival
+      const { row } = outcome
       const cause = failed && row?.cause
       const dueAt = failed && row?.verdict?.action === 'retry' ? row.verdict.dueAt : isKept(outcome) && outcome.until
       count(metric)
@@ -61,7 +62,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
         status: outcome.status,
         ...source,
         ...(cause && { eventType: cause.eventType, subject: cause.subject, traceId: cause.traceId }),
-        ...arrival.labels,
+        ...outcome.labels,
         attempt: cause ? cause.attempts : attemptsOf(row) + 1,
         redelivered: arrival.redelivered,
         receiveCount: delivery.receiveCount,
@@ -69,7 +70,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
         ...(cause && { class: cause.class, error: headlineOf(cause.error), paths: cause.paths, why: cause.why }),
         ...(cause?.fallbackError && { fallbackError: headlineOf(cause.fallbackError) }),
         reason: outcome.reason,
-        ...('outage' in outcome && { error: describe(outcome.outage) }),
+        ...(isKept(outcome) && outcome.outage !== undefined && { error: describe(outcome.outage) }),
         dueAt: dueAt ? new Date(dueAt).toISOString() : undefined,
         durationMs,
       })

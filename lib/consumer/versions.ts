@@ -1,11 +1,11 @@
 import type { Aws } from '../aws/connect.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger/ledger.ts'
-import { reportOf } from '../message/error-report.ts'
 import type { Decision } from '../policy/decide.ts'
 import { ReprieveError } from '../policy/errors.ts'
 import { type ConsumerSettings, MINUTE, SECOND } from '../settings.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
+import { failedWithoutAttempt } from './failure.ts'
 
 type Stale = Extract<Refusal, { refused: 'stale' }>
 /** With the row of the message that started the newer version, if it has one. */
@@ -56,8 +56,7 @@ export function waitBehind(overtaken: Overtaken, row: MessageRow | undefined, se
   const message =
     `Version ${by} of this subject may have had its effect, so this older one must wait. ` +
     `${advice}, or replay this one with rewind.`
-  const error = reportOf(new ReprieveError('locked', 'NewerVersionPending', message))
-  return { class: 'locked', error, uncounted: true, decide: () => decision } as const
+  return failedWithoutAttempt(new ReprieveError('locked', 'NewerVersionPending', message), decision)
 }
 
 /** Nothing, if the newer message is dead or unknown. One that crashed on its first delivery has no row yet. */
@@ -77,7 +76,5 @@ export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, ro
   const message =
     `Its subject is at the higher version ${by}, although this event was not sent before that one. ` +
     'If that version is wrong, replay this letter with rewind.'
-  const error = reportOf(new ReprieveError('conflict', 'StaleVersion', message))
-  const decision: Decision = { action: 'discard', keep: true }
-  return { class: 'conflict', error, uncounted: true, decide: () => decision } as const
+  return failedWithoutAttempt(new ReprieveError('conflict', 'StaleVersion', message), { action: 'discard', keep: true })
 }

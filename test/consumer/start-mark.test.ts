@@ -28,11 +28,11 @@ test('a start mark whose answer was lost is cleared, and is not taken for a cras
   expect(attempts).toEqual([1, 2])
 })
 
-test('a mark that has lapsed convicts only if it was set alone', () => {
+test('a mark that has expired shows a crash only if it was set alone', () => {
   const stepAfter = (alone: boolean) => {
     const row = { revision: 'r', generation: 0, mark: { alone, until: 1, deliveryId: 'a', receiveCount: 2 } }
     return nextStep({ row, delivery: { id: 'a', receiveCount: 3 }, generation: 0, redelivered: true }, 2)
   }
-  expect(stepAfter(true)).toEqual({ step: 'convict' })
+  expect(stepAfter(true)).toEqual({ step: 'crashed' })
   expect(stepAfter(false)).toEqual({ step: 'run', alone: true })
 })

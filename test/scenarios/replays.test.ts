@@ -51,7 +51,7 @@ test.each([
   expect([local.calls.length, local.statuses().at(-1)]).toEqual([calls, 'duplicate'])
 })
 
-test('a replay whose message has expired from the archive ends at once, and holds up no other', async () => {
+test('a replay whose message has expired from the archive ends at once', async () => {
   const handler = consumer({ schema, handle: failingFor('a', new RejectedError()) })
   const withoutArchive = (event, context) => {
     const host = hostOf(context)
@@ -64,8 +64,8 @@ test('a replay whose message has expired from the archive ends at once, and hold
   const local = await watch(withoutArchive, { fifo: true })
   const id = await local.run({ id: 'a' }, { groupId: 'g' })
   await local.operate({ action: 'replay', ids: [id] })
-  await local.run({ id: 'b' }, { groupId: 'other' })
-  expect(local.statuses()).toEqual(['dead', 'dead', 'done'])
+  await local.settle()
+  expect([local.statuses(), local.depths().workQueue]).toEqual([['dead', 'dead'], 0])
   expect(await local.operate({ action: 'show', id })).toMatchObject({
     status: 'open',
     cause: { error: { name: 'Expired' } },

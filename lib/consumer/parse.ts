@@ -7,9 +7,10 @@ import { type Identity, identify } from './identify.ts'
 import type { ConsumerOptions } from './options.ts'
 import { OPENED, type ParseRequest, parseBody } from './parse-body.ts'
 
-export type Reading = { labels: Labels } & (
-  | { ok: true; event: unknown; identity: Identity }
-  | { ok: false; error: unknown; isS3TestEvent: boolean }
+export type Parsed = { labels: Labels } & (
+  | { status: 'parsed'; event: unknown; identity: Identity }
+  | { status: 'failed'; error: unknown }
+  | { status: 'ignored'; reason: string }
 )
 
 type SqsRecord = ParseRequest['event']
@@ -20,7 +21,7 @@ const NO_CONTEXT = {} as Context
 type Options = Pick<ConsumerOptions<unknown>, 'schema' | 'envelope' | 'key' | 'fingerprint' | 'subject' | 'version'>
 
 /** The parse step: a message's own middy chain. The handler is outside it, so no error of its can pass for invalid. */
-export function reader(options: Options): (message: Message) => Promise<Reading> {
+export function parser(options: Options): (message: Message) => Promise<Parsed> {
   const chain = middy(async (record: SqsRecord) => record, { timeoutEarlyInMillis: 0 })
   const parse = chain.use(parseBody(options.schema, options))
 
@@ -42,15 +43,12 @@ export function reader(options: Options): (message: Message) => Promise<Reading>
     try {
       const { body: event } = await parse(record, NO_CONTEXT)
       const identity = await identify(options, message, event, record[OPENED])
-      return { ok: true, event, identity, labels: await labelled(message, record, event) }
+      return { status: 'parsed', event, identity, labels: await labelled(message, record, event) }
     } catch (error) {
       const payload = record[OPENED]?.payload
-      return {
-        ok: false,
-        error,
-        isS3TestEvent: isS3TestEvent(message.body, payload),
-        labels: await labelled(message, record, payload),
-      }
+      const labels = await labelled(message, record, payload)
+      if (isS3TestEvent(message.body, payload)) return { status: 'ignored', reason: "It is S3's test event", labels }
+      return { status: 'failed', error, labels }
     }
   }
 }

@@ -7,12 +7,12 @@ import type { Message } from '../message/message.ts'
 import { PROBE_RETURNS, probeIdOf } from '../message/probe.ts'
 import { LockedError, RejectedError } from '../policy/errors.ts'
 import { type Rules, rulesOf } from '../policy/policy.ts'
-import { type ConsumerOptions, checkOptions, type HandlerContext } from './options.ts'
-import { type Reading, reader } from './read.ts'
+import { type ConsumerOptions, checkOptions, type HandlerContext, type Logger } from './options.ts'
+import { type Parsed, parser } from './parse.ts'
 
 /** A team's options, checked and with their defaults. */
-export interface Job {
-  read(message: Message): Promise<Reading>
+export interface ConsumerConfig {
+  parse(message: Message): Promise<Parsed>
   handle(event: unknown, context: HandlerContext<unknown>): unknown
   classify?(error: unknown): unknown
   envelope?: Cause['envelope']
@@ -20,13 +20,21 @@ export interface Job {
   ledger: Ledger<unknown>
   repeatable: boolean
   concurrency: number
+  logger?: Logger
 }
 
-export function jobOf<Event, Tx>(options: ConsumerOptions<Event, Tx>): Job {
+export function configOf<Event, Tx>(options: ConsumerOptions<Event, Tx>): ConsumerConfig {
   checkOptions(options)
-  const { handle, classify, ledger = dynamoLedger, repeatable = true, concurrency = repeatable ? 10 : 1 } = options
+  const {
+    handle,
+    classify,
+    logger,
+    ledger = dynamoLedger,
+    repeatable = true,
+    concurrency = repeatable ? 10 : 1,
+  } = options
   return {
-    read: reader(options),
+    parse: parser(options),
     handle,
     classify,
     envelope: typeof options.envelope === 'string' ? options.envelope : undefined,
@@ -34,20 +42,22 @@ export function jobOf<Event, Tx>(options: ConsumerOptions<Event, Tx>): Job {
     ledger: ledger === 'none' ? noLedger : ledger,
     repeatable,
     concurrency,
+    logger,
   }
 }
 
-/** A probe takes every road that a failing message can, under the default policy, and never meets the team's code. */
-export function jobFor(
-  teamsJob: Job,
+/** The team's config, unless the message is a probe. That is retried, dies and is replayed without the team's code. */
+export function configFor(
+  teams: ConsumerConfig,
   message: Message,
-  { generation, carried }: { generation: number; carried: boolean },
-): Job {
+  generation: number,
+  carried: boolean,
+): ConsumerConfig {
   const subject = probeIdOf(message.body)
-  if (!subject) return teamsJob
+  if (!subject) return teams
   const labels = { ...labelsOf(message), eventType: 'reprieve.probe', subject }
   return {
-    read: async () => ({ ok: true, event: undefined, identity: { key: message.id }, labels }),
+    parse: async () => ({ status: 'parsed', event: undefined, identity: { key: message.id }, labels }),
     handle(_event, { attempt }) {
       if (generation > 0) return
       if (attempt === 1) throw new LockedError('The probe tests a delayed retry.')

@@ -1,0 +1,57 @@
+import pMap from 'p-map'
+import type { Refusal } from '../ledger/ledger.ts'
+import { headlineOf } from '../message/cause.ts'
+import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../message/rehearsal.ts'
+import { fromStored } from '../message/stored.ts'
+import { configFor } from './config.ts'
+import { failedIn } from './failure.ts'
+import type { Invocation } from './invocation.ts'
+import { type Chain, responseFor } from './middleware.ts'
+import { errorsOf } from './recorder.ts'
+import { peekInOrder } from './versions.ts'
+
+const OUTCOMES: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
+  duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
+  stale: { outcome: 'stale', reason: 'A newer version of its subject has been applied.' },
+  'other-content': { outcome: 'conflict', reason: 'Its key was finished by a message with other content.' },
+  overtaken: { outcome: 'would-run', reason: 'It would first wait for a newer version that has not finished.' },
+}
+
+/** Says what a replay of each message would come to, from the schema and the ledger. Nothing is changed. */
+export async function dryRun(invocation: Invocation, chain: Chain, { messages }: RehearsalRequest) {
+  const checkAll = (): Promise<RehearsalResponse> =>
+    pMap(messages, (message) => check(invocation, message), { concurrency: 10 }).then(
+      (rehearsals) => ({ rehearsals }),
+      (outage) => ({ outage: String(outage) }),
+    )
+  let response: RehearsalResponse | undefined
+  // A schema may read configuration that a middleware loads, so the dry run passes through them as an empty batch.
+  // One of them may refuse an empty batch. Those before it have run all the same.
+  await chain({ Records: [] }, async () => {
+    response = await checkAll()
+    return responseFor([])
+  }).catch(() => {})
+  return response ?? checkAll()
+}
+
+async function check(
+  invocation: Invocation,
+  { force = false, rewind, ...stored }: RehearsalRequest['messages'][number],
+): Promise<Rehearsal> {
+  const message = fromStored(stored)
+  const { id } = message
+  const config = configFor(invocation.config, message, 1, true)
+  const parsed = await config.parse(message)
+  if (parsed.status === 'ignored')
+    return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be discarded.` }
+  if (parsed.status === 'failed') {
+    const failure = await failedIn('parser', { invocation, config, arrival: { id } }, parsed.error)
+    const { error } = errorsOf(failure)
+    if (failure.class === 'invalid') return { id, outcome: 'invalid', reason: error.message, issues: error.issues }
+    return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(error)}` }
+  }
+  const { consumer } = invocation.settings
+  const request = { ...parsed.identity, consumer, replayed: true, force, rewind: rewind ? 'dry-run' : undefined }
+  const refusal = await peekInOrder(config.ledger, request, invocation.claimContext)
+  return { id, outcome: 'would-run', ...(refusal && OUTCOMES[refusal.refused]) }
+}

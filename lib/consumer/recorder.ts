@@ -1,0 +1,153 @@
+import type { Cause } from '../message/cause.ts'
+import { reportOf } from '../message/error-report.ts'
+import { InvalidMessageError } from '../message/invalid.ts'
+import type { Labels } from '../message/labels.ts'
+import { digestOf } from '../message/message.ts'
+import { excerpt } from '../message/text.ts'
+import type { Decision } from '../policy/decide.ts'
+import { queueNameOf } from '../settings.ts'
+import { followVerdict } from '../store/letter.ts'
+import { type Attempt, attemptsOf, type MessageRow, newRow, type Verdict } from '../store/message-row.ts'
+import { changeRow } from '../store/message-rows.ts'
+import type { Arrival } from './arrival.ts'
+import type { ClassifiedError } from './failure.ts'
+import type { Invocation } from './invocation.ts'
+import { isClosed, nextStep, type Step } from './next-step.ts'
+
+export type Recorder = ReturnType<typeof recorderOf>
+
+type Change = (row: MessageRow) => MessageRow | undefined
+
+const MAX_HISTORY = 12
+
+/** Makes one delivery's writes to its message's row. It alone keeps track of that row and of the start mark. */
+export function recorderOf(invocation: Invocation, arrival: Arrival) {
+  const { aws, settings, deadline, report } = invocation
+  const { delivery, generation } = arrival
+  let row = arrival.row
+  /** The token of the start mark that this delivery has set, or tried to, and not yet cleared. */
+  let mark: string | undefined
+
+  async function write(change: Change): Promise<MessageRow> {
+    const origin = { sentAt: delivery.sentAt, sequence: delivery.sequence }
+    // Only a message that is in no carrier can be without a row.
+    row = await changeRow(aws, row ?? { ...newRow(settings.consumer, delivery.id, digestOf(delivery)), origin }, change)
+    return row
+  }
+
+  async function writeAndUnmark(change: Change): Promise<MessageRow> {
+    const written = await write((current) => {
+      const unmarked = mark && current.mark?.token === mark ? { ...current, mark: undefined } : current
+      // If the mark's write got no answer, the row as last seen lacks it. So write even with nothing to change: either
+      // the write finds the mark and clears it, or the new revision stops the mark from landing late.
+      return change(unmarked) ?? (mark ? unmarked : undefined)
+    })
+    mark = undefined
+    return written
+  }
+
+  return {
+    /** As last seen. */
+    row: () => row,
+    isMarked: () => mark !== undefined,
+
+    /** Sets the start mark, unless the row has changed so that the message is not to run. Says which. */
+    async start(alone: boolean): Promise<Step['step']> {
+      const stepAt = (current: MessageRow) => nextStep({ ...arrival, row: current }, aws.host.now()).step
+      const { id: deliveryId, receiveCount } = delivery
+      const own = { token: aws.host.uuid(), deliveryId, receiveCount, alone, until: deadline.leaseUntil }
+      mark = own.token
+      const written = await write((current) => (stepAt(current) === 'run' ? { ...current, mark: own } : undefined))
+      if (written.mark?.token === mark) return 'run'
+      mark = undefined
+      return stepAt(written) === 'act' ? 'act' : 'wait'
+    },
+
+    /** Clears the mark. A first delivery leaves an empty row, which tells the next one that there was no crash. */
+    async postpone(): Promise<void> {
+      if (mark || !arrival.redelivered) await writeAndUnmark((current) => (current.revision ? undefined : current))
+    },
+
+    /** A first delivery that finishes needs no row. */
+    async finish(status: 'done' | 'duplicate' | 'stale'): Promise<void> {
+      if (!mark) return
+      await writeAndUnmark((current) => {
+        if (current.generation > generation || current.verdict?.action === 'finish') return undefined
+        return followVerdict({ ...current, verdict: { action: 'finish', status } }, aws.host.now())
+      })
+    },
+
+    /** Counts the failure and records its verdict, in one write. A crash counts only while the row has `crashMark`. */
+    async fail(
+      failure: ClassifiedError,
+      decide: Failing['decide'],
+      { labels, crashMark }: { labels?: Labels; crashMark?: string },
+    ) {
+      const failing = { failure, decide, labels, token: aws.host.uuid(), deliveryId: delivery.id }
+      const isRecorded = ({ history }: MessageRow) => history.some(({ token }) => token === failing.token)
+      const written = await writeAndUnmark((current) => {
+        if (isRecorded(current) || isClosed(current, generation)) return undefined
+        if (crashMark === undefined) return withFailure(invocation, current, failing)
+        return current.mark?.token === crashMark
+          ? withFailure(invocation, { ...current, mark: undefined }, failing)
+          : undefined
+      })
+      if (isRecorded(written) && !('action' in failure.rule)) report.failure(failure.class)
+    },
+  }
+}
+
+interface Failing {
+  failure: ClassifiedError
+  /** Given the failures of this class, this one included. */
+  decide(failures: number): Decision
+  labels?: Labels
+  token: string
+  deliveryId: string
+}
+
+function withFailure({ aws, settings, config }: Invocation, row: MessageRow, failing: Failing): MessageRow {
+  const { failure, labels, token, deliveryId } = failing
+  const at = aws.host.now()
+  const ofClass = (row.failures[failure.class] ?? 0) + 1
+  const counted = 'action' in failure.rule ? row : { ...row, failures: { ...row.failures, [failure.class]: ofClass } }
+  const decision = failing.decide(ofClass)
+  const verdict: Verdict =
+    decision.action === 'retry' ? { ...decision, dueAt: at + decision.waitMs, deliveryId } : decision
+
+  const common = { at, generation: row.generation, class: failure.class, consumerVersion: settings.consumerVersion }
+  const cause: Cause = {
+    id: row.id,
+    consumer: row.consumer,
+    queue: queueNameOf(settings),
+    ...common,
+    why: decision.action === 'dead-letter' ? decision.why : undefined,
+    ...errorsOf(failure),
+    envelope: config.envelope,
+    attempts: attemptsOf(counted),
+    eventType: labels?.eventType ?? row.cause?.eventType,
+    subject: labels?.subject ?? row.cause?.subject,
+    traceId: labels?.traceId ?? row.cause?.traceId,
+  }
+  const attempt: Attempt = {
+    token,
+    ...common,
+    attempt: cause.attempts,
+    error: excerpt(`${cause.error.name}: ${cause.error.message}`, 160),
+    action: decision.action,
+    waitMs: decision.action === 'retry' ? decision.waitMs : undefined,
+  }
+  // The first attempt says since when; the latest say what is wrong now.
+  const history = [...row.history.slice(0, 1), ...row.history.slice(1).slice(2 - MAX_HISTORY), attempt]
+  return followVerdict({ ...counted, verdict, cause, history }, at)
+}
+
+/** The part of a cause that says what was thrown. */
+export function errorsOf({ class: failureClass, error, code, fallback }: ClassifiedError) {
+  const invalid = failureClass === 'invalid' && error instanceof InvalidMessageError && error.issues.length > 0
+  return {
+    error: { ...reportOf(error, code), issues: invalid ? error.issues : undefined },
+    fallbackError: fallback && reportOf(fallback.error),
+    paths: invalid ? error.paths : undefined,
+  }
+}

@@ -1,0 +1,74 @@
+import { decide } from '../policy/decide.ts'
+import { fileLetter } from '../store/filing.ts'
+import type { Arrival } from './arrival.ts'
+import type { Failed } from './attempt.ts'
+import { deadLetter } from './dead-letter.ts'
+import { type ClassifiedError, failedByCrash } from './failure.ts'
+import type { Invocation } from './invocation.ts'
+import { isWithdrawn } from './next-step.ts'
+import type { Outcome } from './outcome.ts'
+import { type Recorder, recorderOf } from './recorder.ts'
+import { schedule } from './waits.ts'
+
+export interface DeliveryContext {
+  invocation: Invocation
+  arrival: Arrival
+  recorder: Recorder
+}
+
+/** Decide, record, act. The verdict is written first, so that a later delivery repeats only the action. */
+export async function recover(
+  context: DeliveryContext,
+  { failure, labels, release }: Omit<Failed, 'status'>,
+): Promise<Outcome> {
+  try {
+    await context.recorder.fail(failure, deciderFor(context.invocation, failure), { labels })
+  } finally {
+    await release?.()
+  }
+  return act(context)
+}
+
+/** Counts the crash that the arrival's start mark shows. Its delivery then finds the verdict, and acts on it. */
+export async function recordCrash(invocation: Invocation, arrival: Arrival): Promise<Arrival> {
+  const recorder = recorderOf(invocation, arrival)
+  const failure = failedByCrash(invocation.config.rules)
+  try {
+    await recorder.fail(failure, deciderFor(invocation, failure), { crashMark: arrival.row?.mark?.token })
+    return { ...arrival, row: recorder.row() }
+  } catch (outage) {
+    return { ...arrival, outage }
+  }
+}
+
+/** A function, because the count of failures is known only inside the row's compare-and-set. */
+function deciderFor({ aws }: Invocation, { rule, mayHaveRun, retryAfterMs }: ClassifiedError) {
+  if ('action' in rule) return () => rule
+  const random = aws.host.random()
+  return (failures: number) => decide(rule, { failures, mayHaveRun, retryAfterMs, random })
+}
+
+/** Carries out the verdict in the message's row. Doing so twice is safe. */
+export async function act({ invocation, arrival, recorder }: DeliveryContext): Promise<Outcome> {
+  const row = recorder.row()
+  if (row && row.verdict?.action !== 'discard' && isWithdrawn(row, arrival.generation)) {
+    return { status: 'duplicate', reason: 'Its letter has since been replayed or discarded' }
+  }
+  if (!row?.verdict) throw new Error('There is no verdict to carry out.')
+  switch (row.verdict.action) {
+    case 'finish':
+      return { status: 'duplicate' }
+    case 'retry':
+      if (await schedule(invocation, arrival, row.verdict)) return { status: 'scheduled' }
+      return { status: 'held', until: row.verdict.dueAt }
+    case 'dead-letter':
+      await deadLetter(invocation, arrival, row)
+      return { status: 'dead' }
+    case 'discard': {
+      if (!row.verdict.keep) return { status: 'discarded' }
+      const message = !row.letter && (await arrival.readMessage())
+      if (message) await fileLetter(invocation.aws, row, message)
+      return { status: 'stale', reason: 'The newer version may be wrong, so it is kept as a discarded letter' }
+    }
+  }
+}
