@@ -1,20 +1,35 @@
 import { spawnSync } from 'node:child_process'
-import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
-import { buildSync } from 'esbuild'
-import { BUNDLE_SETTINGS, bundle } from '../lib/bundling/bundle.ts'
+import { chmodSync, cpSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { createRequire, isBuiltin } from 'node:module'
+import { dirname, join, posix, relative } from 'node:path'
+import { build, type Plugin, transform } from 'esbuild'
+import { bundle } from '../lib/bundling/bundle.ts'
+import { BUNDLE_SETTINGS } from '../lib/bundling/compile.ts'
 import { licencesOf } from '../lib/bundling/licences.ts'
+import { filesIn, packageOf } from '../lib/bundling/packages.ts'
 import { buildConsole } from '../lib/console/build.ts'
 import manifest from '../package.json' with { type: 'json' }
+
+/** What a user's install has. Every other package that the code imports is bundled into dist. */
+const INSTALLED = [manifest.name, ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })]
+/** Jest cannot require these. */
+const ES_MODULES_ONLY = ['@middy/core', 'p-map']
+
+// dynalite requires LevelDB, a native addon, but the test kit gives it a store of its own.
+const EMPTY_MODULE = 'data:text/javascript,module.exports={}'
+const NO_LEVELDB = { level: EMPTY_MODULE, 'memory-level': EMPTY_MODULE }
 
 process.chdir(join(import.meta.dirname, '..'))
 rmSync('dist', { recursive: true, force: true })
 
 compile()
-const bundled = [...bundle('functions/replay/index.ts', 'dist/functions/replay').inputs, ...bundleExamples()]
+const bundled = [
+  ...bundle('functions/replay/index.ts', 'dist/functions/replay').inputs,
+  ...(await bundleCommonJs()),
+  ...(await bundleToolDependencies()),
+  ...(await bundleExamples()),
+]
 writeFileSync('dist/LICENSES.txt', licencesOf(bundled, '.'))
-bundleConstructForCommonJs()
 await buildConsole('dist/lib/console/assets')
 chmodSync(manifest.bin.reprieve, 0o755)
 
@@ -26,40 +41,120 @@ function compile(): void {
   if (tsc.status !== 0) process.exit(tsc.status ?? 1)
   // tsc follows the command's import into the examples, which ship only as a bundle.
   rmSync('dist/functions', { recursive: true, force: true })
+  rmSync('dist/bin/examples.js')
   rmSync('dist/bin/examples.d.ts')
 }
 
-/** `reprieve dev` runs them where their DynamoDB client is not installed. Returns the bundle's source files. */
-function bundleExamples(): string[] {
-  const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })
-  const { metafile } = buildSync({
+/**
+ * The command, the kit and the construct use many packages, and a little of each. Installing them would double the
+ * install. So each file that imports one is rewritten in place, with just the code that it needs.
+ */
+async function bundleToolDependencies(): Promise<string[]> {
+  const isBundled = (path: string) => !path.startsWith('.') && !isBuiltin(path) && !INSTALLED.includes(nameOf(path))
+  const compiled = [...filesIn('dist/lib'), ...filesIn('dist/bin')].filter((file) => file.endsWith('.js'))
+  const listing = await build({
+    entryPoints: compiled,
+    outdir: 'dist/none',
+    format: 'esm',
+    write: false,
+    metafile: true,
+  })
+  const entryPoints = Object.values(listing.metafile.outputs).flatMap(({ entryPoint, imports }) =>
+    entryPoint && imports.some(({ path }) => isBundled(path)) ? [entryPoint] : [],
+  )
+  // Our own files stay apart, so that each is still loaded once, and finds its neighbours by import.meta.
+  const ownFilesApart: Plugin = {
+    name: 'own-files-apart',
+    setup: (build) =>
+      build.onResolve({ filter: /^\./ }, ({ kind, importer }) =>
+        kind === 'entry-point' || relative('dist', importer).startsWith('..') ? undefined : { external: true },
+      ),
+  }
+  const { metafile } = await build({
     ...BUNDLE_SETTINGS,
-    entryPoints: ['bin/examples.ts'],
-    outdir: 'dist/bin',
-    entryNames: 'examples',
+    entryPoints,
+    outbase: 'dist',
+    outdir: 'dist',
+    entryNames: '[dir]/[name]',
+    chunkNames: 'vendor/[hash]',
     outExtension: {},
-    external: [manifest.name, ...installed],
-    splitting: false,
+    allowOverwrite: true,
+    external: INSTALLED,
+    alias: NO_LEVELDB,
+    plugins: [ownFilesApart],
+    minify: false,
     sourcemap: false,
     metafile: true,
   })
   return Object.keys(metafile.inputs)
 }
 
-/** `cdk init` makes a CommonJS app, and Jest cannot require an ES module. */
-function bundleConstructForCommonJs(): void {
-  buildSync({
-    entryPoints: ['lib/cdk/index.ts'],
-    outfile: 'dist/lib/cdk/index.cjs',
+function nameOf(specifier: string): string {
+  return packageOf(`node_modules/${specifier}`)?.name ?? specifier
+}
+
+/**
+ * `cdk init` makes a CommonJS app, and Jest cannot require an ES module. All import paths share one bundle, so that an
+ * error's class is the same in each. A path's code runs only when it is required, so none needs another's peers.
+ */
+async function bundleCommonJs(): Promise<string[]> {
+  const paths = Object.values(manifest.exports).flatMap((each) =>
+    typeof each === 'string' ? [] : posix.relative('dist/commonjs', each.require),
+  )
+  const { metafile } = await build({
+    stdin: {
+      contents: paths.map((path) => `exports["${path}"] = () => require("./${path}")`).join('\n'),
+      resolveDir: 'dist/lib',
+    },
+    outfile: 'dist/commonjs/bundle.js',
     bundle: true,
     platform: 'node',
-    packages: 'external',
-    define: { 'import.meta.dirname': '__dirname' },
+    mainFields: BUNDLE_SETTINGS.mainFields,
+    supported: { 'dynamic-import': false },
+    keepNames: true,
+    external: INSTALLED.filter((name) => !ES_MODULES_ONLY.includes(name)),
+    alias: NO_LEVELDB,
+    plugins: [importMetaInCommonJs()],
+    metafile: true,
   })
   // TypeScript takes a declaration's format from the nearest package.json.
   const isDeclaration = (path: string) => path.endsWith('.d.ts') || statSync(path).isDirectory()
-  for (const part of ['cdk', 'bundling', 'policy', 'settings.d.ts', 'duration.d.ts']) {
-    cpSync(join('dist/lib', part), join('dist/commonjs', part), { recursive: true, filter: isDeclaration })
-  }
+  cpSync('dist/lib', 'dist/commonjs', { recursive: true, filter: isDeclaration })
   writeFileSync('dist/commonjs/package.json', '{ "type": "commonjs" }\n')
+  for (const path of paths) {
+    const shared = posix.relative(posix.dirname(path), 'bundle.js')
+    writeFileSync(join('dist/commonjs', path), `module.exports = require('./${shared}')['${path}']()\n`)
+  }
+  return Object.keys(metafile.inputs)
+}
+
+/** Makes `import.meta` in each of our files answer as it does for the ES module. */
+function importMetaInCommonJs(): Plugin {
+  return {
+    name: 'import-meta',
+    setup: (build) =>
+      build.onLoad({ filter: /\.js$/ }, async ({ path }) => {
+        if (relative('dist', path).startsWith('..')) return undefined
+        const file = `require('node:path').join(__dirname, ${JSON.stringify(relative('dist/commonjs', path))})`
+        const meta = `{ url: require('node:url').pathToFileURL(${file}).href, dirname: require('node:path').dirname(${file}) }`
+        const { code } = await transform(readFileSync(path), { define: { 'import.meta': 'importMeta' } })
+        return { contents: code.includes('importMeta') ? `const importMeta = ${meta}\n${code}` : code }
+      }),
+  }
+}
+
+/** `reprieve dev` runs them where their DynamoDB client is not installed. */
+async function bundleExamples(): Promise<string[]> {
+  const { metafile } = await build({
+    ...BUNDLE_SETTINGS,
+    entryPoints: ['bin/examples.ts'],
+    outdir: 'dist/bin',
+    entryNames: 'examples',
+    outExtension: {},
+    external: [manifest.name, ...Object.keys(manifest.dependencies), '@middy/core', 'zod', 'pg'],
+    splitting: false,
+    sourcemap: false,
+    metafile: true,
+  })
+  return Object.keys(metafile.inputs)
 }

@@ -157,7 +157,7 @@ export class Consumer extends Construct {
   }
 
   #bundle(props: ConsumerProps, defaults: Defaults) {
-    const { code, version } = bundledCode(this, props.entry ?? '', props.bundling)
+    const { code, version } = bundledCode(this, props.entry ?? '', props.bundling, props.architecture)
     const { handler } = createFunction(this, defaults, {
       ...Object.fromEntries(FUNCTION_PROPS.map((key) => [key, props[key]])),
       description: `Reprieve consumer ${this.name}`,

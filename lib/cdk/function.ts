@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { existsSync, rmSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { Stack, Stage } from 'aws-cdk-lib'
+import { Annotations, Stack, Stage } from 'aws-cdk-lib'
 import { ManagedPolicy, PolicyDocument, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import {
   Architecture,
@@ -51,21 +51,23 @@ export function createFunction(
   return { handler, role }
 }
 
-export function bundledCode(scope: Construct, entry: string, options?: BundlingOptions) {
+export function bundledCode(scope: Construct, entry: string, options?: BundlingOptions, architecture?: Architecture) {
   // False for commands that deploy nothing, such as `cdk ls` and `cdk destroy`.
   if (!Stack.of(scope).bundlingRequired) return { code: Code.fromInline('// Not bundled.'), version: 'not-bundled' }
 
   const bundles = bundlesByApp.get(scope.node.root) ?? new Map<string, Bundle>()
   bundlesByApp.set(scope.node.root, bundles)
-  const key = digestOf([resolve(entry), options])
+  const target = architecture?.name === Architecture.X86_64.name ? 'x86_64' : 'arm64'
+  const key = digestOf([resolve(entry), options, target])
   let built = bundles.get(key)
   if (!built) {
     const outdir = join(Stage.of(scope)?.assetOutdir ?? 'cdk.out', `reprieve-${key}`)
     // Otherwise the chunks of an earlier synth would be deployed too.
     rmSync(outdir, { recursive: true, force: true })
-    built = bundle(entry, outdir, options)
+    built = bundle(entry, outdir, options, target)
     bundles.set(key, built)
   }
+  if (built.advice) Annotations.of(scope).addInfo(built.advice)
   return { code: Code.fromAsset(dirname(built.file)), version: built.version }
 }
 

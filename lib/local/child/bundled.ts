@@ -9,7 +9,7 @@ export function bundled(entry: string, { memoryMb, bundling }: { memoryMb?: numb
   const folder = mkdtempSync(join(tmpdir(), 'reprieve-'))
   const remove = () => rmSync(folder, { recursive: true, force: true })
   try {
-    const { file, version } = bundle(entry, folder, bundling)
+    const { file, version } = bundle(entry, folder, bundling, 'local')
     return { runtime: childProcess(file, { memoryMb, shownAs: entry }), version, remove }
   } catch (error) {
     remove()

@@ -1,0 +1,2 @@
+// dynalite has no types.
+declare module 'dynalite/*'
