@@ -1,73 +1,13 @@
 import type { Cause } from '../message/cause.ts'
 import { excerpt } from '../message/text.ts'
-import type { FailureClass } from '../policy/classes.ts'
-import { groupOf, type LetterGroup } from './letter-group.ts'
-import type { MessageRow } from './message-row.ts'
+import { groupOf } from './letter-group.ts'
+import type { Letter, LetterEvent, LetterStatus, MessageRow, Standing } from './message-row.ts'
 
-export const LETTER_STATUSES = ['open', 'replaying', 'resolved', 'discarded'] as const
-export type LetterStatus = (typeof LETTER_STATUSES)[number]
-
-/** The part of a message's row that exists once the message is in the archive. */
-export interface Letter {
-  status: LetterStatus
-  /** Of its latest death. */
-  group: LetterGroup
-  deaths: number
-  firstDiedAt: number
-  diedAt: number
-  /** When it last became open. */
-  openedAt: number
-  sentAt: number
-  groupId?: string
-  sequence?: string
-  /** The size of what a replay sends. */
-  bytes: number
-  /** Names the edit that replays send, by the digest of its content. Without one they send the original. */
-  edit?: string
-  /** The latest replay may run even if its key was finished by other content. */
-  force?: boolean
-  /** The latest replay first sets its subject's version to this letter's. */
-  rewind?: boolean
-  /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */
-  movedTo?: string
-  /** The first event and the latest ones, oldest first. */
-  history: LetterEvent[]
-  /** What the tallies hold for this letter, and the batch that put it there. */
-  counted?: Standing & { batch: number }
-}
-
-/** All that the tallies care about. */
-export interface Standing {
-  status: LetterStatus
-  group: string
-  deaths: number
-}
-
-export interface LetterEvent {
-  /** `reopened`: a replay never arrived. `restored`: a discard was undone. */
-  event: 'died' | 'replayed' | 'resolved' | 'discarded' | 'restored' | 'reopened'
-  at: number
-  /** How many times the letter had been replayed, this event included. */
-  generation: number
-  /** The caller's own word. */
-  by?: string
-  reason?: string
-  runId?: string
-  /** For `died`. */
-  class?: FailureClass
-  consumerVersion?: string
-  /** For `replayed`: the kind of fix that came with it, and the name of the edit that was sent. */
-  fix?: 'body' | 'patch'
-  edit?: string
-  force?: boolean
-  rewind?: boolean
-  /** For `resolved`. */
-  outcome?: 'done' | 'duplicate' | 'stale'
-}
+export { LETTER_STATUSES, type Letter, type LetterEvent, type LetterStatus, type Standing } from './message-row.ts'
 
 export type LetterRow = MessageRow & { letter: Letter; cause: Cause }
 
-const LONGEST_HISTORY = 100
+const MAX_EVENTS = 100
 
 const STATUS_AFTER: Record<LetterEvent['event'], LetterStatus> = {
   died: 'open',
@@ -98,7 +38,7 @@ export function withEvent(
 ): LetterRow {
   const status = STATUS_AFTER[event.event]
   const history = [...row.letter.history, { ...event, generation: row.generation }]
-  if (history.length > LONGEST_HISTORY) history.splice(1, 1)
+  if (history.length > MAX_EVENTS) history.splice(1, 1)
   const openedAt = status === 'open' ? event.at : row.letter.openedAt
   return { ...row, letter: { ...row.letter, status, openedAt, history, ...changes } }
 }

@@ -2,7 +2,7 @@ import type { Cause } from '../message/cause.ts'
 import type { Message } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision } from '../policy/decide.ts'
-import type { Letter } from './letter.ts'
+import type { LetterGroup } from './letter-group.ts'
 
 /** All that is known of a message that did not simply succeed on its first delivery. */
 export interface MessageRow {
@@ -90,6 +90,67 @@ export interface OperatorAction {
 
 export function retryOf(row: MessageRow | undefined): RetryVerdict | undefined {
   return row?.verdict?.action === 'retry' ? row.verdict : undefined
+}
+
+export const LETTER_STATUSES = ['open', 'replaying', 'resolved', 'discarded'] as const
+export type LetterStatus = (typeof LETTER_STATUSES)[number]
+
+/** The part of a message's row that exists once the message is in the archive. */
+export interface Letter {
+  status: LetterStatus
+  /** Of its latest death. */
+  group: LetterGroup
+  deaths: number
+  firstDiedAt: number
+  diedAt: number
+  /** When it last became open. */
+  openedAt: number
+  sentAt: number
+  groupId?: string
+  sequence?: string
+  /** The size of what a replay sends. */
+  bytes: number
+  /** Names the edit that replays send, by the digest of its content. Without one they send the original. */
+  edit?: string
+  /** The latest replay may run even if its key was finished by other content. */
+  force?: boolean
+  /** The latest replay first sets its subject's version to this letter's. */
+  rewind?: boolean
+  /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */
+  movedTo?: string
+  /** The first event and the latest ones, oldest first. */
+  history: LetterEvent[]
+  /** What the tallies hold for this letter, and the batch that put it there. */
+  counted?: Standing & { batch: number }
+}
+
+/** All that the tallies care about. */
+export interface Standing {
+  status: LetterStatus
+  group: string
+  deaths: number
+}
+
+export interface LetterEvent {
+  /** `reopened`: a replay never arrived. `restored`: a discard was undone. */
+  event: 'died' | 'replayed' | 'resolved' | 'discarded' | 'restored' | 'reopened'
+  at: number
+  /** How many times the letter had been replayed, this event included. */
+  generation: number
+  /** The caller's own word. */
+  by?: string
+  reason?: string
+  runId?: string
+  /** For `died`. */
+  class?: FailureClass
+  consumerVersion?: string
+  /** For `replayed`: the kind of fix that came with it, and the name of the edit that was sent. */
+  fix?: 'body' | 'patch'
+  edit?: string
+  force?: boolean
+  rewind?: boolean
+  /** For `resolved`. */
+  outcome?: 'done' | 'duplicate' | 'stale'
 }
 
 export function newRow(consumer: string, id: string, digest: string): MessageRow {
