@@ -1,11 +1,10 @@
-import { ConditionalCheckFailedException, DynamoDBClient } from '@aws-sdk/client-dynamodb'
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb'
 import { DynamoDBDocumentClient, GetCommand, UpdateCommand } from '@aws-sdk/lib-dynamodb'
-import { TransientError } from 'sqs-reprieve'
+import type { DynamoTransaction } from 'sqs-reprieve/dynamodb'
 import * as z from 'zod'
 
 const Contract = z.object({
   status: z.enum(['pending', 'under-review', 'active', 'cancelled']),
-  activatedBy: z.string().optional(),
 })
 
 // One try, with a short timeout: the consumer's policy does the retrying.
@@ -20,18 +19,16 @@ export const contracts = {
     return Item && Contract.parse(Item)
   },
 
-  async activate(contractId: string, eventId: string, abortSignal: AbortSignal) {
-    const update = new UpdateCommand({
-      ...row(contractId),
-      UpdateExpression: 'SET #status = :active, activatedBy = :eventId',
-      ConditionExpression: '#status = :pending',
-      ExpressionAttributeNames: { '#status': 'status' },
-      ExpressionAttributeValues: { ':active': 'active', ':pending': 'pending', ':eventId': eventId },
-    })
-    await dynamodb.send(update, { abortSignal }).catch((cause) => {
-      // Only this code knows what its condition means: the next attempt will read the new status.
-      if (cause instanceof ConditionalCheckFailedException) throw new TransientError('The contract changed', { cause })
-      throw cause
+  /** It is written when the handler returns, together with the event's key. */
+  activate(tx: DynamoTransaction, contractId: string, eventId: string) {
+    tx.add({
+      Update: {
+        ...row(contractId),
+        UpdateExpression: 'SET #status = :active, activatedBy = :eventId',
+        ConditionExpression: '#status = :pending',
+        ExpressionAttributeNames: { '#status': 'status' },
+        ExpressionAttributeValues: { ':active': 'active', ':pending': 'pending', ':eventId': eventId },
+      },
     })
   },
 

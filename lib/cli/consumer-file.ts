@@ -26,7 +26,11 @@ const ownModule = (path: string) => fileURLToPath(new URL(`${path}${extname(impo
 
 /** How the kit runs a user's file. One that lies outside any project borrows the command's own packages. */
 export function consumerOf(file: string, flags: QueueFlags, messages: FileMessage[]): ConsumerOptions {
-  const own = { 'sqs-reprieve': ownModule('../index'), 'sqs-reprieve/postgres': ownModule('../ledger/postgres/index') }
+  const own = {
+    'sqs-reprieve': ownModule('../index'),
+    'sqs-reprieve/dynamodb': ownModule('../ledger/dynamodb/index'),
+    'sqs-reprieve/postgres': ownModule('../ledger/postgres/index'),
+  }
   return {
     handler: file,
     fifo: flags.fifo ?? messages.some(({ fifo }) => fifo),

@@ -22,7 +22,7 @@ test('a pending contract is activated, and a duplicate changes nothing', async (
 
   expect(await contracts.get('contract-1')).toMatchObject({ status: 'active', activatedBy: 'escrow-1' })
   expect(outcomesOf(local)).toEqual(['done', 'duplicate'])
-  expect(repositoryCalls()).toEqual(['GetItem', 'UpdateItem'])
+  expect(repositoryCalls()).toEqual(['GetItem'])
 })
 
 test('a missing field never reaches the use case', async () => {
@@ -45,10 +45,10 @@ test('a repository timeout keeps its type and is retried', async () => {
 
 test('an activation whose answer was lost is not taken for a conflict', async () => {
   const { local } = await start(activation)
-  local.inject({ kind: 'lose-response', when: isRepository('UpdateItem'), times: 1 })
+  local.inject({ kind: 'lose-response', when: ({ operation }) => operation === 'TransactWriteItems', times: 1 })
   await local.settle()
 
-  expect(outcomesOf(local)).toEqual(['held transient', 'done'])
+  expect(outcomesOf(local)).toEqual(['done'])
 })
 
 test('of two escrows that race for one contract, one activates it and the other is a conflict', async () => {

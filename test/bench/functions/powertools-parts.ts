@@ -7,13 +7,13 @@ import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics'
 import { handle } from './job.ts'
 
 /** `orderOf` gives a record's parsed body. `route` decides which of the failures go back to the queue. */
-export function powertools({ processor, orderOf, route, clientConfig }) {
+export function powertools({ processor, orderOf, route, clientConfig, job = handle }) {
   const logger = new Logger({ serviceName: 'orders' })
   const metrics = new Metrics({ namespace: 'Shop', serviceName: 'orders' })
   // Like Reprieve, it refuses a finished key that comes with other content.
   const config = new IdempotencyConfig({ eventKeyJmesPath: 'eventId', payloadValidationJmesPath: '@' })
   const persistenceStore = new DynamoDBPersistenceLayer({ tableName: process.env.IDEMPOTENCY_TABLE, clientConfig })
-  const handleOnce = makeIdempotent(handle, { persistenceStore, config })
+  const handleOnce = makeIdempotent(job, { persistenceStore, config })
 
   async function recordHandler(record) {
     const order = orderOf(record)

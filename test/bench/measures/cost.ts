@@ -44,6 +44,17 @@ async function bills(databaseUrl: string) {
   })
 }
 
+/** Requests for each message, the job's own write included. */
+function requestsWithOneWrite() {
+  return withBackEnd(async ({ deploy }) => {
+    const sides = mapValues({ reprieve: { code: 'reprieve-writing' }, peer: { code: 'powertools-writing' } }, (side) =>
+      deploy(side),
+    )
+    await interleave(sides, BATCHES, (side) => deliver(side, succeeding(BATCH_SIZE)()))
+    return mapValues(sides, (side) => [side.requests().length / (BATCHES * BATCH_SIZE)])
+  })
+}
+
 async function withInbox<Result>(use: (url: string) => Promise<Result>): Promise<Result> {
   const database = await pgliteDatabase()
   try {
@@ -79,6 +90,12 @@ export const cost: Measure = {
         label: "The same, with `ledger: 'none'`",
         samples: field({ reprieve: none }, 'requests'),
         target: { most: 0 },
+      },
+      {
+        name: 'requestsWithOneWrite',
+        label: 'AWS requests for a job with one DynamoDB write, on `dynamoInbox()`',
+        samples: await requestsWithOneWrite(),
+        target: { most: 1.2 },
       },
       { name: 'logBytes', label: 'Logs and metrics a message, bytes', samples: field(byDefault, 'logBytes') },
       { name: 'cost', label: 'Modelled cost of a million messages, $', samples: field(byDefault, 'million') },
