@@ -1,7 +1,7 @@
 import type { Item } from '../aws/dynamodb.ts'
 import { compareAndSet, type RowType, readMany, readOne, writeIfUnchanged } from '../store/rows.ts'
-import type { Desk } from './desk.ts'
-import { noteWritten } from './shelves.ts'
+import type { OperatorContext } from './context.ts'
+import { noteWritten } from './partitions.ts'
 
 /** A value as it was read. Without a revision, it is not in the table yet. */
 export interface Seen<Value> {
@@ -12,43 +12,47 @@ export interface Seen<Value> {
 
 /**
  * One kind of row that the replay function keeps for itself, written only by compare-and-set. Its key starts with a
- * colon, which no consumer's does. `shelve` gives its place in the index `letters`, if it has one.
+ * colon, which no consumer's does. `indexKeys` gives its place in the index `letters`, if it has one.
  */
-export function records<Value>(kind: string, shelve?: (value: Value) => Item | undefined) {
+export function records<Value>(kind: string, indexKeys?: (value: Value) => Item | undefined) {
   const keyOf = (name: string) => `:${kind}#${name}`
 
   const type: RowType<Seen<Value>> = {
     keyOf: ({ name }) => keyOf(name),
-    itemOf: ({ value }) => ({ value: JSON.stringify(value), ...shelve?.(value) }),
+    itemOf: ({ value }) => ({ value: JSON.stringify(value), ...indexKeys?.(value) }),
     rowOf: ({ pk, value }) => ({ name: String(pk).slice(keyOf('').length), value: JSON.parse(String(value)) }),
   }
 
-  function noted<Row extends Seen<Value> | undefined>(desk: Desk, written: Row): Row {
-    const place = written && shelve?.(written.value)
-    if (place) noteWritten(desk, place)
+  function noted<Row extends Seen<Value> | undefined>(context: OperatorContext, written: Row): Row {
+    const place = written && indexKeys?.(written.value)
+    if (place) noteWritten(context, place)
     return written
   }
 
   return {
-    read: (desk: Desk, name: string) => readOne(desk, type, keyOf(name)),
+    read: (context: OperatorContext, name: string) => readOne(context, type, keyOf(name)),
 
     /** Those that exist, by name. */
-    async readMany(desk: Desk, names: string[]): Promise<Map<string, Seen<Value>>> {
-      return new Map((await readMany(desk, type, names.map(keyOf))).map((seen) => [seen.name, seen]))
+    async readMany(context: OperatorContext, names: string[]): Promise<Map<string, Seen<Value>>> {
+      return new Map((await readMany(context, type, names.map(keyOf))).map((seen) => [seen.name, seen]))
     },
 
     /** Nothing, if another writer got there first. */
-    async replace(desk: Desk, seen: Omit<Seen<Value>, 'value'>, value: Value): Promise<Seen<Value> | undefined> {
-      return noted(desk, await writeIfUnchanged(desk, type, { ...seen, value }))
+    async replace(
+      context: OperatorContext,
+      seen: Omit<Seen<Value>, 'value'>,
+      value: Value,
+    ): Promise<Seen<Value> | undefined> {
+      return noted(context, await writeIfUnchanged(context, type, { ...seen, value }))
     },
 
     /** See `compareAndSet`. */
-    async change(desk: Desk, seen: Seen<Value>, changed: (value: Value) => Value | undefined) {
-      const row = await compareAndSet(desk, type, seen, (current) => {
+    async change(context: OperatorContext, seen: Seen<Value>, changed: (value: Value) => Value | undefined) {
+      const row = await compareAndSet(context, type, seen, (current) => {
         const value = changed(current.value)
         return value === undefined ? undefined : { ...current, value }
       })
-      return row === seen ? row : noted(desk, row)
+      return row === seen ? row : noted(context, row)
     },
   }
 }

@@ -1,4 +1,19 @@
-import type { RefusalName } from './protocol.ts'
+/** Nothing was replayed or discarded. Any other error is a fault of the function or of AWS. */
+export const REFUSALS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun', 'LetterChanged'] as const
+export type RefusalName = (typeof REFUSALS)[number]
+
+/** Past these, a request is refused. */
+export const LIMITS = {
+  ids: 10_000,
+  page: 1000,
+  runs: 50,
+  reasonLength: 500,
+  byLength: 100,
+  patchOperations: 100,
+  patchBytes: 262_144,
+  waitSeconds: 20,
+  hours: 90 * 24,
+} as const
 
 /** The request was wrong, and nothing was done. Lambda reports the name as `errorType`. */
 export class Refusal extends Error {

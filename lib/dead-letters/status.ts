@@ -1,11 +1,13 @@
 import { queue } from '../aws/sqs.ts'
 import { isFifo } from '../settings.ts'
+import type { NextStep } from './api/fields.ts'
+import type { ConsumerStatus, Group, StatusAnswer } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
-import { type Backlog, takeStock } from './counters/stock.ts'
-import { unsettledIn } from './counters/tallies.ts'
-import { consumersNamed, type Desk } from './desk.ts'
-import type { ConsumerStatus, Group, Intake, NextStep, StatusAnswer } from './protocol.ts'
-import { pageOfGroups } from './query/groups.ts'
+import { refresh } from './collect/refresh.ts'
+import { consumersNamed, type OperatorContext } from './context.ts'
+import { type Backlog, readBacklog } from './counters/backlog.ts'
+import { unsettledIn } from './counters/counters.ts'
+import { pageOfGroups } from './counters/summaries.ts'
 import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
@@ -14,16 +16,19 @@ const MAX_PROBLEMS_IN_SUMMARY = 3
 /** Rewords an intake's problem, which is `<consumer>: <error>`. */
 const UNCOLLECTED = 'The dead letters of $1 cannot be collected ($2).'
 
-export async function status(desk: Desk, freshness: { intake: Intake; countsBehind: boolean }): Promise<StatusAnswer> {
+export async function status(context: OperatorContext): Promise<StatusAnswer> {
+  const freshness = await refresh(context)
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
   const [backlogs, { groups, next }, runs] = await Promise.all([
-    takeStock(desk),
-    pageOfGroups(desk, {}),
-    runningRuns(desk, 20),
+    readBacklog(context),
+    pageOfGroups(context, {}),
+    runningRuns(context, 20),
   ])
-  const shown = backlogs.filter(({ consumer, letters }) => !desk.removed.includes(consumer) || unsettledIn(letters) > 0)
-  const consumers = await Promise.all(shown.map((backlog) => consumerStatus(desk, backlog, unreadable)))
+  const shown = backlogs.filter(
+    ({ consumer, letters }) => !context.removed.includes(consumer) || unsettledIn(letters) > 0,
+  )
+  const consumers = await Promise.all(shown.map((backlog) => consumerStatus(context, backlog, unreadable)))
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
@@ -42,17 +47,21 @@ export async function status(desk: Desk, freshness: { intake: Intake; countsBehi
     runs,
     howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...advice(largest)],
     ...freshness,
-    now: timeOf(desk.host.now()),
+    now: timeOf(context.host.now()),
   }
 }
 
 /** The letters are worth seeing even if the work queue cannot be asked. That failure is added to `unreadable`. */
-async function consumerStatus(desk: Desk, backlog: Backlog, unreadable: string[]): Promise<ConsumerStatus> {
+async function consumerStatus(
+  context: OperatorContext,
+  backlog: Backlog,
+  unreadable: string[],
+): Promise<ConsumerStatus> {
   const { consumer: name, letters } = backlog
   const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
-  const [consumer] = consumersNamed(desk, name)
+  const [consumer] = consumersNamed(context, name)
   if (!consumer) return { name, removed: true, fifo: false, letters, oldest }
-  const depth = await queue(desk.call, consumer.queueUrl)
+  const depth = await queue(context.call, consumer.queueUrl)
     .depth()
     .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
   const waiting = depth && { waiting: depth.visible, inFlight: depth.inFlight }

@@ -1,4 +1,5 @@
-import type { Obstacle, RehearsalOutcome, Time } from './protocol.ts'
+import type { Time } from './api/fields.ts'
+import type { Obstacle, RehearsalOutcome } from './api/runs.ts'
 
 export function timeOf(milliseconds: number): Time {
   return new Date(milliseconds).toISOString()

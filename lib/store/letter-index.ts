@@ -5,7 +5,7 @@ import type { FailureClass } from '../policy/classes.ts'
 import { isCounted, isLetter, type LetterRow, type LetterStatus } from './letter.ts'
 import type { MessageRow } from './message-row.ts'
 
-/** One index key takes about 1,000 writes a second, so the letters of each shelf are spread over several. */
+/** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
 export const SHARDS = [0, 1, 2, 3]
 
 const MAX_INDEXED_DEATHS = 50
@@ -29,11 +29,11 @@ export interface IndexEntry {
 }
 
 /** `owner` is a consumer's name in the index `letters`, and a group's id in the index `groups`. */
-export function shelfOf(owner: string, status: LetterStatus, shard: number): string {
+export function partitionOf(owner: string, status: LetterStatus, shard: number): string {
   return `${owner}#${status}#${shard}`
 }
 
-export function uncountedShelf(shard: number): string {
+export function uncountedPartition(shard: number): string {
   return `uncounted#${shard}`
 }
 
@@ -74,9 +74,9 @@ export function indexAttributesOf(row: MessageRow): Item {
   const { letter } = row
   const shard = shardOf(row.id)
   return {
-    shelf: shelfOf(row.consumer, letter.status, shard),
-    groupShelf: shelfOf(letter.group.id, letter.status, shard),
-    uncountedShelf: isCounted(letter) ? undefined : uncountedShelf(shard),
+    shelf: partitionOf(row.consumer, letter.status, shard),
+    groupShelf: partitionOf(letter.group.id, letter.status, shard),
+    uncountedShelf: isCounted(letter) ? undefined : uncountedPartition(shard),
     position: positionOf(row),
     summary: JSON.stringify(entryOf(row)),
   }

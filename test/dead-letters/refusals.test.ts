@@ -38,7 +38,7 @@ const REFUSED = [
   [replay({ ids: ['a'], body: { id: 'a' } }), 'as a string'],
   [replay({ ids: ['a'], body: '\u0000' }), 'SQS refuses'],
   [patched([]), 'JSON array of 1 to 100'],
-  [patched('[{'), 'JSON array of 1 to 100'],
+  [patched('[{'), 'line 1, column 3'],
   [patched([{ op: 'replce', path: '/id', value: 1 }]), 'Did you mean "replace"?'],
   [patched([{ op: 'add', path: 'items.0', value: 1 }]), 'must be a JSON Pointer'],
   [patched([{ op: 'add', path: '/id' }]), 'needs a "value"'],

@@ -1,7 +1,9 @@
 import type { Received } from '../../aws/sqs.ts'
-import type { Cause } from '../../message/cause.ts'
+import { readCarrier } from '../../message/carrier.ts'
+import { type Cause, withoutCause } from '../../message/cause.ts'
 import { messageOf } from '../../message/delivery.ts'
-import { digestOf } from '../../message/message.ts'
+import { digestOf, type Message } from '../../message/message.ts'
+import { excerpt } from '../../message/text.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
 import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
@@ -9,9 +11,8 @@ import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { attemptsOf, type MessageRow, newRow } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
-import type { Desk } from '../desk.ts'
-import { noteWritten } from '../shelves.ts'
-import { type Claim, circumstancesOf } from './identify.ts'
+import type { OperatorContext } from '../context.ts'
+import { noteWritten } from '../partitions.ts'
 
 export interface Arrival {
   consumer: Registration
@@ -22,26 +23,26 @@ export interface Arrival {
 }
 
 /** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
-export async function admit(desk: Desk, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
+export async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
   const { consumer, received, claim } = arrival
   const claimed = claim && rows.get(claim.id)
-  if (claimed && matchesRow(claim, claimed)) return record(desk, arrival, claimed, claim)
-  if (!received.movedFrom && (await hasReceipt(desk, consumer.name, received))) return
+  if (claimed && matchesRow(claim, claimed)) return record(context, arrival, claimed, claim)
+  if (!received.movedFrom && (await hasReceipt(context, consumer.name, received))) return
   const row = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
-  return record(desk, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })
+  return record(context, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })
 }
 
-async function record(desk: Desk, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<void> {
-  if (!isNews(seen, claim)) return
+async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<void> {
+  if (!isNewDeath(seen, claim)) return
   const message = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
-  if (message && !seen.letter) await archiveMessage(desk, seen.consumer, message)
-  const row = await changeRow(desk, seen, (current) => {
-    if (!isNews(current, claim)) return undefined
-    const dead = current.verdict?.action === 'dead-letter' ? current : sentenced(current, arrival)
-    const now = desk.host.now()
+  if (message && !seen.letter) await archiveMessage(context, seen.consumer, message)
+  const row = await changeRow(context, seen, (current) => {
+    if (!isNewDeath(current, claim)) return undefined
+    const dead = current.verdict?.action === 'dead-letter' ? current : markDead(current, arrival)
+    const now = context.host.now()
     return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
   })
-  noteWritten(desk, indexAttributesOf(row))
+  noteWritten(context, indexAttributesOf(row))
 }
 
 /** The copy in the DLQ has the DLQ's own time and sequence number. */
@@ -51,15 +52,15 @@ function originOf({ origin }: MessageRow, { movedFrom, sequence }: Received) {
 }
 
 /** False for a second copy of one death, and for a stray copy of a message that has since finished or been replayed. */
-function isNews({ generation, verdict, letter }: MessageRow, claim: Claim): boolean {
+function isNewDeath({ generation, verdict, letter }: MessageRow, claim: Claim): boolean {
   if (claim.generation !== generation) return false
   if (verdict?.action === 'dead-letter') return !letter
   return verdict === undefined || verdict.action === 'retry'
 }
 
 /** The verdict keeps any copy that is still on its way from running beside a replay. */
-function sentenced(row: MessageRow, { consumer, received, noticedAt }: Arrival): MessageRow {
-  const { why, error } = circumstancesOf(received)
+function markDead(row: MessageRow, { consumer, received, noticedAt }: Arrival): MessageRow {
+  const { why, error } = causeOfMove(received)
   const lastFailure = row.cause?.generation === row.generation ? row.cause : undefined
   const { subject, eventType, envelope } = row.cause ?? {}
   const cause: Cause = {
@@ -79,4 +80,46 @@ function sentenced(row: MessageRow, { consumer, received, noticedAt }: Arrival):
     at: isFifo(consumer.queueArn) ? received.sentAt : noticedAt,
   }
   return { ...row, cause, mark: undefined, verdict: { action: 'dead-letter', why: 'queue-limit' } }
+}
+
+/** Which message something in the DLQ says it is. Anyone who may send there can say so: see `matchesRow`. */
+interface Claim {
+  id: string
+  generation: number
+  /** Absent if it only points into the archive. */
+  message?: Message
+}
+
+export function claimOf(received: Received): Claim | undefined {
+  return withoutCause(messageOf(received)) ?? readCarrier(schedulerInputOf(received) ?? received.body)
+}
+
+function isFromScheduler({ attributes, movedFrom }: Received): boolean {
+  return !movedFrom && 'SCHEDULE_ARN' in attributes
+}
+
+/** Scheduler dead-letters the SendMessage request that it could not make. */
+function schedulerInputOf(received: Received): string | undefined {
+  if (!isFromScheduler(received)) return undefined
+  try {
+    const { MessageBody } = JSON.parse(received.body)
+    return typeof MessageBody === 'string' ? MessageBody : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** What can be said of an arrival that the consumer never declared dead. */
+function causeOfMove(received: Received): Pick<Cause, 'why' | 'error'> {
+  if (received.movedFrom) {
+    const message = 'SQS moved it after too many receives. The function may have been throttled, or unable to start.'
+    return { why: 'moved-by-sqs', error: { name: 'MovedBySqs', message } }
+  }
+  if (isFromScheduler(received)) {
+    const { ERROR_CODE, ERROR_MESSAGE } = received.attributes
+    const code = ERROR_CODE?.StringValue && excerpt(ERROR_CODE.StringValue, 80)
+    const message = excerpt(`Scheduler could not deliver its retry. ${ERROR_MESSAGE?.StringValue ?? ''}`.trim(), 1000)
+    return { why: 'moved-by-scheduler', error: { name: 'MovedByScheduler', code, message } }
+  }
+  return { error: { name: 'NoCause', message: 'Something other than the consumer sent it to the DLQ.' } }
 }

@@ -2,14 +2,13 @@ import pMap from 'p-map'
 import { type Queue, queue, type Received } from '../../aws/sqs.ts'
 import { isFifo, type Registration } from '../../settings.ts'
 import { readRows } from '../../store/message-rows.ts'
-import type { Deadline, Desk } from '../desk.ts'
-import { inLanes } from '../portions.ts'
-import type { Intake } from '../protocol.ts'
+import type { Intake } from '../api/fields.ts'
+import { inLanes } from '../chunks.ts'
+import type { Deadline, OperatorContext } from '../context.ts'
 import { messageOf } from '../refusal.ts'
-import { admit } from './admit.ts'
-import { claimOf } from './identify.ts'
+import { admit, claimOf } from './admit.ts'
 
-export interface Collecting {
+export interface CollectOptions {
   deadline: Deadline
   /** Spends a second on a DLQ that looks empty, since SQS's depth lags and a short poll asks only some servers. */
   thorough?: boolean
@@ -30,9 +29,9 @@ const FULL_BATCH = 10
 const VISIBILITY_SECONDS = 30
 
 /** Moves what is in the DLQs to the archive and the table. What cannot be moved stays there, and is reported. */
-export async function collect(desk: Desk, collecting: Collecting): Promise<Collected> {
-  const { consumers = desk.consumers } = collecting
-  const each = await pMap(consumers, (consumer) => drain(desk, consumer, collecting), { concurrency: 25 })
+export async function collect(context: OperatorContext, options: CollectOptions): Promise<Collected> {
+  const { consumers = context.consumers } = options
+  const each = await pMap(consumers, (consumer) => drain(context, consumer, options), { concurrency: 25 })
   const sum = (field: 'collected' | 'left') => each.reduce((total, { intake }) => total + intake[field], 0)
   const problems = each.flatMap(({ intake }) => intake.problems)
   return {
@@ -41,9 +40,9 @@ export async function collect(desk: Desk, collecting: Collecting): Promise<Colle
   }
 }
 
-async function drain(desk: Desk, consumer: Registration, collecting: Collecting): Promise<Collected> {
-  const { deadline, thorough, asOf = desk.began } = collecting
-  const deadLetters = queue(desk.call, consumer.deadLetterQueueUrl)
+async function drain(context: OperatorContext, consumer: Registration, options: CollectOptions): Promise<Collected> {
+  const { deadline, thorough, asOf = context.began } = options
+  const deadLetters = queue(context.call, consumer.deadLetterQueueUrl)
   const failures: unknown[] = []
   let depth = { visible: 0, inFlight: 0 }
   let taken = 0
@@ -54,7 +53,7 @@ async function drain(desk: Desk, consumer: Registration, collecting: Collecting)
   async function takeBatch(waitSeconds: number): Promise<boolean> {
     const batch = await deadLetters.receive({ waitSeconds, visibilitySeconds: VISIBILITY_SECONDS })
     taken += batch.length
-    const result = await archiveBatch(desk, consumer, deadLetters, batch, asOf)
+    const result = await archiveBatch(context, consumer, deadLetters, batch, asOf)
     collected += result.deleted
     failures.push(...result.failures.slice(0, 1))
     // While a consumer keeps failing, its DLQ is never empty for long.
@@ -84,14 +83,20 @@ async function drain(desk: Desk, consumer: Registration, collecting: Collecting)
   return { intake: { collected, left, problems }, drained }
 }
 
-async function archiveBatch(desk: Desk, consumer: Registration, deadLetters: Queue, batch: Received[], asOf: number) {
+async function archiveBatch(
+  context: OperatorContext,
+  consumer: Registration,
+  deadLetters: Queue,
+  batch: Received[],
+  asOf: number,
+) {
   const arrivals = batch.map((received) => {
     const noticedAt = Math.max(asOf, received.sentAt)
     return { consumer, received, claim: claimOf(received), noticedAt }
   })
   const ids = arrivals.flatMap(({ received, claim }) => (claim ? [claim.id, received.id] : [received.id]))
   const found = await readRows(
-    desk,
+    context,
     ids.map((id) => ({ consumer: consumer.name, id })),
   )
   const rows = new Map(found.map((row) => [row.id, row]))
@@ -101,7 +106,7 @@ async function archiveBatch(desk: Desk, consumer: Registration, deadLetters: Que
     arrivals,
     ({ received }) => (isFifo(consumer.queueArn) && received.groupId) || received.id,
     async (arrival) => {
-      await admit(desk, arrival, rows)
+      await admit(context, arrival, rows)
       admitted.push(arrival.received)
     },
   )

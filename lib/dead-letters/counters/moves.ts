@@ -3,8 +3,8 @@ import { DAY, HOUR } from '../../settings.ts'
 import { type LetterRow, type Standing, standingOf } from '../../store/letter.ts'
 import type { LetterGroup } from '../../store/letter-group.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import type { Counts } from '../protocol.ts'
-import { type DayTally, type GroupTally, NO_LETTERS, type Sightings, SLOT_MS, unsettledIn } from './tallies.ts'
+import type { Counts } from '../api/fields.ts'
+import { type DayCounter, type GroupCounter, NO_LETTERS, SLOT_MS, type TimeSpan, unsettledIn } from './counters.ts'
 
 /** How a letter has changed since it was last counted. */
 export interface Move extends RowKey {
@@ -20,7 +20,7 @@ export interface Death {
   version?: string
 }
 
-const MOST_VERSIONS = 10
+const MAX_VERSIONS = 10
 const QUIET_MS = HOUR
 
 export function moveOf({ consumer, id, letter }: LetterRow): Move {
@@ -49,11 +49,11 @@ export function countsAfter(before: Counts, moves: Move[], group?: string): Coun
   return counts
 }
 
-export function emptyGroup({ consumer, group }: Move): GroupTally {
+export function emptyGroup({ consumer, group }: Move): GroupCounter {
   return { ...group, consumer, batch: 0, letters: NO_LETTERS, firstSeen: 0, lastSeen: 0, versions: [] }
 }
 
-export function groupAfter(before: GroupTally, moves: Move[]): GroupTally {
+export function groupAfter(before: GroupCounter, moves: Move[]): GroupCounter {
   const letters = countsAfter(before.letters, moves, before.id)
   const deaths = moves
     .filter(({ to }) => to.group === before.id)
@@ -64,21 +64,21 @@ export function groupAfter(before: GroupTally, moves: Move[]): GroupTally {
   // A fault that comes back is a new outbreak: "since when" must not answer with last year's.
   const afresh = { firstSeen: first.at, lastSeen: first.at, versions: [], burst: undefined, earliest: undefined }
   const start = { ...before, ...(unsettledIn(before.letters) === 0 && afresh), letters }
-  return datedByOutbreak(deaths.reduce<GroupTally>(withDeath, start))
+  return datedByOutbreak(deaths.reduce<GroupCounter>(withDeath, start))
 }
 
-function withDeath(group: GroupTally, { at, version, isNew }: Death & { isNew: boolean }): GroupTally {
+function withDeath(group: GroupCounter, { at, version, isNew }: Death & { isNew: boolean }): GroupCounter {
   const ongoing = group.burst && at - group.burst.lastSeen <= QUIET_MS ? group.burst : undefined
   const burst = isNew ? { ...widened(ongoing, at), letters: (ongoing?.letters ?? 0) + 1 } : group.burst
   const versions = new Map(group.versions.map((seen) => [seen.version, seen]))
   if (version) versions.set(version, { version, ...widened(versions.get(version), at) })
   const inOrder = [...versions.values()].sort((a, b) => a.firstSeen - b.firstSeen)
-  inOrder.splice(1, Math.max(inOrder.length - MOST_VERSIONS, 0))
+  inOrder.splice(1, Math.max(inOrder.length - MAX_VERSIONS, 0))
   return { ...group, ...widened(group, at), burst, versions: inOrder }
 }
 
 /** Once the latest burst has brought most of the group's letters, it gives the group its start and its versions. */
-function datedByOutbreak(group: GroupTally): GroupTally {
+function datedByOutbreak(group: GroupCounter): GroupCounter {
   const { burst, firstSeen, earliest = firstSeen } = group
   if (!burst || burst.firstSeen - firstSeen <= QUIET_MS || 2 * burst.letters <= unsettledIn(group.letters)) return group
   const versions = group.versions
@@ -87,11 +87,11 @@ function datedByOutbreak(group: GroupTally): GroupTally {
   return { ...group, firstSeen: burst.firstSeen, earliest, versions }
 }
 
-function widened(span: Sightings | undefined, at: number): Sightings {
+function widened(span: TimeSpan | undefined, at: number): TimeSpan {
   return { firstSeen: Math.min(span?.firstSeen ?? at, at), lastSeen: Math.max(span?.lastSeen ?? at, at) }
 }
 
-export function dayAfter(before: DayTally, deaths: Death[]): DayTally {
+export function dayAfter(before: DayCounter, deaths: Death[]): DayCounter {
   const slots = { ...before.slots }
   for (const death of deaths) {
     const slot = Math.floor((death.at % DAY) / SLOT_MS)

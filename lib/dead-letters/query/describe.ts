@@ -1,12 +1,13 @@
-import { type ErrorReport, titleOf } from '../../message/error-report.ts'
+import type { ErrorReport } from '../../message/error-report.ts'
+import { titleOf } from '../../message/error-report.ts'
 import { toStored } from '../../message/stored.ts'
 import { excerpt } from '../../message/text.ts'
+import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import type { Desk } from '../desk.ts'
+import type { LetterDetail, LetterSummary } from '../api/letters.ts'
+import type { OperatorContext } from '../context.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
-import type { LetterDetail, LetterSummary } from '../protocol.ts'
-import { whyForceIsNeeded } from '../runs/force.ts'
 import { timeOf } from '../wording.ts'
 
 export function errorLineOf(error: ErrorReport): string {
@@ -33,11 +34,11 @@ export function summaryOf({ id, consumer, generation, letter, cause }: LetterRow
   }
 }
 
-export async function detailOf(desk: Desk, row: LetterRow): Promise<LetterDetail> {
+export async function detailOf(context: OperatorContext, row: LetterRow): Promise<LetterDetail> {
   const { letter, cause } = row
   const [original, edited] = await Promise.all([
-    readIfArchived(desk, row),
-    letter.edit ? readIfArchived(desk, row, letter.edit) : undefined,
+    readIfArchived(context, row),
+    letter.edit ? readIfArchived(context, row, letter.edit) : undefined,
   ])
   return {
     ...summaryOf(row),
@@ -52,10 +53,23 @@ export async function detailOf(desk: Desk, row: LetterRow): Promise<LetterDetail
     sentAt: timeOf(letter.sentAt),
     groupId: letter.groupId,
     traceHeader: original?.traceHeader,
-    needsForce: letter.status === 'open' ? whyForceIsNeeded(row, desk.host.now()) : undefined,
+    needsForce: letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
   }
 }
 
 function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {
   return { at: timeOf(at), ...rest }
+}
+
+export const KEY_CONFLICT = 'Its key was finished by a message with other content. Fix its key, or replay with force.'
+
+/** `withFix`: a fix may change the key, so whether it still conflicts is the consumer's to say. */
+export function whyForceIsNeeded({ letter, cause }: LetterRow, now: number, withFix = false): string | undefined {
+  if (now - letter.sentAt > KEY_MEMORY_MS) {
+    return (
+      `It is older than the ${KEY_MEMORY_MS / DAY} days for which finished keys are remembered, so its work may ` +
+      'have been done since. Check that, then replay with force.'
+    )
+  }
+  return cause.error.name === 'KeyConflict' && !withFix ? KEY_CONFLICT : undefined
 }

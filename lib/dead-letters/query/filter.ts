@@ -1,12 +1,12 @@
-import type { LetterRow, LetterStatus } from '../../store/letter.ts'
-import { entryOf, type IndexEntry, positionAt, positionOf, SHARDS, shelfOf } from '../../store/letter-index.ts'
-import type { RowKey } from '../../store/message-rows.ts'
-import { NO_LETTERS } from '../counters/tallies.ts'
-import { type Deadline, type Desk, ownersNamed } from '../desk.ts'
-import { portions } from '../portions.ts'
-import type { RunOutcome, Where } from '../protocol.ts'
-import { scan } from '../shelves.ts'
-import { KEYS_PER_READ, readLetters } from './rows.ts'
+/** What a `where` means, and whether a letter matches it. */
+
+import { millisecondsOf } from '../../duration.ts'
+import { LETTER_STATUSES, type LetterRow, type LetterStatus } from '../../store/letter.ts'
+import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.ts'
+import type { Where } from '../api/fields.ts'
+import type { RunOutcome } from '../api/runs.ts'
+import { type OperatorContext, ownersNamed } from '../context.ts'
+import { Refusal } from '../refusal.ts'
 import { outcomeIn } from './run-outcome.ts'
 
 export type TimeField = 'since' | 'until' | 'diedSince' | 'diedUntil'
@@ -28,95 +28,47 @@ interface InRun {
   now: number
 }
 
-export interface Candidate extends RowKey {
-  position: string
+const DATE_OR_ZONED_TIME = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+ ]\d\d:?\d\d))?$/
+/** A query string turns the plus of `+05:30` into a space. */
+const ZONE_FROM_URL = /(?<=:\d\d(\.\d+)?) /
+
+interface FilterOptions {
+  /** What a `where` with no status means. @default 'open' */
+  status?: LetterStatus
+  /** Leaves out what was opened later, and relative times count from it. @default when the invocation began */
+  asOf?: string
 }
 
-export interface Search {
-  /** The position to go on from. */
-  after?: string
-  descending?: boolean
-  expected: number
+export function filterOf(context: OperatorContext, where: Where = {}, options: FilterOptions = {}) {
+  const { status = options.status ?? 'open', since, until, diedSince, diedUntil, ...rest } = where
+  ownersNamed(context, where.consumer)
+  const asOf = Math.min(timeIn(options.asOf, 'asOf', context.began) ?? context.began, context.began)
+  const times = { ...range(where, 'since', 'until', asOf), ...range(where, 'diedSince', 'diedUntil', asOf) }
+  return { ...rest, ...times, asOf, statuses: status === 'any' ? [...LETTER_STATUSES] : [status] } satisfies Filter
 }
 
-/** Every letter on the filter's shelves, so that a caller can stop in time however few of them match. */
-export function search(desk: Desk, filter: Filter, from: Search) {
-  const entries = searchIndex(desk, filter, from)
-  return filter.inRun ? checkRows(desk, filter, entries) : entries
-}
-
-/** For a filter that the index cannot decide. */
-async function* checkRows(desk: Desk, filter: Filter, entries: ReturnType<typeof searchIndex>) {
-  for await (const some of portions(entries, KEYS_PER_READ)) {
-    const rows = await readLetters(
-      desk,
-      some.filter(({ matches }) => matches),
+function range(where: Where, from: TimeField, to: TimeField, now: number): Pick<Filter, TimeField> {
+  const [start, end] = [from, to].map((field) => timeIn(where[field], `where.${field}`, now))
+  if ((start ?? 0) >= (end ?? Number.POSITIVE_INFINITY)) {
+    throw new Refusal(
+      `where.${from} ("${where[from]}") is not before where.${to} ("${where[to]}"), so nothing could match.`,
     )
-    const matching = new Set(rows.filter((row) => rowMatches(row, filter)).map(({ id }) => id))
-    yield* some.map((entry) => ({ ...entry, matches: matching.has(entry.id) }))
   }
+  return { [from]: start, [to]: end }
 }
 
-async function* searchIndex(desk: Desk, filter: Filter, { after, descending, expected }: Search) {
-  const owners = filter.group ? [filter.group] : ownersNamed(desk, filter.consumer)
-  const shelves = owners.flatMap((owner) =>
-    filter.statuses.flatMap((status) => SHARDS.map((shard) => shelfOf(owner, status, shard))),
+/** `name` is the field, for the refusal. */
+export function timeIn(text: string | undefined, name: string, now: number): number | undefined {
+  if (text === undefined) return undefined
+  if (/^\d+(\.\d+)?(ms|[smhd])$/.test(text)) return now - millisecondsOf(text, name)
+  const [, date] = DATE_OR_ZONED_TIME.exec(text) ?? []
+  const time = Date.parse(text.replace(ZONE_FROM_URL, '+'))
+  // Date.parse takes 30 February for a day in March.
+  if (date && !Number.isNaN(time) && new Date(date).toISOString().startsWith(date)) return time
+  throw new Refusal(
+    `${name} is "${text}". Write a date ("2027-01-31"), a time with its zone ("2027-01-31T03:00Z"), ` +
+      `or how long ago ("90m", "2h", "7d").`,
   )
-  const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
-  const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
-  const highs = [...ends, descending ? after : undefined]
-  const range = { above: lows.filter(Boolean).sort().at(-1), below: highs.filter(Boolean).sort().at(0) }
-  const index = filter.group ? 'groups' : 'letters'
-  const matches = matcherOf(filter)
-  for await (const { position, summary } of scan(desk, { index, shelves, ...range, descending, expected })) {
-    const entry: IndexEntry = JSON.parse(summary)
-    yield {
-      consumer: entry.consumer,
-      id: entry.id,
-      position,
-      openedAt: entry.openedAt,
-      matches: matches(entry, position),
-    }
-  }
-}
-
-/** The matches that come next, and where to go on if there may be more. */
-export async function nextMatches(desk: Desk, filter: Filter, from: Search, deadline: Deadline) {
-  const candidates: Candidate[] = []
-  let passed: string | undefined
-  // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
-  for await (const entry of search(desk, filter, { ...from, expected: from.expected + 2 })) {
-    const full = entry.matches && candidates.length === from.expected
-    if (full || (passed && !entry.matches && deadline())) return { candidates, goOnFrom: passed }
-    if (entry.matches) candidates.push(entry)
-    passed = entry.position
-  }
-  return { candidates, goOnFrom: undefined }
-}
-
-export async function countMatches(desk: Desk, filter: Filter, deadline: Deadline) {
-  let count = 0
-  for await (const { matches } of search(desk, filter, { expected: Number.POSITIVE_INFINITY })) {
-    if (deadline()) return { count, exact: false }
-    if (matches) count++
-  }
-  return { count, exact: true }
-}
-
-/** Counts each status apart, and also the matches that were opened after `asOf`. */
-export async function countByStatus(desk: Desk, { asOf, ...filter }: Filter & { asOf: number }, deadline: Deadline) {
-  const total = { newer: 0, exact: true, byStatus: { ...NO_LETTERS } }
-  async function count(status: LetterStatus): Promise<void> {
-    const entries = search(desk, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
-    for await (const { matches, openedAt } of entries) {
-      total.exact &&= !deadline()
-      if (!total.exact) return
-      if (matches && openedAt > asOf) total.newer++
-      else if (matches) total.byStatus[status]++
-    }
-  }
-  await Promise.all(filter.statuses.map(count))
-  return { ...total, count: Object.values(total.byStatus).reduce((sum, each) => sum + each) }
 }
 
 export function rowMatches(row: LetterRow, filter: Filter): boolean {
@@ -138,7 +90,7 @@ function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }:
 
 const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const
 
-function matcherOf(filter: Filter): (entry: IndexEntry, position: string) => boolean {
+export function matcherOf(filter: Filter): (entry: IndexEntry, position: string) => boolean {
   const { diedSince = 0, diedUntil = Number.POSITIVE_INFINITY } = filter
   const text = filter.text?.toLowerCase() ?? ''
   const terms = termsOf(text)

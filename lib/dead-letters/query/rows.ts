@@ -1,8 +1,8 @@
 import pMap from 'p-map'
 import { isLetter, type LetterRow } from '../../store/letter.ts'
 import { type RowKey, readRows } from '../../store/message-rows.ts'
-import type { Desk } from '../desk.ts'
-import { portions } from '../portions.ts'
+import { chunks } from '../chunks.ts'
+import type { OperatorContext } from '../context.ts'
 
 export const KEYS_PER_READ = 100
 
@@ -11,14 +11,14 @@ export function nameOf({ consumer, id }: RowKey): string {
 }
 
 /** Those that are letters, by `nameOf`. */
-export async function lettersByName(desk: Desk, keys: RowKey[]): Promise<Map<string, LetterRow>> {
-  const found = await pMap(portions(keys, KEYS_PER_READ), (some) => readRows(desk, some), { concurrency: 10 })
+export async function lettersByName(context: OperatorContext, keys: RowKey[]): Promise<Map<string, LetterRow>> {
+  const found = await pMap(chunks(keys, KEYS_PER_READ), (some) => readRows(context, some), { concurrency: 10 })
   const letters = found.flat().filter(isLetter)
   return new Map(letters.map((row) => [nameOf(row), row]))
 }
 
 /** Those that are letters, in the order of the keys. */
-export async function readLetters(desk: Desk, keys: RowKey[]): Promise<LetterRow[]> {
-  const letters = await lettersByName(desk, keys)
+export async function readLetters(context: OperatorContext, keys: RowKey[]): Promise<LetterRow[]> {
+  const letters = await lettersByName(context, keys)
   return keys.flatMap((key) => letters.get(nameOf(key)) ?? [])
 }

@@ -1,5 +1,5 @@
 import type { LetterRow } from '../../store/letter.ts'
-import type { Receipt, RunOutcome } from '../protocol.ts'
+import type { Receipt, RunOutcome } from '../api/runs.ts'
 
 /** What became of one replay of a letter. It comes from the history, since the letter may have been replayed again. */
 export function outcomeOf(row: LetterRow, generation: number, now: number): keyof Receipt {

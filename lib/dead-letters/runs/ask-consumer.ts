@@ -2,7 +2,7 @@ import { invoke } from '../../aws/lambda.ts'
 import { AwsError } from '../../aws/transport.ts'
 import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../../message/rehearsal.ts'
 import { SECOND } from '../../settings.ts'
-import type { Desk } from '../desk.ts'
+import type { OperatorContext } from '../context.ts'
 import { messageOf } from '../refusal.ts'
 
 type Messages = RehearsalRequest['messages']
@@ -14,12 +14,16 @@ const TIMEOUT_MS = 10 * SECOND
  * Asks a consumer what a replay of each message would do. If the invocation crashes or hangs, the messages are tried
  * one at a time, and the answer ends with the first that fails alone. The caller asks again about the rest.
  */
-export async function askConsumer(desk: Desk, functionArn: string, messages: Messages): Promise<Rehearsal[]> {
+export async function askConsumer(
+  context: OperatorContext,
+  functionArn: string,
+  messages: Messages,
+): Promise<Rehearsal[]> {
   async function ask(some: Messages, tries: number): Promise<Rehearsal[] | Error> {
     const request: RehearsalRequest = { 'reprieve.rehearse': 1, messages: some }
     let answer: RehearsalResponse | null
     try {
-      answer = await invoke(desk.call, functionArn, request, { timeoutMs: TIMEOUT_MS, tries })
+      answer = await invoke(context.call, functionArn, request, { timeoutMs: TIMEOUT_MS, tries })
     } catch (error) {
       if (error instanceof Error) return error
       throw error

@@ -3,8 +3,8 @@ import { queue } from '../../aws/sqs.ts'
 import { replayCarrier } from '../../message/carrier.ts'
 import { isFifo } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { AT_ONCE, consumerNamed, type Deadline, type Desk } from '../desk.ts'
-import { inLanes } from '../portions.ts'
+import { inLanes } from '../chunks.ts'
+import { AT_ONCE, consumerNamed, type Deadline, type OperatorContext } from '../context.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
 import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
@@ -21,8 +21,8 @@ const TAKEN_FIRST = { outcome: 'wrong-status', reason: 'Someone else acted on it
  * be repeated after a crash at any point. A letter stays staged if it fails, or is behind one that did.
  */
 export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
-  const { desk, order, progress } = job
-  const seen = await lettersByName(desk, progress.staged)
+  const { context, order, progress } = job
+  const seen = await lettersByName(context, progress.staged)
   const claims = await pMap(
     progress.staged,
     async (staged) => {
@@ -32,10 +32,10 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
     },
     AT_ONCE,
   )
-  const send = sender(desk)
+  const send = sender(context)
   const done = new Set<Staged>()
   const inOrder = (consumer: string) =>
-    order.action === 'replay' && isFifo(consumerNamed(desk, order.to ?? consumer).queueArn)
+    order.action === 'replay' && isFifo(consumerNamed(context, order.to ?? consumer).queueArn)
   const failures = await inLanes(
     claims,
     ({ staged, groupId }) => (inOrder(staged.consumer) ? `${staged.consumer}#${groupId}` : nameOf(staged)),
@@ -54,20 +54,20 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
   if (failure) throw failure
 }
 
-function take({ desk, order, progress }: Job, { generation }: Staged, row: LetterRow): void {
+function take({ context, order, progress }: Job, { generation }: Staged, row: LetterRow): void {
   const { consumer, id } = row
   progress.taken++
   if (order.action === 'replay') progress.flights.push({ consumer, id, generation: generation + 1 })
-  if (order.action === 'discard' && isInHandler(row, desk.host.now())) {
+  if (order.action === 'discard' && isInHandler(row, context.host.now())) {
     progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
   }
 }
 
 /** Sends with no trace header, which would carry the count that Lambda's loop detection keeps. */
-function sender(desk: Desk) {
-  const queues = new Map(desk.consumers.map(({ name, queueUrl }) => [name, queue(desk.call, queueUrl)]))
+function sender(context: OperatorContext) {
+  const queues = new Map(context.consumers.map(({ name, queueUrl }) => [name, queue(context.call, queueUrl)]))
   return async ({ consumer, id, generation, letter }: LetterRow) => {
-    const fifo = isFifo(consumerNamed(desk, consumer).queueArn)
+    const fifo = isFifo(consumerNamed(context, consumer).queueArn)
     const deduplicationId = fifo ? `${id}-replay-${generation}` : undefined
     const body = replayCarrier(id, generation)
     await queues
@@ -78,15 +78,15 @@ function sender(desk: Desk) {
 
 /** For a run that ends with letters staged: those that it had taken, and may not have sent, are open again. */
 export async function abandon(job: Job): Promise<void> {
-  const { desk, runId, progress } = job
+  const { context, runId, progress } = job
   const reason = 'The run ended before it could confirm the send.'
-  const rows = await lettersByName(desk, progress.staged)
+  const rows = await lettersByName(context, progress.staged)
   async function settle(staged: Staged) {
     const seen = rows.get(nameOf(staged))
     // Claiming it again completes a move that a crash cut short.
     const row = seen && isTakenBy(job, seen) && (await claimLetter(job, staged, seen))
     if (!row) return []
-    const reopened = await reopen(desk, row, reason, (current) => awaitsItsCarrier(current, staged), runId)
+    const reopened = await reopen(context, row, reason, (current) => awaitsItsCarrier(current, staged), runId)
     return [{ staged, row, reopened }]
   }
   for (const { staged, row, reopened } of (await pMap(progress.staged, settle, AT_ONCE)).flat()) {

@@ -2,8 +2,8 @@ import { isLetter, type LetterRow, withEvent, withReplay } from '../../store/let
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { attemptsOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
-import type { Desk } from '../desk.ts'
-import { noteWritten } from '../shelves.ts'
+import type { OperatorContext } from '../context.ts'
+import { noteWritten } from '../partitions.ts'
 import type { Job } from './job.ts'
 import { movedAway, moveIn } from './move.ts'
 import { appliesTo } from './order.ts'
@@ -11,16 +11,16 @@ import type { Staged } from './stored-run.ts'
 
 /** The row, if this run has changed it, now or before. For a letter that moves, it is the row under the new consumer. */
 export async function claimLetter(job: Job, staged: Staged, seen: LetterRow): Promise<LetterRow | undefined> {
-  const row = await changeRow(job.desk, seen, (current) => {
+  const row = await changeRow(job.context, seen, (current) => {
     if (!isLetter(current) || isTakenBy(job, current) || current.generation !== staged.generation) return undefined
     return appliesTo(job.order, current) ? changed(job, staged, current) : undefined
   })
-  noteWritten(job.desk, indexAttributesOf(row))
+  noteWritten(job.context, indexAttributesOf(row))
   if (!isLetter(row) || !isTakenBy(job, row)) return undefined
   const { movedTo, history } = row.letter
   if (!movedTo || history.at(-1)?.runId !== job.runId) return row
-  const moved = await moveIn(job.desk, row, movedTo, (copy) => replayed(job, staged, copy))
-  noteWritten(job.desk, indexAttributesOf(moved))
+  const moved = await moveIn(job.context, row, movedTo, (copy) => replayed(job, staged, copy))
+  noteWritten(job.context, indexAttributesOf(moved))
   return isLetter(moved) ? moved : undefined
 }
 
@@ -28,8 +28,8 @@ export function isTakenBy({ runId }: Job, { letter }: LetterRow): boolean {
   return letter.history.some((event) => event.runId === runId)
 }
 
-function signatureOf({ desk, runId, order: { by, reason } }: Job) {
-  return { at: desk.host.now(), by, reason, runId }
+function signatureOf({ context, runId, order: { by, reason } }: Job) {
+  return { at: context.host.now(), by, reason, runId }
 }
 
 function changed(job: Job, staged: Staged, row: LetterRow): LetterRow {
@@ -53,17 +53,17 @@ export function awaitsItsCarrier(row: LetterRow, staged: Staged): boolean {
 
 /** A carrier that turns up after all is still good, until the letter is replayed again. True if the letter is open. */
 export async function reopen(
-  desk: Desk,
+  context: OperatorContext,
   seen: LetterRow,
   reason: string,
   isLost: (row: LetterRow) => boolean,
   runId?: string,
 ) {
-  const row = await changeRow(desk, seen, (current) =>
+  const row = await changeRow(context, seen, (current) =>
     isLetter(current) && isLost(current)
-      ? withEvent(current, { event: 'reopened', at: desk.host.now(), reason, runId })
+      ? withEvent(current, { event: 'reopened', at: context.host.now(), reason, runId })
       : undefined,
   )
-  noteWritten(desk, indexAttributesOf(row))
+  noteWritten(context, indexAttributesOf(row))
   return row.letter?.history.at(-1)?.event === 'reopened'
 }

@@ -1,8 +1,7 @@
-import { createSchedule } from '../../aws/scheduler.ts'
 import { excerpt } from '../../message/text.ts'
 import { MINUTE, SECOND } from '../../settings.ts'
-import type { Deadline, Desk } from '../desk.ts'
-import type { RequestOf } from '../protocol.ts'
+import type { Deadline, OperatorContext } from '../context.ts'
+import { callLater } from '../context.ts'
 import type { Seen } from '../records.ts'
 import { messageOf } from '../refusal.ts'
 import { LeaseLost, takeLease } from './lease.ts'
@@ -17,19 +16,23 @@ const LONGEST_IDLE_MS = MINUTE
 const MOST_FAULTS_IN_A_ROW = 3
 
 /** Works on a run until it ends or the time is up, unless another invocation is. The result is the run as it stands. */
-export async function drive(desk: Desk, run: Seen<StoredRun>, deadline: Deadline): Promise<Seen<StoredRun>> {
-  const current = async () => (await storedRuns.read(desk, run.name)) ?? run
+export async function drive(
+  context: OperatorContext,
+  run: Seen<StoredRun>,
+  deadline: Deadline,
+): Promise<Seen<StoredRun>> {
+  const current = async () => (await storedRuns.read(context, run.name)) ?? run
   if (run.value.progress.state !== 'running') return run
-  const order = await readOrder(desk, run.value.orderKey)
-  const lease = await takeLease(desk, run)
+  const order = await readOrder(context, run.value.orderKey)
+  const lease = await takeLease(context, run)
   if (!lease) return current()
   const progress = structuredClone(lease.run().value.progress)
   try {
-    const shift = { desk, runId: run.name, progress, lease }
+    const shift = { context, runId: run.name, progress, lease }
     if (order) await work({ ...shift, order }, deadline)
     else await endExpired({ ...shift, order: { action: run.value.action, selection: { named: [] } } })
     await lease.release(progress)
-    if (progress.state !== 'running') logEnd(desk, lease.run().value)
+    if (progress.state !== 'running') logEnd(context, lease.run().value)
     return lease.run()
   } catch (error) {
     if (error instanceof LeaseLost) return current()
@@ -43,14 +46,14 @@ function endExpired(shift: Shift): Promise<boolean> {
 }
 
 /** Without the reasons, which may quote an error's text. */
-function logEnd({ host }: Desk, { runId, action, by, progress }: StoredRun): void {
+function logEnd({ host }: OperatorContext, { runId, action, by, progress }: StoredRun): void {
   const { state, taken, leftBecause, outcomes } = progress
   const level = state === 'stopped' ? 'WARN' : 'INFO'
   host.write(JSON.stringify({ level, message: `Run ${state}`, runId, action, by, taken, leftBecause, ...outcomes }))
 }
 
 async function work(shift: Shift, deadline: Deadline): Promise<void> {
-  const { desk, progress, lease } = shift
+  const { context, progress, lease } = shift
   // However little time there is, a wave that can go at once does.
   const isMidWave = () => progress.staged.length > 0 || progress.exhausted || (progress.prepared && !shift.stretch)
   let idle = 0
@@ -59,15 +62,15 @@ async function work(shift: Shift, deadline: Deadline): Promise<void> {
     const outcome = await step(shift).catch((error) => noteTrouble(shift, error))
     faults = outcome === 'fault' ? faults + 1 : 0
     const mustWait = outcome !== true
-    if (deadline() && (mustWait || !isMidWave() || desk.deadline(Number.POSITIVE_INFINITY)())) return
+    if (deadline() && (mustWait || !isMidWave() || context.budget.until('invocation')())) return
     if (!mustWait) {
       idle = 0
       continue
     }
-    const paced = progress.notBefore - desk.host.now()
+    const paced = progress.notBefore - context.host.now()
     const wanted = paced > 0 ? Math.ceil(paced) : Math.max(idle / 2, SHORTEST_PAUSE_MS, (faults * SECOND) / 2)
     const pause = Math.ceil(Math.min(wanted, LONGEST_PAUSE_MS))
-    await desk.host.sleep(pause)
+    await context.host.sleep(pause)
     idle += pause
     await lease.keep()
   }
@@ -75,26 +78,15 @@ async function work(shift: Shift, deadline: Deadline): Promise<void> {
 
 async function noteTrouble(shift: Shift, error: unknown): Promise<'fault' | true> {
   if (error instanceof LeaseLost) throw error
-  const { desk, progress } = shift
+  const { context, progress } = shift
   const message = excerpt(messageOf(error), 1000)
-  const since = progress.trouble?.since ?? desk.host.now()
+  const since = progress.trouble?.since ?? context.host.now()
   progress.trouble = { message, since }
-  return desk.host.now() - since < PATIENCE_MS ? 'fault' : end(shift, 'stopped', `It could not go on: ${message}`)
+  return context.host.now() - since < PATIENCE_MS ? 'fault' : end(shift, 'stopped', `It could not go on: ${message}`)
 }
 
-/**
- * Has Scheduler call the function back, to go on with the run or to pick it up after a crash. (Lambda would take a
- * function that invokes itself for a loop.) All who ask within one minute share one schedule.
- */
-export function scheduleWakeUp({ call, host, settings, functionArn }: Desk, runId: string): Promise<void> {
-  const at = Math.ceil((host.now() + 5 * SECOND) / MINUTE) * MINUTE
-  const request: RequestOf<'resume'> = { action: 'resume', runId, unattended: true }
-  return createSchedule(call, {
-    identity: `${runId}#${at}`,
-    group: settings.scheduleGroup,
-    at,
-    targetArn: functionArn,
-    roleArn: settings.schedulerRoleArn,
-    input: JSON.stringify(request),
-  })
+/** Goes on with the run later, or picks it up after a crash. All who ask within one minute share one schedule. */
+export function scheduleWakeUp(context: OperatorContext, runId: string): Promise<void> {
+  const at = Math.ceil((context.host.now() + 5 * SECOND) / MINUTE) * MINUTE
+  return callLater(context, { action: 'resume', runId, unattended: true }, { identity: `${runId}#${at}`, at })
 }

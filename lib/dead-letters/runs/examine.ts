@@ -5,16 +5,17 @@ import { toStored } from '../../message/stored.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { AT_ONCE, consumerNamed, type Desk } from '../desk.ts'
+import type { Finding, RehearsalOutcome } from '../api/runs.ts'
+import { chunks, groupBy, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
+import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
 import { PatchError } from '../fix/json-text.ts'
 import { applyPatch } from '../fix/patch.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
-import { groupedBy, jsonBytes, MOST_PAYLOAD_BYTES, portions } from '../portions.ts'
-import type { Finding, RehearsalOutcome } from '../protocol.ts'
-import { type Candidate, rowMatches } from '../query/filter.ts'
+import { KEY_CONFLICT, whyForceIsNeeded } from '../query/describe.ts'
+import { rowMatches } from '../query/filter.ts'
 import { readLetters } from '../query/rows.ts'
+import type { Candidate } from '../query/search.ts'
 import { askConsumer } from './ask-consumer.ts'
-import { KEY_CONFLICT, whyForceIsNeeded } from './force.ts'
 import { appliesTo, hasFix } from './order.ts'
 import type { Order } from './stored-order.ts'
 
@@ -38,8 +39,8 @@ const FEW_LETTERS = 50
  * In the order given, a few at a time. The consumer is asked about every letter of a dry run, and otherwise only about
  * those that are fixed, forced, moved or were invalid: for the rest, the replay itself is the cheaper way to find out.
  */
-export async function* examine(desk: Desk, order: Order, candidates: Selected[], dryRun = false) {
-  const now = desk.host.now()
+export async function* examine(context: OperatorContext, order: Order, candidates: Selected[], dryRun = false) {
+  const now = context.host.now()
   const generations = new Map(candidates.map(({ id, generation }) => [id, generation]))
   const isDoubtful = ({ letter }: LetterRow) =>
     dryRun || hasFix(order) || order.force || order.rewind || order.to || letter.group.class === 'invalid'
@@ -51,18 +52,18 @@ export async function* examine(desk: Desk, order: Order, candidates: Selected[],
     needsMessage(row) ? Math.max(row.letter.bytes + growth, MOST_BYTES_AT_ONCE / MOST_REHEARSED_AT_ONCE) : 0
 
   async function look(row: LetterRow): Promise<Looked> {
-    const obstacle = obstacleTo(desk, order, row, generations.get(row.id))
+    const obstacle = obstacleTo(context, order, row, generations.get(row.id))
     if (obstacle) return { row, ...obstacle }
     if (!needsMessage(row)) return { row, outcome: 'would-run' }
-    const current = await readIfArchived(desk, row, row.letter.edit)
+    const current = await readIfArchived(context, row, row.letter.edit)
     if (!current) return { row, ...EXPIRED }
     return isDoubtful(row) ? fixed(order, row, current) : { row, outcome: 'would-run' }
   }
 
-  for await (const rows of portions(await readLetters(desk, candidates), MOST_BYTES_AT_ONCE, weigh)) {
+  for await (const rows of chunks(await readLetters(context, candidates), MOST_BYTES_AT_ONCE, weigh)) {
     let letters = await pMap(rows, look, AT_ONCE)
     while (letters.length > 0) {
-      letters = await askConsumers(desk, order, letters)
+      letters = await askConsumers(context, order, letters)
       const unanswered = letters.findIndex(({ message }) => message)
       const answered: Examined[] = letters.splice(0, unanswered === -1 ? letters.length : unanswered)
       yield answered
@@ -72,9 +73,14 @@ export async function* examine(desk: Desk, order: Order, candidates: Selected[],
 
 export type Selected = Candidate & { generation?: number }
 
-function obstacleTo(desk: Desk, order: Order, row: LetterRow, generation: number | undefined): Opinion | undefined {
+function obstacleTo(
+  context: OperatorContext,
+  order: Order,
+  row: LetterRow,
+  generation: number | undefined,
+): Opinion | undefined {
   const { status, movedTo } = row.letter
-  const now = desk.host.now()
+  const now = context.host.now()
   if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
   if (!appliesTo(order, row)) {
     const advice = status === 'discarded' && order.action === 'replay' ? ' Restore it first.' : ''
@@ -85,7 +91,7 @@ function obstacleTo(desk: Desk, order: Order, row: LetterRow, generation: number
   if (!stillSelected) return { outcome: 'wrong-status', reason: 'Someone else has acted on it since it was selected.' }
   if (order.action !== 'replay') return undefined
   const destination = order.to ?? row.consumer
-  if (!desk.consumers.some(({ name }) => name === destination)) {
+  if (!context.consumers.some(({ name }) => name === destination)) {
     return { outcome: 'unsendable', reason: `${destination} is no longer deployed. Name another consumer in "to".` }
   }
   const reason = !order.force && whyForceIsNeeded(row, now, hasFix(order))
@@ -113,13 +119,17 @@ function fixed({ body: newBody, patch, relativeTo, continues }: Order, row: Lett
 }
 
 /** A letter that has been answered for loses its `message`. The first that has one always is. */
-async function askConsumers(desk: Desk, { force, rewind, to }: Order, letters: Looked[]): Promise<Looked[]> {
+async function askConsumers(
+  context: OperatorContext,
+  { force, rewind, to }: Order,
+  letters: Looked[],
+): Promise<Looked[]> {
   const opinions = new Map<string, Opinion>()
-  for (const [name, own] of groupedBy(letters, ({ row }) => to ?? row.consumer)) {
+  for (const [name, own] of groupBy(letters, ({ row }) => to ?? row.consumer)) {
     const stored = own.flatMap(({ message }) => (message ? [{ ...toStored(message), force, rewind }] : []))
-    const { value: messages } = await portions(stored, MOST_PAYLOAD_BYTES, jsonBytes).next()
+    const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
-    const answers = await askConsumer(desk, consumerNamed(desk, name).functionArn, messages)
+    const answers = await askConsumer(context, consumerNamed(context, name).functionArn, messages)
     for (const answer of answers) opinions.set(answer.id, opinionOf(answer))
   }
   return letters.map((letter) => {

@@ -1,10 +1,10 @@
-import type { Desk } from '../desk.ts'
+import type { OperatorContext } from '../context.ts'
 import type { Order } from './stored-order.ts'
 import type { Progress } from './stored-run.ts'
 
 /** One run, as an invocation works on it. */
 export interface Job {
-  desk: Desk
+  context: OperatorContext
   runId: string
   order: Order
   progress: Progress

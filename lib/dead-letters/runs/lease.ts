@@ -1,5 +1,5 @@
 import { SECOND } from '../../settings.ts'
-import type { Desk } from '../desk.ts'
+import type { OperatorContext } from '../context.ts'
 import type { Seen } from '../records.ts'
 import { type Progress, type StoredRun, storedRuns } from './stored-run.ts'
 
@@ -18,11 +18,11 @@ export interface Lease {
 }
 
 /** Nothing, if the run has ended or another invocation is at work on it. */
-export async function takeLease(desk: Desk, seen: Seen<StoredRun>): Promise<Lease | undefined> {
-  const { host } = desk
+export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>): Promise<Lease | undefined> {
+  const { host } = context
   const owner = host.uuid()
   const renewed = () => ({ owner, until: host.now() + LEASE_MS })
-  let run = await storedRuns.change(desk, seen, (stored) => {
+  let run = await storedRuns.change(context, seen, (stored) => {
     const free = stored.progress.state === 'running' && (stored.lease?.until ?? 0) <= host.now()
     return free ? { ...stored, lease: renewed() } : undefined
   })
@@ -30,7 +30,7 @@ export async function takeLease(desk: Desk, seen: Seen<StoredRun>): Promise<Leas
 
   async function write(progress: Progress, lease: StoredRun['lease']): Promise<void> {
     const changes = { progress: structuredClone(progress), lease }
-    run = await storedRuns.change(desk, run, (stored) => {
+    run = await storedRuns.change(context, run, (stored) => {
       if (stored.lease?.owner !== owner) throw new LeaseLost()
       return { ...stored, ...changes }
     })
@@ -41,7 +41,7 @@ export async function takeLease(desk: Desk, seen: Seen<StoredRun>): Promise<Leas
     save: (progress) => write(progress, renewed()),
     release: (progress) => write(progress, undefined),
     async keep() {
-      run = (await storedRuns.read(desk, run.name)) ?? run
+      run = (await storedRuns.read(context, run.name)) ?? run
       const { lease, progress } = run.value
       if (lease?.owner !== owner) throw new LeaseLost()
       if (lease.until - host.now() < LEASE_MS / 2) await write(progress, renewed())

@@ -3,8 +3,8 @@ import { digestOf, sizeOf } from '../../message/message.ts'
 import { archiveMessage } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import { AT_ONCE, type Desk } from '../desk.ts'
-import type { Finding, Obstacle } from '../protocol.ts'
+import type { Finding, Obstacle } from '../api/runs.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { type Examined, examine, findingOf } from './examine.ts'
 import { nextSelected } from './selection.ts'
 import type { Order } from './stored-order.ts'
@@ -28,24 +28,24 @@ const LONGEST_STRETCH = 500
 
 /** Examines the letters that come after a position, more of them as the run gets going, but never for long. */
 export async function nextStretch(
-  desk: Desk,
+  context: OperatorContext,
   order: Order,
   after: string | undefined,
   passed: number,
 ): Promise<Stretch> {
-  const deadline = desk.slice()
+  const deadline = context.budget.slice()
   const expected = Math.min(FIRST_STRETCH + passed, LONGEST_STRETCH)
-  const { candidates, goOnFrom } = await nextSelected(desk, order, { after, expected }, deadline)
+  const { candidates, goOnFrom } = await nextSelected(context, order, { after, expected }, deadline)
   const letters: InLine[] = []
-  for await (const some of examine(desk, order, candidates)) {
-    letters.push(...(await pMap(some, (letter) => lineUp(desk, letter), AT_ONCE)))
+  for await (const some of examine(context, order, candidates)) {
+    letters.push(...(await pMap(some, (letter) => lineUp(context, letter), AT_ONCE)))
     const last = letters.at(-1)
     if (last && letters.length < candidates.length && deadline()) return { letters, end: positionOf(last.row) }
   }
   return { letters, end: goOnFrom }
 }
 
-async function lineUp(desk: Desk, letter: Examined): Promise<InLine> {
+async function lineUp(context: OperatorContext, letter: Examined): Promise<InLine> {
   const { row, outcome, fix } = letter
   // A duplicate or stale letter is sent too: it is the consumer that resolves it.
   if (outcome !== 'would-run' && outcome !== 'done' && outcome !== 'stale') {
@@ -53,6 +53,6 @@ async function lineUp(desk: Desk, letter: Examined): Promise<InLine> {
   }
   if (!fix) return { row }
   const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message) }
-  await archiveMessage(desk, row.consumer, fix.message, edit.name)
+  await archiveMessage(context, row.consumer, fix.message, edit.name)
   return { row, edit }
 }

@@ -1,11 +1,11 @@
 import type { LetterRow, LetterStatus } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import { consumerNamed, type Desk } from '../desk.ts'
+import type { Intake } from '../api/fields.ts'
+import type { ReplayRequest, Run } from '../api/runs.ts'
+import { lettersById, requireGroup } from '../collect/refresh.ts'
+import { consumerNamed, type OperatorContext } from '../context.ts'
 import { readPatch } from '../fix/read-patch.ts'
-import type { Intake, ReplayRequest, Run } from '../protocol.ts'
-import { lettersById } from '../query/by-id.ts'
-import type { Filter } from '../query/filter.ts'
-import { timeIn } from '../query/where.ts'
+import { type Filter, timeIn } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
 import { timeOf } from '../wording.ts'
 import { filterWithRun } from './run-filter.ts'
@@ -21,16 +21,19 @@ export const APPLIES_TO: Record<Run['action'], [LetterStatus, ...LetterStatus[]]
   restore: ['discarded'],
 }
 
-export async function orderOf(desk: Desk, request: OrderRequest): Promise<{ order: Order; intake?: Intake }> {
+export async function orderOf(
+  context: OperatorContext,
+  request: OrderRequest,
+): Promise<{ order: Order; intake?: Intake }> {
   refuseContradictions(request)
   const { action, ids, by, reason, body, relativeTo, force, rewind, rate, tolerance, to, restOf, ifReplays } = request
-  if (to) consumerNamed(desk, to)
+  if (to) consumerNamed(context, to)
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
   const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
-  if (restOf) return { order: await restOfRun(desk, restOf, request) }
-  if (!ids) return { order: { ...details, selection: { filter: await filterFor(desk, request) } } }
-  const asOf = timeIn(request.asOf, 'asOf', desk.began)
-  const { letters, intake } = await lettersById(desk, ids, (row) => {
+  if (restOf) return { order: await restOfRun(context, restOf, request) }
+  if (!ids) return { order: { ...details, selection: { filter: await filterFor(context, request) } } }
+  const asOf = timeIn(request.asOf, 'asOf', context.began)
+  const { letters, intake } = await lettersById(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
     const unseen = row.letter.history.find(({ event, at }) => event === 'replayed' && at > (asOf ?? at))
     const generation = unseen ? unseen.generation - 1 : row.generation
@@ -46,9 +49,9 @@ function changedSince({ id, letter }: LetterRow): Refusal {
   return new Refusal(`Letter "${id}" has changed since you saw it. ${what}Look at it again.`, 'LetterChanged')
 }
 
-async function restOfRun(desk: Desk, runId: string, request: OrderRequest): Promise<Order> {
-  const filter = await filterFor(desk, { ...request, where: { run: runId, outcome: 'notTaken' } })
-  const before = await readOrder(desk, (await requireRun(desk, runId)).value.orderKey)
+async function restOfRun(context: OperatorContext, runId: string, request: OrderRequest): Promise<Order> {
+  const filter = await filterFor(context, { ...request, where: { run: runId, outcome: 'notTaken' } })
+  const before = await readOrder(context, (await requireRun(context, runId)).value.orderKey)
   if (before?.action !== 'replay')
     throw new Refusal(`Run "${runId}" is not a replay, so "restOf" cannot go on with it.`)
   const { by, reason, force = before.force, rate = before.rate, tolerance = before.tolerance, to = before.to } = request
@@ -56,9 +59,10 @@ async function restOfRun(desk: Desk, runId: string, request: OrderRequest): Prom
   return { ...before, by, reason, force, rate, tolerance, to, continues, selection: { filter } }
 }
 
-async function filterFor(desk: Desk, { action, where, asOf }: OrderRequest): Promise<Filter> {
+async function filterFor(context: OperatorContext, { action, where, asOf }: OrderRequest): Promise<Filter> {
   const allowed = APPLIES_TO[action]
-  const filter = await filterWithRun(desk, where, { status: allowed[0], asOf })
+  const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
+  if (filter.group) await requireGroup(context, filter.group)
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
   if (statuses.length === 0) {
     throw new Refusal(`"${action}" applies to letters that are ${allowed.join(' or ')}, not ${where?.status}.`)

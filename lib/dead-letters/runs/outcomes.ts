@@ -1,6 +1,6 @@
 import type { LetterRow } from '../../store/letter.ts'
 import { attemptsOf } from '../../store/message-row.ts'
-import type { Desk } from '../desk.ts'
+import type { OperatorContext } from '../context.ts'
 import { errorLineOf } from '../query/describe.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
 import { outcomeOf } from '../query/run-outcome.ts'
@@ -22,13 +22,13 @@ export function healthOf({ health }: Progress, consumer: string): Health {
 }
 
 /** Brings `progress` up to date with what became of the letters sent. True if there was news. */
-export async function hearOutcomes(desk: Desk, progress: Progress): Promise<boolean> {
-  const rows = await lettersByName(desk, progress.flights)
+export async function hearOutcomes(context: OperatorContext, progress: Progress): Promise<boolean> {
+  const rows = await lettersByName(context, progress.flights)
   const flights: Flight[] = []
   let heard = false
   for (const flight of progress.flights) {
     const row = rows.get(nameOf(flight))
-    const outcome = row && newsOf(row, flight.generation, desk.host.now())
+    const outcome = row && newsOf(row, flight.generation, context.host.now())
     if (!row || !outcome || (outcome === 'retrying' && flight.failing)) {
       flights.push(flight)
       continue

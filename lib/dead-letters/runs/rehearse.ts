@@ -1,10 +1,10 @@
-import { SECOND } from '../../settings.ts'
 import { positionOf } from '../../store/letter-index.ts'
+import type { RehearsalAnswer, RehearsalOutcome } from '../api/runs.ts'
+import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
-import type { Desk } from '../desk.ts'
-import { jsonBytes, MOST_PAYLOAD_BYTES } from '../portions.ts'
-import { LIMITS, type RehearsalAnswer, type RehearsalOutcome } from '../protocol.ts'
-import { cursorAt, positionIn } from '../shelves.ts'
+import type { OperatorContext } from '../context.ts'
+import { cursorAt, positionIn } from '../partitions.ts'
+import { LIMITS } from '../refusal.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { examine, findingOf } from './examine.ts'
 import { type OrderRequest, orderOf } from './order.ts'
@@ -14,12 +14,12 @@ import type { Order } from './stored-order.ts'
 const MOST_PREVIEWS = 5
 
 /** Says what a replay would do, and changes nothing. */
-export async function rehearse(desk: Desk, request: OrderRequest): Promise<RehearsalAnswer> {
-  const { order, intake: already } = await orderOf(desk, request)
-  const consumers = consumersToCollect(desk, order)
+export async function rehearse(context: OperatorContext, request: OrderRequest): Promise<RehearsalAnswer> {
+  const { order, intake: already } = await orderOf(context, request)
+  const consumers = consumersToCollect(context, order)
   const intake =
-    already ?? (await collect(desk, { deadline: desk.deadline(8 * SECOND), thorough: true, consumers })).intake
-  const page = await rehearsePage(desk, order, request)
+    already ?? (await collect(context, { deadline: context.budget.until('collect'), thorough: true, consumers })).intake
+  const page = await rehearsePage(context, order, request)
   const counts = {
     'would-run': 0,
     done: 0,
@@ -32,23 +32,23 @@ export async function rehearse(desk: Desk, request: OrderRequest): Promise<Rehea
     unsendable: 0,
   }
   for (const { outcome } of page.letters) counts[outcome]++
-  const asOf = ('filter' in order.selection && order.selection.filter.asOf) || desk.began
+  const asOf = ('filter' in order.selection && order.selection.filter.asOf) || context.began
   const summary = summaryOf(counts, page.letters.length, page.next !== undefined || intake.left > 0)
   return { dryRun: true, summary, counts, ...page, asOf: timeOf(asOf), intake }
 }
 
-async function rehearsePage(desk: Desk, order: Order, { limit = LIMITS.page, next }: OrderRequest) {
-  const deadline = desk.deadline(17 * SECOND)
+async function rehearsePage(context: OperatorContext, order: Order, { limit = LIMITS.page, next }: OrderRequest) {
+  const deadline = context.budget.until('page')
   const { candidates, goOnFrom } = await nextSelected(
-    desk,
+    context,
     order,
     { after: positionIn(next), expected: limit },
     deadline,
   )
   const page: Pick<RehearsalAnswer, 'letters' | 'previews'> = { letters: [], previews: [] }
-  let room = MOST_PAYLOAD_BYTES
+  let room = MAX_PAYLOAD_BYTES
   let passed: string | undefined
-  for await (const some of examine(desk, order, candidates, true)) {
+  for await (const some of examine(context, order, candidates, true)) {
     for (const letter of some) {
       const { row, fix } = letter
       const finding = findingOf(letter)

@@ -1,11 +1,12 @@
 import pMap from 'p-map'
-import type { Desk } from '../desk.ts'
-import type { Actions, NextStep, Paging, Run } from '../protocol.ts'
+import type { NextStep, Paging } from '../api/fields.ts'
+import type { Run } from '../api/runs.ts'
+import type { OperatorContext } from '../context.ts'
+import { cursorAt, positionIn, queryShards } from '../partitions.ts'
 import type { Seen } from '../records.ts'
-import { cursorAt, positionIn, scan } from '../shelves.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { hearOutcomes } from './outcomes.ts'
-import { leftIn, type Progress, runShelf, type StoredRun, storedRuns } from './stored-run.ts'
+import { leftIn, type Progress, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
 
 const DONE = { replay: 'Sent', discard: 'Discarded', restore: 'Restored' }
 const RECEIPT_WORDS = {
@@ -17,55 +18,67 @@ const RECEIPT_WORDS = {
 }
 
 /** Running ones first, then ended ones, each newest first. */
-async function* runEntries(desk: Desk, expected: number, next?: string) {
+async function* runEntries(context: OperatorContext, expected: number, next?: string) {
   const [kindBefore, cursor] = next?.split('.') ?? []
   const below = positionIn(next && (cursor ?? ''))
   for (const kind of kindBefore === 'ended' ? (['ended'] as const) : (['running', 'ended'] as const)) {
     const range = { below: kind === kindBefore ? below : undefined, descending: true, expected }
-    for await (const { summary, position } of scan(desk, { index: 'letters', shelves: [runShelf(kind)], ...range })) {
+    for await (const { summary, position } of queryShards(context, {
+      index: 'letters',
+      partitions: [runPartition(kind)],
+      ...range,
+    })) {
       yield { runId: summary, next: `${kind}.${cursorAt(position)}` }
     }
   }
 }
 
-export async function pageOfRuns(desk: Desk, { limit = 20, next }: Paging): Promise<Actions['runs']['answer']> {
+export async function pageOfRuns(
+  context: OperatorContext,
+  { limit = 20, next }: Paging,
+): Promise<{ runs: Run[]; next?: string }> {
   // A run that has just ended may be in both lists for a moment.
   const ids = new Set<string>()
   let passed: string | undefined
-  for await (const entry of runEntries(desk, limit + 2, next)) {
-    if (ids.size === limit) return { runs: await reportsOn(desk, [...ids]), next: passed }
+  for await (const entry of runEntries(context, limit + 2, next)) {
+    if (ids.size === limit) return { runs: await reportsOn(context, [...ids]), next: passed }
     ids.add(entry.runId)
     passed = entry.next
   }
-  return { runs: await reportsOn(desk, [...ids]) }
+  return { runs: await reportsOn(context, [...ids]) }
 }
 
-export async function runningRunIds(desk: Desk, limit: number): Promise<string[]> {
+export async function runningRunIds(context: OperatorContext, limit: number): Promise<string[]> {
   const ids: string[] = []
-  const entries = scan(desk, { index: 'letters', shelves: [runShelf('running')], descending: true, expected: limit })
+  const entries = queryShards(context, {
+    index: 'letters',
+    partitions: [runPartition('running')],
+    descending: true,
+    expected: limit,
+  })
   for await (const { summary } of entries) {
     if (ids.push(summary) === limit) break
   }
   return ids
 }
 
-export async function runningRuns(desk: Desk, limit: number): Promise<Run[]> {
-  return (await reportsOn(desk, await runningRunIds(desk, limit))).filter(({ state }) => state === 'running')
+export async function runningRuns(context: OperatorContext, limit: number): Promise<Run[]> {
+  return (await reportsOn(context, await runningRunIds(context, limit))).filter(({ state }) => state === 'running')
 }
 
-async function reportsOn(desk: Desk, ids: string[]): Promise<Run[]> {
-  const stored = await storedRuns.readMany(desk, ids)
+async function reportsOn(context: OperatorContext, ids: string[]): Promise<Run[]> {
+  const stored = await storedRuns.readMany(context, ids)
   const runs = ids.flatMap((id) => stored.get(id) ?? [])
-  return pMap(runs, (run) => reportOn(desk, run), { concurrency: 4 })
+  return pMap(runs, (run) => reportOn(context, run), { concurrency: 4 })
 }
 
 /** With the outcomes that have come since it was stored. */
-export async function reportOn(desk: Desk, run: Seen<StoredRun>): Promise<Run> {
+export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): Promise<Run> {
   const { runId, action, selection, by, reason, startedAt } = run.value
   const progress = structuredClone(run.value.progress)
-  const heard = await hearOutcomes(desk, progress)
+  const heard = await hearOutcomes(context, progress)
   // Nobody else will write an ended run, and this spares the next reader the same look.
-  if (heard && progress.state !== 'running') await storedRuns.replace(desk, run, { ...run.value, progress })
+  if (heard && progress.state !== 'running') await storedRuns.replace(context, run, { ...run.value, progress })
   const { state, stoppedBecause, total, taken, leftBecause, leftLetters, failures, endedAt } = progress
   const report = {
     runId,

@@ -1,26 +1,35 @@
-import type { Desk } from '../desk.ts'
-import type { RunOutcome, Where } from '../protocol.ts'
-import type { Filter } from '../query/filter.ts'
-import { filterOf } from '../query/where.ts'
+import type { Where } from '../api/fields.ts'
+import type { RunOutcome } from '../api/runs.ts'
+import type { OperatorContext } from '../context.ts'
+import { type Filter, filterOf } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
 import { readOrder } from './stored-order.ts'
 import { requireRun } from './stored-run.ts'
 
 /** `filterOf`, for a `where` that may name a run. */
-export async function filterWithRun(desk: Desk, where: Where = {}, options?: Parameters<typeof filterOf>[2]) {
+export async function filterWithRun(
+  context: OperatorContext,
+  where: Where = {},
+  options?: Parameters<typeof filterOf>[2],
+) {
   const { run, outcome, ...rest } = where
   if (run === undefined) {
     if (outcome) throw new Refusal('"where.outcome" is what became of a letter in a run. Name that in "where.run".')
-    return filterOf(desk, rest, options)
+    return filterOf(context, rest, options)
   }
-  const filter = await filterOf(desk, options?.status ? rest : { status: 'any', ...rest }, options)
-  return narrowed(desk, filter, run, outcome)
+  const filter = filterOf(context, options?.status ? rest : { status: 'any', ...rest }, options)
+  return narrowed(context, filter, run, outcome)
 }
 
 /** A letter keeps its place in the index for life, so only the span of time that the run covered is searched. */
-async function narrowed(desk: Desk, filter: Filter & { asOf: number }, runId: string, outcome?: RunOutcome) {
-  const { orderKey, startedAt, progress } = (await requireRun(desk, runId)).value
-  const selection = (await readOrder(desk, orderKey))?.selection
+async function narrowed(
+  context: OperatorContext,
+  filter: Filter & { asOf: number },
+  runId: string,
+  outcome?: RunOutcome,
+) {
+  const { orderKey, startedAt, progress } = (await requireRun(context, runId)).value
+  const selection = (await readOrder(context, orderKey))?.selection
   if (!selection) throw new Refusal(`Run "${runId}" has expired from the archive, so its letters cannot be listed.`)
   const named = 'named' in selection ? selection.named : undefined
   const selected = 'filter' in selection ? selection.filter : undefined
@@ -31,6 +40,6 @@ async function narrowed(desk: Desk, filter: Filter & { asOf: number }, runId: st
     ...filter,
     since: Math.max(filter.since ?? 0, first),
     until: Math.min(filter.until ?? Number.POSITIVE_INFINITY, last + 1),
-    inRun: { runId, outcome, ids: named?.map(({ id }) => id), selected, now: desk.began },
+    inRun: { runId, outcome, ids: named?.map(({ id }) => id), selected, now: context.began },
   }
 }

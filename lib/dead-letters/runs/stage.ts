@@ -1,7 +1,7 @@
 import { excerpt } from '../../message/text.ts'
 import { SECOND } from '../../settings.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import type { Finding, Obstacle } from '../protocol.ts'
+import type { Finding, Obstacle } from '../api/runs.ts'
 import { roomIn, WIDEST_WINDOW } from './health.ts'
 import type { Stretch } from './line.ts'
 import { healthOf } from './outcomes.ts'

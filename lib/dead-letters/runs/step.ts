@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { formatDuration } from '../../duration.ts'
 import { MINUTE } from '../../settings.ts'
 import { collect } from '../collect/collect.ts'
-import { countMatches } from '../query/filter.ts'
+import { countMatches } from '../query/search.ts'
 import { abandon, carryOut } from './carry-out.ts'
 import { hasTurn } from './fifo-turn.ts'
 import { isFailing } from './health.ts'
@@ -25,7 +25,7 @@ export const PATIENCE_MS = 30 * MINUTE
 
 /** Does the next thing that a run needs. False if that is to wait. */
 export async function step(shift: Shift): Promise<boolean> {
-  const { desk, progress, lease } = shift
+  const { context, progress, lease } = shift
   const { cancelled } = lease.run().value
   if (cancelled) {
     const why = `Cancelled${cancelled.by ? ` by ${cancelled.by}` : ''}${cancelled.reason ? `: ${cancelled.reason}` : '.'}`
@@ -35,7 +35,7 @@ export async function step(shift: Shift): Promise<boolean> {
     // A crash must find the staged letters, and so must a run that wants the turn.
     if (!isDeepStrictEqual(lease.run().value.progress.staged, progress.staged)) await lease.save(progress)
     if (!(await hasTurn(shift))) return false
-    await carryOut(shift, desk.slice())
+    await carryOut(shift, context.budget.slice())
     return moved(shift)
   }
   if (progress.exhausted) return end(shift, 'finished')
@@ -44,15 +44,20 @@ export async function step(shift: Shift): Promise<boolean> {
 }
 
 async function prepare(shift: Shift): Promise<boolean> {
-  const { desk, order, progress, lease } = shift
+  const { context, order, progress, lease } = shift
   const { selection } = order
   const asOf = lease.run().value.startedAt
-  const consumers = consumersToCollect(desk, order)
-  const { drained, intake } = await collect(desk, { deadline: desk.slice(), thorough: true, asOf, consumers })
+  const consumers = consumersToCollect(context, order)
+  const { drained, intake } = await collect(context, {
+    deadline: context.budget.slice(),
+    thorough: true,
+    asOf,
+    consumers,
+  })
   if (drained) {
     const { count, exact } =
       'filter' in selection
-        ? await countMatches(desk, selection.filter, desk.slice())
+        ? await countMatches(context, selection.filter, context.budget.slice())
         : { count: selection.named.length, exact: true }
     Object.assign(progress, { prepared: true, total: exact ? count : undefined, uncollected: intake.problems[0] })
   }
@@ -60,17 +65,17 @@ async function prepare(shift: Shift): Promise<boolean> {
 }
 
 async function advance(shift: Shift): Promise<boolean> {
-  const { desk, order, progress } = shift
+  const { context, order, progress } = shift
   const { cursor } = progress
   if (!shift.stretch?.letters.length) {
-    shift.stretch = await nextStretch(desk, order, cursor, progress.taken + leftIn(progress))
+    shift.stretch = await nextStretch(context, order, cursor, progress.taken + leftIn(progress))
   }
-  const heard = await hearOutcomes(desk, progress)
+  const heard = await hearOutcomes(context, progress)
   const failing = whyFailing(shift)
   if (failing && shift.stretch.letters.length > 0) return end(shift, 'stopped', failing)
-  stage(progress, shift.stretch, order, desk.host.now())
+  stage(progress, shift.stretch, order, context.host.now())
   if (heard || progress.cursor !== cursor || progress.exhausted) return moved(shift)
-  if (desk.host.now() - Math.max(progress.movedAt, progress.notBefore) < PATIENCE_MS) return false
+  if (context.host.now() - Math.max(progress.movedAt, progress.notBefore) < PATIENCE_MS) return false
   const silence = `None of the ${progress.flights.length} letters on their way has moved for ${formatDuration(PATIENCE_MS)}.`
   return end(shift, 'stopped', `${silence} Is the consumer running, and is its queue moving?`)
 }
@@ -86,18 +91,18 @@ function whyFailing({ order, progress }: Shift): string | undefined {
   )
 }
 
-async function moved({ desk, progress, lease }: Shift): Promise<true> {
-  progress.movedAt = desk.host.now()
+async function moved({ context, progress, lease }: Shift): Promise<true> {
+  progress.movedAt = context.host.now()
   progress.trouble = undefined
   await lease.save(progress)
   return true
 }
 
 export async function end(shift: Shift, state: Progress['state'], stoppedBecause?: string): Promise<true> {
-  const { desk, progress } = shift
+  const { context, progress } = shift
   await abandon(shift)
   // Another run may have taken some since they were counted.
   const total = state === 'finished' ? progress.taken + leftIn(progress) : progress.total
-  Object.assign(progress, { state, stoppedBecause, total, trouble: undefined, endedAt: desk.host.now() })
+  Object.assign(progress, { state, stoppedBecause, total, trouble: undefined, endedAt: context.host.now() })
   return true
 }

@@ -1,8 +1,9 @@
 import { hasStatus } from '../../aws/transport.ts'
-import type { Desk } from '../desk.ts'
+import type { ReplayRequest, Run, Signature } from '../api/runs.ts'
+import type { OperatorContext } from '../context.ts'
 import type { Operation } from '../fix/patch.ts'
-import type { ReplayRequest, Run, Signature } from '../protocol.ts'
-import type { Candidate, Filter } from '../query/filter.ts'
+import type { Filter } from '../query/filter.ts'
+import type { Candidate } from '../query/search.ts'
 
 /** What a run is to do. It never changes, and is kept in the archive because a body does not fit in a row. */
 export interface Order
@@ -26,18 +27,18 @@ const FORMAT_1 = {
   filter: ['consumer', 'class', 'group', 'subject', 'version', 'text', 'statuses', 'since', 'until', 'asOf'],
 }
 
-export function storeOrder(desk: Desk, key: string, order: Order): Promise<void> {
+export function storeOrder(context: OperatorContext, key: string, order: Order): Promise<void> {
   const hasOnly = (object: object, names: string[]) =>
     Object.entries(object).every(([name, value]) => value === undefined || names.includes(name))
   const filter = 'filter' in order.selection ? order.selection.filter : {}
   const isPlain =
     FORMAT_1.actions.includes(order.action) && hasOnly(order, FORMAT_1.fields) && hasOnly(filter, FORMAT_1.filter)
-  return desk.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order }))
+  return context.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order }))
 }
 
 /** Nothing, if the bucket's retention has removed it. */
-export async function readOrder(desk: Desk, key: string): Promise<Order | undefined> {
-  const text = await desk.archive.read(key).catch((error) => {
+export async function readOrder(context: OperatorContext, key: string): Promise<Order | undefined> {
+  const text = await context.archive.read(key).catch((error) => {
     if (!hasStatus(error, 404)) throw error
   })
   if (!text) return undefined

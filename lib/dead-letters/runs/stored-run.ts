@@ -1,7 +1,7 @@
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import type { Desk } from '../desk.ts'
-import type { Receipt, Run, Signature } from '../protocol.ts'
+import type { Receipt, Run, Signature } from '../api/runs.ts'
+import type { OperatorContext } from '../context.ts'
 import { records, type Seen } from '../records.ts'
 import { Refusal } from '../refusal.ts'
 import type { Health } from './health.ts'
@@ -63,18 +63,18 @@ export interface Flight extends RowKey {
 /** How many left letters, and how many failures, a run names. */
 export const MOST_EXAMPLES = 20
 
-export function runShelf(kind: 'running' | 'ended'): string {
+export function runPartition(kind: 'running' | 'ended'): string {
   return `:runs#${kind}`
 }
 
 export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, progress }) => ({
-  shelf: runShelf(progress.state === 'running' ? 'running' : 'ended'),
+  shelf: runPartition(progress.state === 'running' ? 'running' : 'ended'),
   position: `${positionAt(startedAt)}#${runId}`,
   summary: runId,
 }))
 
-export async function requireRun(desk: Desk, runId: string): Promise<Seen<StoredRun>> {
-  const run = await storedRuns.read(desk, runId)
+export async function requireRun(context: OperatorContext, runId: string): Promise<Seen<StoredRun>> {
+  const run = await storedRuns.read(context, runId)
   if (!run) throw new Refusal(`There is no run "${runId}". {"action":"runs"} shows the latest.`, 'NoSuchRun')
   return run
 }

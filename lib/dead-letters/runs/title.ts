@@ -1,14 +1,14 @@
 import { excerpt } from '../../message/text.ts'
-import { groupTallies } from '../counters/tallies.ts'
-import type { Desk } from '../desk.ts'
-import type { Where } from '../protocol.ts'
+import type { Where } from '../api/fields.ts'
+import type { OperatorContext } from '../context.ts'
+import { groupCounters } from '../counters/counters.ts'
 import { counted } from '../wording.ts'
 import { APPLIES_TO, type OrderRequest } from './order.ts'
 import type { Order } from './stored-order.ts'
 
 /** `open letters, consumer listing, class invalid, group "price.currency", with a patch`. */
 export async function titleOf(
-  desk: Desk,
+  context: OperatorContext,
   { action, ids, where, restOf }: OrderRequest,
   { body, patch, force, rewind, to }: Order,
 ): Promise<string> {
@@ -22,7 +22,9 @@ export async function titleOf(
         : where
           ? letters
           : `all ${letters}`,
-    ...Object.entries(await withGroupNamed(desk, filters)).map(([name, value]) => value && `${name} ${quoted(value)}`),
+    ...Object.entries(await withGroupNamed(context, filters)).map(
+      ([name, value]) => value && `${name} ${quoted(value)}`,
+    ),
     except && `except ${except.length} by id`,
     body !== undefined && 'with a new body',
     patch !== undefined && 'with a patch',
@@ -33,8 +35,8 @@ export async function titleOf(
   return parts.filter(Boolean).join(', ')
 }
 
-async function withGroupNamed(desk: Desk, where: Omit<Where, 'except'>) {
-  const group = where.group && (await groupTallies.read(desk, where.group))?.value
+async function withGroupNamed(context: OperatorContext, where: Omit<Where, 'except'>) {
+  const group = where.group && (await groupCounters.read(context, where.group))?.value
   return group ? { consumer: group.consumer, class: group.class, ...where, group: group.error } : where
 }
 

@@ -2,33 +2,33 @@ import type { FailureClass } from '../../policy/classes.ts'
 import { DAY, MINUTE } from '../../settings.ts'
 import type { LetterGroup } from '../../store/letter-group.ts'
 import { positionAt, shardOf } from '../../store/letter-index.ts'
-import type { Counts } from '../protocol.ts'
+import type { Counts } from '../api/fields.ts'
 import { records } from '../records.ts'
 
-export interface Tally {
+export interface Counter {
   /** The latest batch of moves that it includes. */
   batch: number
 }
 
-export interface Sightings {
+export interface TimeSpan {
   firstSeen: number
   lastSeen: number
 }
 
-export interface ConsumerTally extends Tally {
+export interface ConsumerCounter extends Counter {
   letters: Counts
 }
 
-export interface GroupTally extends ConsumerTally, LetterGroup, Sightings {
+export interface GroupCounter extends ConsumerCounter, LetterGroup, TimeSpan {
   consumer: string
-  versions: (Sightings & { version: string })[]
+  versions: (TimeSpan & { version: string })[]
   /** The latest arrivals with no quiet hour between them. */
-  burst?: Sightings & { letters: number }
+  burst?: TimeSpan & { letters: number }
   /** The first death of the letters from before the outbreak that `firstSeen` dates. */
   earliest?: number
 }
 
-export interface DayTally extends Tally {
+export interface DayCounter extends Counter {
   /** By the number of the slot within the day. */
   slots: Record<number, Partial<Record<FailureClass, number>>>
 }
@@ -36,14 +36,14 @@ export interface DayTally extends Tally {
 export const SLOT_MS = 5 * MINUTE
 export const NO_LETTERS: Counts = { open: 0, replaying: 0, resolved: 0, discarded: 0 }
 
-export const consumerTallies = records<ConsumerTally>('consumer')
-export const dayTallies = records<DayTally>('day')
+export const consumerCounters = records<ConsumerCounter>('consumer')
+export const dayCounters = records<DayCounter>('day')
 
-export const groupTallies = records<GroupTally>('group', ({ id, letters, lastSeen }) => {
+export const groupCounters = records<GroupCounter>('group', ({ id, letters, lastSeen }) => {
   // Every letter that it had has since died of something else.
   if (Object.values(letters).every((count) => count === 0)) return undefined
-  const shelf = groupShelf(unsettledIn(letters) === 0, shardOf(id))
-  return { shelf, position: `${positionAt(lastSeen)}#${id}#${unsettledIn(letters)}`, summary: id }
+  const partition = groupPartition(unsettledIn(letters) === 0, shardOf(id))
+  return { shelf: partition, position: `${positionAt(lastSeen)}#${id}#${unsettledIn(letters)}`, summary: id }
 })
 
 /** How many unsettled letters a group has, by its place in the index. The first release did not put that there. */
@@ -52,7 +52,7 @@ export function groupSizeAt(position: string): number | undefined {
   return size === undefined ? undefined : Number(size)
 }
 
-export function groupShelf(settled: boolean, shard: number): string {
+export function groupPartition(settled: boolean, shard: number): string {
   return `:groups#${settled ? 'settled' : 'unsettled'}#${shard}`
 }
 

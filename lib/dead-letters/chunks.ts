@@ -1,35 +1,35 @@
 import { MOST_MESSAGE_BYTES } from '../message/message.ts'
 
 /** Lambda takes and gives 6 MB at most. This leaves room for whatever goes with the letters. */
-export const MOST_PAYLOAD_BYTES = 5 * MOST_MESSAGE_BYTES
+export const MAX_PAYLOAD_BYTES = 5 * MOST_MESSAGE_BYTES
 
 export function jsonBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value))
 }
 
-/** Cuts a series into lists that each weigh at most `most`. An item that is heavier than that goes alone. */
-export async function* portions<Item>(
+/** Cuts a series into lists that each weigh at most `maxWeight`. An item that is heavier than that goes alone. */
+export async function* chunks<Item>(
   items: Iterable<Item> | AsyncIterable<Item>,
-  most: number,
+  maxWeight: number,
   weigh: (item: Item) => number = () => 1,
 ): AsyncGenerator<Item[]> {
-  let portion: Item[] = []
+  let chunk: Item[] = []
   let weight = 0
   for await (const item of items) {
     const added = weigh(item)
-    if (portion.length > 0 && weight + added > most) {
-      yield portion
-      portion = []
+    if (chunk.length > 0 && weight + added > maxWeight) {
+      yield chunk
+      chunk = []
       weight = 0
     }
-    portion.push(item)
+    chunk.push(item)
     weight += added
   }
-  if (portion.length > 0) yield portion
+  if (chunk.length > 0) yield chunk
 }
 
 /** The lists of items that share a key, each in its original order. */
-export function groupedBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>()
   for (const item of items) {
     const key = keyOf(item)
@@ -49,7 +49,7 @@ export async function inLanes<Item>(
   laneOf: (item: Item) => string,
   work: (item: Item) => Promise<void>,
 ): Promise<unknown[]> {
-  const lanes = [...groupedBy(items, laneOf).values()].map(async (lane) => {
+  const lanes = [...groupBy(items, laneOf).values()].map(async (lane) => {
     for (const item of lane) await work(item)
   })
   return (await Promise.allSettled(lanes)).flatMap((lane) => (lane.status === 'rejected' ? [lane.reason] : []))

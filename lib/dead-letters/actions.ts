@@ -1,0 +1,100 @@
+import type * as z from 'zod'
+import { noFields } from './api/fields.ts'
+import { countRequest, listRequest, showRequest } from './api/letters.ts'
+import {
+  type ChangeRequest,
+  cancelRequest,
+  changeRequest,
+  discardRequest,
+  progressRequest,
+  type Run,
+  replayRequest,
+  resumeRequest,
+  runsRequest,
+} from './api/runs.ts'
+import { deathsRequest, groupsRequest } from './api/status.ts'
+import { letterById } from './collect/refresh.ts'
+import type { OperatorContext } from './context.ts'
+import { detailOf, summaryOf } from './query/describe.ts'
+import { countDeaths, countLetters, describeDeployment, listGroups, listLetters } from './reading.ts'
+import { cancelRun, resumeRun, startRun } from './runs/control.ts'
+import { rehearse } from './runs/rehearse.ts'
+import { pageOfRuns, reportOn } from './runs/reports.ts'
+import { requireRun } from './runs/stored-run.ts'
+import { status } from './status.ts'
+import { sweep } from './sweep.ts'
+
+/**
+ * What an action can do.
+ * - `reads`: gives counts and summaries. It may still collect, which moves letters into the archive.
+ * - `reads-bodies`: also gives what messages hold.
+ * - `changes`: changes a letter, a run or a consumer.
+ * - `maintains`: is sent by a schedule, and works on the whole deployment.
+ */
+export type Effect = 'reads' | 'reads-bodies' | 'changes' | 'maintains'
+
+function action<Does extends Effect, Schema extends z.ZodType, Answer>(
+  effect: Does,
+  schema: Schema,
+  answer: (context: OperatorContext, request: z.output<Schema>) => Promise<Answer>,
+) {
+  return { effect, schema, answer }
+}
+
+const run = (action: Run['action']) => (context: OperatorContext, request: ChangeRequest) =>
+  startRun(context, { action, ...request })
+
+/** Every request that the replay function takes. To add one, put its schema in `api/` and a line here. */
+export const ACTIONS = {
+  status: action('reads', noFields, status),
+  groups: action('reads', groupsRequest, listGroups),
+  deaths: action('reads', deathsRequest, countDeaths),
+  list: action('reads', listRequest, (context, request) => listLetters(context, request, summaryOf)),
+  count: action('reads', countRequest, countLetters),
+  show: action('reads-bodies', showRequest, async (context, { id }) =>
+    detailOf(context, await letterById(context, id)),
+  ),
+  export: action('reads-bodies', listRequest, (context, request) =>
+    listLetters(context, request, (row) => detailOf(context, row)),
+  ),
+  replay: action('changes', replayRequest, async (context, request) =>
+    (request.dryRun ? rehearse : startRun)(context, { action: 'replay', ...request }),
+  ),
+  discard: action('changes', discardRequest, run('discard')),
+  restore: action('changes', changeRequest, run('restore')),
+  progress: action('reads', progressRequest, async (context, { runId }) =>
+    reportOn(context, await requireRun(context, runId)),
+  ),
+  resume: action('changes', resumeRequest, resumeRun),
+  cancel: action('changes', cancelRequest, cancelRun),
+  runs: action('reads', runsRequest, pageOfRuns),
+  consumers: action('reads', noFields, describeDeployment),
+  sweep: action('maintains', noFields, sweep),
+}
+
+type Actions = typeof ACTIONS
+type AnswerOf<Name extends Action> = Awaited<ReturnType<Actions[Name]['answer']>>
+/** zod types an object with no fields so that it cannot even be given an `action`. */
+type FieldsOf<Parsed> = string extends keyof Parsed ? object : Parsed
+
+export type Action = keyof Actions
+export type ReadingAction = {
+  [Name in Action]: Actions[Name]['effect'] extends `reads${string}` ? Name : never
+}[Action]
+export type RequestOf<Name extends Action> = { action: Name } & FieldsOf<z.output<Actions[Name]['schema']>>
+export type Request = { [Name in Action]: RequestOf<Name> }[Action]
+
+/** The answer to a request of this type. Only a dry run's has `dryRun`. */
+export type AnswerTo<Asked> = Asked extends { action: infer Name extends Action }
+  ? Asked extends { dryRun: true }
+    ? Extract<AnswerOf<Name>, { dryRun: true }>
+    : Exclude<AnswerOf<Name>, { dryRun: true }>
+  : AnswerOf<'status'>
+
+/** How a caller reaches the replay function. */
+export type Operate = <const Asked extends Request | Record<string, never>>(request: Asked) => Promise<AnswerTo<Asked>>
+
+/** A dry run changes nothing, but it shows bodies. */
+export function effectOf(request: Request): Effect {
+  return 'dryRun' in request && request.dryRun ? 'reads-bodies' : ACTIONS[request.action].effect
+}

@@ -1,0 +1,96 @@
+/** Finding and reading letters. */
+import type * as z from 'zod'
+import type { Cause } from '../../message/cause.ts'
+import type { StoredAttribute } from '../../message/stored.ts'
+import type { FailureClass } from '../../policy/classes.ts'
+import type { Letter, LetterEvent, LetterStatus } from '../../store/letter.ts'
+import type { Attempt } from '../../store/message-row.ts'
+import { type Counts, fields, type Intake, id, oneOf, type Page, paging, type Time, time, where } from './fields.ts'
+
+export const countRequest = fields({
+  where: where.optional(),
+  /** Leaves out letters that were opened later. Relative times count from it. */
+  asOf: time,
+})
+export type CountRequest = z.output<typeof countRequest>
+
+export const listRequest = fields({
+  ...countRequest.shape,
+  ...paging,
+  /** By first death. @default 'newest' */
+  order: oneOf(['newest', 'oldest']).optional(),
+})
+export type ListRequest = z.output<typeof listRequest>
+
+export const showRequest = fields({ id })
+
+export interface LetterSummary {
+  id: string
+  consumer: string
+  status: LetterStatus
+  class: FailureClass
+  /** Its `Group`'s id. */
+  group: string
+  /** Name, code and the start of the message. */
+  error: string
+  paths?: string[]
+  subject?: string
+  eventType?: string
+  consumerVersion?: string
+  attempts: number
+  replays: number
+  edited: boolean
+  firstDiedAt: Time
+  diedAt: Time
+}
+
+/** A page ends early rather than pass Lambda's 6 MB. */
+export interface ListAnswer<Described = LetterSummary> extends Page {
+  letters: Described[]
+  asOf: Time
+  intake: Intake
+}
+
+export interface CountAnswer {
+  count: number
+  byStatus: Counts
+  /** How many more match, but were opened after `asOf`. */
+  newer: number
+  /** False if time ran out, or letters are still in a DLQ: there are at least `count`. */
+  exact: boolean
+  /** Pass it to `replay` or `discard` to leave out what has died since. */
+  asOf: Time
+  intake: Intake
+}
+
+type Timed<Stored> = Omit<Stored, 'at'> & { at: Time }
+
+export type HistoryEntry = Timed<LetterEvent>
+export type AttemptEntry = Timed<Omit<Attempt, 'token'>>
+
+export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Letter, 'groupId'> {
+  /** As first sent. It never changes. */
+  body: string
+  /** The archive's retention has removed the message, so `body` and `attributes` are empty. */
+  expired?: true
+  /** Present once a fix has been replayed. The next replay sends this, and the next patch starts from it. */
+  editedBody?: string
+  /** In the SDK's shape, with a binary value as base64. */
+  attributes: Record<string, StoredAttribute>
+  /**
+   * A JSON Pointer to the payload within the body: `''`, `/Message`, `/detail`, `/data` or `/data_base64`.
+   * If a string is there, the payload is the JSON that it holds.
+   * `cause.paths` and a patch's paths start there.
+   */
+  payloadAt: string
+  /** Of the latest failure, with `error.stack` and, for `invalid`, `error.issues`. */
+  cause: Timed<Cause>
+  /** Deaths, replays, fixes and discards, oldest first: the first and the latest 99. */
+  history: HistoryEntry[]
+  /** Failed attempts, oldest first: the first and the latest ones. */
+  attempts: AttemptEntry[]
+  sentAt: Time
+  traceHeader?: string
+  /** Why a replay as it is would need `force`, if it would. */
+  needsForce?: string
+}

@@ -1,0 +1,111 @@
+/** The deployment and its letters, in numbers. */
+import type * as z from 'zod'
+import type { FailureClass } from '../../policy/classes.ts'
+import type { Registration } from '../../settings.ts'
+import { LIMITS } from '../refusal.ts'
+import {
+  type Counts,
+  consumerName,
+  fields,
+  flag,
+  type Intake,
+  type NextStep,
+  number,
+  oneOf,
+  type Page,
+  paging,
+  type Time,
+  where,
+} from './fields.ts'
+import type { Run } from './runs.ts'
+
+export const groupsRequest = fields({
+  where: fields({ consumer: consumerName, class: where.shape.class }).optional(),
+  /** Lists the groups that have no open or replaying letter left, instead. */
+  settled: flag,
+  /** Settled groups always come latest first. @default 'largest' */
+  order: oneOf(['largest', 'latest']).optional(),
+  ...paging,
+})
+export type GroupsRequest = z.output<typeof groupsRequest>
+
+/** `hours` is how far back. @default 24 */
+export const deathsRequest = fields({ hours: number(1, LIMITS.hours).optional(), consumer: consumerName })
+export type DeathsRequest = z.output<typeof deathsRequest>
+
+/** How far an answer with counts in it is up to date. */
+export interface Freshness {
+  intake: Intake
+  /** Many letters changed just now, and the counts do not show them all yet. Asking again counts more. */
+  countsBehind: boolean
+}
+
+export interface StatusAnswer extends Freshness {
+  /** A sentence or two. It starts with what could not be read. */
+  summary: string
+  /** No letter is open or replaying, and nothing kept the function from knowing that. */
+  allClear: boolean
+  /** One sentence for each queue that could not be read or collected. */
+  unreadable: string[]
+  consumers: ConsumerStatus[]
+  /** Those with open or replaying letters, largest first. */
+  groups: Group[]
+  /** Present if there are more: the `next` for a `groups` request. */
+  moreGroups?: string
+  /** Those still running. */
+  runs: Run[]
+  howToGoOn: NextStep[]
+  now: Time
+}
+
+export interface ConsumerStatus {
+  name: string
+  /** No longer deployed. It is shown for as long as it has unsettled letters. */
+  removed?: true
+  fifo: boolean
+  /** The work queue, by SQS's estimate. `inFlight` includes held messages; scheduled ones are in neither. */
+  queue?: { waiting: number; inFlight: number }
+  letters: Counts
+  /** The first death of the oldest open or replaying letter. */
+  oldest?: Time
+}
+
+/** The letters of one consumer that last died of the same thing. */
+export interface Group {
+  id: string
+  consumer: string
+  class: FailureClass
+  /** The error, without the ids in it. For `invalid`, the first failing path, such as `items.*.sku`. */
+  error: string
+  /** Open and replaying. */
+  count: number
+  letters: Counts
+  /** `firstSeen` and `versions` are those of the outbreak that brought most of its letters. */
+  firstSeen: Time
+  lastSeen: Time
+  /** The first death, if there was one before that outbreak. */
+  earliest?: Time
+  /** The consumer versions that it was seen in, oldest first: the first and the latest nine. */
+  versions: { version: string; firstSeen: Time; lastSeen: Time }[]
+}
+
+export interface GroupsAnswer extends Page, Freshness {
+  groups: Group[]
+}
+
+export interface DeathsAnswer extends Freshness {
+  stepSeconds: number
+  /** Oldest first, with no gaps, at most about 100. A letter that died twice counts twice. */
+  buckets: { at: Time; deaths: Partial<Record<FailureClass, number>> }[]
+}
+
+export interface ConsumersAnswer {
+  deployment: string
+  table: string
+  archive: string
+  consumers: Registration[]
+}
+
+export interface SweepAnswer extends Freshness {
+  reopened: number
+}

@@ -1,0 +1,77 @@
+/** Brings the table up to date with the DLQs, as far as a request needs and its time allows. */
+
+import { didYouMean } from '../../spelling.ts'
+import type { LetterRow } from '../../store/letter.ts'
+import type { Intake } from '../api/fields.ts'
+import type { Freshness } from '../api/status.ts'
+import { chunks } from '../chunks.ts'
+import { type OperatorContext, ownersNamed } from '../context.ts'
+import { catchUp } from '../counters/catch-up.ts'
+import { groupCounters } from '../counters/counters.ts'
+import { pageOfGroups } from '../counters/summaries.ts'
+import type { Filter } from '../query/filter.ts'
+import { readLetters } from '../query/rows.ts'
+import { Refusal } from '../refusal.ts'
+import { collect } from './collect.ts'
+
+export async function refresh(context: OperatorContext): Promise<Freshness> {
+  const { intake } = await collect(context, { deadline: context.budget.until('collect') })
+  return { intake, countsBehind: !(await catchUp(context, context.budget.until('count'))) }
+}
+
+/** For an answer with no counts in it. What it collects is counted all the same, so that the next caller need not. */
+export async function refreshLetters(context: OperatorContext, { group }: Pick<Filter, 'group'>): Promise<Intake> {
+  if (group) await requireGroup(context, group)
+  const { intake } = await collect(context, { deadline: context.budget.until('collect') })
+  if (intake.collected > 0) await catchUp(context, context.budget.until('count'))
+  return intake
+}
+
+/** Refuses a group only when it is certain that none of its letters is still to be collected or counted. */
+export async function requireGroup(context: OperatorContext, id: string): Promise<void> {
+  if (await groupCounters.read(context, id)) return
+  const { drained } = await collect(context, { deadline: context.budget.until('collect') })
+  const counted = await catchUp(context, context.budget.until('count'))
+  if (!drained || !counted || (await groupCounters.read(context, id))) return
+  const ids = (await pageOfGroups(context, { limit: 20 })).groups.map((group) => group.id)
+  throw new Refusal(`There is no group "${id}". ${ids.length > 0 ? didYouMean(id, ids) : 'No letter is open.'}`)
+}
+
+/** Keeps what `keep` makes of each letter, so that ten thousand rows are never in memory. Refuses an unknown id. */
+export async function lettersById<Kept>(context: OperatorContext, ids: string[], keep: (row: LetterRow) => Kept) {
+  const missing = new Set(ids)
+  const letters: Kept[] = []
+  async function look(): Promise<void> {
+    for await (const some of chunks([...missing], 1000)) {
+      const keys = ownersNamed(context).flatMap((consumer) => some.map((id) => ({ consumer, id })))
+      const rows = await readLetters(context, keys)
+      // A letter that has moved has a row under each consumer, and the latest generation is the letter.
+      for (const row of rows.sort((a, b) => b.generation - a.generation)) {
+        if (missing.delete(row.id)) letters.push(keep(row))
+      }
+    }
+  }
+
+  const { intake } = await collect(context, { deadline: context.budget.until('quickCollect') })
+  await look()
+  if (missing.size === 0) return { letters, intake }
+  const again = await collect(context, { deadline: context.budget.until('findIds'), thorough: true })
+  await look()
+  if (missing.size > 0) throw noSuchLetter([...missing], again.intake)
+  return { letters, intake: { ...again.intake, collected: intake.collected + again.intake.collected } }
+}
+
+export async function letterById(context: OperatorContext, id: string): Promise<LetterRow> {
+  const { letters, intake } = await lettersById(context, [id], (row) => row)
+  if (!letters[0]) throw noSuchLetter([id], intake)
+  return letters[0]
+}
+
+function noSuchLetter([first, ...others]: string[], { left, problems }: Intake): Refusal {
+  const which = others.length > 0 ? `"${first}", nor ${others.length} more of those ids` : `"${first}"`
+  const advice =
+    left > 0 || problems.length > 0
+      ? ['It may still be in a DLQ: ask again to collect more.', ...problems].join(' ')
+      : 'A letter has the id that SQS first gave the message. {"action":"list"} shows them.'
+  return new Refusal(`There is no letter ${which}. ${advice}`, 'NoSuchLetter')
+}

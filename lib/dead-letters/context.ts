@@ -1,0 +1,108 @@
+import type { Context } from 'aws-lambda'
+import { type Aws, connect } from '../aws/connect.ts'
+import type { Item } from '../aws/dynamodb.ts'
+import { type Host, hostOf } from '../aws/host.ts'
+import { createSchedule } from '../aws/scheduler.ts'
+import { parametersUnder } from '../aws/ssm.ts'
+import { MINUTE, type Registration, type ReplaySettings, replayEnvironment, SECOND } from '../settings.ts'
+import { didYouMean } from '../spelling.ts'
+import { Refusal } from './refusal.ts'
+
+export type LambdaContext = Pick<Context, 'getRemainingTimeInMillis' | 'invokedFunctionArn'>
+
+/** True once the time for a piece of work is up. */
+export type Deadline = () => boolean
+
+/** All that one invocation of the replay function works with. */
+export interface OperatorContext extends Aws {
+  settings: ReplaySettings
+  functionArn: string
+  /** The deployed ones, by name. */
+  consumers: Registration[]
+  /** Consumers that were once deployed, and may have left letters behind. */
+  removed: string[]
+  began: number
+  budget: ReturnType<typeof timeBudget>
+  /** The index attributes of what this invocation wrote last, which the indexes may not show yet. */
+  justWritten: Item[]
+}
+
+/** Requests under way at once, where each letter needs its own. */
+export const AT_ONCE = { concurrency: 50 }
+
+/** When each stage must end, counted from the start of the invocation. A caller who waits has an answer in 20 seconds. */
+const STAGE_ENDS = {
+  quickCollect: 2 * SECOND,
+  collect: 10 * SECOND,
+  findIds: 12 * SECOND,
+  count: 16 * SECOND,
+  page: 18 * SECOND,
+  answer: 20 * SECOND,
+  sweepCollect: 7 * MINUTE,
+  sweepReopen: 10 * MINUTE,
+  sweepCount: 14 * MINUTE,
+  invocation: Number.POSITIVE_INFINITY,
+}
+const SLICE_MS = 5 * SECOND
+const TIME_TO_FINISH_MS = 30 * SECOND
+
+/** Every deadline comes from here, and each ends in good time before Lambda would end the invocation. */
+function timeBudget(host: Host, timeLeft: () => number) {
+  const began = host.now()
+  const allowed = timeLeft()
+  const usable = allowed - Math.min(TIME_TO_FINISH_MS, allowed / 3)
+  const spent = () => Math.max(host.now() - began, allowed - timeLeft())
+  const after =
+    (milliseconds: number): Deadline =>
+    () =>
+      spent() >= Math.min(milliseconds, usable)
+  return {
+    /** For a wait that the caller chose. */
+    after,
+    until: (stage: keyof typeof STAGE_ENDS) => after(STAGE_ENDS[stage]),
+    /** Ends a few seconds from now: the time for one step of a run, well within its lease. */
+    slice: () => after(spent() + SLICE_MS),
+  }
+}
+
+export async function createContext(lambda: LambdaContext): Promise<OperatorContext> {
+  const host = hostOf(lambda)
+  const settings = replayEnvironment.read(host.env)
+  const timeLeft = () => lambda.getRemainingTimeInMillis()
+  const aws = connect(host, settings, timeLeft)
+  const clock = { began: host.now(), budget: timeBudget(host, timeLeft) }
+  const registered = await parametersUnder(aws.call, settings.registry)
+  const consumers = registered
+    .map((json): Registration => JSON.parse(json))
+    .sort((a, b) => a.name.localeCompare(b.name))
+  return { ...aws, ...clock, settings, functionArn: lambda.invokedFunctionArn, consumers, removed: [], justWritten: [] }
+}
+
+/** Has Scheduler send the function a request. Lambda would take a function that invokes itself for a loop. */
+export function callLater(context: OperatorContext, request: object, when: { identity: string; at: number }) {
+  const { scheduleGroup: group, schedulerRoleArn: roleArn } = context.settings
+  const input = JSON.stringify(request)
+  return createSchedule(context.call, { ...when, group, targetArn: context.functionArn, roleArn, input })
+}
+
+/** A deployed consumer. */
+export function consumerNamed(context: OperatorContext, name: string): Registration {
+  const [found] = consumersNamed(context, name)
+  if (!found) throw new Refusal(`The consumer "${name}" has been removed from the deployment.`)
+  return found
+}
+
+/** The deployed consumer of that name, or all of them. None, if it has been removed. */
+export function consumersNamed(context: OperatorContext, name: string | undefined): Registration[] {
+  const names = ownersNamed(context, name)
+  return context.consumers.filter((consumer) => names.includes(consumer.name))
+}
+
+/** That name, or the name of every consumer that may have letters, deployed or removed. */
+export function ownersNamed({ consumers, removed }: OperatorContext, name?: string): string[] {
+  const names = [...consumers.map((consumer) => consumer.name), ...removed]
+  if (name === undefined) return names
+  if (names.includes(name)) return [name]
+  const advice = names.length > 0 ? didYouMean(name, names) : 'This deployment has none yet.'
+  throw new Refusal(`There is no consumer "${name}". ${advice}`)
+}

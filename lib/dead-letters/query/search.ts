@@ -1,0 +1,136 @@
+/** Finds the letters that match a filter. Nothing here writes. */
+
+import { pMapIterable } from 'p-map'
+import type { LetterRow, LetterStatus } from '../../store/letter.ts'
+import { type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
+import type { RowKey } from '../../store/message-rows.ts'
+import type { ListRequest } from '../api/letters.ts'
+import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
+import { type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
+import { cursorAt, positionIn, queryShards } from '../partitions.ts'
+import { type Filter, matcherOf, rowMatches } from './filter.ts'
+import { KEYS_PER_READ, readLetters } from './rows.ts'
+
+export interface Candidate extends RowKey {
+  position: string
+}
+
+export interface Search {
+  /** The position to go on from. */
+  after?: string
+  descending?: boolean
+  expected: number
+}
+
+/** Every letter on the filter's partitions, so that a caller can stop in time however few of them match. */
+export function search(context: OperatorContext, filter: Filter, from: Search) {
+  const entries = searchIndex(context, filter, from)
+  return filter.inRun ? checkRows(context, filter, entries) : entries
+}
+
+/** For a filter that the index cannot decide. */
+async function* checkRows(context: OperatorContext, filter: Filter, entries: ReturnType<typeof searchIndex>) {
+  for await (const some of chunks(entries, KEYS_PER_READ)) {
+    const rows = await readLetters(
+      context,
+      some.filter(({ matches }) => matches),
+    )
+    const matching = new Set(rows.filter((row) => rowMatches(row, filter)).map(({ id }) => id))
+    yield* some.map((entry) => ({ ...entry, matches: matching.has(entry.id) }))
+  }
+}
+
+async function* searchIndex(context: OperatorContext, filter: Filter, { after, descending, expected }: Search) {
+  const owners = filter.group ? [filter.group] : ownersNamed(context, filter.consumer)
+  const partitions = owners.flatMap((owner) =>
+    filter.statuses.flatMap((status) => SHARDS.map((shard) => partitionOf(owner, status, shard))),
+  )
+  const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
+  const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
+  const highs = [...ends, descending ? after : undefined]
+  const range = { above: lows.filter(Boolean).sort().at(-1), below: highs.filter(Boolean).sort().at(0) }
+  const index = filter.group ? 'groups' : 'letters'
+  const matches = matcherOf(filter)
+  for await (const { position, summary } of queryShards(context, {
+    index,
+    partitions,
+    ...range,
+    descending,
+    expected,
+  })) {
+    const entry: IndexEntry = JSON.parse(summary)
+    yield {
+      consumer: entry.consumer,
+      id: entry.id,
+      position,
+      openedAt: entry.openedAt,
+      matches: matches(entry, position),
+    }
+  }
+}
+
+/** The matches that come next, and where to go on if there may be more. */
+export async function nextMatches(context: OperatorContext, filter: Filter, from: Search, deadline: Deadline) {
+  const candidates: Candidate[] = []
+  let passed: string | undefined
+  // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
+  for await (const entry of search(context, filter, { ...from, expected: from.expected + 2 })) {
+    const full = entry.matches && candidates.length === from.expected
+    if (full || (passed && !entry.matches && deadline())) return { candidates, goOnFrom: passed }
+    if (entry.matches) candidates.push(entry)
+    passed = entry.position
+  }
+  return { candidates, goOnFrom: undefined }
+}
+
+export async function countMatches(context: OperatorContext, filter: Filter, deadline: Deadline) {
+  let count = 0
+  for await (const { matches } of search(context, filter, { expected: Number.POSITIVE_INFINITY })) {
+    if (deadline()) return { count, exact: false }
+    if (matches) count++
+  }
+  return { count, exact: true }
+}
+
+/** Counts each status apart, and also the matches that were opened after `asOf`. */
+export async function countByStatus(
+  context: OperatorContext,
+  { asOf, ...filter }: Filter & { asOf: number },
+  deadline: Deadline,
+) {
+  const total = { newer: 0, exact: true, byStatus: { open: 0, replaying: 0, resolved: 0, discarded: 0 } }
+  async function count(status: LetterStatus): Promise<void> {
+    const entries = search(context, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
+    for await (const { matches, openedAt } of entries) {
+      total.exact &&= !deadline()
+      if (!total.exact) return
+      if (matches && openedAt > asOf) total.newer++
+      else if (matches) total.byStatus[status]++
+    }
+  }
+  await Promise.all(filter.statuses.map(count))
+  return { ...total, count: Object.values(total.byStatus).reduce((sum, each) => sum + each) }
+}
+
+/** One page of what `describe` makes of each letter. It ends early when it runs out of time or of room. */
+export async function pageOfLetters<Described>(
+  context: OperatorContext,
+  filter: Filter,
+  { limit = 50, next, order }: ListRequest,
+  describe: (row: LetterRow) => Described | Promise<Described>,
+): Promise<{ letters: Described[]; next?: string }> {
+  const from = { after: positionIn(next), descending: order !== 'oldest', expected: limit }
+  const { candidates, goOnFrom } = await nextMatches(context, filter, from, context.budget.until('page'))
+  const rows = (await readLetters(context, candidates)).filter((row) => rowMatches(row, filter))
+  const described = pMapIterable(rows, async (row) => ({ row, letter: await describe(row) }), { concurrency: 16 })
+  const letters: Described[] = []
+  let room = MAX_PAYLOAD_BYTES
+  let passed: string | undefined
+  for await (const { row, letter } of described) {
+    room -= jsonBytes(letter)
+    if (room < 0 && passed) return { letters, next: cursorAt(passed) }
+    letters.push(letter)
+    passed = positionOf(row)
+  }
+  return { letters, next: cursorAt(goOnFrom) }
+}

@@ -1,0 +1,46 @@
+/** The actions that only read. Each checks its request, then collects what is in the DLQs, then queries. */
+
+import type { LetterRow } from '../store/letter.ts'
+import type { CountAnswer, CountRequest, ListAnswer, ListRequest } from './api/letters.ts'
+import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from './api/status.ts'
+import { isComplete } from './collect/collect.ts'
+import { refresh, refreshLetters } from './collect/refresh.ts'
+import { type OperatorContext, ownersNamed } from './context.ts'
+import { deathsOverTime, pageOfGroups } from './counters/summaries.ts'
+import { countByStatus, pageOfLetters } from './query/search.ts'
+import { filterWithRun } from './runs/run-filter.ts'
+import { timeOf } from './wording.ts'
+
+export async function listGroups(context: OperatorContext, request: GroupsRequest): Promise<GroupsAnswer> {
+  ownersNamed(context, request.where?.consumer)
+  const freshness = await refresh(context)
+  return { ...(await pageOfGroups(context, request)), ...freshness }
+}
+
+export async function countDeaths(context: OperatorContext, request: DeathsRequest): Promise<DeathsAnswer> {
+  const freshness = await refresh(context)
+  return { ...(await deathsOverTime(context, request)), ...freshness }
+}
+
+export async function listLetters<Described>(
+  context: OperatorContext,
+  request: ListRequest,
+  describe: (row: LetterRow) => Described | Promise<Described>,
+): Promise<ListAnswer<Described>> {
+  const { asOf, ...filter } = await filterWithRun(context, request.where, { asOf: request.asOf })
+  const intake = await refreshLetters(context, filter)
+  const page = await pageOfLetters(context, request.asOf ? { ...filter, asOf } : filter, request, describe)
+  return { ...page, asOf: timeOf(asOf), intake }
+}
+
+export async function countLetters(context: OperatorContext, request: CountRequest): Promise<CountAnswer> {
+  const filter = await filterWithRun(context, request.where, { asOf: request.asOf })
+  const intake = await refreshLetters(context, filter)
+  const counts = await countByStatus(context, filter, context.budget.until('answer'))
+  return { ...counts, exact: counts.exact && isComplete(intake), asOf: timeOf(filter.asOf), intake }
+}
+
+export async function describeDeployment({ settings, consumers }: OperatorContext): Promise<ConsumersAnswer> {
+  const { deployment, table, archive } = settings
+  return { deployment, table, archive, consumers }
+}
