@@ -51,7 +51,7 @@ export interface Event {
   sendTimes: number[]
 }
 
-const LEDGERS = ['dynamodb', 'dynamodb', 'dynamodb', 'none', 'postgres'] as const
+const LEDGERS = ['dynamodb', 'dynamodb', 'dynamoInbox', 'none', 'postgres'] as const
 
 /** Everything that a seed decides up front. Any ten seeds in a row have each ledger on each kind of queue. */
 export function planOf(seed: number) {

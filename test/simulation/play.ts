@@ -14,16 +14,20 @@ import { planOf } from './plan.ts'
 import { recover } from './recovery.ts'
 import { Stuck } from './world/clock.ts'
 import { createDatabase } from './world/database.ts'
+import { createEffectsTable } from './world/dynamo-inbox.ts'
 import { createSimulation } from './world/simulation.ts'
 
 export type Outcome = Awaited<ReturnType<typeof play>>
+
+/** Where the team's effects go, for the ledgers that commit them. */
+const DATABASES = { postgres: createDatabase, dynamoInbox: createEffectsTable }
 
 /** Plays one seed: traffic under faults, then recovery, then the checks. */
 export async function play(seed: number, print?: (line: string) => void) {
   const sim = createSimulation(planOf(seed), print)
   const { plan, journal, faults } = sim
   sim.trace(JSON.stringify({ ...plan, events: plan.events.length }))
-  const database = plan.ledger === 'postgres' ? await createDatabase(sim) : undefined
+  const database = await DATABASES[plan.ledger]?.(sim)
   const team = createTeam(sim, database)
   const operate = deployFunctions(sim, team)
   startProducer(sim)

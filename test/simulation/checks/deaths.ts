@@ -105,7 +105,8 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
   const executions = [...journal.messages.values()]
     .filter((each) => each.key === key)
     .flatMap((each) => each.executions)
-  if (executions.some((execution) => execution.at <= at && failureOf(execution) && !execution.harmless)) return true
+  const isUnfinished = (execution) => (failureOf(execution) ? !execution.harmless : !execution.effectAt)
+  if (executions.some((execution) => execution.at <= at && isUnfinished(execution))) return true
   return processes.some((process) => {
     const calls = callsAbout(process, 'key', key).filter((call) => call.at <= at)
     const lastClaim = process.calls.findLast(({ about }) => about.includes('key#'))

@@ -31,7 +31,7 @@ function excuseFor(sim: Simulation, earlier: Execution, again: Execution): strin
   const needsForce = earlier.message.event !== message.event || again.at - earlier.at > KEY_MEMORY_MS
   if (isForced && needsForce) return 'repeated_by_operator'
   if (earlier.outsideTx || again.outsideTx) return wasUnguarded(earlier, again) ? 'repeated_outside_tx' : undefined
-  if (plan.ledger === 'postgres') return undefined
+  if (plan.ledger !== 'dynamodb') return undefined
   if (!isSuccess(earlier)) return generation > 0 ? 'repeated_by_operator' : undefined
   return fellInTheGap(earlier) ? 'repeated_in_gap' : undefined
 }

@@ -75,7 +75,7 @@ export function checkReceipt({ journal }: Simulation, { runId, taken, receipt }:
   const facts = {
     taken: sent.length,
     resolved: count(({ message, generation }) =>
-      message.executions.some((execution) => execution.generation === generation && execution.returned),
+      message.executions.some((execution) => execution.generation === generation && execution.effectAt),
     ),
     deadAgain: count(({ message, generation, at }) =>
       message.deaths.some((death) => death.generation === generation && death.at >= at),

@@ -88,7 +88,7 @@ export function transportOf(sim: Simulation, process: Process): Transport {
     const toDlq = input.QueueUrl === sim.consumer.settings.deadLetterQueueUrl
     return exchange(sim, process, {
       what: `${service} ${operation}`,
-      about: (input.Item ?? input.Key)?.pk?.S ?? input.Key ?? input.IndexName ?? (toDlq ? 'dlq' : ''),
+      about: rowIn(input) ?? input.Key ?? input.IndexName ?? (toDlq ? 'dlq' : ''),
       targets: toDlq ? [service, 'dlq'] : [service],
       hasEntries: 'Entries' in input || operation === 'BatchGetItem',
       timeoutMs,
@@ -97,6 +97,12 @@ export function transportOf(sim: Simulation, process: Process): Transport {
       errorFor: (fault) => new AwsError(request, ...ERRORS[fault]),
     })
   }
+}
+
+/** The row that a DynamoDB request writes or reads. A transaction is about its first. */
+function rowIn(input): string | undefined {
+  const action = input.TransactItems ? Object.values(input.TransactItems[0])[0] : input
+  return (action.Item ?? action.Key)?.pk?.S
 }
 
 async function inPart(sim: Simulation, process: Process, request: AwsRequest): Promise<unknown> {
