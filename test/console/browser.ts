@@ -15,6 +15,7 @@ const OFFLINE = [
 ]
 
 export const LAPTOP = { width: 1366, height: 768 }
+export const PHONE = { width: 390, height: 844 }
 
 export function launchChromium() {
   const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)))

@@ -27,7 +27,7 @@ test.each(['sqs', 's3'])('when the replay function is denied %s, the headline sa
   const calm = await watchForCalm(page)
 
   await page.getByRole('heading', { level: 1, name: /dead letters of listing cannot be collected/ }).waitFor()
-  await see('AccessDenied')
+  await see('An injected fault')
   await see('No deaths counted so far')
   await expectAccessible()
   await page.goto('/letters')

@@ -1,15 +1,15 @@
-// Photographs every screen in both themes: npx tsx test/console/screenshots.ts FOLDER
+// Photographs every screen in both themes, at laptop and phone width: npx tsx test/console/screenshots.ts FOLDER
 import '../offline.ts'
 import { join } from 'node:path'
 import { startConsole } from '../../lib/console/server.ts'
 import { HOUR } from '../../lib/settings.ts'
-import { LAPTOP, launchChromium } from './browser.ts'
+import { LAPTOP, launchChromium, PHONE } from './browser.ts'
 import { notification, product, startShop, times } from './shop.ts'
 
 const [folder = '.cache/screenshots'] = process.argv.slice(2)
 const shop = await startShop({ startAt: Date.now() - 22 * HOUR })
 const { cloud, listing, orders, payments } = shop
-const server = await startConsole({ operate: cloud.operate, title: 'Shop · local AWS' })
+const server = await startConsole({ operate: cloud.operate, title: 'Shop · local AWS', port: 0 })
 const browser = await launchChromium()
 const page = await browser.newPage({ viewport: LAPTOP, baseURL: new URL(server.url).origin, deviceScaleFactor: 1.5 })
 page.on('pageerror', console.error)
@@ -21,10 +21,15 @@ async function shoot(name: string, text: string | RegExp) {
   await page.getByText(text).first().waitFor()
   await page.locator('.loading').first().waitFor({ state: 'detached' })
   await page.mouse.move(0, 0)
-  await page.waitForTimeout(500)
-  for (const colorScheme of ['light', 'dark'] as const) {
-    await page.emulateMedia({ colorScheme })
-    await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`) })
+  for (const [width, viewport] of Object.entries({ phone: PHONE, laptop: LAPTOP })) {
+    await page.setViewportSize(viewport)
+    await page.waitForTimeout(300)
+    if (await page.evaluate('document.documentElement.scrollWidth > innerWidth'))
+      console.error(`${name} overflows a ${width}`)
+    for (const colorScheme of ['light', 'dark'] as const) {
+      await page.emulateMedia({ colorScheme })
+      await page.screenshot({ path: join(folder, `${name}-${width}-${colorScheme}.png`) })
+    }
   }
 }
 
@@ -101,7 +106,7 @@ try {
   await click('link', 'Runs')
   await shoot('runs', 'running')
   await page.goto('/letters?clas=invalid')
-  await shoot('error', 'Try again')
+  await shoot('error', 'There is no filter')
 } finally {
   await browser.close()
   await server.close()

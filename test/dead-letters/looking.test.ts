@@ -31,11 +31,11 @@ describe('the empty request', () => {
     expect(shop.done()).toEqual(['o-1'])
   })
 
-  test('spends no long poll on an empty DLQ', async () => {
+  test('long-polls a DLQ that looks empty, since its depth lags and a short poll can miss', async () => {
     const shop = await openShop()
     expect((await shop.ask({})).summary).toBe('No open letters.')
     const receives = shop.asked.filter(({ operation }) => operation === 'ReceiveMessage')
-    expect(receives.map(({ input }) => input.WaitTimeSeconds)).toEqual([0])
+    expect(receives.map(({ input }) => input.WaitTimeSeconds)).toEqual([1])
   })
 })
 

@@ -14,8 +14,9 @@ import { readLetters } from '../query/rows.ts'
 import { Refusal } from '../refusal.ts'
 import { collect } from './collect.ts'
 
+/** Thorough, because a count of zero reads as an all-clear. */
 export async function refresh(context: OperatorContext): Promise<Freshness> {
-  const { intake } = await collect(context, { deadline: context.budget.until('collect') })
+  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: true })
   return { intake, countsBehind: !(await catchUp(context, context.budget.until('count'))) }
 }
 

@@ -7,7 +7,7 @@ const READ_TIMEOUT_MS = 45 * SECOND
 const CHANGE_TIMEOUT_MS = 2 * MINUTE
 
 // How long DynamoDB's indexes are given to show a write. They usually need under a second.
-const INDEX_LAG_MS = 4 * SECOND
+export const INDEX_LAG_MS = 4 * SECOND
 
 let lastWriteAt = 0
 

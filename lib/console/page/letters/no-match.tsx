@@ -2,14 +2,12 @@ import type { Where } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { plural } from '../ui/format.ts'
-import { isComplete } from '../ui/intake.tsx'
 import { linkTo, type Query } from '../ui/router.ts'
-import { Empty, Loading } from '../ui/states.tsx'
-import type { Listing } from './use-listing.ts'
+import { Empty } from '../ui/states.tsx'
+import { isSurelyEmpty, type Listing } from './use-listing.ts'
 
 /** An empty list. What was searched for may well be there under another status, so that is looked up too. */
 export function NoMatch({ where, filters, listing }: { where: Where; filters: Query; listing: Listing }) {
-  const { page, counted } = listing
   const others = useLoaded(
     ['other statuses', where],
     (signal) => operate({ action: 'count', where: { ...where, status: 'any' } }, signal),
@@ -23,9 +21,6 @@ export function NoMatch({ where, filters, listing }: { where: Where; filters: Qu
       {plural(amount, `${status} letter`)} {amount === 1 ? 'matches' : 'match'}
     </a>
   ))
-  if (!page.current || !page.value?.every(({ intake }) => isComplete(intake))) {
-    return <Empty title="None found so far">{links}</Empty>
-  }
-  if (!page.certain || counted.value?.newer) return <Loading what="Searching…" />
+  if (!isSurelyEmpty(listing)) return <Empty title="None found so far">{links}</Empty>
   return <Empty title={`No ${where.status === 'any' ? '' : `${where.status} `}letters match`}>{links}</Empty>
 }

@@ -5,7 +5,7 @@ import { count, plural } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { go, linkTo, type Query, runLink } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
-import { type Listing, NOTHING } from './use-listing.ts'
+import { isSurelyEmpty, type Listing, NOTHING } from './use-listing.ts'
 
 interface Props {
   where: Where
@@ -40,6 +40,7 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
   return (
     <header class="selection row">
       <b role="status">{target ? `${amountOf(target)} selected` : total}</b>
+      {all && !listing.settled && <span class="muted">still counting</span>}
       <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
         {newer > 0 ? `Show ${plural(newer, 'new letter')}` : 'Refresh'}
       </button>
@@ -72,18 +73,19 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
 }
 
 /** All that match, if that is known now. */
-function allOf(where: Where, query: Query, { page, counted }: Listing): Target | undefined {
+function allOf(where: Where, query: Query, listing: Listing): Target | undefined {
+  const { page, counted, settled } = listing
   const last = page.current ? page.value?.at(-1) : undefined
   if (!last) return undefined
   if (!query.next && !last.next) {
     const ids = page.value?.flatMap(({ letters }) => letters.map(({ id }) => id)) ?? []
-    if (ids.length === 0 && !page.certain) return undefined
+    if (ids.length === 0 && !isSurelyEmpty(listing)) return undefined
     return { ...theseLetters(ids, last.asOf), exact: isComplete(last.intake) }
   }
   if (!counted.current || !counted.value) return undefined
   // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.
   const { count, exact, asOf } = counted.value
-  return { count, exact, selection: { where, asOf } }
+  return { count, exact: exact && settled, selection: { where, asOf } }
 }
 
 function without(all: Target, except: string[]): Target {

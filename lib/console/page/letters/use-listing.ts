@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
 import type { CountAnswer, Intake, ListAnswer, Time, Where } from '../../../dead-letters/protocol.ts'
-import { operate } from '../data/api.ts'
+import { INDEX_LAG_MS, operate } from '../data/api.ts'
+import { useDeployment } from '../data/deployment.ts'
 import { type Loaded, useLoaded, usePages } from '../data/use-loaded.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { cameBack } from '../ui/router.ts'
@@ -20,16 +21,22 @@ export const NOTHING: Selected = { all: false, ids: [] }
 /** The letters that matched at one moment. Later ones are only counted, so that rows never move under the pointer. */
 interface Snapshot {
   id: string
+  /** By the browser's clock. */
+  takenAt: number
   /** By the replay function's clock. Its first answer sets it. */
   asOf?: Time
 }
 
-const newSnapshot = (): Snapshot => ({ id: crypto.randomUUID() })
+const newSnapshot = (): Snapshot => ({ id: crypto.randomUUID(), takenAt: Date.now() })
 
 export interface Listing {
   /** One screenful. A search that runs out of time with nothing found takes several answers to fill it. */
   page: Loaded<ListAnswer[]> & { loadingMore: boolean }
   counted: Loaded<CountAnswer>
+  /** False for the first seconds, while an index may still lack letters that were only just collected. */
+  settled: boolean
+  /** A status request, which long-polls every DLQ, has been answered since the list was opened. */
+  drained: boolean
   selected: Selected
   select(selected: Selected): void
   /** Takes in the letters that have died since. */
@@ -99,5 +106,17 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
     if (selected.all) select(NOTHING)
     setSnapshot(newSnapshot())
   }
-  return { page, counted, selected, select, renew }
+  const { status } = useDeployment()
+  const drained = status.certain && status.answeredAt >= snapshot.takenAt
+  useEffect(() => {
+    if (ids?.length === 0 && status.value && !drained) status.reload()
+  }, [ids?.length === 0, snapshot])
+  const settled = counted.certain || counted.answeredAt > snapshot.takenAt + INDEX_LAG_MS
+  return { page, counted, settled, drained, selected, select, renew }
+}
+
+/** Whether a list with no rows may be believed. The DLQs' depths lag, so the status must have looked in them too. */
+export function isSurelyEmpty({ page, counted, drained }: Listing): boolean {
+  const { exact, count, newer } = counted.value ?? {}
+  return drained && page.certain && counted.certain && !!exact && count === 0 && newer === 0
 }

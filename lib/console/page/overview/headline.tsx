@@ -25,7 +25,7 @@ export function Headline({ status, freshness }: Props) {
         {largest && <Largest group={largest} />}
       </div>
       <span class="muted">
-        As of <When at={status.now} as="exact" />
+        {freshness.current && !freshness.certain ? 'Still counting, at' : 'As of'} <When at={status.now} as="exact" />
       </span>
     </div>
   )
