@@ -1,4 +1,4 @@
-import type { Claim, ClaimRequest } from '../ledger/ledger.ts'
+import { type Claim, type ClaimRequest, NotCommitted } from '../ledger/ledger.ts'
 import { looksLikeCarrier } from '../message/carrier.ts'
 import { reservedAttributeOf } from '../message/cause.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
@@ -123,7 +123,7 @@ async function claimAndHandle(attempt: Attempt, event: unknown, identity: Identi
       return failure ? { status: 'failed', failure } : { status: 'stale' }
     }
     case 'overtaken':
-      return { status: 'failed', failure: waitBehind(claim, row, invocation.settings, invocation.aws.host.now()) }
+      return { status: 'failed', failure: waitBehind(invocation, arrival, claim) }
     default:
       return { status: 'failed', failure: failedByRefusal(config.rules, claim) }
   }
@@ -145,6 +145,10 @@ async function handle(attempt: Attempt, event: unknown, claim: Claim<unknown>): 
   try {
     hung = (await watch(run)) === HUNG
   } catch (error) {
+    if (error instanceof NotCommitted) {
+      await claim.release({ inDoubt: !config.repeatable })
+      return { status: 'postponed', why: error.outage ? 'outage' : 'busy', outage: error.outage }
+    }
     return failInHandler(attempt, event, claim, await failedIn('handler', attempt, error))
   }
   if (!hung) return config.ledger.atomic ? { status: 'done' } : finish(attempt, claim)

@@ -1,4 +1,4 @@
-import { dynamoLedger } from '../ledger/dynamodb.ts'
+import { dynamoLedger } from '../ledger/dynamodb/leases.ts'
 import type { Ledger } from '../ledger/ledger.ts'
 import { noLedger } from '../ledger/none.ts'
 import type { Cause } from '../message/cause.ts'

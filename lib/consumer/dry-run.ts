@@ -12,7 +12,10 @@ import { peekInOrder } from './versions.ts'
 
 const OUTCOMES: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
-  stale: { outcome: 'stale', reason: 'A newer version of its subject has been applied.' },
+  stale: {
+    outcome: 'stale',
+    reason: 'A newer version of its subject has been applied. If that one is wrong, replay with rewind.',
+  },
   'other-content': { outcome: 'conflict', reason: 'Its key was finished by a message with other content.' },
   overtaken: { outcome: 'would-run', reason: 'It would first wait for a newer version that has not finished.' },
 }

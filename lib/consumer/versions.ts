@@ -2,10 +2,12 @@ import type { Aws } from '../aws/connect.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger/ledger.ts'
 import type { Decision } from '../policy/decide.ts'
 import { ReprieveError } from '../policy/errors.ts'
-import { type ConsumerSettings, MINUTE, SECOND } from '../settings.ts'
+import { isFifo, MINUTE, SECOND } from '../settings.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
+import type { Arrival } from './arrival.ts'
 import { failedWithoutAttempt } from './failure.ts'
+import type { Invocation } from './invocation.ts'
 
 type Stale = Extract<Refusal, { refused: 'stale' }>
 /** With the row of the message that started the newer version, if it has one. */
@@ -43,15 +45,20 @@ function isDiscarded(row: MessageRow | undefined): boolean {
 }
 
 /** The failure to record for an event that must wait behind a newer one. It spends no attempt, whatever the policy. */
-export function waitBehind(overtaken: Overtaken, row: MessageRow | undefined, settings: ConsumerSettings, now: number) {
+export function waitBehind({ aws, settings }: Invocation, { row, delivery }: Arrival, overtaken: Overtaken) {
+  const now = aws.host.now()
   const { by, start, newer } = overtaken
   const dueAt = nextTryOf(overtaken)
   // A message that is due comes back within a visibility timeout, or it is gone.
   const isRetrying = dueAt !== undefined && now < dueAt + Number(settings.visibilitySeconds) * SECOND
   const idleWaits = isRetrying ? 0 : (row?.verdict?.action === 'retry' ? (row.verdict.idleWaits ?? 0) : 0) + 1
   const waitMs = isRetrying ? Math.min(Math.max(dueAt - now, MINUTE), MAX_WAIT_MS) : MINUTE
+  // A letter's replay would queue up behind this message, so waiting for one of the same FIFO group could never help.
+  const isFutile = isFifo(settings.queueArn) && newer?.letter !== undefined && newer.letter.groupId === delivery.groupId
   const decision: Decision =
-    idleWaits > MAX_IDLE_WAITS ? { action: 'dead-letter', why: 'exhausted' } : { action: 'retry', waitMs, idleWaits }
+    isFutile || idleWaits > MAX_IDLE_WAITS
+      ? { action: 'dead-letter', why: 'exhausted' }
+      : { action: 'retry', waitMs, idleWaits }
   const advice = start ? `Replay or discard message ${newer?.id ?? start.messageId}` : 'Replay that version'
   const message =
     `Version ${by} of this subject may have had its effect, so this older one must wait. ` +

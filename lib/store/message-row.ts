@@ -157,6 +157,11 @@ export function newRow(consumer: string, id: string, digest: string): MessageRow
   return { consumer, id, digest, generation: 0, failures: {}, history: [] }
 }
 
+/** The verdict is that the message is to be kept as a letter, which it may not be yet. */
+export function needsLetter({ verdict }: MessageRow): boolean {
+  return verdict?.action === 'dead-letter' || (verdict?.action === 'discard' && verdict.keep === true)
+}
+
 export function attemptsOf(row: MessageRow | undefined): number {
   return Object.values(row?.failures ?? {}).reduce((sum, count) => sum + count, 0)
 }

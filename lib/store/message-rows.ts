@@ -2,7 +2,7 @@ import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
 import { indexAttributesOf } from './letter-index.ts'
-import type { MessageRow } from './message-row.ts'
+import { type MessageRow, needsLetter } from './message-row.ts'
 import { compareAndSet, type RowType, readMany } from './rows.ts'
 
 export type RowKey = Pick<MessageRow, 'consumer' | 'id'>
@@ -24,7 +24,7 @@ function keyOf({ consumer, id }: RowKey): string {
 }
 
 function itemOf({ revision: _, ...row }: MessageRow, now: number): Item {
-  const forGood = row.letter || row.archived || row.verdict?.action === 'dead-letter'
+  const forGood = row.letter || row.archived || needsLetter(row)
   const dueAt = row.verdict?.action === 'retry' ? row.verdict.dueAt : now
   // A carrier may rest a full retention in the work queue, and then another in the DLQ.
   const expiresAt = forGood ? undefined : Math.ceil((Math.max(dueAt, now) + 2 * QUEUE_RETENTION_MS + DAY) / SECOND)

@@ -4,6 +4,7 @@ import { AccountRootPrincipal, Role, User } from 'aws-cdk-lib/aws-iam'
 import { Key } from 'aws-cdk-lib/aws-kms'
 import { consumer, LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { Reprieve } from 'sqs-reprieve/cdk'
+import { dynamoInbox } from 'sqs-reprieve/dynamodb'
 import { startCloud } from 'sqs-reprieve/testing'
 import { expect, test } from 'vitest'
 import * as z from 'zod'
@@ -29,7 +30,7 @@ const arnOf = (construct) => deployedResource(construct, resources).Arn
 /** Takes messages down every path on which a function calls AWS. */
 async function runScenarios() {
   let isFixed = false
-  const handler = consumer({
+  const options = {
     schema: z.object({ id: z.string(), does: z.string(), version: z.int() }),
     key: ({ id }) => id,
     subject: ({ id }) => id,
@@ -41,11 +42,12 @@ async function runScenarios() {
       if (does === 'stumble' && attempt === 1) throw new TransientError()
       if (does === 'die') throw new RejectedError()
     },
-  })
+  }
+  const handlerOf = (name) => consumer({ ...options, ledger: name === 'orders-eu' ? dynamoInbox() : undefined })
   const cloud = await startCloud({
     keepInputs: true,
     consumers: Object.fromEntries(
-      consumers.map(({ name, queue }) => [name, { handler, fifo: queue.fifo, timeoutSeconds: 1 }]),
+      consumers.map(({ name, queue }) => [name, { handler: handlerOf(name), fifo: queue.fifo, timeoutSeconds: 1 }]),
     ),
   })
   try {

@@ -26,6 +26,9 @@ export const OPERATIONS = {
   'dynamodb UpdateItem': row('dynamodb:UpdateItem'),
   'dynamodb BatchGetItem': ({ RequestItems }, { rename }) =>
     Object.entries(RequestItems).map(([table, { Keys }]) => rows('dynamodb:BatchGetItem', rename(table), Keys)),
+  // Each action of a transaction is authorised as if it stood alone.
+  'dynamodb TransactWriteItems': ({ TransactItems }, context) =>
+    TransactItems.flatMap(Object.entries).flatMap(([kind, input]) => row(`dynamodb:${kind}Item`)(input, context)),
   'dynamodb Query': ({ TableName, IndexName }, { rename }) => [
     { action: 'dynamodb:Query', resource: arn('dynamodb', `table/${rename(TableName)}/index/${IndexName}`) },
   ],

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { describe, expect, test } from 'vitest'
 import { localTable } from '../../functions/local-table.ts'
 import { dynamoInbox } from '../../lib/ledger/dynamodb/index.ts'
-import { dynamoLedger } from '../../lib/ledger/dynamodb.ts'
+import { dynamoLedger } from '../../lib/ledger/dynamodb/leases.ts'
 import { NotCommitted } from '../../lib/ledger/ledger.ts'
 import { at, claimant, ledgerContract } from './contract.ts'
 

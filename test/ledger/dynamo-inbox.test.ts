@@ -47,6 +47,14 @@ test('a transaction whose answer is lost is a success, once', async () => {
   expect([local.statuses(), await local.total()]).toEqual([['done'], 1])
 })
 
+test('an outage of DynamoDB at the commit spends no attempt', async () => {
+  const local = await counting()
+  local.inject({ kind: 'throttle', when: isTransaction, times: 12 })
+  await local.run({ id: 'a' })
+  expect(local.statuses()).toEqual(['postponed', 'postponed', 'done'])
+  expect([local.calls.map(({ attempt }) => attempt), await local.total()]).toEqual([[1, 1, 1], 1])
+})
+
 test.each([
   [{ ConditionExpression: 'attribute_exists(id)' }, { class: 'conflict', error: { name: 'ConditionFailed' } }],
   [{ TableName: 'misspelt' }, { class: 'unknown', attempts: 3, error: { name: 'ResourceNotFoundException' } }],

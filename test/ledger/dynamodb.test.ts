@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest'
 import { connect } from '../../lib/aws/connect.ts'
 import { HOST, hostOf } from '../../lib/aws/host.ts'
-import { dynamoLedger } from '../../lib/ledger/dynamodb.ts'
+import { dynamoLedger } from '../../lib/ledger/dynamodb/leases.ts'
 import { startLocal } from '../../lib/local/index.ts'
 import { at, claimant, ledgerContract } from './contract.ts'
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { connect } from '../../lib/aws/connect.ts'
 import { AwsError } from '../../lib/aws/transport.ts'
-import { dynamoLedger } from '../../lib/ledger/dynamodb.ts'
+import { dynamoLedger } from '../../lib/ledger/dynamodb/leases.ts'
 import { createWorld } from '../../lib/local/aws/world.ts'
 import { deployShared } from '../../lib/local/deployment.ts'
 import { at, claimant } from './contract.ts'

@@ -98,3 +98,66 @@ test.each([
 ])('in doubt: %s, after %o', (inDoubt, error) => {
   expect(leavesInDoubt(error, classify(error, 0))).toBe(inDoubt)
 })
+
+test('after a wrong version is applied, later events are kept, and a rewind recovers the subject', async () => {
+  const local = await scene(guarded)
+  const [, third] = await sendVersions(local, [WRONG, 3, 4, 5])
+  expect(await list(local, 'discarded')).toHaveLength(3)
+
+  await local.operate({ action: 'restore', ids: [third] })
+  const dryRun = async (rewind) =>
+    (await local.operate({ action: 'replay', ids: [third], dryRun: true, rewind })).letters[0]
+  expect(await dryRun(false)).toMatchObject({ outcome: 'stale', reason: expect.stringContaining('rewind') })
+  expect(await dryRun(true)).toMatchObject({ outcome: 'would-run' })
+  await local.operate({ action: 'replay', ids: [third] })
+  await local.settle()
+  expect(await list(local, 'discarded')).toHaveLength(3)
+
+  await expect(local.operate({ action: 'replay', all: true, rewind: true })).rejects.toThrow('rewind')
+  await local.operate({ action: 'replay', ids: [third], rewind: true })
+  await local.settle()
+  await local.operate({ action: 'restore', all: true })
+  await local.operate({ action: 'replay', all: true })
+  await local.settle()
+  await sendVersions(local, [6])
+  await local.settle()
+  expect(local.handled()).toEqual([WRONG, 3, 4, 5, 6].map((version) => `v${version}`))
+})
+
+test.each([new TypeError('bad deploy'), timeout])(
+  'one replay repairs every version of every subject after %s',
+  async (error) => {
+    let isBroken = true
+    const applied = {}
+    function handle({ subject, version }) {
+      if (isBroken) throw error
+      applied[subject] = version
+    }
+    const local = await scene({ ...guarded, handle, policy: { unknown: { attempts: 1 }, transient: { attempts: 1 } } })
+    const subjects = Array.from({ length: 20 }, (_, index) => `s${index}`)
+    for (const version of [1, 2, 3]) {
+      for (const subject of subjects) await local.send({ id: `${subject}-${version}`, subject, version })
+      await local.advance('1s')
+    }
+    isBroken = false
+    const { runId } = await local.operate({ action: 'replay', all: true })
+    await local.settle()
+    expect(await local.operate({ action: 'progress', runId })).toMatchObject({
+      state: 'finished',
+      receipt: { deadAgain: 0 },
+    })
+    expect((await local.operate({})).consumers[0].letters.resolved).toBe(60)
+    expect(Object.values(applied)).toEqual(subjects.map(() => 3))
+  },
+)
+
+test('a stale event that could not be archived, and that SQS moved to the DLQ, is still kept', async () => {
+  const local = await scene(guarded)
+  await sendVersions(local, [5])
+  const heal = local.inject({ kind: 'deny', when: ({ service }) => service === 's3' })
+  const [id] = await sendVersions(local, [2])
+  await local.settle()
+  expect(await local.deadLetterQueue()).toHaveLength(1)
+  heal()
+  expect(await list(local, 'discarded')).toMatchObject([{ id }])
+})

@@ -9,7 +9,7 @@ import { archiveMessage } from '../../store/archive.ts'
 import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
-import { attemptsOf, type MessageRow, newRow } from '../../store/message-row.ts'
+import { attemptsOf, type MessageRow, needsLetter, newRow } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
 import type { OperatorContext } from '../context.ts'
 import { noteWritten } from '../partitions.ts'
@@ -38,7 +38,7 @@ async function record(context: OperatorContext, arrival: Arrival, seen: MessageR
   if (message && !seen.letter) await archiveMessage(context, seen.consumer, message)
   const row = await changeRow(context, seen, (current) => {
     if (!isNewDeath(current, claim)) return undefined
-    const dead = current.verdict?.action === 'dead-letter' ? current : markDead(current, arrival)
+    const dead = needsLetter(current) ? current : markDead(current, arrival)
     const now = context.host.now()
     return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
   })
@@ -52,9 +52,10 @@ function originOf({ origin }: MessageRow, { movedFrom, sequence }: Received) {
 }
 
 /** False for a second copy of one death, and for a stray copy of a message that has since finished or been replayed. */
-function isNewDeath({ generation, verdict, letter }: MessageRow, claim: Claim): boolean {
+function isNewDeath(row: MessageRow, claim: Claim): boolean {
+  const { generation, verdict, letter } = row
   if (claim.generation !== generation) return false
-  if (verdict?.action === 'dead-letter') return !letter
+  if (needsLetter(row)) return !letter
   return verdict === undefined || verdict.action === 'retry'
 }
 

@@ -2,8 +2,8 @@ import type { Aws } from '../../aws/connect.ts'
 import type { Item } from '../../aws/dynamodb.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { ReprieveError } from '../../policy/errors.ts'
-import { dynamoLedger, type Rows, releaseLeases, rowsOf, takeLeases } from '../dynamodb.ts'
 import { type Claim, type ClaimContext, type ClaimRequest, type Ledger, NotCommitted, type Refusal } from '../ledger.ts'
+import { dynamoLedger, type Rows, releaseLeases, rowsOf, takeLeases } from './leases.ts'
 import { type DynamoTransaction, openTransaction } from './transaction.ts'
 
 type Added = ReturnType<ReturnType<typeof openTransaction>['close']>

@@ -1,6 +1,6 @@
-import { keyRow } from './dynamodb/key-row.ts'
-import { subjectRow } from './dynamodb/subject-row.ts'
-import type { ClaimContext, ClaimRequest, Ledger, Refusal } from './ledger.ts'
+import type { ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
+import { keyRow } from './key-row.ts'
+import { subjectRow } from './subject-row.ts'
 
 /** The default ledger: leases on rows of Reprieve's own table. */
 export const dynamoLedger: Ledger<undefined> = {
