@@ -150,14 +150,20 @@ export function archivePrefix(consumer: string): string {
 
 export const METRIC_NAMESPACE = 'Reprieve'
 
-/** A consumer's counts, with the dimensions `Deployment` and `Consumer`. */
+/** A consumer's counts, with the dimensions `Deployment` and `Consumer`. CloudWatch bills zeros, so none is published. */
 export const OUTCOME_METRICS = ['Done', 'Skipped', 'Retried', 'Postponed', 'Dead', 'Discarded'] as const
 export type OutcomeMetric = (typeof OUTCOME_METRICS)[number]
 
-/** The count of failed attempts of one class, such as `Failures.unknown`. It is published only when above zero. */
+/** The count of failed attempts of one class, such as `Failures.unknown`. */
 export function failureMetric(failureClass: string): string {
   return `Failures.${failureClass}`
 }
+
+/** The count of a consumer's calls to its table, archive, inbox, queues or Scheduler that failed. */
+export const UNREACHABLE_METRIC = 'Unreachable'
+
+/** The seconds since a consumer's incident opened. It is published only while one is open. */
+export const INCIDENT_METRIC = 'IncidentAge'
 
 /** What the replay function publishes. */
 export const LETTER_METRICS = {

@@ -9,6 +9,7 @@ export function publishMetrics(
   units: Record<string, string> = {},
 ): void {
   const Metrics = Object.keys(values).map((Name) => ({ Name, Unit: units[Name] ?? 'Count' }))
+  if (Metrics.length === 0) return
   const CloudWatchMetrics = [{ Namespace: METRIC_NAMESPACE, Dimensions: [Object.keys(dimensions)], Metrics }]
   host.write(JSON.stringify({ _aws: { Timestamp: host.now(), CloudWatchMetrics }, ...dimensions, ...values }))
 }

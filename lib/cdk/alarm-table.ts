@@ -1,9 +1,9 @@
 import { Duration } from 'aws-cdk-lib'
-import { type IMetric, Metric, Stats } from 'aws-cdk-lib/aws-cloudwatch'
+import { type IMetric, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import type { IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { FailureClass } from '../policy/classes.ts'
-import type { OutcomeMetric } from '../settings.ts'
+import { INCIDENT_METRIC, type OutcomeMetric, UNREACHABLE_METRIC } from '../settings.ts'
 
 /** An alarm goes off at its threshold or above. Counts are over five minutes. `false` leaves the alarm out. */
 export interface AlarmThresholds {
@@ -27,6 +27,12 @@ export interface AlarmThresholds {
   readonly functionErrors?: number | false
   /** Retries that Scheduler gave up delivering. @default 1 */
   readonly droppedSchedules?: number | false
+  /** How long an incident has been open. @default Duration.minutes(7) */
+  readonly incident?: Duration | false
+  /** Failed calls to Reprieve's table, the inbox or Scheduler, in four of seven two-minute periods. @default 1 */
+  readonly unreachable?: number | false
+  /** Invocations that Lambda throttled, in four of seven two-minute periods. @default 1 */
+  readonly throttled?: number | false
 }
 
 /** What a consumer's alarms watch. */
@@ -37,6 +43,7 @@ export interface Monitored {
   handler: IFunction
   visibilityTimeout: Duration
   schedules?: { groupName: string }
+  metric(name: string, options?: MetricOptions): Metric
   metricOutcome(outcome: OutcomeMetric): Metric
   metricFailures(failureClass: FailureClass): Metric
   metricUnsettledLetters(): Metric
@@ -47,12 +54,19 @@ export interface AlarmRow {
   threshold: number | Duration
   /** Undefined where the alarm does not apply. */
   metric(consumer: Monitored): IMetric | undefined
+  /** It rings when `breaching` of the last `periods` are at the threshold. Both default to 1. */
   periods?: number
+  breaching?: number
   hourly?: boolean
   means: string
   /** The arguments of the `reprieve` command to run next. */
   next: string
 }
+
+// A fault of two minutes touches at most three of these periods. One that lasts rings in about eight minutes, even if
+// a single message meets it, since that message comes back at least every second period.
+const SUSTAINED = { periods: 7, breaching: 4 }
+const SHORT_PERIOD = Duration.minutes(2)
 
 export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
   deadLetterQueueDepth: {
@@ -126,6 +140,29 @@ export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
       }),
     means: 'Scheduler could not deliver a retry to the work queue, and tried the DLQ instead.',
     next: 'doctor --smoke',
+  },
+  // An incident that a two-minute fault opens has ended within five minutes.
+  incident: {
+    threshold: Duration.minutes(7),
+    metric: (consumer) => consumer.metric(INCIDENT_METRIC, { statistic: Stats.MAXIMUM, period: SHORT_PERIOD }),
+    means: 'many messages are failing at once. They wait, and are released when the cause is mended.',
+    next: 'status',
+  },
+  unreachable: {
+    threshold: 1,
+    metric: (consumer) => consumer.metric(UNREACHABLE_METRIC, { period: SHORT_PERIOD }),
+    ...SUSTAINED,
+    means:
+      "Reprieve's table, the inbox or Scheduler is out of reach. Messages wait, and the function's log has the error.",
+    next: 'doctor',
+  },
+  // A throttled invocation is not an error, so functionErrors does not see it.
+  throttled: {
+    threshold: 1,
+    metric: ({ handler }) => handler.metricThrottles({ period: SHORT_PERIOD }),
+    ...SUSTAINED,
+    means: 'Lambda keeps throttling the function. Its reserved concurrency, or the quota of the account, is too low.',
+    next: 'doctor',
   },
 }
 

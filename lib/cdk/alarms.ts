@@ -44,6 +44,7 @@ export function createConsumerAlarms(
       metric,
       threshold: numberOf(threshold),
       evaluationPeriods: row.periods ?? 1,
+      datapointsToAlarm: row.breaching,
       // An hourly figure stands until the next one, so the alarm stays on until someone acts.
       treatMissingData: row.hourly ? TreatMissingData.IGNORE : TreatMissingData.NOT_BREACHING,
     })

@@ -133,25 +133,26 @@ export class Consumer extends Construct {
 
   /** How many deliveries had that outcome. */
   metricOutcome(outcome: OutcomeMetric, options?: MetricOptions): Metric {
-    return this.#metric(outcome, options)
+    return this.metric(outcome, options)
   }
 
   /** How many attempts failed with that class. */
   metricFailures(failureClass: FailureClass, options?: MetricOptions): Metric {
-    return this.#metric(failureMetric(failureClass), options)
+    return this.metric(failureMetric(failureClass), options)
   }
 
   /** How many letters are open or being replayed. It is published at least hourly. */
   metricUnsettledLetters(options?: MetricOptions): Metric {
-    return this.#metric(LETTER_METRICS.unsettled, { statistic: Stats.MAXIMUM, ...options })
+    return this.metric(LETTER_METRICS.unsettled, { statistic: Stats.MAXIMUM, ...options })
   }
 
   /** The age in seconds of the oldest unsettled letter. It is published at least hourly. */
   metricOldestLetterAge(options?: MetricOptions): Metric {
-    return this.#metric(LETTER_METRICS.oldestAge, { statistic: Stats.MAXIMUM, ...options })
+    return this.metric(LETTER_METRICS.oldestAge, { statistic: Stats.MAXIMUM, ...options })
   }
 
-  #metric(metricName: string, options?: MetricOptions): Metric {
+  /** Any of Reprieve's metrics for this consumer, such as `IncidentAge` or `Unreachable`. It is a sum by default. */
+  metric(metricName: string, options?: MetricOptions): Metric {
     const dimensionsMap = { Deployment: this.#deployment, Consumer: this.name }
     return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap, statistic: Stats.SUM, ...options })
   }

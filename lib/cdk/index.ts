@@ -1,5 +1,5 @@
 export type { BundlingOptions } from '../bundling/bundle.ts'
 export type { AlarmThresholds } from './alarm-table.ts'
 export type { Consumer } from './consumer.ts'
-export type { ConsumerProps, ImportedQueueSettings, ReprieveProps } from './props.ts'
+export type { ConsumerProps, GrantOptions, ImportedQueueSettings, ReprieveProps } from './props.ts'
 export { Reprieve } from './reprieve.ts'

@@ -3,7 +3,7 @@ import { type Conditions, PolicyStatement } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import type { IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
-import { archivePrefix, rowPrefix, TABLE } from '../settings.ts'
+import { archivePrefix, rowPrefix, scopesPath, TABLE } from '../settings.ts'
 import type { Queues } from './queues.ts'
 import type { Schedules } from './schedules.ts'
 import type { Stores } from './stores.ts'
@@ -64,20 +64,22 @@ export function replayPermissionsOn({ queue, deadLetterQueue, handler }: Consume
   ]
 }
 
-export function operatorPermissions(replayFunction: IFunction): Permission[] {
+/** `functionArn` is that of the replay function, or of one of its aliases. */
+export function commandPermissions(functionArn: string): Permission[] {
   return [
-    invoke(replayFunction),
+    invoke({ functionArn }),
     // The command searches every stack for Reprieve's output. DescribeStacks then needs ListStacks too.
     { actions: ['cloudformation:DescribeStacks', 'cloudformation:ListStacks'], resources: ['*'] },
-    // For `doctor`. IAM cannot narrow these.
-    {
-      actions: ['lambda:ListEventSourceMappings', 'lambda:GetAccountSettings', 'logs:DescribeLogGroups'],
-      resources: ['*'],
-    },
   ]
 }
 
-export function operatorPermissionsOn({ queue, deadLetterQueue, handler, schedules }: ConsumerParts): Permission[] {
+/** IAM cannot narrow these. */
+export function doctorPermissions(): Permission[] {
+  const actions = ['lambda:ListEventSourceMappings', 'lambda:GetAccountSettings', 'logs:DescribeLogGroups']
+  return [{ actions, resources: ['*'] }]
+}
+
+export function doctorPermissionsOn({ queue, deadLetterQueue, handler, schedules }: ConsumerParts): Permission[] {
   return [
     ...sendTo(queue),
     inspect(queue),
@@ -87,7 +89,7 @@ export function operatorPermissionsOn({ queue, deadLetterQueue, handler, schedul
   ]
 }
 
-export function invoke({ functionArn }: IFunction): Permission {
+export function invoke({ functionArn }: { functionArn: string }): Permission {
   return { actions: ['lambda:InvokeFunction'], resources: [functionArn] }
 }
 
@@ -135,7 +137,7 @@ function createIn({ scheduleArns, role, key }: Schedules): Permission[] {
 }
 
 function readRegistry({ table, registry }: Stores): Permission {
-  const resource = `parameter${registry}`
-  const path = Stack.of(table).formatArn({ service: 'ssm', resource, arnFormat: ArnFormat.NO_RESOURCE_NAME })
-  return { actions: ['ssm:GetParametersByPath'], resources: [path] }
+  const arnOf = (path: string) =>
+    Stack.of(table).formatArn({ service: 'ssm', resource: `parameter${path}`, arnFormat: ArnFormat.NO_RESOURCE_NAME })
+  return { actions: ['ssm:GetParametersByPath'], resources: [registry, scopesPath(registry)].map(arnOf) }
 }

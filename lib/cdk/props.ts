@@ -131,3 +131,11 @@ export interface ImportedQueueSettings {
   /** Of its redrive policy, whose target must be `deadLetterQueue`. */
   readonly maxReceiveCount: number
 }
+
+export interface GrantOptions {
+  /**
+   * The names of the consumers and watched queues that the grant covers. They may be added before it or after.
+   * @default - all of them
+   */
+  readonly consumers?: string[]
+}

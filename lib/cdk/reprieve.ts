@@ -1,7 +1,7 @@
 import { RemovalPolicy, Stack } from 'aws-cdk-lib'
 import { type Alarm, Dashboard } from 'aws-cdk-lib/aws-cloudwatch'
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb'
-import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam'
+import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam'
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
 import { RetentionDays } from 'aws-cdk-lib/aws-logs'
 import type { IBucket } from 'aws-cdk-lib/aws-s3'
@@ -12,9 +12,10 @@ import { createSweepAlarm } from './alarms.ts'
 import { checkConsumerProps, checkReprieveProps } from './check-props.ts'
 import { Consumer, type Shared } from './consumer.ts'
 import { addToDashboard } from './dashboard.ts'
-import { isIdentity, ManagedPolicies } from './managed-policies.ts'
-import { operatorPermissions, operatorPermissionsOn, replayPermissionsOn } from './permissions.ts'
-import type { ConsumerProps, ReprieveProps } from './props.ts'
+import { Grants } from './grants.ts'
+import { ManagedPolicies } from './managed-policies.ts'
+import { doctorPermissionsOn, replayPermissionsOn } from './permissions.ts'
+import type { ConsumerProps, GrantOptions, ReprieveProps } from './props.ts'
 import { ReplayFunction } from './replay-function.ts'
 import { createStores } from './stores.ts'
 
@@ -31,7 +32,7 @@ export class Reprieve extends Construct {
   readonly #shared: Shared
   readonly #replayPolicies: ManagedPolicies
   readonly #consumers: Consumer[] = []
-  readonly #operators = new Map<object, ManagedPolicies>()
+  readonly #grants: Grants
   readonly #dashboards = new Map<Stack, Dashboard>()
 
   constructor(scope: Construct, id: string, props: ReprieveProps = {}) {
@@ -54,6 +55,7 @@ export class Reprieve extends Construct {
     this.sweepAlarm.node.addDependency(replay.sweep)
     this.#shared = { stores, defaults, alarmTarget }
     this.#replayPolicies = new ManagedPolicies(replay, 'Consumers', replay.role)
+    this.#grants = new Grants(this, replay.handler, stores.registry)
   }
 
   /** Adds a queue, its DLQ, a function and their alarms. The name is part of every record kept: choose it for good. */
@@ -75,28 +77,19 @@ export class Reprieve extends Construct {
     const policy = this.#replayPolicies.grant(consumer, replayPermissionsOn(consumer))
     // The replay function must not learn of a queue that it may not read yet.
     consumer.registration.node.addDependency(policy)
-    for (const operator of this.#operators.values()) operator.grant(consumer, operatorPermissionsOn(consumer))
+    this.#grants.add(name, { construct: consumer, forDoctor: doctorPermissionsOn(consumer) })
     if (this.#shared.defaults.dashboard !== false) addToDashboard(this.#dashboardFor(consumer), consumer)
     return consumer
   }
 
-  /**
-   * Lets a role, user or group run every `reprieve` command and the console, on consumers added before or after.
-   * They can then read, edit and replay every dead letter.
-   */
-  grantOperate(grantee: IGrantable): Grant {
-    const identity = grantee.grantPrincipal
-    if (!isIdentity(identity)) {
-      throw new Error('grantOperate() attaches policies, so it needs an IAM role, user or group. Pass one of those.')
-    }
-    if (!this.#operators.has(identity)) {
-      const operator = new ManagedPolicies(this, `Operator${identity.node.addr.slice(-8)}`, identity)
-      for (const consumer of this.#consumers) operator.grant(consumer, operatorPermissionsOn(consumer))
-      this.#operators.set(identity, operator)
-    }
-    return operatorPermissions(this.replayFunction)
-      .map(({ actions, resources }) => Grant.addToPrincipal({ grantee, actions, resourceArns: resources }))
-      .reduce((all, grant) => all.combine(grant))
+  /** Lets someone see letters with their bodies, counts and runs, in the command and the console, and change nothing. */
+  grantRead(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#grants.read(grantee, options)
+  }
+
+  /** Lets a role, user or group run every `reprieve` command and the console: read, edit, replay, erase and pause. */
+  grantOperate(grantee: IGrantable, options: GrantOptions = {}): Grant {
+    return this.#grants.operate(grantee, options)
   }
 
   /** A function in another stack will refer to its queues, so they go in that stack too. */

@@ -61,7 +61,11 @@ function createArchive(scope: Construct, { encryptionKey, removalPolicy, archive
     bucketKeyEnabled: encryptionKey && true,
     enforceSSL: true,
     blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
-    lifecycleRules: [{ transitions: goesCold ? [COLD_STORAGE] : undefined, expiration: archiveRetention }],
+    lifecycleRules: [
+      { transitions: goesCold ? [COLD_STORAGE] : undefined, expiration: archiveRetention },
+      // The bucket has no versioning. If a company's rules turn it on, what was erased must still go.
+      { noncurrentVersionExpiration: Duration.days(1), expiredObjectDeleteMarker: true },
+    ],
     removalPolicy,
     autoDeleteObjects: removalPolicy === RemovalPolicy.DESTROY,
   })

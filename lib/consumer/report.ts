@@ -4,7 +4,13 @@ import { AwsError } from '../aws/transport.ts'
 import { headlineOf } from '../message/cause.ts'
 import { reportOf } from '../message/error-report.ts'
 import type { FailureClass } from '../policy/classes.ts'
-import { type ConsumerSettings, failureMetric, OUTCOME_METRICS, type OutcomeMetric, queueNameOf } from '../settings.ts'
+import {
+  type ConsumerSettings,
+  failureMetric,
+  type OutcomeMetric,
+  queueNameOf,
+  UNREACHABLE_METRIC,
+} from '../settings.ts'
 import { attemptsOf } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import type { Logger } from './options.ts'
@@ -27,7 +33,7 @@ const FRAME = /(?<=^ +)at .+:\d+:\d+\)?$/gm
 
 /** One log line an outcome and one metrics line a batch. Neither holds a payload, or a foreign error's text. */
 export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger) {
-  const counts: Record<string, number> = Object.fromEntries(OUTCOME_METRICS.map((name) => [name, 0]))
+  const counts: Record<string, number> = {}
   const source = { consumer: settings.consumer, queue: queueNameOf(settings) }
 
   function count(metric: string): void {
@@ -55,7 +61,9 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
       const { row } = outcome
       const cause = failed && row?.cause
       const dueAt = failed && row?.verdict?.action === 'retry' ? row.verdict.dueAt : isKept(outcome) && outcome.until
+      const outage = isKept(outcome) ? outcome.outage : undefined
       count(metric)
+      if (outage !== undefined) count(UNREACHABLE_METRIC)
       log(level, {
         message: `Message ${outcome.status}`,
         messageId: arrival.id,
@@ -70,7 +78,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
         ...(cause && { class: cause.class, error: headlineOf(cause.error), paths: cause.paths, why: cause.why }),
         ...(cause?.fallbackError && { fallbackError: headlineOf(cause.fallbackError) }),
         reason: outcome.reason,
-        ...(isKept(outcome) && outcome.outage !== undefined && { error: describe(outcome.outage) }),
+        ...(outage !== undefined && { error: describe(outage) }),
         dueAt: dueAt ? new Date(dueAt).toISOString() : undefined,
         durationMs,
       })
@@ -80,6 +88,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
 
     /** Something went wrong that does not change the message's fate. */
     warn(arrival: Pick<Arrival, 'id'>, message: string, error?: unknown): void {
+      if (error instanceof AwsError) count(UNREACHABLE_METRIC)
       log('warn', { message, messageId: arrival.id, ...source, error: error === undefined ? error : describe(error) })
     },
 

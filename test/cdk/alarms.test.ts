@@ -41,6 +41,9 @@ describe('by default', () => {
       'AWS/SQS ApproximateAgeOfOldestMessage 3600 notBreaching',
       'AWS/Lambda Errors 1 notBreaching',
       'AWS/Scheduler InvocationDroppedCount 1 notBreaching',
+      'Reprieve IncidentAge 420 notBreaching',
+      'Reprieve Unreachable 1 notBreaching',
+      'AWS/Lambda Throttles 1 notBreaching',
     ])
     expect(deployed(reprieve.sweepAlarm).ComparisonOperator).toBe('LessThanThreshold')
   })

@@ -153,7 +153,9 @@ test('a batch in which everything fails returns normally, with one metrics line 
   await local.advance('1s')
   expect(errors).toEqual([undefined])
   const metrics = local.logs().flatMap(({ line }) => (line._aws ? [line] : []))
-  expect(metrics).toMatchObject([{ Consumer: 'consumer', Done: 0, Retried: 3, 'Failures.unknown': 3 }])
+  expect(metrics).toMatchObject([{ Consumer: 'consumer', Retried: 3, 'Failures.unknown': 3 }])
+  // CloudWatch bills a zero like any other value.
+  expect(metrics[0]).not.toHaveProperty('Done')
   const [{ Metrics, Dimensions }] = metrics[0]._aws.CloudWatchMetrics
   expect(Object.keys(metrics[0]).sort()).toEqual(['_aws', ...Dimensions[0], ...Metrics.map(({ Name }) => Name)].sort())
 })

@@ -1,0 +1,86 @@
+import { EventEmitter } from 'node:events'
+import { consumer, LockedError } from 'sqs-reprieve'
+import { postgresInbox } from 'sqs-reprieve/postgres'
+import { startCloud } from 'sqs-reprieve/testing'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import * as z from 'zod'
+import { entry, newReprieve } from './app.ts'
+import { minutesInAlarm, publishedBy } from './cloudwatch.ts'
+import { deployedResource, deployedResources } from './deployed.ts'
+
+const { stack, reprieve } = newReprieve()
+const orders = reprieve.addConsumer('orders', { entry })
+const resources = deployedResources(stack)
+const alarm = (name) => deployedResource(orders.alarms[name], resources).Properties
+
+async function started(options = {}) {
+  const handler = consumer({ schema: z.object({ id: z.number() }), handle: () => {}, ...options })
+  const cloud = await startCloud({ consumers: { orders: { handler } } })
+  onTestFinished(cloud.stop)
+  const start = cloud.now()
+  let id = 0
+  return Object.assign(cloud, {
+    async traffic(minutes, perMinute = 2) {
+      for (let sent = 0; sent < minutes * perMinute; sent++) {
+        await cloud.consumers.orders.send({ id: id++ })
+        await cloud.advance(`${60 / perMinute}s`)
+      }
+    },
+    ringing: (name) => minutesInAlarm(alarm(name), publishedBy(cloud), start, cloud.now()),
+  })
+}
+
+const lockedOnce = (_, { attempt }) => {
+  if (attempt === 1) throw new LockedError()
+}
+const down = (cloud, service) =>
+  cloud.inject({ kind: 'deny', when: (request) => request.by === 'orders' && request.service === service })
+
+describe.each([
+  ['dynamodb', {}],
+  ['scheduler', { handle: lockedOnce }],
+])('with %s out of reach', (service, options) => {
+  test('the alarm rings within 15 minutes, and ends by itself', async () => {
+    const cloud = await started(options)
+    const mend = down(cloud, service)
+    await cloud.traffic(15, 1)
+    mend()
+    await cloud.traffic(15, 1)
+    expect(cloud.ringing('unreachable')[0]).toBeLessThanOrEqual(10)
+    expect(cloud.ringing('unreachable').at(-1)).toBeLessThan(30)
+  })
+
+  test.each(['0s', '30s'])('two minutes of it, from %s past the minute, ring nothing', async (offset) => {
+    const cloud = await started(options)
+    await cloud.advance(offset)
+    const mend = down(cloud, service)
+    await cloud.traffic(2, 6)
+    mend()
+    await cloud.traffic(15, 1)
+    expect(publishedBy(cloud).map(({ MetricName }) => MetricName)).toContain('Unreachable')
+    expect(cloud.ringing('unreachable')).toEqual([])
+  })
+})
+
+test('one message is enough to ring the alarm when the inbox is out of reach', async () => {
+  const refused = () => Promise.reject(Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' }))
+  const cloud = await started({
+    ledger: postgresInbox(Object.assign(new EventEmitter(), { connect: refused, query: refused })),
+  })
+  await cloud.consumers.orders.send({ id: 1 })
+  await cloud.advance('15m')
+  expect(cloud.ringing('unreachable')[0]).toBeLessThanOrEqual(12)
+})
+
+// The kit's Lambda never throttles, so these are the points that Lambda would publish: one a minute while it lasts.
+test.each([
+  [15, 7],
+  [2, undefined],
+])('%i minutes of throttling ring after %s', (minutes, after) => {
+  const { Namespace, MetricName, Dimensions } = alarm('throttled')
+  expect([Namespace, MetricName]).toEqual(['AWS/Lambda', 'Throttles'])
+  const dimensions = Dimensions.map(({ Name, Value }) => `${Name}=${Value}`)
+  const at = (minute) => ({ Namespace, MetricName, dimensions, at: minute * 60_000, value: 3 })
+  const points = Array.from({ length: minutes + 1 }, (_, minute) => at(minute))
+  expect(minutesInAlarm(alarm('throttled'), points, 0, 1_800_000)[0]).toBe(after)
+})
