@@ -16,7 +16,7 @@ const COLUMNS: Column<LetterSummary>[] = [
       </a>
     ),
   },
-  { head: 'Class', cell: (letter) => <ClassLabel name={letter.class} /> },
+  { head: 'Class', minor: true, cell: (letter) => <ClassLabel name={letter.class} /> },
   {
     head: 'Error',
     kind: 'fills',
@@ -32,10 +32,10 @@ const COLUMNS: Column<LetterSummary>[] = [
       </a>
     ),
   },
-  { head: 'Consumer', kind: 'clipped', cell: (letter) => letter.consumer },
-  { head: 'Version', kind: 'clipped', cell: (letter) => <Version version={letter.consumerVersion} /> },
-  { head: 'Attempts', kind: 'number', cell: (letter) => letter.attempts },
-  { head: 'Replays', kind: 'number', cell: ({ replays }) => replays || <span class="muted">0</span> },
+  { head: 'Consumer', minor: true, kind: 'clipped', cell: (letter) => letter.consumer },
+  { head: 'Version', minor: true, kind: 'clipped', cell: (letter) => <Version version={letter.consumerVersion} /> },
+  { head: 'Attempts', minor: true, kind: 'number', cell: (letter) => letter.attempts },
+  { head: 'Replays', minor: true, kind: 'number', cell: ({ replays }) => replays || <span class="muted">0</span> },
   { head: 'First died', cell: (letter) => <When at={letter.firstDiedAt} /> },
 ]
 

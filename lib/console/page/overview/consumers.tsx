@@ -28,13 +28,13 @@ const columns = (complete: boolean): Column<ConsumerStatus>[] => [
     ),
   },
   { head: 'Waiting', kind: 'number', cell: ({ queue, removed }) => !removed && amount(queue?.waiting) },
-  { head: 'In flight', kind: 'number', cell: ({ queue, removed }) => !removed && amount(queue?.inFlight) },
+  { head: 'In flight', minor: true, kind: 'number', cell: ({ queue, removed }) => !removed && amount(queue?.inFlight) },
   {
     head: 'Dead',
     kind: 'number',
     cell: ({ letters }) => (complete ? amount(letters.open, 'bad') : atLeast(letters.open)),
   },
-  { head: 'Oldest', kind: 'number', cell: ({ oldest }) => oldest && <When at={oldest} as="age" /> },
+  { head: 'Oldest', minor: true, kind: 'number', cell: ({ oldest }) => oldest && <When at={oldest} as="age" /> },
 ]
 
 export function Consumers({ status: { consumers, intake, countsBehind } }: { status: StatusAnswer }) {

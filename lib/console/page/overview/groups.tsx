@@ -14,7 +14,7 @@ export function groupLink({ id, consumer, letters }: Group): string {
 }
 
 const columns = (most: number): Column<Group>[] => [
-  { head: 'Class', cell: (group) => <ClassLabel name={group.class} /> },
+  { head: 'Class', minor: true, cell: (group) => <ClassLabel name={group.class} /> },
   {
     head: 'Error',
     kind: 'fills',
@@ -37,9 +37,13 @@ const columns = (most: number): Column<Group>[] => [
       </>
     ),
   },
-  { head: 'Since', cell: (group) => <When at={group.firstSeen} /> },
-  { head: 'Last seen', cell: (group) => <When at={group.lastSeen} as="age" /> },
-  { head: 'Versions', cell: (group) => <Versions versions={group.versions.map(({ version }) => version)} /> },
+  { head: 'Since', minor: true, cell: (group) => <When at={group.firstSeen} /> },
+  { head: 'Last seen', minor: true, cell: (group) => <When at={group.lastSeen} as="age" /> },
+  {
+    head: 'Versions',
+    minor: true,
+    cell: (group) => <Versions versions={group.versions.map(({ version }) => version)} />,
+  },
 ]
 
 function Versions({ versions }: { versions: string[] }) {

@@ -21,11 +21,21 @@ const COLUMNS: Column<Run>[] = [
       </a>
     ),
   },
-  { head: 'By', kind: 'clipped', cell: (run) => run.by },
-  { head: 'Reason', kind: 'clipped', cell: (run) => <span title={run.reason}>{run.reason}</span> },
-  { head: 'Letters', kind: 'number', cell: (run) => count(run.taken) },
-  { head: 'Resolved', kind: 'number', cell: (run) => run.action === 'replay' && count(run.receipt.resolved) },
-  { head: 'Dead again', kind: 'number', cell: (run) => run.action === 'replay' && count(run.receipt.deadAgain) },
+  { head: 'By', minor: true, kind: 'clipped', cell: (run) => run.by },
+  { head: 'Reason', minor: true, kind: 'clipped', cell: (run) => <span title={run.reason}>{run.reason}</span> },
+  { head: 'Letters', minor: true, kind: 'number', cell: (run) => count(run.taken) },
+  {
+    head: 'Resolved',
+    minor: true,
+    kind: 'number',
+    cell: (run) => run.action === 'replay' && count(run.receipt.resolved),
+  },
+  {
+    head: 'Dead again',
+    minor: true,
+    kind: 'number',
+    cell: (run) => run.action === 'replay' && count(run.receipt.deadAgain),
+  },
   { head: 'State', cell: (run) => <StateBadge run={run} /> },
 ]
 

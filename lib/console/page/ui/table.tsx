@@ -4,6 +4,8 @@ export interface Column<Row> {
   head: ComponentChildren
   cell(row: Row): ComponentChildren
   kind?: 'number' | 'fills' | 'clipped'
+  /** Left out on a phone. */
+  minor?: boolean
 }
 
 interface Props<Row> {
@@ -12,15 +14,17 @@ interface Props<Row> {
   columns: Column<Row>[]
 }
 
+const classOf = ({ kind = '', minor }: Pick<Column<never>, 'kind' | 'minor'>) => (minor ? `${kind} minor` : kind)
+
 export function Table<Row>({ rows, keyOf, columns }: Props<Row>) {
   return (
     <div class="scrolls">
       <table>
         <thead>
           <tr>
-            {columns.map(({ head, kind }) => (
-              <th scope="col" class={kind}>
-                {head}
+            {columns.map((column) => (
+              <th scope="col" class={classOf(column)}>
+                {column.head}
               </th>
             ))}
           </tr>
@@ -28,8 +32,8 @@ export function Table<Row>({ rows, keyOf, columns }: Props<Row>) {
         <tbody>
           {rows.map((row) => (
             <tr key={keyOf(row)}>
-              {columns.map(({ cell, kind }) => (
-                <td class={kind}>{cell(row)}</td>
+              {columns.map((column) => (
+                <td class={classOf(column)}>{column.cell(row)}</td>
               ))}
             </tr>
           ))}
