@@ -14,7 +14,8 @@ interface Props<Row> {
   columns: Column<Row>[]
 }
 
-const classOf = ({ kind = '', minor }: Pick<Column<never>, 'kind' | 'minor'>) => (minor ? `${kind} minor` : kind)
+const classOf = ({ kind, minor }: Pick<Column<never>, 'kind' | 'minor'>) =>
+  [kind, minor && 'minor'].filter(Boolean).join(' ')
 
 export function Table<Row>({ rows, keyOf, columns }: Props<Row>) {
   return (
