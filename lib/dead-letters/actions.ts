@@ -18,7 +18,7 @@ import type { OperatorContext } from './context.ts'
 import { detailOf, summaryOf } from './query/describe.ts'
 import { countDeaths, countLetters, describeDeployment, listGroups, listLetters } from './reading.ts'
 import { cancelRun, resumeRun, startRun } from './runs/control.ts'
-import { rehearse } from './runs/rehearse.ts'
+import { dryRun } from './runs/dry-run.ts'
 import { pageOfRuns, reportOn } from './runs/reports.ts'
 import { requireRun } from './runs/stored-run.ts'
 import { status } from './status.ts'
@@ -58,7 +58,7 @@ export const ACTIONS = {
     listLetters(context, request, (row) => detailOf(context, row)),
   ),
   replay: action('changes', replayRequest, async (context, request) =>
-    (request.dryRun ? rehearse : startRun)(context, { action: 'replay', ...request }),
+    (request.dryRun ? dryRun : startRun)(context, { action: 'replay', ...request }),
   ),
   discard: action('changes', discardRequest, run('discard')),
   restore: action('changes', changeRequest, run('restore')),

@@ -1,17 +1,16 @@
 import { createHash } from 'node:crypto'
-import { SECOND } from '../../settings.ts'
+import { MINUTE, SECOND } from '../../settings.ts'
 import type { CancelRequest, ResumeRequest, Run } from '../api/runs.ts'
-import type { OperatorContext } from '../context.ts'
+import { callLater, type OperatorContext } from '../context.ts'
 import type { Seen } from '../records.ts'
 import { LIMITS, messageOf, Refusal } from '../refusal.ts'
-import { drive, scheduleWakeUp } from './drive.ts'
-import { type OrderRequest, orderOf } from './order.ts'
+import { drive } from './drive.ts'
 import { reportOn } from './reports.ts'
-import { storeOrder } from './stored-order.ts'
+import { type RunRequest, specOf, titleOf } from './request.ts'
+import { storeSpec } from './spec.ts'
 import { noProgress, requireRun, type StoredRun, storedRuns } from './stored-run.ts'
-import { titleOf } from './title.ts'
 
-export async function startRun(context: OperatorContext, request: OrderRequest): Promise<Run> {
+export async function startRun(context: OperatorContext, request: RunRequest): Promise<Run> {
   const { runId = context.host.uuid(), waitSeconds, ...what } = request
   const digest = createHash('sha256').update(JSON.stringify(what)).digest('hex').slice(0, 32)
   const orderKey = `runs/${runId}/${digest}.json`
@@ -23,11 +22,11 @@ export async function startRun(context: OperatorContext, request: OrderRequest):
   return workOn(context, run, { waitSeconds })
 }
 
-async function createRun(context: OperatorContext, request: OrderRequest, runId: string, orderKey: string) {
+async function createRun(context: OperatorContext, request: RunRequest, runId: string, orderKey: string) {
   const { action, by, reason } = request
-  const { order } = await orderOf(context, request)
-  await storeOrder(context, orderKey, order)
-  const selection = await titleOf(context, request, order)
+  const { spec } = await specOf(context, request)
+  await storeSpec(context, orderKey, spec)
+  const selection = await titleOf(context, request, spec)
   const startedAt = context.began
   const run = { runId, action, selection, by, reason, orderKey, startedAt, progress: noProgress(startedAt) }
   return (await storedRuns.replace(context, { name: runId }, run)) ?? requireRun(context, runId)
@@ -64,4 +63,10 @@ async function workOn(
   const report = await reportOn(context, after)
   if (!unscheduled || report.trouble) return report
   return { ...report, trouble: `It cannot wake itself (${unscheduled}). Send "resume", or wait for the hourly sweep.` }
+}
+
+/** Goes on with the run later, or picks it up after a crash. All who ask within one minute share one schedule. */
+function scheduleWakeUp(context: OperatorContext, runId: string): Promise<void> {
+  const at = Math.ceil((context.host.now() + 5 * SECOND) / MINUTE) * MINUTE
+  return callLater(context, { action: 'resume', runId, unattended: true }, { identity: `${runId}#${at}`, at })
 }

@@ -1,48 +1,39 @@
 import { excerpt } from '../../message/text.ts'
 import { MINUTE, SECOND } from '../../settings.ts'
 import type { Deadline, OperatorContext } from '../context.ts'
-import { callLater } from '../context.ts'
 import type { Seen } from '../records.ts'
 import { messageOf } from '../refusal.ts'
 import { LeaseLost, takeLease } from './lease.ts'
-import { end, PATIENCE_MS, type Shift, step } from './step.ts'
-import { readOrder } from './stored-order.ts'
-import { type StoredRun, storedRuns } from './stored-run.ts'
+import { end, STALL_TIMEOUT_MS, step, type Worker } from './phases.ts'
+import { readSpec } from './spec.ts'
+import { type Phase, phaseOf, type StoredRun, storedRuns } from './stored-run.ts'
 
-const SHORTEST_PAUSE_MS = 25
-const LONGEST_PAUSE_MS = 2 * SECOND
-/** Waiting any longer is cheaper done by Scheduler. */
-const LONGEST_IDLE_MS = MINUTE
-const MOST_FAULTS_IN_A_ROW = 3
+const MIN_PAUSE_MS = 25
+const MAX_PAUSE_MS = 2 * SECOND
+/** A longer wait costs less in Scheduler than in Lambda. */
+const MAX_IDLE_MS = MINUTE
+const MAX_FAULTS_IN_A_ROW = 3
+const EXPIRED = 'Its request has expired from the archive. Send it again to go on.'
 
 /** Works on a run until it ends or the time is up, unless another invocation is. The result is the run as it stands. */
-export async function drive(
-  context: OperatorContext,
-  run: Seen<StoredRun>,
-  deadline: Deadline,
-): Promise<Seen<StoredRun>> {
-  const current = async () => (await storedRuns.read(context, run.name)) ?? run
-  if (run.value.progress.state !== 'running') return run
-  const order = await readOrder(context, run.value.orderKey)
-  const lease = await takeLease(context, run)
+export async function drive(context: OperatorContext, seen: Seen<StoredRun>, deadline: Deadline) {
+  const current = async () => (await storedRuns.read(context, seen.name)) ?? seen
+  if (seen.value.progress.state !== 'running') return seen
+  const spec = await readSpec(context, seen.value.orderKey)
+  const lease = await takeLease(context, seen)
   if (!lease) return current()
-  const progress = structuredClone(lease.run().value.progress)
+  const { runId, action, cancelled, progress } = structuredClone(lease.run().value)
+  const run = { context, runId, spec: spec ?? { action, selection: { named: [] } }, progress, lease }
   try {
-    const shift = { context, runId: run.name, progress, lease }
-    if (order) await work({ ...shift, order }, deadline)
-    else await endExpired({ ...shift, order: { action: run.value.action, selection: { named: [] } } })
-    await lease.release(progress)
-    if (progress.state !== 'running') logEnd(context, lease.run().value)
+    const before = phaseOf(progress)
+    const after = spec || cancelled ? await work(run, before, deadline) : await end(run, before, 'stopped', EXPIRED)
+    await lease.release(progress, after)
+    if (after.name === 'ended') logEnd(context, lease.run().value)
     return lease.run()
   } catch (error) {
     if (error instanceof LeaseLost) return current()
     throw error
   }
-}
-
-function endExpired(shift: Shift): Promise<boolean> {
-  if (shift.lease.run().value.cancelled) return step(shift)
-  return end(shift, 'stopped', 'Its request has expired from the archive. Send it again to go on.')
 }
 
 /** Without the reasons, which may quote an error's text. */
@@ -52,41 +43,50 @@ function logEnd({ host }: OperatorContext, { runId, action, by, progress }: Stor
   host.write(JSON.stringify({ level, message: `Run ${state}`, runId, action, by, taken, leftBecause, ...outcomes }))
 }
 
-async function work(shift: Shift, deadline: Deadline): Promise<void> {
-  const { context, progress, lease } = shift
-  // However little time there is, a wave that can go at once does.
-  const isMidWave = () => progress.staged.length > 0 || progress.exhausted || (progress.prepared && !shift.stretch)
+async function work(run: Worker, first: Phase, deadline: Deadline): Promise<Phase> {
+  const { context, progress, lease } = run
+  const { host, budget } = context
+  let phase = first
   let idle = 0
   let faults = 0
-  while (progress.state === 'running' && faults < MOST_FAULTS_IN_A_ROW && idle < LONGEST_IDLE_MS) {
-    const outcome = await step(shift).catch((error) => noteTrouble(shift, error))
-    faults = outcome === 'fault' ? faults + 1 : 0
-    const mustWait = outcome !== true
-    if (deadline() && (mustWait || !isMidWave() || context.budget.until('invocation')())) return
-    if (!mustWait) {
+  while (phase.name !== 'ended' && faults < MAX_FAULTS_IN_A_ROW && idle < MAX_IDLE_MS) {
+    let hasMoved = false
+    try {
+      const next = await step(run, phase)
+      phase = next ?? phase
+      if (next && next.name !== 'ended') {
+        progress.movedAt = host.now()
+        progress.trouble = undefined
+        await lease.save(progress, next)
+      }
+      hasMoved = next !== undefined
+      faults = 0
+    } catch (error) {
+      phase = await afterFault(run, phase, error)
+      faults++
+    }
+    // However little time the caller gave, a wave that can go at once does, and so does an invocation's first.
+    const isMidWave = hasMoved && (phase.name === 'acting' || (phase.name === 'selecting' && !run.page))
+    if (phase.name === 'ended' || (isMidWave ? budget.until('invocation') : deadline)()) break
+    if (hasMoved) {
       idle = 0
       continue
     }
-    const paced = progress.notBefore - context.host.now()
-    const wanted = paced > 0 ? Math.ceil(paced) : Math.max(idle / 2, SHORTEST_PAUSE_MS, (faults * SECOND) / 2)
-    const pause = Math.ceil(Math.min(wanted, LONGEST_PAUSE_MS))
-    await context.host.sleep(pause)
+    const untilDue = progress.notBefore - host.now()
+    const backoff = Math.max(idle / 2, MIN_PAUSE_MS, (faults * SECOND) / 2)
+    const pause = Math.ceil(Math.min(untilDue > 0 ? untilDue : backoff, MAX_PAUSE_MS))
+    await host.sleep(pause)
     idle += pause
     await lease.keep()
   }
+  return phase
 }
 
-async function noteTrouble(shift: Shift, error: unknown): Promise<'fault' | true> {
+async function afterFault(run: Worker, phase: Phase, error: unknown): Promise<Phase> {
   if (error instanceof LeaseLost) throw error
-  const { context, progress } = shift
+  const now = run.context.host.now()
   const message = excerpt(messageOf(error), 1000)
-  const since = progress.trouble?.since ?? context.host.now()
-  progress.trouble = { message, since }
-  return context.host.now() - since < PATIENCE_MS ? 'fault' : end(shift, 'stopped', `It could not go on: ${message}`)
-}
-
-/** Goes on with the run later, or picks it up after a crash. All who ask within one minute share one schedule. */
-export function scheduleWakeUp(context: OperatorContext, runId: string): Promise<void> {
-  const at = Math.ceil((context.host.now() + 5 * SECOND) / MINUTE) * MINUTE
-  return callLater(context, { action: 'resume', runId, unattended: true }, { identity: `${runId}#${at}`, at })
+  const since = run.progress.trouble?.since ?? now
+  run.progress.trouble = { message, since }
+  return now - since < STALL_TIMEOUT_MS ? phase : end(run, phase, 'stopped', `It could not go on: ${message}`)
 }

@@ -15,55 +15,55 @@ import { KEY_CONFLICT, whyForceIsNeeded } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
 import { readLetters } from '../query/rows.ts'
 import type { Candidate } from '../query/search.ts'
+import { appliesTo } from './actions.ts'
 import { askConsumer } from './ask-consumer.ts'
-import { appliesTo, hasFix } from './order.ts'
-import type { Order } from './stored-order.ts'
+import { hasFix, type RunSpec } from './spec.ts'
 
-type Opinion = Omit<Finding<RehearsalOutcome>, 'id' | 'consumer'>
+type CheckResult = Omit<Finding<RehearsalOutcome>, 'id' | 'consumer'>
 
-/** What an order would do to one letter. */
-export interface Examined extends Opinion {
+/** What a run would do to one letter. */
+export interface Examined extends CheckResult {
   row: LetterRow
-  /** Present if the order's fix changes the body. */
+  /** Present if the run's fix changes the body. */
   fix?: { before: string; message: Message }
 }
 
-type Looked = Examined & { message?: Message }
+type Pending = Examined & { message?: Message }
 
-const EXPIRED: Opinion = { outcome: 'unsendable', reason: 'Its message has expired from the archive. Discard it.' }
-const MOST_BYTES_AT_ONCE = 8 * 1024 * 1024
-const MOST_REHEARSED_AT_ONCE = 100
+const EXPIRED: CheckResult = { outcome: 'unsendable', reason: 'Its message has expired from the archive. Discard it.' }
+const MAX_BYTES_AT_ONCE = 8 * 1024 * 1024
+const MAX_CHECKED_AT_ONCE = 100
 const FEW_LETTERS = 50
 
 /**
  * In the order given, a few at a time. The consumer is asked about every letter of a dry run, and otherwise only about
  * those that are fixed, forced, moved or were invalid: for the rest, the replay itself is the cheaper way to find out.
  */
-export async function* examine(context: OperatorContext, order: Order, candidates: Selected[], dryRun = false) {
+export async function* examine(context: OperatorContext, spec: RunSpec, candidates: Selected[], dryRun = false) {
   const now = context.host.now()
   const generations = new Map(candidates.map(({ id, generation }) => [id, generation]))
-  const isDoubtful = ({ letter }: LetterRow) =>
-    dryRun || hasFix(order) || order.force || order.rewind || order.to || letter.group.class === 'invalid'
+  const needsCheck = ({ letter }: LetterRow) =>
+    dryRun || hasFix(spec) || spec.force || spec.rewind || spec.to || letter.group.class === 'invalid'
   // S3 expires objects after whole days, so a bulk replay of fresh letters can skip a read for each.
   const mayHaveExpired = ({ letter }: LetterRow) => candidates.length <= FEW_LETTERS || now - letter.firstDiedAt >= DAY
-  const needsMessage = (row: LetterRow) => order.action === 'replay' && (isDoubtful(row) || mayHaveExpired(row))
-  const growth = order.patch ? jsonBytes(order.patch) : 0
+  const needsMessage = (row: LetterRow) => spec.action === 'replay' && (needsCheck(row) || mayHaveExpired(row))
+  const growth = spec.patch ? jsonBytes(spec.patch) : 0
   const weigh = (row: LetterRow) =>
-    needsMessage(row) ? Math.max(row.letter.bytes + growth, MOST_BYTES_AT_ONCE / MOST_REHEARSED_AT_ONCE) : 0
+    needsMessage(row) ? Math.max(row.letter.bytes + growth, MAX_BYTES_AT_ONCE / MAX_CHECKED_AT_ONCE) : 0
 
-  async function look(row: LetterRow): Promise<Looked> {
-    const obstacle = obstacleTo(context, order, row, generations.get(row.id))
+  async function load(row: LetterRow): Promise<Pending> {
+    const obstacle = obstacleTo(context, spec, row, generations.get(row.id))
     if (obstacle) return { row, ...obstacle }
     if (!needsMessage(row)) return { row, outcome: 'would-run' }
     const current = await readIfArchived(context, row, row.letter.edit)
     if (!current) return { row, ...EXPIRED }
-    return isDoubtful(row) ? fixed(order, row, current) : { row, outcome: 'would-run' }
+    return needsCheck(row) ? fixed(spec, row, current) : { row, outcome: 'would-run' }
   }
 
-  for await (const rows of chunks(await readLetters(context, candidates), MOST_BYTES_AT_ONCE, weigh)) {
-    let letters = await pMap(rows, look, AT_ONCE)
+  for await (const rows of chunks(await readLetters(context, candidates), MAX_BYTES_AT_ONCE, weigh)) {
+    let letters = await pMap(rows, load, AT_ONCE)
     while (letters.length > 0) {
-      letters = await askConsumers(context, order, letters)
+      letters = await askConsumers(context, spec, letters)
       const unanswered = letters.findIndex(({ message }) => message)
       const answered: Examined[] = letters.splice(0, unanswered === -1 ? letters.length : unanswered)
       yield answered
@@ -75,30 +75,30 @@ export type Selected = Candidate & { generation?: number }
 
 function obstacleTo(
   context: OperatorContext,
-  order: Order,
+  spec: RunSpec,
   row: LetterRow,
   generation: number | undefined,
-): Opinion | undefined {
+): CheckResult | undefined {
   const { status, movedTo } = row.letter
   const now = context.host.now()
   if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
-  if (!appliesTo(order, row)) {
-    const advice = status === 'discarded' && order.action === 'replay' ? ' Restore it first.' : ''
+  if (!appliesTo(spec, row)) {
+    const advice = status === 'discarded' && spec.action === 'replay' ? ' Restore it first.' : ''
     return { outcome: 'wrong-status', reason: `It is ${status === 'open' ? '' : 'already '}${status}.${advice}` }
   }
   const stillSelected =
-    'filter' in order.selection ? rowMatches(row, order.selection.filter) : row.generation === generation
+    'filter' in spec.selection ? rowMatches(row, spec.selection.filter) : row.generation === generation
   if (!stillSelected) return { outcome: 'wrong-status', reason: 'Someone else has acted on it since it was selected.' }
-  if (order.action !== 'replay') return undefined
-  const destination = order.to ?? row.consumer
+  if (spec.action !== 'replay') return undefined
+  const destination = spec.to ?? row.consumer
   if (!context.consumers.some(({ name }) => name === destination)) {
     return { outcome: 'unsendable', reason: `${destination} is no longer deployed. Name another consumer in "to".` }
   }
-  const reason = !order.force && whyForceIsNeeded(row, now, hasFix(order))
+  const reason = !spec.force && whyForceIsNeeded(row, now, hasFix(spec))
   return reason ? { outcome: 'needs-force', reason } : undefined
 }
 
-function fixed({ body: newBody, patch, relativeTo, continues }: Order, row: LetterRow, current: Message) {
+function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: LetterRow, current: Message) {
   // A letter whose send was not confirmed has the fix already, and a patch must not apply twice.
   const hasTheFix = row.letter.history.some(({ runId = '', fix }) => fix && continues?.includes(runId))
   if (hasTheFix) return { row, outcome: 'would-run', message: current } as const
@@ -121,24 +121,24 @@ function fixed({ body: newBody, patch, relativeTo, continues }: Order, row: Lett
 /** A letter that has been answered for loses its `message`. The first that has one always is. */
 async function askConsumers(
   context: OperatorContext,
-  { force, rewind, to }: Order,
-  letters: Looked[],
-): Promise<Looked[]> {
-  const opinions = new Map<string, Opinion>()
+  { force, rewind, to }: RunSpec,
+  letters: Pending[],
+): Promise<Pending[]> {
+  const results = new Map<string, CheckResult>()
   for (const [name, own] of groupBy(letters, ({ row }) => to ?? row.consumer)) {
     const stored = own.flatMap(({ message }) => (message ? [{ ...toStored(message), force, rewind }] : []))
     const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
     const answers = await askConsumer(context, consumerNamed(context, name).functionArn, messages)
-    for (const answer of answers) opinions.set(answer.id, opinionOf(answer))
+    for (const answer of answers) results.set(answer.id, resultOf(answer))
   }
   return letters.map((letter) => {
-    const opinion = opinions.get(letter.row.id)
-    return opinion ? { ...letter, ...opinion, message: undefined } : letter
+    const result = results.get(letter.row.id)
+    return result ? { ...letter, ...result, message: undefined } : letter
   })
 }
 
-function opinionOf({ outcome, reason, issues }: Rehearsal): Opinion {
+function resultOf({ outcome, reason, issues }: Rehearsal): CheckResult {
   return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
 }
 

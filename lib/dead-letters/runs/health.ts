@@ -10,31 +10,31 @@ export interface Health {
 export type News = 'succeeded' | 'skipped' | 'failed'
 
 export const UNTRIED: Health = { window: 10, succeeded: 0, failed: 0 }
-export const WIDEST_WINDOW = 1000
+export const MAX_WINDOW = 1000
 
 /** Each round of successes triples the window. A skipped letter never met the handler, so it proves little. */
 const GROWTH: Record<News, number> = { succeeded: 2, skipped: 0.1, failed: 0 }
 const REMEMBERED_OUTCOMES = 100
-/** Into a consumer that only fails go the first window, and one more for each of the first four failures: 14. */
-const FEWEST_FAILURES = 5
-const USUAL_TOLERANCE = 0.25
+/** A consumer that only fails is sent at most 14: the first 10, and one in place of each of the first 4 failures. */
+const MIN_FAILURES = 5
+const DEFAULT_TOLERANCE = 0.25
 
 export function healthAfter({ window, succeeded, failed }: Health, news: News): Health {
   const full = news !== 'skipped' && succeeded + failed >= REMEMBERED_OUTCOMES
   const fade = full ? 1 - 1 / REMEMBERED_OUTCOMES : 1
   return {
-    window: Math.min(window + GROWTH[news], WIDEST_WINDOW),
+    window: Math.min(window + GROWTH[news], MAX_WINDOW),
     succeeded: succeeded * fade + Number(news === 'succeeded'),
     failed: failed * fade + Number(news === 'failed'),
   }
 }
 
-export function isFailing({ succeeded, failed }: Health, tolerance = USUAL_TOLERANCE): boolean {
-  return failed >= FEWEST_FAILURES && failed / (succeeded + failed) > tolerance
+export function isFailing({ succeeded, failed }: Health, tolerance = DEFAULT_TOLERANCE): boolean {
+  return failed >= MIN_FAILURES && failed / (succeeded + failed) > tolerance
 }
 
 /** How many more may go. It waits for a quarter of the window to clear, so that a slow consumer gets few, full waves. */
-export function roomIn({ window }: Health, unheardOf: number): number {
-  const room = Math.floor(window) - unheardOf
+export function roomIn({ window }: Health, pending: number): number {
+  const room = Math.floor(window) - pending
   return room >= window / 4 ? room : 0
 }

@@ -1,24 +1,27 @@
-import { SECOND } from '../../settings.ts'
-import type { OperatorContext } from '../context.ts'
-import type { Seen } from '../records.ts'
-import { type Progress, type StoredRun, storedRuns } from './stored-run.ts'
+import { isFifo, SECOND } from '../../settings.ts'
+import { consumerNamed, type OperatorContext } from '../context.ts'
+import { records, type Seen } from '../records.ts'
+import type { RunSpec } from './spec.ts'
+import { type Phase, type Progress, type Staged, type StoredRun, storedPhase, storedRuns } from './stored-run.ts'
 
 const LEASE_MS = 30 * SECOND
 
 export class LeaseLost extends Error {}
 
 /** The right to work on a run. Each method throws `LeaseLost` once another invocation has taken over. */
-export interface Lease {
-  /** As last read or written. */
-  run(): Seen<StoredRun>
-  save(progress: Progress): Promise<void>
-  /** Keeps the lease, and notices a cancellation, at less cost than saving. */
-  keep(): Promise<void>
-  release(progress: Progress): Promise<void>
+export type Lease = NonNullable<Awaited<ReturnType<typeof takeLease>>>
+
+/** One run, while this invocation holds its lease. */
+export interface RunContext {
+  context: OperatorContext
+  runId: string
+  spec: RunSpec
+  progress: Progress
+  lease: Lease
 }
 
 /** Nothing, if the run has ended or another invocation is at work on it. */
-export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>): Promise<Lease | undefined> {
+export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>) {
   const { host } = context
   const owner = host.uuid()
   const renewed = () => ({ owner, until: host.now() + LEASE_MS })
@@ -28,7 +31,7 @@ export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>)
   })
   if (run.value.lease?.owner !== owner) return undefined
 
-  async function write(progress: Progress, lease: StoredRun['lease']): Promise<void> {
+  async function write(progress: StoredRun['progress'], lease: StoredRun['lease']): Promise<void> {
     const changes = { progress: structuredClone(progress), lease }
     run = await storedRuns.change(context, run, (stored) => {
       if (stored.lease?.owner !== owner) throw new LeaseLost()
@@ -37,14 +40,35 @@ export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>)
   }
 
   return {
+    /** As last read or written. */
     run: () => run,
-    save: (progress) => write(progress, renewed()),
-    release: (progress) => write(progress, undefined),
-    async keep() {
+    save: (progress: Progress, phase: Phase) => write({ ...progress, ...storedPhase(phase) }, renewed()),
+    release: (progress: Progress, phase: Phase) => write({ ...progress, ...storedPhase(phase) }, undefined),
+    /** Keeps the lease, and notices a cancellation, at less cost than saving. */
+    async keep(): Promise<void> {
       run = (await storedRuns.read(context, run.name)) ?? run
       const { lease, progress } = run.value
       if (lease?.owner !== owner) throw new LeaseLost()
       if (lease.until - host.now() < LEASE_MS / 2) await write(progress, renewed())
     },
   }
+}
+
+const locks = records<{ runId: string }>('turn')
+const FIFO_LOCK = 'fifo'
+
+/**
+ * If two runs each took some letters of one FIFO group, the later ones could be sent first. So only one run at a time
+ * sends to FIFO queues. It holds the lock for as long as its row has staged letters, even across a crash.
+ */
+export async function acquireFifoLock({ context, runId, spec }: RunContext, staged: Staged[]): Promise<boolean> {
+  const toFifo = ({ consumer }: Staged) => isFifo(consumerNamed(context, spec.to ?? consumer).queueArn)
+  if (spec.action !== 'replay' || !staged.some(toFifo)) return true
+  const lock = await locks.read(context, FIFO_LOCK)
+  if (lock && lock.value.runId !== runId) {
+    const holder = (await storedRuns.read(context, lock.value.runId))?.value.progress
+    if (holder?.state === 'running' && holder.staged.length > 0) return false
+  }
+  // Written even if it is ours already: another run may have just seen us with nothing staged, and be about to take it.
+  return (await locks.replace(context, lock ?? { name: FIFO_LOCK }, { runId })) !== undefined
 }

@@ -8,10 +8,10 @@ import { type LetterRow, withEvent } from '../../store/letter.ts'
 import { groupOf } from '../../store/letter-group.ts'
 import { type MessageRow, newRow } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
-import type { Signature } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
+import type { Signed } from './actions.ts'
 
-export function movedAway(row: LetterRow, to: string, signed: Signature & { at: number; runId: string }): LetterRow {
+export function movedAway(row: LetterRow, to: string, signed: Signed): LetterRow {
   return withEvent(row, { event: 'discarded', ...signed, reason: `Moved to ${to}` }, { movedTo: to })
 }
 

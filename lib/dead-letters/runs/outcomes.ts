@@ -4,8 +4,8 @@ import type { OperatorContext } from '../context.ts'
 import { errorLineOf } from '../query/describe.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
 import { outcomeOf } from '../query/run-outcome.ts'
-import { type Health, healthAfter, type News, UNTRIED } from './health.ts'
-import { type Flight, MOST_EXAMPLES, type Progress } from './stored-run.ts'
+import { type Health, healthAfter, isFailing, type News, UNTRIED } from './health.ts'
+import { type InFlight, MAX_EXAMPLES, type Progress } from './stored-run.ts'
 
 type Outcome = keyof Progress['outcomes'] | 'retrying'
 
@@ -22,10 +22,10 @@ export function healthOf({ health }: Progress, consumer: string): Health {
 }
 
 /** Brings `progress` up to date with what became of the letters sent. True if there was news. */
-export async function hearOutcomes(context: OperatorContext, progress: Progress): Promise<boolean> {
+export async function pollOutcomes(context: OperatorContext, progress: Progress): Promise<boolean> {
   const rows = await lettersByName(context, progress.flights)
-  const flights: Flight[] = []
-  let heard = false
+  const flights: InFlight[] = []
+  let hasNews = false
   for (const flight of progress.flights) {
     const row = rows.get(nameOf(flight))
     const outcome = row && newsOf(row, flight.generation, context.host.now())
@@ -33,14 +33,15 @@ export async function hearOutcomes(context: OperatorContext, progress: Progress)
       flights.push(flight)
       continue
     }
-    heard = true
+    hasNews = true
     if (outcome === 'retrying') flights.push({ ...flight, failing: true })
     else progress.outcomes[outcome] = (progress.outcomes[outcome] ?? 0) + 1
-    if (outcome === 'resolved' || !(flight.failing || waitsForNewer(row, flight))) judge(progress, row, NEWS[outcome])
+    if (outcome === 'resolved' || !(flight.failing || waitsForNewer(row, flight)))
+      recordHealth(progress, row, NEWS[outcome])
     if (outcome === 'resolved') progress.failures = progress.failures.filter(({ id }) => id !== row.id)
   }
   progress.flights = flights
-  return heard
+  return hasNews
 }
 
 function newsOf(row: LetterRow, generation: number, now: number): Outcome | undefined {
@@ -50,13 +51,23 @@ function newsOf(row: LetterRow, generation: number, now: number): Outcome | unde
 }
 
 /** It is held back by a newer version of its subject, which says nothing about the consumer's health. */
-function waitsForNewer({ cause }: LetterRow, { generation }: Pick<Flight, 'generation'>): boolean {
+function waitsForNewer({ cause }: LetterRow, { generation }: Pick<InFlight, 'generation'>): boolean {
   return cause.generation === generation && cause.error.name === 'NewerVersionPending'
 }
 
-function judge(progress: Progress, { id, consumer, cause }: LetterRow, news: News): void {
+function recordHealth(progress: Progress, { id, consumer, cause }: LetterRow, news: News): void {
   progress.health[consumer] = healthAfter(healthOf(progress, consumer), news)
-  if (news === 'failed' && progress.failures.length < MOST_EXAMPLES) {
+  if (news === 'failed' && progress.failures.length < MAX_EXAMPLES) {
     progress.failures.push({ id, consumer, class: cause.class, error: errorLineOf(cause.error) })
   }
+}
+
+/** Why the run should stop, if a consumer fails too many of its letters. */
+export function whyFailing(progress: Progress, tolerance?: number): string | undefined {
+  const [consumer, health] = Object.entries(progress.health).find(([, each]) => isFailing(each, tolerance)) ?? []
+  if (!health) return undefined
+  const share = `${Math.round(health.failed)} of its last ${Math.round(health.failed + health.succeeded)}`
+  const example = progress.failures.findLast((failure) => failure.consumer === consumer)
+  const how = example ? `, as ${example.class} with ${JSON.stringify(example.error)}` : ''
+  return `${consumer} is still failing: ${share} replayed letters failed again${how}. Fix that and replay again, or raise "tolerance".`
 }

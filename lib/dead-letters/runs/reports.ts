@@ -5,10 +5,10 @@ import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn, queryShards } from '../partitions.ts'
 import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
-import { hearOutcomes } from './outcomes.ts'
-import { leftIn, type Progress, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
+import { RUN_ACTIONS } from './actions.ts'
+import { pollOutcomes } from './outcomes.ts'
+import { leftIn, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
 
-const DONE = { replay: 'Sent', discard: 'Discarded', restore: 'Restored' }
 const RECEIPT_WORDS = {
   resolved: 'resolved',
   skipped: 'skipped',
@@ -76,9 +76,9 @@ async function reportsOn(context: OperatorContext, ids: string[]): Promise<Run[]
 export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): Promise<Run> {
   const { runId, action, selection, by, reason, startedAt } = run.value
   const progress = structuredClone(run.value.progress)
-  const heard = await hearOutcomes(context, progress)
-  // Nobody else will write an ended run, and this spares the next reader the same look.
-  if (heard && progress.state !== 'running') await storedRuns.replace(context, run, { ...run.value, progress })
+  const hasNews = await pollOutcomes(context, progress)
+  // Nobody else will write an ended run, and this saves the next reader from polling the same letters.
+  if (hasNews && progress.state !== 'running') await storedRuns.replace(context, run, { ...run.value, progress })
   const { state, stoppedBecause, total, taken, leftBecause, leftLetters, failures, endedAt } = progress
   const report = {
     runId,
@@ -104,7 +104,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
   return { summary: summaryOf(report, progress.uncollected), ...report }
 }
 
-function nextSteps(runId: string, action: Run['action'], { state, flights }: Progress): NextStep[] {
+function nextSteps(runId: string, action: Run['action'], { state, flights }: StoredRun['progress']): NextStep[] {
   const follow: NextStep = { to: 'follow the run', send: { action: 'progress', runId } }
   if (state === 'running') return [follow, { to: 'stop the run', send: { action: 'cancel', runId } }]
   const rest: NextStep = { to: 'replay the rest', send: { action: 'replay', restOf: runId } }
@@ -118,7 +118,7 @@ function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): 
   const outcomes = listed(receipt, RECEIPT_WORDS)
   const sentences = [
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
-    total === 0 ? 'No letter matches.' : `${DONE[action]} ${share}${outcomes && `: ${outcomes}`}.`,
+    total === 0 ? 'No letter matches.' : `${RUN_ACTIONS[action].done} ${share}${outcomes && `: ${outcomes}`}.`,
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,

@@ -3,7 +3,7 @@ import type { RunOutcome } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { type Filter, filterOf } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
-import { readOrder } from './stored-order.ts'
+import { readSpec } from './spec.ts'
 import { requireRun } from './stored-run.ts'
 
 /** `filterOf`, for a `where` that may name a run. */
@@ -29,7 +29,7 @@ async function narrowed(
   outcome?: RunOutcome,
 ) {
   const { orderKey, startedAt, progress } = (await requireRun(context, runId)).value
-  const selection = (await readOrder(context, orderKey))?.selection
+  const selection = (await readSpec(context, orderKey))?.selection
   if (!selection) throw new Refusal(`Run "${runId}" has expired from the archive, so its letters cannot be listed.`)
   const named = 'named' in selection ? selection.named : undefined
   const selected = 'filter' in selection ? selection.filter : undefined

@@ -1,49 +1,77 @@
+import { excerpt } from '../../message/text.ts'
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import type { Receipt, Run, Signature } from '../api/runs.ts'
+import type { Finding, Obstacle, Receipt, Run, Signature } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { records, type Seen } from '../records.ts'
 import { Refusal } from '../refusal.ts'
 import type { Health } from './health.ts'
 
 export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'selection'> {
-  /** Where its `Order` is in the archive. The key holds a digest of the request. */
+  /** Where its `RunSpec` is in the archive. The key holds a digest of the request. */
   orderKey: string
   startedAt: number
   /** Anyone may set this. All else that changes is written only under the lease, until the run has ended. */
   cancelled?: Signature
   lease?: { owner: string; until: number }
-  progress: Progress
+  progress: Progress & StoredPhase
 }
 
-export interface Progress
-  extends Pick<
-    Run,
-    'state' | 'stoppedBecause' | 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun'
-  > {
-  /** The DLQs have been emptied and the selection counted. */
+/** A run collects once, then selects and acts a wave at a time, until it ends. */
+export type Phase =
+  /** Empties the DLQs, and counts the selection. */
+  | { name: 'collecting' }
+  /** Examines the next letters, and waits until the consumers have room for them. */
+  | { name: 'selecting' }
+  /** Changes a wave's letters. They are stored before any is touched, so that a crash cannot strand one. */
+  | { name: 'acting'; staged: Staged[]; isLast: boolean }
+  | { name: 'ended'; state: Exclude<Run['state'], 'running'>; because?: string; at: number }
+
+/** A phase as the row holds it. Code of an earlier release reads and writes the same fields during a deploy. */
+interface StoredPhase extends Pick<Run, 'state' | 'stoppedBecause'> {
   prepared?: boolean
+  staged: Staged[]
+  exhausted?: boolean
+  endedAt?: number
+}
+
+export function phaseOf({ state, stoppedBecause, prepared, staged, exhausted, endedAt = 0 }: StoredPhase): Phase {
+  if (state !== 'running') return { name: 'ended', state, because: stoppedBecause, at: endedAt }
+  if (staged.length > 0 || exhausted) return { name: 'acting', staged, isLast: exhausted === true }
+  return { name: prepared ? 'selecting' : 'collecting' }
+}
+
+export function storedPhase(phase: Phase): StoredPhase {
+  if (phase.name === 'ended')
+    return { state: phase.state, stoppedBecause: phase.because, endedAt: phase.at, staged: [] }
+  const wave = phase.name === 'acting' ? phase : undefined
+  return {
+    state: 'running',
+    prepared: phase.name !== 'collecting',
+    staged: wave?.staged ?? [],
+    exhausted: wave?.isLast,
+  }
+}
+
+/** How far a run has come, in any phase. */
+export interface Progress
+  extends Pick<Run, 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun'> {
   /** Why a DLQ could not be emptied. */
   uncollected?: string
   /** The position of the first letter that it came to. */
   first?: string
   /** Every letter up to this position is staged, taken or left. */
   cursor?: string
-  /** No letter comes after the cursor. */
-  exhausted?: boolean
-  /** Written down before any of them is touched, so that a crash cannot strand one. */
-  staged: Staged[]
   /** Sent, with no final outcome yet. */
-  flights: Flight[]
+  flights: InFlight[]
   outcomes: Omit<Receipt, 'waiting'>
   /** By consumer. */
   health: Record<string, Health>
-  /** Keeps the rate. */
+  /** The next wave waits until this time, to keep to `rate`. */
   notBefore: number
-  /** When a letter was last sent or heard of. */
+  /** When a letter was last sent or hasNews of. */
   movedAt: number
   trouble?: { message: string; since: number }
-  endedAt?: number
 }
 
 export interface Staged extends RowKey {
@@ -53,7 +81,7 @@ export interface Staged extends RowKey {
   edit?: { name: string; bytes: number }
 }
 
-export interface Flight extends RowKey {
+export interface InFlight extends RowKey {
   /** As sent. */
   generation: number
   /** It has failed, and is being retried. */
@@ -61,7 +89,7 @@ export interface Flight extends RowKey {
 }
 
 /** How many left letters, and how many failures, a run names. */
-export const MOST_EXAMPLES = 20
+export const MAX_EXAMPLES = 20
 
 export function runPartition(kind: 'running' | 'ended'): string {
   return `:runs#${kind}`
@@ -79,14 +107,13 @@ export async function requireRun(context: OperatorContext, runId: string): Promi
   return run
 }
 
-export function noProgress(now: number): Progress {
+export function noProgress(now: number): StoredRun['progress'] {
   return {
-    state: 'running',
+    ...storedPhase({ name: 'collecting' }),
     taken: 0,
     leftBecause: {},
     leftLetters: [],
     failures: [],
-    staged: [],
     flights: [],
     outcomes: { resolved: 0, skipped: 0, deadAgain: 0 },
     health: {},
@@ -97,4 +124,15 @@ export function noProgress(now: number): Progress {
 
 export function leftIn({ leftBecause }: Progress): number {
   return Object.values(leftBecause).reduce((sum, count) => sum + count, 0)
+}
+
+export function leave({ leftBecause, leftLetters }: Progress, finding: Finding<Obstacle>): void {
+  leftBecause[finding.outcome] = (leftBecause[finding.outcome] ?? 0) + 1
+  if (leftLetters.length >= MAX_EXAMPLES) return
+  // Cut short, because they live in the run's row.
+  const reason = finding.reason && excerpt(finding.reason, 300)
+  const issues = finding.issues
+    ?.slice(0, 3)
+    .map(({ path, message }) => ({ path: excerpt(path, 100), message: excerpt(message, 200) }))
+  leftLetters.push({ ...finding, reason, issues })
 }

@@ -1,37 +1,34 @@
-import type { LetterRow, LetterStatus } from '../../store/letter.ts'
+/** Turns a request into the spec of a run, or refuses it. */
+import { excerpt } from '../../message/text.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import type { Intake } from '../api/fields.ts'
+import type { Intake, Where } from '../api/fields.ts'
 import type { ReplayRequest, Run } from '../api/runs.ts'
 import { lettersById, requireGroup } from '../collect/refresh.ts'
 import { consumerNamed, type OperatorContext } from '../context.ts'
+import { groupCounters } from '../counters/counters.ts'
 import { readPatch } from '../fix/read-patch.ts'
 import { type Filter, timeIn } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
-import { timeOf } from '../wording.ts'
+import { counted, timeOf } from '../wording.ts'
+import { RUN_ACTIONS } from './actions.ts'
 import { filterWithRun } from './run-filter.ts'
-import { type Order, readOrder } from './stored-order.ts'
+import { type RunSpec, readSpec } from './spec.ts'
 import { requireRun } from './stored-run.ts'
 
-export type OrderRequest = ReplayRequest & { action: Run['action'] }
+export type RunRequest = ReplayRequest & { action: Run['action'] }
 
-/** The statuses that each action applies to. The first is the one that `where` and `all` mean. */
-export const APPLIES_TO: Record<Run['action'], [LetterStatus, ...LetterStatus[]]> = {
-  replay: ['open'],
-  discard: ['open', 'replaying'],
-  restore: ['discarded'],
-}
-
-export async function orderOf(
+export async function specOf(
   context: OperatorContext,
-  request: OrderRequest,
-): Promise<{ order: Order; intake?: Intake }> {
+  request: RunRequest,
+): Promise<{ spec: RunSpec; intake?: Intake }> {
   refuseContradictions(request)
   const { action, ids, by, reason, body, relativeTo, force, rewind, rate, tolerance, to, restOf, ifReplays } = request
   if (to) consumerNamed(context, to)
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
   const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
-  if (restOf) return { order: await restOfRun(context, restOf, request) }
-  if (!ids) return { order: { ...details, selection: { filter: await filterFor(context, request) } } }
+  if (restOf) return { spec: await restOfRun(context, restOf, request) }
+  if (!ids) return { spec: { ...details, selection: { filter: await filterFor(context, request) } } }
   const asOf = timeIn(request.asOf, 'asOf', context.began)
   const { letters, intake } = await lettersById(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
@@ -40,7 +37,7 @@ export async function orderOf(
     return { consumer: row.consumer, id: row.id, position: positionOf(row), generation }
   })
   const named = letters.sort((a, b) => (a.position < b.position ? -1 : 1))
-  return { order: { ...details, selection: { named } }, intake }
+  return { spec: { ...details, selection: { named } }, intake }
 }
 
 function changedSince({ id, letter }: LetterRow): Refusal {
@@ -49,18 +46,17 @@ function changedSince({ id, letter }: LetterRow): Refusal {
   return new Refusal(`Letter "${id}" has changed since you saw it. ${what}Look at it again.`, 'LetterChanged')
 }
 
-async function restOfRun(context: OperatorContext, runId: string, request: OrderRequest): Promise<Order> {
+async function restOfRun(context: OperatorContext, runId: string, request: RunRequest): Promise<RunSpec> {
   const filter = await filterFor(context, { ...request, where: { run: runId, outcome: 'notTaken' } })
-  const before = await readOrder(context, (await requireRun(context, runId)).value.orderKey)
-  if (before?.action !== 'replay')
-    throw new Refusal(`Run "${runId}" is not a replay, so "restOf" cannot go on with it.`)
+  const before = await readSpec(context, (await requireRun(context, runId)).value.orderKey)
+  if (before?.action !== 'replay') throw new Refusal(`"restOf" goes on with a replay, and "${runId}" is not one.`)
   const { by, reason, force = before.force, rate = before.rate, tolerance = before.tolerance, to = before.to } = request
   const continues = [...(before.continues ?? []), runId]
   return { ...before, by, reason, force, rate, tolerance, to, continues, selection: { filter } }
 }
 
-async function filterFor(context: OperatorContext, { action, where, asOf }: OrderRequest): Promise<Filter> {
-  const allowed = APPLIES_TO[action]
+async function filterFor(context: OperatorContext, { action, where, asOf }: RunRequest): Promise<Filter> {
+  const allowed = RUN_ACTIONS[action].statuses
   const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
   if (filter.group) await requireGroup(context, filter.group)
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
@@ -70,7 +66,7 @@ async function filterFor(context: OperatorContext, { action, where, asOf }: Orde
   return { ...filter, statuses }
 }
 
-function refuseContradictions(request: OrderRequest) {
+function refuseContradictions(request: RunRequest) {
   const { action, ids, where, all, restOf, body, patch, relativeTo, ifReplays, dryRun, limit, next } = request
   const faults: [unknown, string][] = [
     [
@@ -96,14 +92,36 @@ function refuseContradictions(request: OrderRequest) {
   if (message) throw new Refusal(message)
 }
 
-export function appliesTo({ action, rewind }: Order, { letter }: LetterRow): boolean {
-  // A letter that a wrong version made stale is kept as discarded.
-  return (
-    !letter.movedTo &&
-    (APPLIES_TO[action].includes(letter.status) || (rewind === true && letter.status === 'discarded'))
-  )
+/** `open letters, consumer listing, class invalid, group "price.currency", with a patch`. */
+export async function titleOf(
+  context: OperatorContext,
+  { action, ids, where, restOf }: RunRequest,
+  { body, patch, force, rewind, to }: RunSpec,
+): Promise<string> {
+  const { status = RUN_ACTIONS[action].statuses[0], except, ...filters } = where ?? {}
+  const letters = status === 'any' ? 'letters' : `${status} letters`
+  const byId = ids && `${counted(new Set(ids).size, 'letter')} by id`
+  const byFilter = where ? letters : `all ${letters}`
+  const parts = [
+    restOf ? `the rest of run ${restOf}` : (byId ?? byFilter),
+    ...Object.entries(await withGroupNamed(context, filters)).map(
+      ([name, value]) => value && `${name} ${quoted(value)}`,
+    ),
+    except && `except ${except.length} by id`,
+    body !== undefined && 'with a new body',
+    patch !== undefined && 'with a patch',
+    force && 'by force',
+    rewind && 'with a rewind',
+    to && `to ${to}`,
+  ]
+  return parts.filter(Boolean).join(', ')
 }
 
-export function hasFix({ body, patch }: Order): boolean {
-  return body !== undefined || patch !== undefined
+async function withGroupNamed(context: OperatorContext, where: Omit<Where, 'except'>) {
+  const group = where.group && (await groupCounters.read(context, where.group))?.value
+  return group ? { consumer: group.consumer, class: group.class, ...where, group: group.error } : where
+}
+
+function quoted(value: string): string {
+  return /^[\w:-]{1,120}$/.test(value) ? value : JSON.stringify(excerpt(value, 120))
 }

@@ -4,30 +4,30 @@ import { replayCarrier } from '../../message/carrier.ts'
 import { isFifo } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { inLanes } from '../chunks.ts'
-import { AT_ONCE, consumerNamed, type Deadline, type OperatorContext } from '../context.ts'
+import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
 import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
-import type { Job } from './job.ts'
-import { leave } from './stage.ts'
-import type { Staged } from './stored-run.ts'
+import type { RunContext } from './lease.ts'
+import { leave, type Staged } from './stored-run.ts'
 
 /** Ends a lane without being a fault. */
 const OUT_OF_TIME = Symbol('out of time')
 const TAKEN_FIRST = { outcome: 'wrong-status', reason: 'Someone else acted on it first.' } as const
 
 /**
- * Does the order to the staged letters: first to each row, by compare-and-set, and for a replay then the send. It can
- * be repeated after a crash at any point. A letter stays staged if it fails, or is behind one that did.
+ * Changes each staged letter's row by compare-and-set, and for a replay then sends it. This can be repeated after a
+ * crash at any point. A letter remains if it fails, if one before it in its FIFO group does, or if time runs out.
  */
-export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
-  const { context, order, progress } = job
-  const seen = await lettersByName(context, progress.staged)
+export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining: Staged[]; failure?: unknown }> {
+  const { context, spec, progress } = run
+  const deadline = context.budget.slice()
+  const seen = await lettersByName(context, wave)
   const claims = await pMap(
-    progress.staged,
+    wave,
     async (staged) => {
       const row = seen.get(nameOf(staged))
-      const [claim] = await Promise.allSettled([row && claimLetter(job, staged, row)])
+      const [claim] = await Promise.allSettled([row && claimLetter(run, staged, row)])
       return { staged, groupId: row?.letter.groupId, claim }
     },
     AT_ONCE,
@@ -35,7 +35,7 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
   const send = sender(context)
   const done = new Set<Staged>()
   const inOrder = (consumer: string) =>
-    order.action === 'replay' && isFifo(consumerNamed(context, order.to ?? consumer).queueArn)
+    spec.action === 'replay' && isFifo(consumerNamed(context, spec.to ?? consumer).queueArn)
   const failures = await inLanes(
     claims,
     ({ staged, groupId }) => (inOrder(staged.consumer) ? `${staged.consumer}#${groupId}` : nameOf(staged)),
@@ -44,21 +44,20 @@ export async function carryOut(job: Job, deadline: Deadline): Promise<void> {
       if (done.size > 0 && inOrder(staged.consumer) && deadline()) throw OUT_OF_TIME
       const row = claim.value
       if (row && awaitsItsCarrier(row, staged)) await send(row)
-      if (row) take(job, staged, row)
+      if (row) take(run, staged, row)
       else leave(progress, { id: staged.id, consumer: staged.consumer, ...TAKEN_FIRST })
       done.add(staged)
     },
   )
-  progress.staged = progress.staged.filter((staged) => !done.has(staged))
-  const failure = failures.find((each) => each !== OUT_OF_TIME)
-  if (failure) throw failure
+  const remaining = wave.filter((staged) => !done.has(staged))
+  return { remaining, failure: failures.find((each) => each !== OUT_OF_TIME) }
 }
 
-function take({ context, order, progress }: Job, { generation }: Staged, row: LetterRow): void {
+function take({ context, spec, progress }: RunContext, { generation }: Staged, row: LetterRow): void {
   const { consumer, id } = row
   progress.taken++
-  if (order.action === 'replay') progress.flights.push({ consumer, id, generation: generation + 1 })
-  if (order.action === 'discard' && isInHandler(row, context.host.now())) {
+  if (spec.action === 'replay') progress.flights.push({ consumer, id, generation: generation + 1 })
+  if (spec.action === 'discard' && isInHandler(row, context.host.now())) {
     progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
   }
 }
@@ -76,22 +75,21 @@ function sender(context: OperatorContext) {
   }
 }
 
-/** For a run that ends with letters staged: those that it had taken, and may not have sent, are open again. */
-export async function abandon(job: Job): Promise<void> {
-  const { context, runId, progress } = job
+/** For a run that ends with letters staged: opens again those that it claimed but may not have sent. */
+export async function abandon(run: RunContext, wave: Staged[]): Promise<void> {
+  const { context, runId, progress } = run
   const reason = 'The run ended before it could confirm the send.'
-  const rows = await lettersByName(context, progress.staged)
+  const rows = await lettersByName(context, wave)
   async function settle(staged: Staged) {
     const seen = rows.get(nameOf(staged))
     // Claiming it again completes a move that a crash cut short.
-    const row = seen && isTakenBy(job, seen) && (await claimLetter(job, staged, seen))
+    const row = seen && isTakenBy(run, seen) && (await claimLetter(run, staged, seen))
     if (!row) return []
     const reopened = await reopen(context, row, reason, (current) => awaitsItsCarrier(current, staged), runId)
     return [{ staged, row, reopened }]
   }
-  for (const { staged, row, reopened } of (await pMap(progress.staged, settle, AT_ONCE)).flat()) {
+  for (const { staged, row, reopened } of (await pMap(wave, settle, AT_ONCE)).flat()) {
     if (reopened) leave(progress, { id: row.id, consumer: row.consumer, outcome: 'unconfirmed', reason })
-    else take(job, staged, row)
+    else take(run, staged, row)
   }
-  progress.staged = []
 }

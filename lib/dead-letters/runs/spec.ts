@@ -6,7 +6,7 @@ import type { Filter } from '../query/filter.ts'
 import type { Candidate } from '../query/search.ts'
 
 /** What a run is to do. It never changes, and is kept in the archive because a body does not fit in a row. */
-export interface Order
+export interface RunSpec
   extends Signature,
     Pick<ReplayRequest, 'body' | 'relativeTo' | 'force' | 'rewind' | 'rate' | 'tolerance' | 'to'> {
   action: Run['action']
@@ -19,7 +19,7 @@ export interface Order
 
 /**
  * Format 2 is format 1 with more optional fields. Code that knows only format 1 would ignore them, and might then send
- * other letters than were asked for, or send them elsewhere. So an order that has any is marked as format 2.
+ * other letters than were asked for, or send them elsewhere. So a spec that has any is marked as format 2.
  */
 const FORMAT_1 = {
   actions: ['replay', 'discard', 'restore'],
@@ -27,22 +27,26 @@ const FORMAT_1 = {
   filter: ['consumer', 'class', 'group', 'subject', 'version', 'text', 'statuses', 'since', 'until', 'asOf'],
 }
 
-export function storeOrder(context: OperatorContext, key: string, order: Order): Promise<void> {
+export function storeSpec(context: OperatorContext, key: string, spec: RunSpec): Promise<void> {
   const hasOnly = (object: object, names: string[]) =>
     Object.entries(object).every(([name, value]) => value === undefined || names.includes(name))
-  const filter = 'filter' in order.selection ? order.selection.filter : {}
+  const filter = 'filter' in spec.selection ? spec.selection.filter : {}
   const isPlain =
-    FORMAT_1.actions.includes(order.action) && hasOnly(order, FORMAT_1.fields) && hasOnly(filter, FORMAT_1.filter)
-  return context.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order }))
+    FORMAT_1.actions.includes(spec.action) && hasOnly(spec, FORMAT_1.fields) && hasOnly(filter, FORMAT_1.filter)
+  return context.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order: spec }))
 }
 
 /** Nothing, if the bucket's retention has removed it. */
-export async function readOrder(context: OperatorContext, key: string): Promise<Order | undefined> {
+export async function readSpec(context: OperatorContext, key: string): Promise<RunSpec | undefined> {
   const text = await context.archive.read(key).catch((error) => {
     if (!hasStatus(error, 404)) throw error
   })
   if (!text) return undefined
-  const { format, order } = JSON.parse(text)
+  const { format, order: spec } = JSON.parse(text)
   if (format > 2) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
-  return order
+  return spec
+}
+
+export function hasFix({ body, patch }: RunSpec): boolean {
+  return body !== undefined || patch !== undefined
 }

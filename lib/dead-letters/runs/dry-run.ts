@@ -7,19 +7,19 @@ import { cursorAt, positionIn } from '../partitions.ts'
 import { LIMITS } from '../refusal.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { examine, findingOf } from './examine.ts'
-import { type OrderRequest, orderOf } from './order.ts'
-import { consumersToCollect, nextSelected } from './selection.ts'
-import type { Order } from './stored-order.ts'
+import { consumersToCollect, nextSelected } from './page.ts'
+import { type RunRequest, specOf } from './request.ts'
+import type { RunSpec } from './spec.ts'
 
-const MOST_PREVIEWS = 5
+const MAX_PREVIEWS = 5
 
 /** Says what a replay would do, and changes nothing. */
-export async function rehearse(context: OperatorContext, request: OrderRequest): Promise<RehearsalAnswer> {
-  const { order, intake: already } = await orderOf(context, request)
-  const consumers = consumersToCollect(context, order)
+export async function dryRun(context: OperatorContext, request: RunRequest): Promise<RehearsalAnswer> {
+  const { spec, intake: already } = await specOf(context, request)
+  const consumers = consumersToCollect(context, spec)
   const intake =
     already ?? (await collect(context, { deadline: context.budget.until('collect'), thorough: true, consumers })).intake
-  const page = await rehearsePage(context, order, request)
+  const page = await dryRunPage(context, spec, request)
   const counts = {
     'would-run': 0,
     done: 0,
@@ -32,23 +32,19 @@ export async function rehearse(context: OperatorContext, request: OrderRequest):
     unsendable: 0,
   }
   for (const { outcome } of page.letters) counts[outcome]++
-  const asOf = ('filter' in order.selection && order.selection.filter.asOf) || context.began
+  const asOf = ('filter' in spec.selection && spec.selection.filter.asOf) || context.began
   const summary = summaryOf(counts, page.letters.length, page.next !== undefined || intake.left > 0)
   return { dryRun: true, summary, counts, ...page, asOf: timeOf(asOf), intake }
 }
 
-async function rehearsePage(context: OperatorContext, order: Order, { limit = LIMITS.page, next }: OrderRequest) {
+async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIMITS.page, next }: RunRequest) {
   const deadline = context.budget.until('page')
-  const { candidates, goOnFrom } = await nextSelected(
-    context,
-    order,
-    { after: positionIn(next), expected: limit },
-    deadline,
-  )
+  const from = { after: positionIn(next), expected: limit }
+  const { candidates, goOnFrom } = await nextSelected(context, spec, from, deadline)
   const page: Pick<RehearsalAnswer, 'letters' | 'previews'> = { letters: [], previews: [] }
   let room = MAX_PAYLOAD_BYTES
   let passed: string | undefined
-  for await (const some of examine(context, order, candidates, true)) {
+  for await (const some of examine(context, spec, candidates, true)) {
     for (const letter of some) {
       const { row, fix } = letter
       const finding = findingOf(letter)
@@ -57,7 +53,7 @@ async function rehearsePage(context: OperatorContext, order: Order, { limit = LI
       page.letters.push(finding)
       passed = positionOf(row)
       const preview = fix &&
-        page.previews.length < MOST_PREVIEWS && { id: row.id, before: fix.before, after: fix.message.body }
+        page.previews.length < MAX_PREVIEWS && { id: row.id, before: fix.before, after: fix.message.body }
       if (preview && jsonBytes(preview) < room) {
         room -= jsonBytes(preview)
         page.previews.push(preview)
