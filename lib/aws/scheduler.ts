@@ -25,8 +25,7 @@ export async function createSchedule(call: Call, schedule: Schedule): Promise<vo
   const time = new Date(Math.ceil(schedule.at / SECOND) * SECOND).toISOString().slice(0, 19)
   try {
     await call('scheduler', 'CreateSchedule', {
-      Name: createHash('sha256').update(schedule.identity).digest('hex'),
-      GroupName: schedule.group,
+      ...addressOf(schedule),
       ScheduleExpression: `at(${time})`,
       FlexibleTimeWindow: { Mode: 'OFF' },
       ActionAfterCompletion: 'DELETE',
@@ -41,4 +40,24 @@ export async function createSchedule(call: Call, schedule: Schedule): Promise<vo
   } catch (error) {
     if (!hasStatus(error, 409)) throw error
   }
+}
+
+type ScheduleName = Pick<Schedule, 'identity' | 'group'>
+
+/** Its input. Nothing, if there is no such schedule. */
+export async function readSchedule(call: Call, name: ScheduleName): Promise<string | undefined> {
+  type Answer = { Target?: { Input?: string } }
+  return (await call<Answer>('scheduler', 'GetSchedule', addressOf(name)).catch(unlessMissing))?.Target?.Input
+}
+
+export async function deleteSchedule(call: Call, name: ScheduleName): Promise<void> {
+  await call('scheduler', 'DeleteSchedule', addressOf(name)).catch(unlessMissing)
+}
+
+function addressOf({ identity, group }: ScheduleName) {
+  return { Name: createHash('sha256').update(identity).digest('hex'), GroupName: group }
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error
 }

@@ -1,13 +1,14 @@
 import { queue } from '../aws/sqs.ts'
 import { isFifo } from '../settings.ts'
 import type { NextStep } from './api/fields.ts'
-import type { ConsumerStatus, Group, StatusAnswer } from './api/status.ts'
+import type { ConsumerStatus, Group, Retries, StatusAnswer } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
 import { refresh } from './collect/refresh.ts'
 import { consumersNamed, type OperatorContext } from './context.ts'
 import { type Backlog, readBacklog } from './counters/backlog.ts'
 import { unsettledIn } from './counters/counters.ts'
 import { pageOfGroups } from './counters/summaries.ts'
+import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
 import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
@@ -20,32 +21,43 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   const freshness = await refresh(context)
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
-  const [backlogs, { groups, next }, runs] = await Promise.all([
+  const [backlogs, { groups, next }, runs, retries] = await Promise.all([
     readBacklog(context),
     pageOfGroups(context, {}),
     runningRuns(context, 20),
+    readRetries(context),
   ])
   const shown = backlogs.filter(
     ({ consumer, letters }) => !context.removed.includes(consumer) || unsettledIn(letters) > 0,
   )
-  const consumers = await Promise.all(shown.map((backlog) => consumerStatus(context, backlog, unreadable)))
+  const consumers = await Promise.all(
+    shown.map(async (backlog) => {
+      const { incident: _, ...counts } = retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }
+      return { ...(await consumerStatus(context, backlog, unreadable)), ...counts }
+    }),
+  )
+  const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
+  const isSettled = ({ letters, retrying, failing }: ConsumerStatus) => unsettledIn(letters) + retrying + failing === 0
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
+    ...incidents.slice(0, MAX_PROBLEMS_IN_SUMMARY).map((incident) => incidentSentence(incident, context.host.now())),
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
+    retriesSentence(consumers, incidents),
     headline(consumers, largest, isCurrent),
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
     countsBehind ? 'More are still being counted: ask again.' : '',
   ]
   return {
     summary: summary.filter(Boolean).join(' '),
-    allClear: isCurrent && unreadable.length === 0 && consumers.every(({ letters }) => unsettledIn(letters) === 0),
+    allClear: isCurrent && unreadable.length === 0 && incidents.length === 0 && consumers.every(isSettled),
     unreadable,
+    incidents,
     consumers,
     groups,
     moreGroups: next,
     runs,
-    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...advice(largest)],
+    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)],
     ...freshness,
     now: timeOf(context.host.now()),
   }
@@ -56,7 +68,7 @@ async function consumerStatus(
   context: OperatorContext,
   backlog: Backlog,
   unreadable: string[],
-): Promise<ConsumerStatus> {
+): Promise<Omit<ConsumerStatus, keyof Retries>> {
   const { consumer: name, letters } = backlog
   const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
   const [consumer] = consumersNamed(context, name)

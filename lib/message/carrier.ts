@@ -7,7 +7,7 @@ import { fromStored, toStored } from './stored.ts'
  */
 export type Carrier =
   | { kind: 'retry'; id: string; generation: 0; message: Message }
-  /** Points at a letter, whose row says where in the archive the message is. */
+  /** Points at a message in the archive: a letter or, at generation 0, one that was parked there. */
   | { kind: 'replay'; id: string; generation: number }
 
 const FORMAT = 1
@@ -43,7 +43,7 @@ export function readCarrier(body: string): Carrier | undefined {
     const { [MARK]: format, id, generation, message: stored } = JSON.parse(body)
     if (format !== FORMAT) return undefined
     if (stored === undefined) {
-      return isId(id) && Number.isSafeInteger(generation) && generation > 0
+      return isId(id) && Number.isSafeInteger(generation) && generation >= 0
         ? { kind: 'replay', id, generation }
         : undefined
     }

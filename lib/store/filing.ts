@@ -45,7 +45,7 @@ export function matchesRow(
   row: MessageRow,
 ): boolean {
   if (generation > row.generation) return false
-  if (!message) return row.letter !== undefined || row.archived === true
+  if (!message) return row.letter !== undefined || row.archived !== undefined
   const digest = digestOf(message)
   return digest === row.digest || Boolean(row.letter?.history.some(({ edit }) => edit === digest))
 }

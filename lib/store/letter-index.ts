@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import type { Item } from '../aws/dynamodb.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
-import { isCounted, isLetter, type LetterRow, type LetterStatus } from './letter.ts'
+import { isCounted, isLetter, type LetterRow } from './letter.ts'
 import type { MessageRow } from './message-row.ts'
 
 /** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
@@ -28,9 +28,9 @@ export interface IndexEntry {
   text: string
 }
 
-/** `owner` is a consumer's name in the index `letters`, and a group's id in the index `groups`. */
-export function partitionOf(owner: string, status: LetterStatus, shard: number): string {
-  return `${owner}#${status}#${shard}`
+/** `owner` is a consumer's name in the index `letters`, and a group's id in the index `groups`. A letter's `list` is its status. */
+export function partitionOf(owner: string, list: string, shard: number): string {
+  return `${owner}#${list}#${shard}`
 }
 
 export function uncountedPartition(shard: number): string {

@@ -60,7 +60,8 @@ export function withDeath(row: LetterRow, at: number): LetterRow {
   const consumerVersion = cause.consumerVersion && excerpt(cause.consumerVersion, 100)
   // An operator who discards a letter while its replay runs does not want it back.
   const status = letter.status === 'discarded' ? 'discarded' : 'open'
-  const event = { event: 'died', at, class: cause.class, reason: group.error, consumerVersion } as const
+  const operator = row.verdict?.action === 'dead-letter' ? row.verdict.operator : undefined
+  const event = { event: 'died', at, class: cause.class, reason: group.error, consumerVersion, ...operator } as const
   return withEvent(row, event, { status, group, deaths: letter.deaths + 1, diedAt: at })
 }
 
@@ -77,7 +78,7 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
       return hasHad('died') ? row : withDeath(row, at)
     case 'discard': {
       const reason = verdict.keep ? 'Its version is stale' : "The consumer's policy"
-      return hasHad('discarded') ? row : withEvent(row, { event: 'discarded', at, reason })
+      return hasHad('discarded') ? row : withEvent(row, { event: 'discarded', at, reason, ...verdict.operator })
     }
     default:
       return row

@@ -24,8 +24,8 @@ export interface MessageRow {
   cause?: Cause
   mark?: Mark
   verdict?: Verdict
-  /** Its body is in the archive although it is no letter, so a carrier need only point there. */
-  archived?: true
+  /** Its body is in the archive although it is no letter, so a carrier need only point there. False once deleted. */
+  archived?: boolean
   /** Set once it has waited in an incident: when that wait ends at the latest. */
   giveUpAt?: number
   /** How often it has been sent from the archive to be tried again. */

@@ -4,6 +4,7 @@ import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
 import { indexAttributesOf } from './letter-index.ts'
 import { type MessageRow, needsLetter } from './message-row.ts'
 import { compareAndSet, type RowType, readMany } from './rows.ts'
+import { waitingAttributesOf } from './waiting.ts'
 
 export type RowKey = Pick<MessageRow, 'consumer' | 'id'>
 
@@ -28,5 +29,5 @@ function itemOf({ revision: _, ...row }: MessageRow, now: number): Item {
   const dueAt = row.verdict?.action === 'retry' ? row.verdict.dueAt : now
   // A carrier may rest a full retention in the work queue, and then another in the DLQ.
   const expiresAt = forGood ? undefined : Math.ceil((Math.max(dueAt, now) + 2 * QUEUE_RETENTION_MS + DAY) / SECOND)
-  return { expiresAt, row: JSON.stringify(row), ...indexAttributesOf(row) }
+  return { expiresAt, row: JSON.stringify(row), ...indexAttributesOf(row), ...waitingAttributesOf(row) }
 }

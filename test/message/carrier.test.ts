@@ -42,7 +42,7 @@ test('a carrier that is cut short is no carrier', () => {
 test.each([
   ['a later format', { 'reprieve.carrier': 2, message }],
   ['no message and no generation', { id: 'first-id' }],
-  ['generation 0 with no message', { id: 'first-id', generation: 0 }],
+  ['a generation below 0', { id: 'first-id', generation: -1 }],
   ['an id too long to be one', { id: 'x'.repeat(129), generation: 1 }],
   ['a null message', { message: null }],
   ['a body that is not text', { message: { ...message, body: {} } }],

@@ -1,9 +1,11 @@
 /** The parts that requests and answers are made of. A schema's error text follows the name of its field. */
+
 import * as z from 'zod'
 import { excerpt } from '../../message/text.ts'
 import { FAILURE_CLASSES } from '../../policy/classes.ts'
 import { didYouMean } from '../../spelling.ts'
-import { LETTER_STATUSES, type LetterStatus } from '../../store/letter.ts'
+import type { LetterStatus } from '../../store/letter.ts'
+import { MESSAGE_STATUSES } from '../../store/waiting.ts'
 import { LIMITS } from '../refusal.ts'
 
 /** An object whose fields are all known, so that a misspelt filter can never widen a selection. */
@@ -72,9 +74,9 @@ export const where = fields({
   subject: text(1000).optional(),
   /** Exactly this consumer version, at the latest failure. */
   version: text(200).optional(),
-  /** @default 'open', or 'discarded' for `restore` */
-  status: oneOf([...LETTER_STATUSES, 'any']).optional(),
-  /** First died at or after `since`, and before `until`. */
+  /** `any` is any letter. @default 'open'; 'discarded' for `restore`; 'retrying' for `retry` and `give-up` */
+  status: oneOf([...MESSAGE_STATUSES, 'any']).optional(),
+  /** First died at or after `since`, and before `until`. For a retrying message, first failed. */
   since: time,
   until: time,
   /** The same, but any of its deaths counts, as in the answer to `deaths`. */

@@ -1,10 +1,12 @@
 /** Finding and reading letters. */
+
 import type * as z from 'zod'
 import type { Cause } from '../../message/cause.ts'
 import type { StoredAttribute } from '../../message/stored.ts'
 import type { FailureClass } from '../../policy/classes.ts'
-import type { Letter, LetterEvent, LetterStatus } from '../../store/letter.ts'
+import type { Letter, LetterEvent } from '../../store/letter.ts'
 import type { Attempt } from '../../store/message-row.ts'
+import type { MessageStatus, RetryState } from '../../store/waiting.ts'
 import { type Counts, fields, type Intake, id, oneOf, type Page, paging, type Time, time, where } from './fields.ts'
 
 export const countRequest = fields({
@@ -27,7 +29,7 @@ export const showRequest = fields({ id })
 export interface LetterSummary {
   id: string
   consumer: string
-  status: LetterStatus
+  status: MessageStatus
   class: FailureClass
   /** Its `Group`'s id. */
   group: string
@@ -40,8 +42,13 @@ export interface LetterSummary {
   attempts: number
   replays: number
   edited: boolean
+  /** For a message that is no letter, these are its first and latest failures. */
   firstDiedAt: Time
   diedAt: Time
+  /** While it is retrying: its next try, at the latest. */
+  dueAt?: Time
+  /** `giveUpAt` is set while it waits in an incident. */
+  retry?: { state: RetryState; giveUpAt?: Time }
 }
 
 /** A page ends early rather than pass Lambda's 6 MB. */
@@ -53,7 +60,7 @@ export interface ListAnswer<Described = LetterSummary> extends Page {
 
 export interface CountAnswer {
   count: number
-  byStatus: Counts
+  byStatus: Counts & Partial<Record<MessageStatus, number>>
   /** How many more match, but were opened after `asOf`. */
   newer: number
   /** False if time ran out, or letters are still in a DLQ: there are at least `count`. */
@@ -73,6 +80,8 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   body: string
   /** The archive's retention has removed the message, so `body` and `attributes` are empty. */
   expired?: true
+  /** Why `body` and `attributes` are empty, for a message that is no letter. */
+  bodyUnavailable?: string
   /** Present once a fix has been replayed. The next replay sends this, and the next patch starts from it. */
   editedBody?: string
   /** In the SDK's shape, with a binary value as base64. */

@@ -41,12 +41,14 @@ export interface Freshness {
 }
 
 export interface StatusAnswer extends Freshness {
-  /** A sentence or two. It starts with what could not be read. */
+  /** A sentence or two. It starts with any incident, and with what could not be read. */
   summary: string
-  /** No letter is open or replaying, and nothing kept the function from knowing that. */
+  /** No letter is open or replaying, no message is being retried, and nothing kept the function from knowing that. */
   allClear: boolean
   /** One sentence for each queue that could not be read or collected. */
   unreadable: string[]
+  /** At most one for each consumer. */
+  incidents: Incident[]
   consumers: ConsumerStatus[]
   /** Those with open or replaying letters, largest first. */
   groups: Group[]
@@ -58,7 +60,30 @@ export interface StatusAnswer extends Freshness {
   now: Time
 }
 
-export interface ConsumerStatus {
+/** One consumer's messages are failing together, and wait for the fault to pass. */
+export interface Incident {
+  consumer: string
+  since: Time
+  /** `releasing`: the fault seems to be over, and the messages are being let out in waves. */
+  state: 'waiting' | 'releasing'
+  waiting: number
+  /** Counting stopped at 10,000. `causes` are those of the oldest. */
+  moreWaiting?: true
+  /** Largest first, ten at most. `group` works in a `where` with the status `retrying`. */
+  causes: { group: string; class: FailureClass; error: string; count: number }[]
+  lastCanary?: { id: string; at: Time; result: 'pending' | 'succeeded' | 'failed'; error?: string }
+}
+
+export interface Retries {
+  /** Parked, or due in a minute or more. These can be listed. */
+  retrying: number
+  /** Counting stopped at 10,000. */
+  moreRetrying?: true
+  /** Held for less than a minute after a failure. */
+  failing: number
+}
+
+export interface ConsumerStatus extends Retries {
   name: string
   /** No longer deployed. It is shown for as long as it has unsettled letters. */
   removed?: true

@@ -5,7 +5,7 @@ import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
-import { archiveMessage } from '../../store/archive.ts'
+import { archiveMessage, readIfArchived } from '../../store/archive.ts'
 import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
@@ -34,8 +34,9 @@ export async function admit(context: OperatorContext, arrival: Arrival, rows: Ma
 
 async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<void> {
   if (!isNewDeath(seen, claim)) return
-  const message = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
-  if (message && !seen.letter) await archiveMessage(context, seen.consumer, message)
+  const carried = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
+  if (carried && !seen.letter) await archiveMessage(context, seen.consumer, carried)
+  const message = carried ?? (seen.letter ? undefined : await readParked(context, seen))
   const row = await changeRow(context, seen, (current) => {
     if (!isNewDeath(current, claim)) return undefined
     const dead = needsLetter(current) ? current : markDead(current, arrival)
@@ -43,6 +44,12 @@ async function record(context: OperatorContext, arrival: Arrival, seen: MessageR
     return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
   })
   noteWritten(context, indexAttributesOf(row))
+}
+
+/** If the archive has lost it, it still becomes a letter, which is shown as expired. */
+async function readParked(context: OperatorContext, row: MessageRow): Promise<Message> {
+  const lost = { id: row.id, body: '', attributes: {}, sentAt: context.host.now(), ...row.origin }
+  return (await readIfArchived(context, row)) ?? lost
 }
 
 /** The copy in the DLQ has the DLQ's own time and sequence number. */

@@ -2,6 +2,8 @@
 
 import { didYouMean } from '../../spelling.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { needsLetter } from '../../store/message-row.ts'
+import type { ListedRow } from '../../store/waiting.ts'
 import type { Intake } from '../api/fields.ts'
 import type { Freshness } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
@@ -10,7 +12,7 @@ import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters } from '../counters/counters.ts'
 import { pageOfGroups } from '../counters/summaries.ts'
 import type { Filter } from '../query/filter.ts'
-import { readLetters } from '../query/rows.ts'
+import { readListed } from '../query/rows.ts'
 import { Refusal } from '../refusal.ts'
 import { collect } from './collect.ts'
 
@@ -21,8 +23,9 @@ export async function refresh(context: OperatorContext): Promise<Freshness> {
 }
 
 /** For an answer with no counts in it. What it collects is counted all the same, so that the next caller need not. */
-export async function refreshLetters(context: OperatorContext, { group }: Pick<Filter, 'group'>): Promise<Intake> {
-  if (group) await requireGroup(context, group)
+export async function refreshLetters(context: OperatorContext, { group, statuses }: Filter): Promise<Intake> {
+  // Only letters are counted by group.
+  if (group && !statuses.includes('retrying')) await requireGroup(context, group)
   const { intake } = await collect(context, { deadline: context.budget.until('collect') })
   if (intake.collected > 0) await catchUp(context, context.budget.until('count'))
   return intake
@@ -39,13 +42,27 @@ export async function requireGroup(context: OperatorContext, id: string): Promis
 }
 
 /** Keeps what `keep` makes of each letter, so that ten thousand rows are never in memory. Refuses an unknown id. */
-export async function lettersById<Kept>(context: OperatorContext, ids: string[], keep: (row: LetterRow) => Kept) {
+export function lettersById<Kept>(context: OperatorContext, ids: string[], keep: (row: LetterRow) => Kept) {
+  return findByIds(context, ids, (row) => !row.standIn, keep)
+}
+
+/** The same, for any message that has failed. */
+export function failedById<Kept>(context: OperatorContext, ids: string[], keep: (row: ListedRow) => Kept) {
+  return findByIds(context, ids, (row) => !isInDeadLetterQueue(row), keep)
+}
+
+async function findByIds<Kept>(
+  context: OperatorContext,
+  ids: string[],
+  counts: (row: ListedRow) => boolean,
+  keep: (row: ListedRow) => Kept,
+) {
   const missing = new Set(ids)
   const letters: Kept[] = []
   async function look(): Promise<void> {
     for await (const some of chunks([...missing], 1000)) {
       const keys = ownersNamed(context).flatMap((consumer) => some.map((id) => ({ consumer, id })))
-      const rows = await readLetters(context, keys)
+      const rows = (await readListed(context, keys)).filter(counts)
       // A letter that has moved has a row under each consumer, and the latest generation is the letter.
       for (const row of rows.sort((a, b) => b.generation - a.generation)) {
         if (missing.delete(row.id)) letters.push(keep(row))
@@ -62,10 +79,16 @@ export async function lettersById<Kept>(context: OperatorContext, ids: string[],
   return { letters, intake: { ...again.intake, collected: intake.collected + again.intake.collected } }
 }
 
-export async function letterById(context: OperatorContext, id: string): Promise<LetterRow> {
-  const { letters, intake } = await lettersById(context, [id], (row) => row)
+export async function letterById(context: OperatorContext, id: string): Promise<ListedRow> {
+  const { letters, intake } = await failedById(context, [id], (row) => row)
   if (!letters[0]) throw noSuchLetter([id], intake)
   return letters[0]
+}
+
+/** What an operator has ended while it is held reaches the DLQ only when its hold ends. */
+function isInDeadLetterQueue(row: ListedRow): boolean {
+  const { standIn, verdict } = row
+  return standIn !== undefined && needsLetter(row) && !(verdict && 'operator' in verdict)
 }
 
 function noSuchLetter([first, ...others]: string[], { left, problems }: Intake): Refusal {

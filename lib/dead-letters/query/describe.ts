@@ -5,20 +5,25 @@ import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { needsLetter, retryOf } from '../../store/message-row.ts'
+import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
 import type { LetterDetail, LetterSummary } from '../api/letters.ts'
 import type { OperatorContext } from '../context.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
 import { timeOf } from '../wording.ts'
+import { readWaiting } from './waiting.ts'
 
 export function errorLineOf(error: ErrorReport): string {
   return error.message ? `${titleOf(error)}: ${excerpt(error.message, 200)}` : titleOf(error)
 }
 
-export function summaryOf({ id, consumer, generation, letter, cause }: LetterRow): LetterSummary {
+export function summaryOf(row: ListedRow): LetterSummary {
+  const { id, consumer, generation, letter, cause } = row
+  const retry = row.standIn && retryOf(row)
   return {
     id,
     consumer,
-    status: letter.status,
+    status: statusOf(row),
     class: letter.group.class,
     group: letter.group.id,
     error: errorLineOf(cause.error),
@@ -31,20 +36,29 @@ export function summaryOf({ id, consumer, generation, letter, cause }: LetterRow
     edited: letter.edit !== undefined,
     firstDiedAt: timeOf(letter.firstDiedAt),
     diedAt: timeOf(letter.diedAt),
+    dueAt: retry && timeOf(retry.release?.at ?? retry.dueAt),
+    retry: retry && {
+      state: retryStateOf(retry, cause.queue),
+      giveUpAt: retry.incident && timeOf(retry.incident.giveUpAt),
+    },
   }
 }
 
-export async function detailOf(context: OperatorContext, row: LetterRow): Promise<LetterDetail> {
-  const { letter, cause } = row
+export async function detailOf(context: OperatorContext, row: ListedRow): Promise<LetterDetail> {
+  const { letter, cause, standIn } = row
   const [original, edited] = await Promise.all([
-    readIfArchived(context, row),
+    standIn ? readWaiting(context, row) : readIfArchived(context, row),
     letter.edit ? readIfArchived(context, row, letter.edit) : undefined,
   ])
+  const summary = summaryOf(row)
+  const isHeld = summary.retry?.state === 'scheduled' && !original
   return {
-    ...summaryOf(row),
+    ...summary,
+    retry: isHeld ? { ...summary.retry, state: 'held' } : summary.retry,
     cause: timed(cause),
     body: original?.body ?? '',
-    expired: original ? undefined : true,
+    expired: original || standIn ? undefined : true,
+    bodyUnavailable: standIn && !original ? whyNoBody(row) : undefined,
     editedBody: edited?.body,
     attributes: original ? toStored(original).attributes : {},
     payloadAt: payloadPointerOf((edited ?? original)?.body ?? '', cause),
@@ -53,8 +67,15 @@ export async function detailOf(context: OperatorContext, row: LetterRow): Promis
     sentAt: timeOf(letter.sentAt),
     groupId: letter.groupId,
     traceHeader: original?.traceHeader,
-    needsForce: letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
+    needsForce: !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
   }
+}
+
+function whyNoBody(row: ListedRow): string {
+  if (needsLetter(row)) return 'It is still held on its queue, and becomes a letter when its hold ends.'
+  return retryOf(row)
+    ? 'It is held on its queue, where it cannot be read.'
+    : 'It never became a letter, so it was not kept.'
 }
 
 function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {

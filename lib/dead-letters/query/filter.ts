@@ -1,8 +1,9 @@
 /** What a `where` means, and whether a letter matches it. */
 
 import { millisecondsOf } from '../../duration.ts'
-import { LETTER_STATUSES, type LetterRow, type LetterStatus } from '../../store/letter.ts'
+import { LETTER_STATUSES, type LetterRow } from '../../store/letter.ts'
 import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.ts'
+import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Where } from '../api/fields.ts'
 import type { RunOutcome } from '../api/runs.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
@@ -13,7 +14,7 @@ export type TimeField = 'since' | 'until' | 'diedSince' | 'diedUntil'
 
 /** A `Where` with its defaults filled in and its times fixed. */
 export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Record<TimeField, number>> {
-  statuses: LetterStatus[]
+  statuses: MessageStatus[]
   /** Leaves out what was opened after this. */
   asOf?: number
   inRun?: InRun
@@ -34,7 +35,7 @@ const ZONE_FROM_URL = /(?<=:\d\d(\.\d+)?) /
 
 interface FilterOptions {
   /** What a `where` with no status means. @default 'open' */
-  status?: LetterStatus
+  status?: MessageStatus
   /** Leaves out what was opened later, and relative times count from it. @default when the invocation began */
   asOf?: string
 }
@@ -44,7 +45,12 @@ export function filterOf(context: OperatorContext, where: Where = {}, options: F
   ownersNamed(context, where.consumer)
   const asOf = Math.min(timeIn(options.asOf, 'asOf', context.began) ?? context.began, context.began)
   const times = { ...range(where, 'since', 'until', asOf), ...range(where, 'diedSince', 'diedUntil', asOf) }
-  return { ...rest, ...times, asOf, statuses: status === 'any' ? [...LETTER_STATUSES] : [status] } satisfies Filter
+  return {
+    ...rest,
+    ...times,
+    asOf,
+    statuses: status === 'any' ? [...LETTER_STATUSES] : [status],
+  } satisfies Filter
 }
 
 function range(where: Where, from: TimeField, to: TimeField, now: number): Pick<Filter, TimeField> {
@@ -71,10 +77,10 @@ export function timeIn(text: string | undefined, name: string, now: number): num
   )
 }
 
-export function rowMatches(row: LetterRow, filter: Filter): boolean {
-  const { status, group } = row.letter
+export function rowMatches(row: ListedRow, filter: Filter): boolean {
+  const { group } = row.letter
   return (
-    filter.statuses.includes(status) &&
+    filter.statuses.includes(statusOf(row)) &&
     group.id === (filter.group ?? group.id) &&
     matcherOf(filter)(entryOf(row), positionOf(row)) &&
     (!filter.inRun || isInRun(row, filter.inRun))

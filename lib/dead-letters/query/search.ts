@@ -1,15 +1,15 @@
 /** Finds the letters that match a filter. Nothing here writes. */
 
 import { pMapIterable } from 'p-map'
-import type { LetterRow, LetterStatus } from '../../store/letter.ts'
 import { type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import type { ListRequest } from '../api/letters.ts'
+import { type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
+import type { CountAnswer, ListRequest } from '../api/letters.ts'
 import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn, queryShards } from '../partitions.ts'
 import { type Filter, matcherOf, rowMatches } from './filter.ts'
-import { KEYS_PER_READ, readLetters } from './rows.ts'
+import { KEYS_PER_READ, readListed } from './rows.ts'
 
 export interface Candidate extends RowKey {
   position: string
@@ -31,7 +31,7 @@ export function search(context: OperatorContext, filter: Filter, from: Search) {
 /** For a filter that the index cannot decide. */
 async function* checkRows(context: OperatorContext, filter: Filter, entries: ReturnType<typeof searchIndex>) {
   for await (const some of chunks(entries, KEYS_PER_READ)) {
-    const rows = await readLetters(
+    const rows = await readListed(
       context,
       some.filter(({ matches }) => matches),
     )
@@ -43,7 +43,7 @@ async function* checkRows(context: OperatorContext, filter: Filter, entries: Ret
 async function* searchIndex(context: OperatorContext, filter: Filter, { after, descending, expected }: Search) {
   const owners = filter.group ? [filter.group] : ownersNamed(context, filter.consumer)
   const partitions = owners.flatMap((owner) =>
-    filter.statuses.flatMap((status) => SHARDS.map((shard) => partitionOf(owner, status, shard))),
+    filter.statuses.flatMap(listsOf).flatMap((list) => SHARDS.map((shard) => partitionOf(owner, list, shard))),
   )
   const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
   const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
@@ -98,14 +98,15 @@ export async function countByStatus(
   { asOf, ...filter }: Filter & { asOf: number },
   deadline: Deadline,
 ) {
-  const total = { newer: 0, exact: true, byStatus: { open: 0, replaying: 0, resolved: 0, discarded: 0 } }
-  async function count(status: LetterStatus): Promise<void> {
+  const byStatus: CountAnswer['byStatus'] = { open: 0, replaying: 0, resolved: 0, discarded: 0 }
+  const total = { newer: 0, exact: true, byStatus }
+  async function count(status: MessageStatus): Promise<void> {
     const entries = search(context, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
     for await (const { matches, openedAt } of entries) {
       total.exact &&= !deadline()
       if (!total.exact) return
       if (matches && openedAt > asOf) total.newer++
-      else if (matches) total.byStatus[status]++
+      else if (matches) byStatus[status] = (byStatus[status] ?? 0) + 1
     }
   }
   await Promise.all(filter.statuses.map(count))
@@ -117,11 +118,11 @@ export async function pageOfLetters<Described>(
   context: OperatorContext,
   filter: Filter,
   { limit = 50, next, order }: ListRequest,
-  describe: (row: LetterRow) => Described | Promise<Described>,
+  describe: (row: ListedRow) => Described | Promise<Described>,
 ): Promise<{ letters: Described[]; next?: string }> {
   const from = { after: positionIn(next), descending: order !== 'oldest', expected: limit }
   const { candidates, goOnFrom } = await nextMatches(context, filter, from, context.budget.until('page'))
-  const rows = (await readLetters(context, candidates)).filter((row) => rowMatches(row, filter))
+  const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
   const described = pMapIterable(rows, async (row) => ({ row, letter: await describe(row) }), { concurrency: 16 })
   const letters: Described[] = []
   let room = MAX_PAYLOAD_BYTES

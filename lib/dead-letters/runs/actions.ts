@@ -1,4 +1,5 @@
-import { type LetterEvent, type LetterRow, type LetterStatus, withEvent, withReplay } from '../../store/letter.ts'
+import { type LetterEvent, type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
+import type { MessageStatus } from '../../store/waiting.ts'
 import type { Run } from '../api/runs.ts'
 import type { RunSpec } from './spec.ts'
 import type { Staged } from './stored-run.ts'
@@ -8,7 +9,7 @@ export type Signed = Pick<LetterEvent, 'at' | 'by' | 'reason' | 'runId'>
 
 interface RunAction {
   /** The statuses that it applies to. The first is the one that `where` and `all` mean. */
-  statuses: [LetterStatus, ...LetterStatus[]]
+  statuses: [MessageStatus, ...MessageStatus[]]
   /** For a summary, as in "Sent 3 letters". */
   done: string
   /** What it makes of a row. It must record `signed` in the history, by which a run knows its own work after a crash. */

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { FailureClass, LetterStatus, Time } from '../../../dead-letters/protocol.ts'
+import type { FailureClass, MessageStatus, Time } from '../../../dead-letters/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { ago, exactly, instant, moment, shortVersion } from './format.ts'
 import type { Tone } from './states.tsx'
@@ -12,14 +12,15 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   )
 }
 
-const STATUS_TONES: Record<LetterStatus, Tone> = {
+const STATUS_TONES: Record<MessageStatus, Tone> = {
+  retrying: 'warn',
   open: 'bad',
   replaying: 'busy',
   resolved: 'good',
   discarded: 'plain',
 }
 
-export function StatusBadge({ status }: { status: LetterStatus }) {
+export function StatusBadge({ status }: { status: MessageStatus }) {
   return <Badge tone={STATUS_TONES[status]}>{status}</Badge>
 }
 

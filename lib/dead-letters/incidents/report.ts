@@ -1,0 +1,98 @@
+/** What `status` says of incidents and retries. */
+
+import { formatDuration } from '../../duration.ts'
+import { MINUTE } from '../../settings.ts'
+import { type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
+import type { WaitingList } from '../../store/waiting.ts'
+import type { NextStep } from '../api/fields.ts'
+import type { ConsumerStatus, Incident, Retries } from '../api/status.ts'
+import { groupBy } from '../chunks.ts'
+import type { OperatorContext } from '../context.ts'
+import { type Waiting, waitingOn } from '../query/waiting.ts'
+import { counted, timeOf } from '../wording.ts'
+
+/** Counting reads an index entry for each message, so it stops here. */
+const MAX_COUNTED = 10_000
+const MAX_CAUSES = 10
+/** A short retry that is this late has gone from its queue: the queue was purged, say. */
+const GONE_AFTER_MS = 15 * MINUTE
+
+/** For each deployed consumer, by name. */
+export async function readRetries(context: OperatorContext): Promise<Map<string, Retries & { incident?: Incident }>> {
+  const names = context.consumers.map(({ name }) => name)
+  const rows = await readIncidentRows(context, names)
+  return new Map(await Promise.all(rows.map(async (row) => [row.consumer, await retriesOf(context, row)] as const)))
+}
+
+async function retriesOf(context: OperatorContext, row: IncidentRow) {
+  const read = async (list: WaitingList) => {
+    const entries: Waiting[] = []
+    for await (const entry of waitingOn(context, row.consumer, list)) {
+      if (entries.push(entry) === MAX_COUNTED) break
+    }
+    return entries
+  }
+  const [parked, retrying, failing] = await Promise.all([read('parked'), read('retrying'), read('failing')])
+  const goneBefore = context.host.now() - GONE_AFTER_MS
+  return {
+    retrying: parked.length + retrying.length,
+    moreRetrying: parked.length === MAX_COUNTED || retrying.length === MAX_COUNTED || undefined,
+    failing: failing.filter(({ failedAt }) => failedAt > goneBefore).length,
+    incident: incidentOf(row, parked),
+  }
+}
+
+function incidentOf({ consumer, incident }: IncidentRow, parked: Waiting[]): Incident | undefined {
+  if (!incident) return undefined
+  const { canary } = incident
+  const waiting = parked.filter(({ retry }) => retry?.incident)
+  const causes = [...groupBy(waiting, ({ group }) => group.id).values()].flatMap((entries) => {
+    const group = entries[0]?.group
+    return group ? { group: group.id, class: group.class, error: group.error, count: entries.length } : []
+  })
+  return {
+    consumer,
+    since: timeOf(incident.since),
+    state: incident.ramp ? 'releasing' : 'waiting',
+    waiting: waiting.length,
+    moreWaiting: parked.length === MAX_COUNTED || undefined,
+    causes: causes.sort((a, b) => b.count - a.count).slice(0, MAX_CAUSES),
+    lastCanary: canary && { id: canary.id, at: timeOf(canary.at), result: canary.result, error: canary.error },
+  }
+}
+
+const CANARY_WORDS = { pending: 'is on its way', succeeded: 'succeeded', failed: 'failed' }
+
+export function incidentSentence(incident: Incident, now: number): string {
+  const { consumer, since, state, waiting, moreWaiting, causes, lastCanary } = incident
+  const count = `${moreWaiting ? 'over ' : ''}${counted(waiting, 'message')} ${waiting === 1 ? 'waits' : 'wait'}`
+  const cause = causes[0] ? `, ${causes.length > 1 ? 'most often ' : ''}with ${causes[0].error}` : ''
+  const canary = lastCanary ? ` The last canary ${CANARY_WORDS[lastCanary.result]}.` : ''
+  const releasing = state === 'releasing' ? ' The rest are being released.' : ''
+  return `Incident in ${consumer} for ${formatDuration(now - Date.parse(since))}: ${count}${cause}.${canary}${releasing}`
+}
+
+/** Of the messages that no incident's sentence has counted. */
+export function retriesSentence(consumers: ConsumerStatus[], incidents: Incident[]): string {
+  const sum = (counts: number[]) => counts.reduce((total, count) => total + count, 0)
+  const inIncidents = sum(incidents.map(({ waiting }) => waiting))
+  const retrying = sum(consumers.map(({ retrying, failing }) => retrying + failing)) - inIncidents
+  if (retrying > 0) {
+    const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
+    const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
+    return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
+  }
+  // A message that waits for Reprieve's own table or inbox leaves no record, and shows only here.
+  const inFlight = incidents.length > 0 ? 0 : sum(consumers.map(({ queue }) => queue?.inFlight ?? 0))
+  return inFlight > 0 ? `${counted(inFlight, 'message')} in flight: running, or postponed.` : ''
+}
+
+export function retryAdvice(consumers: ConsumerStatus[]): NextStep[] {
+  const [busiest] = consumers.filter(({ retrying }) => retrying > 0).sort((a, b) => b.retrying - a.retrying)
+  if (!busiest) return []
+  const where = { consumer: busiest.name, status: 'retrying' }
+  return [
+    { to: 'list what is waiting for a retry', send: { action: 'list', where } },
+    { to: 'retry those now, once the cause is fixed', send: { action: 'retry', where } },
+  ]
+}

@@ -1,0 +1,111 @@
+/** How a message that has failed, and is no letter, is indexed and listed. */
+
+import type { Item } from '../aws/dynamodb.ts'
+import type { IncidentWait } from '../policy/decide.ts'
+import { isFifo, MINUTE } from '../settings.ts'
+import { isLetter, type LetterRow } from './letter.ts'
+import { groupOf, type LetterGroup } from './letter-group.ts'
+import { entryOf, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
+import { LETTER_STATUSES, type MessageRow, needsLetter, type RetryVerdict, retryOf } from './message-row.ts'
+
+export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying'] as const
+export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
+
+/**
+ * The lists that such a message can be on, in the same indexes as the letters.
+ * - `parked`: it waits for an incident or in the archive, so the replay function looks at it every minute.
+ * - `retrying`: any other wait of a minute or more.
+ * - `failing`: a shorter wait. These are only counted.
+ * - `finished`: its copy in the archive is to be deleted.
+ */
+export type WaitingList = 'parked' | 'retrying' | 'failing' | 'finished'
+
+export function waitingListOf(row: MessageRow): WaitingList | undefined {
+  if (row.letter || !row.verdict || needsLetter(row)) return undefined
+  const retry = retryOf(row)
+  if (!retry) return row.archived ? 'finished' : undefined
+  if (retry.parked || retry.incident) return 'parked'
+  return retry.waitMs >= MINUTE ? 'retrying' : 'failing'
+}
+
+export function listsOf(status: MessageStatus): (MessageStatus | WaitingList)[] {
+  return status === 'retrying' ? ['retrying', 'parked'] : [status]
+}
+
+/** A row as it is listed. Unless it is a letter, its `letter` only stands in for one, so it must never be written. */
+export type ListedRow = LetterRow & { standIn?: { status: MessageStatus } }
+
+export function statusOf(row: ListedRow): MessageStatus {
+  return row.standIn?.status ?? row.letter.status
+}
+
+/** Nothing, if the message has never failed. Its first and latest failures take the place of a letter's deaths. */
+export function listedRowOf(row: MessageRow): ListedRow | undefined {
+  if (isLetter(row)) return row
+  const { cause, verdict, origin } = row
+  if (!cause || !verdict) return undefined
+  const firstFailedAt = firstFailureOf(row) ?? cause.at
+  const letter: LetterRow['letter'] = {
+    status: 'open',
+    group: groupOf(row.consumer, cause),
+    deaths: 0,
+    firstDiedAt: firstFailedAt,
+    diedAt: cause.at,
+    openedAt: firstFailedAt,
+    sentAt: origin?.sentAt ?? firstFailedAt,
+    sequence: origin?.sequence,
+    bytes: 0,
+    history: [],
+  }
+  return { ...row, cause, letter, standIn: { status: STATUS_BY_VERDICT[verdict.action] } }
+}
+
+const STATUS_BY_VERDICT = {
+  retry: 'retrying',
+  finish: 'resolved',
+  discard: 'discarded',
+  'dead-letter': 'open',
+} as const
+
+export function firstFailureOf({ history }: MessageRow): number | undefined {
+  return history[0]?.at
+}
+
+export type RetryState = 'held' | 'scheduled' | 'parked' | 'released'
+
+/** `scheduled` is where it was meant to go. If Scheduler would not take it, it is held. */
+export function retryStateOf({ parked, release, waitMs }: RetryVerdict, queue: string): RetryState {
+  if (parked) return release ? 'released' : 'parked'
+  return isFifo(queue) || waitMs < MINUTE ? 'held' : 'scheduled'
+}
+
+/** Enough to choose what to release without reading a row. */
+export interface WaitingEntry extends IndexEntry {
+  group: LetterGroup
+  failedAt: number
+  releases: number
+  retry?: { state: RetryState; notBefore: number; dueAt: number; releasedAt?: number; incident?: IncidentWait }
+}
+
+export function waitingAttributesOf(row: MessageRow): Item {
+  const list = waitingListOf(row)
+  const listed = list && listedRowOf(row)
+  if (!listed) return {}
+  const { letter, cause, releases = 0 } = listed
+  const verdict = retryOf(row)
+  const retry = verdict && {
+    state: retryStateOf(verdict, cause.queue),
+    notBefore: cause.at + verdict.waitMs,
+    dueAt: verdict.dueAt,
+    releasedAt: verdict.release?.at,
+    incident: verdict.incident,
+  }
+  const entry: WaitingEntry = { ...entryOf(listed), group: letter.group, failedAt: cause.at, releases, retry }
+  const shard = shardOf(row.id)
+  return {
+    shelf: partitionOf(row.consumer, list, shard),
+    groupShelf: listsOf('retrying').includes(list) ? partitionOf(letter.group.id, list, shard) : undefined,
+    position: positionOf(listed),
+    summary: JSON.stringify(entry),
+  }
+}
