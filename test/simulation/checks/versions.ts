@@ -44,10 +44,12 @@ export function mayBeSkipped(sim: Simulation, message: SentMessage): boolean {
 /** It waited its full time behind a newer version that is a letter, and that may have had its effect. */
 export function waitedOutNewerLetter(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
   const [first] = deliveriesOf(sim, message, generation)
-  return at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS && isBehindLetter(sim, message, at)
+  // On a FIFO queue the newer one can only come back behind it, so there is no use in waiting.
+  const hasWaited = sim.plan.fifo || at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS
+  return hasWaited && isBehindLetter(sim, message, at)
 }
 
-export function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
+function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
   return newerThan(sim, message).some(
     (newer) =>
       newer.deaths.some((death) => death.at <= at) &&
