@@ -1,5 +1,3 @@
-import { publishMetrics } from '../../aws/metrics.ts'
-import { LETTER_METRICS, SECOND } from '../../settings.ts'
 import { SHARDS } from '../../store/letter-index.ts'
 import type { Counts } from '../api/fields.ts'
 import { chunks } from '../chunks.ts'
@@ -10,6 +8,7 @@ import { readLetters } from '../query/rows.ts'
 import { nextMatches } from '../query/search.ts'
 import { records } from '../records.ts'
 import { consumerCounters, groupCounters, groupPartition, NO_LETTERS, unsettledIn } from './counters.ts'
+import { publishLetterMetrics } from './letter-metrics.ts'
 
 export interface Backlog {
   consumer: string
@@ -21,14 +20,16 @@ export interface Backlog {
 /** Each consumer's letters in numbers. They are published too, so that an alarm ends as soon as someone has looked. */
 export async function readBacklog(context: OperatorContext): Promise<Backlog[]> {
   const counters = await consumerCounters.readMany(context, ownersNamed(context))
-  return Promise.all(
+  const backlogs = await Promise.all(
     ownersNamed(context).map(async (consumer) => {
       const letters = counters.get(consumer)?.value.letters ?? NO_LETTERS
       const oldest = unsettledIn(letters) > 0 ? await oldestOf(context, consumer) : undefined
-      publish(context, { consumer, letters, oldest })
       return { consumer, letters, oldest }
     }),
   )
+  const unsettled = backlogs.map(({ consumer, letters, oldest }) => ({ consumer, count: unsettledIn(letters), oldest }))
+  await publishLetterMetrics(context, unsettled)
+  return backlogs
 }
 
 async function oldestOf(context: OperatorContext, consumer: string): Promise<number | undefined> {
@@ -36,16 +37,6 @@ async function oldestOf(context: OperatorContext, consumer: string): Promise<num
   const { candidates } = await nextMatches(context, filter, { expected: 1 }, () => false)
   const [row] = await readLetters(context, candidates)
   return row?.letter.firstDiedAt
-}
-
-function publish({ host, settings }: OperatorContext, { consumer, letters, oldest }: Backlog): void {
-  const age = oldest === undefined ? 0 : Math.max(Math.round((host.now() - oldest) / SECOND), 0)
-  publishMetrics(
-    host,
-    { Deployment: settings.deployment, Consumer: consumer },
-    { [LETTER_METRICS.unsettled]: unsettledIn(letters), [LETTER_METRICS.oldestAge]: age },
-    { [LETTER_METRICS.oldestAge]: 'Seconds' },
-  )
 }
 
 const nameLists = records<string[]>('names')
