@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { chmodSync, cpSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire, isBuiltin } from 'node:module'
 import { dirname, join, posix, relative } from 'node:path'
 import { build, type Plugin, transform } from 'esbuild'
@@ -12,6 +12,10 @@ import manifest from '../package.json' with { type: 'json' }
 
 /** What a user's install has. Every other package that the code imports is bundled into dist. */
 const INSTALLED = [manifest.name, ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })]
+/** The file of each import path, from dist/lib. */
+const IMPORT_PATHS = Object.values(manifest.exports).flatMap((each) =>
+  typeof each === 'string' ? [] : posix.relative('dist/lib', each.default),
+)
 /** Jest cannot require these. */
 const ES_MODULES_ONLY = ['@middy/core', 'p-map']
 
@@ -42,7 +46,21 @@ function compile(): void {
   // tsc follows the command's import into the examples, which ship only as a bundle.
   rmSync('dist/functions', { recursive: true, force: true })
   rmSync('dist/bin/examples.js')
-  rmSync('dist/bin/examples.d.ts')
+  const needed = declarationsOfExports()
+  for (const file of filesIn('dist')) {
+    if (file.endsWith('.d.ts') && !needed.has(file)) rmSync(file)
+  }
+}
+
+function declarationsOfExports(): Set<string> {
+  const declarationOf = (path: string) => path.replace(/\.[jt]s$/, '.d.ts')
+  const files = new Set(IMPORT_PATHS.map((path) => declarationOf(join('dist/lib', path))))
+  for (const file of files) {
+    for (const [, path = ''] of readFileSync(file, 'utf8').matchAll(/(?:from |import\()['"](\.[^'"]+)/g)) {
+      files.add(declarationOf(join(dirname(file), path)))
+    }
+  }
+  return files
 }
 
 /**
@@ -82,7 +100,6 @@ async function bundleToolDependencies(): Promise<string[]> {
     external: INSTALLED,
     alias: NO_LEVELDB,
     plugins: [ownFilesApart],
-    minify: false,
     sourcemap: false,
     metafile: true,
   })
@@ -98,12 +115,9 @@ function nameOf(specifier: string): string {
  * error's class is the same in each. A path's code runs only when it is required, so none needs another's peers.
  */
 async function bundleCommonJs(): Promise<string[]> {
-  const paths = Object.values(manifest.exports).flatMap((each) =>
-    typeof each === 'string' ? [] : posix.relative('dist/commonjs', each.require),
-  )
   const { metafile } = await build({
     stdin: {
-      contents: paths.map((path) => `exports["${path}"] = () => require("./${path}")`).join('\n'),
+      contents: IMPORT_PATHS.map((path) => `exports["${path}"] = () => require("./${path}")`).join('\n'),
       resolveDir: 'dist/lib',
     },
     outfile: 'dist/commonjs/bundle.js',
@@ -111,17 +125,18 @@ async function bundleCommonJs(): Promise<string[]> {
     platform: 'node',
     mainFields: BUNDLE_SETTINGS.mainFields,
     supported: { 'dynamic-import': false },
+    minify: true,
     keepNames: true,
+    lineLimit: BUNDLE_SETTINGS.lineLimit,
     external: INSTALLED.filter((name) => !ES_MODULES_ONLY.includes(name)),
     alias: NO_LEVELDB,
     plugins: [importMetaInCommonJs()],
     metafile: true,
   })
   // TypeScript takes a declaration's format from the nearest package.json.
-  const isDeclaration = (path: string) => path.endsWith('.d.ts') || statSync(path).isDirectory()
-  cpSync('dist/lib', 'dist/commonjs', { recursive: true, filter: isDeclaration })
+  for (const file of declarationsOfExports()) cpSync(file, join('dist/commonjs', relative('dist/lib', file)))
   writeFileSync('dist/commonjs/package.json', '{ "type": "commonjs" }\n')
-  for (const path of paths) {
+  for (const path of IMPORT_PATHS) {
     const shared = posix.relative(posix.dirname(path), 'bundle.js')
     writeFileSync(join('dist/commonjs', path), `module.exports = require('./${shared}')['${path}']()\n`)
   }

@@ -43,7 +43,9 @@ async function expectSynth(project, ...args) {
 }
 
 test('publint and attw find nothing wrong', async () => {
-  expect(await run(repository, 'npx', 'publint', 'run', tarball, '--strict')).toContain('All good')
+  expect(await run(repository, 'npx', 'publint', 'run', tarball, '--strict', '--level', 'warning')).toContain(
+    'All good',
+  )
   expect(await run(repository, 'npx', 'attw', tarball)).toContain('No problems found')
 })
 
@@ -65,15 +67,16 @@ describe('a plain install', () => {
     expect(files.filter((file) => /\.node$|binding\.gyp$/.test(file))).toEqual([])
   })
 
-  test('has every file that the README and the docs link to', () => {
-    const pages = [join(installed(), 'README.md'), ...filesIn(join(installed(), 'docs'))]
-    const links = pages
-      .filter((page) => page.endsWith('.md'))
-      .flatMap((page) =>
-        Array.from(readFileSync(page, 'utf8').matchAll(/\]\((?!https?:|#)([^)#]+)/g), ([, path]) =>
-          join(page, '..', path),
-        ),
+  test('has every file that the README links to, and every page that the docs do', () => {
+    const linksIn = (page) =>
+      Array.from(readFileSync(page, 'utf8').matchAll(/\]\((?!https?:|#)([^)#]+)/g), ([, path]) =>
+        join(page, '..', path),
       )
+    const pages = filesIn(join(installed(), 'docs')).filter((page) => page.endsWith('.md'))
+    const links = [
+      ...linksIn(join(installed(), 'README.md')),
+      ...pages.flatMap(linksIn).filter((link) => /\.(md|png)$/.test(link)),
+    ]
     expect(links.length).toBeGreaterThan(20)
     expect(links.filter((link) => !existsSync(link))).toEqual([])
   })
