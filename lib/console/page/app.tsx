@@ -41,9 +41,9 @@ export function App() {
 }
 
 /** Each status request collects and counts more letters, so ask again at once while some remain. */
-function statusRefresh({ intake, countsBehind, runs }: StatusAnswer) {
+function statusRefresh({ intake, countsBehind, runs, incidents }: StatusAnswer) {
   if (countsBehind || (intake.left > 0 && intake.collected > 0)) return SECOND
-  return runs.length > 0 || !isComplete(intake) ? 5 * SECOND : undefined
+  return runs.length > 0 || incidents.length > 0 || !isComplete(intake) ? 5 * SECOND : undefined
 }
 
 function Boundary({ children }: { children: ComponentChildren }) {

@@ -7,7 +7,8 @@ const SECTIONS = { '': 'Overview', letters: 'Letters', runs: 'Runs' }
 
 export function TopBar({ session, path }: { session: Session | undefined; path: string }) {
   const [, current] = path.split('/')
-  const { error, late } = useDeployment().status
+  const { error, late, value } = useDeployment().status
+  const warning = error || late ? 'status unknown' : !!value?.incidents.length && 'incident'
   const sections = Object.entries(SECTIONS)
   const title = [sections.find(([section]) => section === current)?.[1], session?.title, 'Reprieve']
   useEffect(() => {
@@ -28,9 +29,9 @@ export function TopBar({ session, path }: { session: Session | undefined; path: 
           ))}
         </nav>
         <span class="push muted">{session?.title}</span>
-        {(error || late) && (
+        {warning && (
           <a href="/" class="badge" data-tone="bad">
-            status unknown
+            {warning}
           </a>
         )}
         {session?.readOnly && <Badge tone="warn">read-only</Badge>}

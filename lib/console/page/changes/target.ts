@@ -1,12 +1,14 @@
 import { useMemo } from 'preact/hooks'
 import type { ReplayRequest, Run, Time } from '../../../dead-letters/protocol.ts'
-import { plural } from '../ui/format.ts'
+import { nounFor, plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */
 export interface Target {
   selection: Pick<ReplayRequest, 'ids' | 'where' | 'asOf' | 'restOf'>
   count: number
   exact: boolean
+  /** Of all of them. @default 'open' */
+  status?: string
   /** Of a single letter, as it was shown. A replay is refused if someone has replayed it since. */
   replays?: number
 }
@@ -25,7 +27,8 @@ export const theseLetters = (ids: string[], asOf?: Time): Target => ({
 
 export const thisLetter = (id: string, replays: number): Target => ({ ...theseLetters([id]), replays })
 
-export const amountOf = ({ count, exact }: Target) => `${exact ? '' : 'at least '}${plural(count, 'letter')}`
+export const amountOf = ({ count, exact, status }: Target) =>
+  `${exact ? '' : 'at least '}${plural(count, nounFor(status))}`
 
 /** Gives the run an id, so that a second try after a lost answer continues it. Its own screen then shows progress. */
 export function useAsRun<Request>(request: Request) {

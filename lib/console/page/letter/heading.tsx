@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
+import { nounFor } from '../ui/format.ts'
 import { StatusBadge } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
 
@@ -13,12 +14,15 @@ export function LetterHeading({
   children: ComponentChildren
 }) {
   const { id, consumer, group, subject, status } = letter
+  const noun = nounFor(status)
   return (
     <div class="heading">
       <div>
         <p class="muted">
           <a href={linkTo('/letters', { consumer })}>{consumer}</a> /{' '}
-          <a href={linkTo('/letters', { consumer, group })}>letters with this cause</a>
+          <a href={linkTo('/letters', { consumer, group, status: noun === 'message' ? status : undefined })}>
+            {noun}s with this cause
+          </a>
         </p>
         <div class="row">
           <h1>

@@ -7,13 +7,13 @@ import { thisLetter } from '../changes/target.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
-import { plural } from '../ui/format.ts'
 import { go, letterLink, runLink } from '../ui/router.ts'
 import { Notice, Ready } from '../ui/states.tsx'
 import { Body } from './body.tsx'
 import { Cause } from './cause.tsx'
 import { Attributes, Details } from './details.tsx'
 import { LetterHeading } from './heading.tsx'
+import { StatusNotice } from './status-notice.tsx'
 import { Attempts, History } from './timelines.tsx'
 import { useLetter } from './use-letter.ts'
 
@@ -27,10 +27,11 @@ export function LetterScreen({ id }: { id: string }) {
 function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }) {
   const { id, status, cause } = letter
   const { mayChange } = useDeployment()
+  const noBody = letter.expired ? 'The archive’s retention has removed it.' : letter.bodyUnavailable
   return (
     <>
       <LetterHeading letter={letter}>
-        {status === 'open' && (
+        {status === 'open' && !noBody && (
           <a class="button" href={`${letterLink(id)}/fix`}>
             {mayChange ? 'Fix' : 'Try a fix'}
           </a>
@@ -42,28 +43,25 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
       <div class="columns">
         <div class="stack">
           <Cause letter={letter} />
-          <WithEditors>{(editors) => <Body letter={letter} editors={editors} />}</WithEditors>
+          {noBody ? (
+            <Card title="Body">
+              <p class="muted padded">{noBody}</p>
+            </Card>
+          ) : (
+            <WithEditors>{(editors) => <Body letter={letter} editors={editors} />}</WithEditors>
+          )}
           <Stack title="Stack" stack={cause.error.stack} folded={cause.class === 'invalid'} />
           <Stack title="The fallback’s stack" stack={cause.fallbackError?.stack} />
-          <Attributes attributes={letter.attributes} />
+          {!noBody && <Attributes attributes={letter.attributes} />}
         </div>
         <div class="stack">
           <Details letter={letter} />
-          <History history={letter.history} />
+          {letter.history.length > 0 && <History history={letter.history} />}
           <Attempts attempts={letter.attempts} />
         </div>
       </div>
     </>
   )
-}
-
-/** The cause below is the last failure, which may be over. */
-function StatusNotice({ letter: { status, replays } }: { letter: LetterDetail }) {
-  if (status === 'resolved') return <Notice tone="good">This letter is resolved. Below is why it had died.</Notice>
-  if (status === 'replaying') return <Notice tone="busy">Sent to its queue. Its outcome will appear here.</Notice>
-  if (status === 'open' && replays > 0)
-    return <Notice tone="warn">Still open after {plural(replays, 'replay')}.</Notice>
-  return null
 }
 
 function DraftNotice({ id }: { id: string }) {

@@ -3,6 +3,6 @@ import { useLoaded } from '../data/use-loaded.ts'
 
 export function useLetter(id: string) {
   return useLoaded(['letter', id], (signal) => operate({ action: 'show', id }, signal), {
-    refresh: ({ status }) => (status === 'replaying' ? 'backoff' : undefined),
+    refresh: ({ status, retry }) => (status === 'replaying' || retry?.state === 'released' ? 'backoff' : undefined),
   })
 }

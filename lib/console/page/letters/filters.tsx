@@ -10,10 +10,11 @@ const named = (values: readonly string[]): Choices => values.map((value) => [val
 
 const STATUSES = Object.entries({
   '': 'Open',
+  retrying: 'Retrying',
   replaying: 'Replaying',
   resolved: 'Resolved',
   discarded: 'Discarded',
-  any: 'Any status',
+  any: 'Any letter',
 })
 const AGES = Object.entries({
   '': 'Any time',
@@ -29,7 +30,8 @@ const ORDERS = Object.entries({ '': 'Newest first', oldest: 'Oldest first' })
 export function Filters({ query }: { query: Query }) {
   const status = useDeployment().status.value
   const consumers = status?.consumers.map(({ name }) => name) ?? []
-  const group = status?.groups.find(({ id }) => id === query.group)
+  const causes = status?.incidents.flatMap(({ causes }) => causes) ?? []
+  const group = status?.groups.find(({ id }) => id === query.group) ?? causes.find(({ group }) => group === query.group)
   const change = (changes: Query) => go(linkTo('/letters', { ...query, ...changes }))
   const menus: Record<string, { label: string; choices: Choices }> = {
     consumer: { label: 'Consumer', choices: [['', 'Any consumer'], ...named(consumers)] },

@@ -1,4 +1,4 @@
-import type { LetterSummary } from '../../../dead-letters/protocol.ts'
+import type { LetterSummary, Where } from '../../../dead-letters/protocol.ts'
 import { ClassLabel, StatusBadge, Version, When } from '../ui/labels.tsx'
 import { letterLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'
@@ -35,22 +35,35 @@ const COLUMNS: Column<LetterSummary>[] = [
   { head: 'Consumer', minor: true, kind: 'clipped', cell: (letter) => letter.consumer },
   { head: 'Version', minor: true, kind: 'clipped', cell: (letter) => <Version version={letter.consumerVersion} /> },
   { head: 'Attempts', minor: true, kind: 'number', cell: (letter) => letter.attempts },
+]
+
+const OF_LETTERS: Column<LetterSummary>[] = [
   { head: 'Replays', minor: true, kind: 'number', cell: ({ replays }) => replays || <span class="muted">0</span> },
   { head: 'First died', cell: (letter) => <When at={letter.firstDiedAt} /> },
 ]
 
-const STATUS: Column<LetterSummary> = { head: 'Status', cell: ({ status }) => <StatusBadge status={status} /> }
+const OF_RETRIES: Column<LetterSummary>[] = [
+  { head: 'First failed', minor: true, cell: (letter) => <When at={letter.firstDiedAt} /> },
+  { head: 'State', minor: true, cell: ({ retry }) => retry?.state },
+  { head: 'Next try', cell: ({ dueAt }) => dueAt && <When at={dueAt} as="age" /> },
+]
+
+/** What follows the common columns in a list of this status. */
+function columnsFor(status: Where['status']): Column<LetterSummary>[] {
+  if (status === 'retrying') return OF_RETRIES
+  if (status !== 'any') return OF_LETTERS
+  return [...OF_LETTERS, { head: 'Status', cell: ({ status }) => <StatusBadge status={status} /> }]
+}
 
 interface Props {
-  /** Whether the letters may differ in status. */
-  mixed: boolean
+  status: Where['status']
   letters: LetterSummary[]
   /** Absent if nothing can be done with these letters. */
   selected: Selected | undefined
   select(selected: Selected): void
 }
 
-export function LetterTable({ letters, mixed, selected, select }: Props) {
+export function LetterTable({ letters, status, selected, select }: Props) {
   const onPage = letters.map(({ id }) => id)
   const { all = false, ids = [] } = selected ?? {}
   const listed = new Set(ids)
@@ -76,7 +89,7 @@ export function LetterTable({ letters, mixed, selected, select }: Props) {
     <Table
       rows={letters}
       keyOf={({ id }) => id}
-      columns={[...(selected ? [picker] : []), ...COLUMNS, ...(mixed ? [STATUS] : [])]}
+      columns={[...(selected ? [picker] : []), ...COLUMNS, ...columnsFor(status)]}
     />
   )
 }

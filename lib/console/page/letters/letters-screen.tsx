@@ -1,6 +1,7 @@
 import type { Where } from '../../../dead-letters/protocol.ts'
 import { useChanges } from '../changes/change-buttons.tsx'
 import { useDeployment } from '../data/deployment.ts'
+import { nounFor } from '../ui/format.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 import type { Query } from '../ui/router.ts'
@@ -16,7 +17,7 @@ export function LettersScreen({ query }: { query: Query }) {
   const { next, order, ...filters } = query
   return (
     <>
-      <Heading groupId={filters.group} />
+      <Heading groupId={filters.group} status={filters.status} />
       <Filters query={{ ...filters, order }} />
       {/* A selection lasts across pages, and ends with its filters. */}
       <Results key={JSON.stringify(filters)} filters={filters} query={query} />
@@ -24,8 +25,9 @@ export function LettersScreen({ query }: { query: Query }) {
   )
 }
 
-function Heading({ groupId }: { groupId: string | undefined }) {
+function Heading({ groupId, status }: { groupId?: string; status?: string }) {
   const group = useDeployment().status.value?.groups.find(({ id }) => id === groupId)
+  if (nounFor(status) === 'message') return <h1>Messages that are {status}</h1>
   if (!group) return <h1>Letters</h1>
   return (
     <div class="heading">
@@ -51,8 +53,7 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
 
   function rows() {
     if (letters.length > 0) {
-      const mixed = where.status === 'any'
-      return <LetterTable {...{ letters, mixed, select }} selected={selectable ? selected : undefined} />
+      return <LetterTable {...{ letters, select }} status={where.status} selected={selectable ? selected : undefined} />
     }
     if (page.loadingMore) return <Loading what="Searching…" />
     if (query.next) return <Empty title="No more letters" />

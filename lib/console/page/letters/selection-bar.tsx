@@ -1,7 +1,7 @@
 import type { Run, Where } from '../../../dead-letters/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { amountOf, type Target, theseLetters } from '../changes/target.ts'
-import { count, plural } from '../ui/format.ts'
+import { count, nounFor, plural } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { go, linkTo, type Query, runLink } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
@@ -24,8 +24,9 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
     : selected.ids.length > 0
       ? theseLetters(selected.ids, page.value?.[0]?.asOf)
       : undefined
+  const { status = '' } = where
   const failed = page.error ?? counted.error
-  const total = all ? amountOf(all) : failed ? 'Not counted' : 'Counting…'
+  const total = all ? amountOf({ ...all, status }) : failed ? 'Not counted' : 'Counting…'
   const newer = (counted.current && counted.value?.newer) || 0
 
   function renew() {
@@ -39,10 +40,10 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
   }
   return (
     <header class="selection row">
-      <b role="status">{target ? `${amountOf(target)} selected` : total}</b>
+      <b role="status">{target ? `${amountOf({ ...target, status })} selected` : total}</b>
       {all && !listing.settled && <span class="muted">still counting</span>}
       <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
-        {newer > 0 ? `Show ${plural(newer, 'new letter')}` : 'Refresh'}
+        {newer > 0 ? `Show ${plural(newer, `new ${nounFor(status)}`)}` : 'Refresh'}
       </button>
       {selectable && !!all?.count && target?.count !== all.count && (
         <button
@@ -62,7 +63,7 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
         <div class="row push">
           <ChangeButtons
             target={target?.count ? target : undefined}
-            status={where.status ?? ''}
+            status={status}
             patching={{ sample: letters.find(({ id }) => selected.ids.includes(id) !== selected.all), patch, edit }}
             done={done}
           />

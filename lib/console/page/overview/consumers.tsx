@@ -30,6 +30,19 @@ const columns = (complete: boolean): Column<ConsumerStatus>[] => [
   { head: 'Waiting', kind: 'number', cell: ({ queue, removed }) => !removed && amount(queue?.waiting) },
   { head: 'In flight', minor: true, kind: 'number', cell: ({ queue, removed }) => !removed && amount(queue?.inFlight) },
   {
+    head: 'Retrying',
+    kind: 'number',
+    cell: ({ name, retrying, moreRetrying }) =>
+      retrying > 0 ? (
+        <a href={linkTo('/letters', { consumer: name, status: 'retrying' })}>
+          {amount(retrying)}
+          {moreRetrying && '+'}
+        </a>
+      ) : (
+        amount(0)
+      ),
+  },
+  {
     head: 'Dead',
     kind: 'number',
     cell: ({ letters }) => (complete ? amount(letters.open, 'bad') : atLeast(letters.open)),

@@ -1,4 +1,4 @@
-import type { Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { ConsumerStatus, Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
 import type { Loaded } from '../data/use-loaded.ts'
 import { count, plural, sum } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
@@ -13,16 +13,29 @@ interface Props {
 
 /** What broke, since when, and in which version. */
 export function Headline({ status, freshness }: Props) {
-  const replaying = sum(status.consumers.map(({ letters }) => letters.replaying))
   const [largest] = status.groups
+  const hasIncident = status.incidents.length > 0
+  const total = (amountOf: (consumer: ConsumerStatus) => number) => sum(status.consumers.map(amountOf))
+  const open = total(({ letters }) => letters.open)
+  const besides = Object.entries({
+    open: hasIncident ? open : 0,
+    retrying: hasIncident ? 0 : total(({ retrying }) => retrying),
+    replaying: total(({ letters }) => letters.replaying),
+  }).filter(([, amount]) => amount > 0)
+  const failing = total(({ failing }) => failing)
   return (
     <div class="heading">
       <div>
         <h1>
-          {titleOf({ status, freshness })}
-          {replaying > 0 && <a href={linkTo('/letters', { status: 'replaying' })}>{count(replaying)} replaying</a>}
+          {titleOf({ status, freshness }, open)}{' '}
+          {besides.map(([status, amount]) => (
+            <a key={status} href={linkTo('/letters', { status })}>
+              {count(amount)} {status}
+            </a>
+          ))}
         </h1>
-        {largest && <Largest group={largest} />}
+        {failing > 0 && <p>{plural(failing, 'message')} failed just now, and will be tried again within a minute.</p>}
+        {largest && !hasIncident && <Largest group={largest} />}
       </div>
       <span class="muted">
         {freshness.current && !freshness.certain ? 'Still counting, at' : 'As of'} <When at={status.now} as="exact" />
@@ -31,10 +44,12 @@ export function Headline({ status, freshness }: Props) {
   )
 }
 
-function titleOf({ status, freshness }: Props): string {
+function titleOf({ status, freshness }: Props, open: number): string {
   if (!freshness.current) return 'The status is not current'
   if (status.allClear) return freshness.certain ? 'No dead letters' : 'Counting…'
-  const open = sum(status.consumers.map(({ letters }) => letters.open))
+  const failing = status.incidents.map(({ consumer }) => consumer).join(', ')
+  if (failing)
+    return `Messages are ${status.incidents.some(({ state }) => state === 'waiting') ? 'failing' : 'recovering'} in ${failing}`
   const letters = plural(open, 'open letter')
   const [unreadable] = status.unreadable
   // Its parenthesis holds AWS's own words, which the notice below gives in full.

@@ -6,6 +6,7 @@ import { Consumers } from './consumers.tsx'
 import { Deaths } from './deaths.tsx'
 import { Groups } from './groups.tsx'
 import { Headline } from './headline.tsx'
+import { IncidentCard } from './incident.tsx'
 
 export function OverviewScreen({ hours }: { hours: number }) {
   const loaded = useDeployment().status
@@ -14,6 +15,9 @@ export function OverviewScreen({ hours }: { hours: number }) {
       {(status) => (
         <>
           <Headline status={status} freshness={loaded} />
+          {status.incidents.map((incident) => (
+            <IncidentCard key={incident.consumer} incident={incident} />
+          ))}
           <IntakeNotice intake={{ ...status.intake, problems: status.unreadable }} behind={status.countsBehind} />
           {status.runs.map(({ runId, action, selection }) => (
             <Notice key={runId} tone="busy" action={<a href={runLink(runId)}>Watch it</a>}>

@@ -22,13 +22,19 @@ const clockWithSeconds = timeFormat({ timeStyle: 'medium' })
 export const instant = (at: Time) => `${day(at)}, ${clockWithSeconds(at)}`
 export const exactly = timeFormat({ dateStyle: 'medium', timeStyle: 'long' })
 
+/** `5 min ago`, or `in 5 min`. */
 export function ago(at: Time, now: Time): string {
   const age = Date.parse(now) - Date.parse(at)
-  if (age < MINUTE) return 'just now'
-  if (age < HOUR) return `${Math.floor(age / MINUTE)} min ago`
-  if (age < 2 * DAY) return `${Math.floor(age / HOUR)} h ago`
-  return `${Math.floor(age / DAY)} days ago`
+  const span = Math.abs(age)
+  if (span < MINUTE) return age < 0 ? 'within a minute' : 'just now'
+  const [unit, name] = span < HOUR ? [MINUTE, 'min'] : span < 2 * DAY ? [HOUR, 'h'] : [DAY, 'days']
+  const words = `${Math.floor(span / unit)} ${name}`
+  return age < 0 ? `in ${words}` : `${words} ago`
 }
+
+/** One that is retrying or blocked has not died, so it is no letter. */
+export const nounFor = (status: string | undefined) =>
+  status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
 
 export function size(text: string): string {
   const bytes = new Blob([text]).size

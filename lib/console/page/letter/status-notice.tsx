@@ -1,0 +1,43 @@
+import type { LetterDetail, RetryState } from '../../../dead-letters/protocol.ts'
+import { plural } from '../ui/format.ts'
+import { When } from '../ui/labels.tsx'
+import { Notice } from '../ui/states.tsx'
+
+const RETRY_STATES: Record<RetryState, string> = {
+  held: 'It is held on its queue, so anything that you do to it takes effect at its next try.',
+  scheduled: 'It is waiting in Scheduler.',
+  parked: 'It is parked in an incident, and spends no attempts.',
+  released: 'It has been released, and is on its way to the consumer.',
+}
+
+/** Where the message stands now. The cause below it is the last failure, which may be over. */
+export function StatusNotice({ letter }: { letter: LetterDetail }) {
+  const { status, replays } = letter
+  if (status === 'retrying') return <Retrying letter={letter} />
+  if (status === 'resolved') return <Notice tone="good">This is resolved. Below is why it had failed.</Notice>
+  if (status === 'replaying') return <Notice tone="busy">Sent to its queue. Its outcome will appear here.</Notice>
+  if (status === 'open' && replays > 0) {
+    return <Notice tone="warn">Still open after {plural(replays, 'replay')}.</Notice>
+  }
+  return null
+}
+
+function Retrying({ letter: { retry, dueAt } }: { letter: LetterDetail }) {
+  return (
+    <Notice tone="warn">
+      <strong>It will be tried again</strong>
+      {dueAt && (
+        <>
+          , by <When at={dueAt} as="instant" />
+        </>
+      )}
+      . {retry && RETRY_STATES[retry.state]}
+      {retry?.giveUpAt && (
+        <>
+          {' '}
+          If it still fails at <When at={retry.giveUpAt} />, it becomes a letter.
+        </>
+      )}
+    </Notice>
+  )
+}
