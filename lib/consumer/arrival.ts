@@ -20,6 +20,8 @@ export interface Arrival {
   readonly redelivered: boolean
   /** Not looked for on a first delivery, which keeps a success at two requests. */
   readonly row?: MessageRow
+  /** It waited behind a letter, and is being run from the archive. It is on no queue, so no queue's limits apply. */
+  readonly unqueued?: true
   /** Why its row could not be read or written. */
   readonly outage?: unknown
   /** A replay's message is fetched from the archive, once. Nothing, if it has expired there. */
@@ -78,6 +80,12 @@ function referred(aws: Aws, delivery: Delivery, { id, generation, message }: Ref
     return read
   }
   return { delivery, id, generation, redelivered: true, row, readMessage }
+}
+
+/** A blocked message whose turn has come. It takes its receive count from the delivery that has brought its group up. */
+export function fromArchive(aws: Aws, driver: Delivery, row: MessageRow): Arrival {
+  const { id } = row
+  return { ...referred(aws, { ...driver, id }, { kind: 'replay', id, generation: 0 }, row), unqueued: true }
 }
 
 /**

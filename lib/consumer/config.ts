@@ -20,6 +20,7 @@ export interface ConsumerConfig {
   ledger: Ledger<unknown>
   repeatable: boolean
   concurrency: number
+  whenDead: 'block' | 'skip'
   logger?: Logger
 }
 
@@ -42,6 +43,7 @@ export function configOf<Event, Tx>(options: ConsumerOptions<Event, Tx>): Consum
     ledger: ledger === 'none' ? noLedger : ledger,
     repeatable,
     concurrency,
+    whenDead: options.whenDead ?? 'block',
     logger,
   }
 }
@@ -67,5 +69,6 @@ export function configFor(
     ledger: noLedger,
     repeatable: true,
     concurrency: 1,
+    whenDead: teams.whenDead,
   }
 }

@@ -25,7 +25,7 @@ export async function deliver(invocation: Invocation, arrival: Arrival, alone: b
   const result = await takeStep(context, alone).catch(outageOf)
   const { labels } = result
   let outcome = await conclude(context, result).catch((outage) => postpone(context, outageOf(outage)))
-  if (isKept(outcome)) outcome = await endAtQueueLimit(context, { ...outcome, labels })
+  if (isKept(outcome) && !arrival.unqueued) outcome = await endAtQueueLimit(context, { ...outcome, labels })
   return { ...outcome, labels, row: context.recorder.row() }
 }
 
@@ -70,6 +70,12 @@ async function conclude(context: DeliveryContext, result: Result | Decided): Pro
 /** Reprieve's own failures are never classified, and spend no attempt. */
 function outageOf(outage: unknown): Postponed {
   return { status: 'postponed', why: 'outage', outage }
+}
+
+/** For an outage that is met before the message's own delivery has begun. */
+export function postponedByOutage({ aws, settings }: Invocation, { delivery, row }: Arrival, outage: unknown) {
+  const until = aws.host.now() + pauseMs(settings, delivery)
+  return { status: 'postponed', until, reason: POSTPONEMENTS.outage, outage, row } as const
 }
 
 async function postpone(

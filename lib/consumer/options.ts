@@ -60,6 +60,11 @@ export interface ConsumerOptions<Event, Tx = undefined> {
    * @default 10, or 1 with `repeatable: false`
    */
   concurrency?: number
+  /**
+   * On a FIFO queue, whether the later messages of a group wait for one that has died, or go on without it.
+   * @default 'block'
+   */
+  whenDead?: 'block' | 'skip'
   /** @default JSON lines on standard output */
   logger?: Logger
 }
@@ -87,6 +92,7 @@ const CHECKS: Record<keyof Given, Check> = {
   ],
   repeatable: [(value) => typeof value === 'boolean', 'true or false'],
   concurrency: [(value) => Number.isInteger(value) && Number(value) >= 1, 'a whole number from 1'],
+  whenDead: [(value) => value === 'block' || value === 'skip', "'block' or 'skip'"],
   logger: [(value) => has(value, 'info', 'warn', 'error'), 'a logger with info, warn and error methods'],
 }
 

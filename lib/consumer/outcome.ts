@@ -11,7 +11,7 @@ export type Outcome = (Acknowledged | Kept) & {
 
 /** It is finished, or confirmed in its next place. */
 interface Acknowledged {
-  status: 'done' | 'duplicate' | 'stale' | 'scheduled' | 'dead' | 'discarded'
+  status: 'done' | 'duplicate' | 'stale' | 'scheduled' | 'blocked' | 'dead' | 'discarded'
 }
 
 /** It stays on the queue: `held` for a retry, or `postponed` through no fault of its own and with no attempt spent. */

@@ -1,4 +1,5 @@
 import type { Cause } from '../message/cause.ts'
+import type { Delivery } from '../message/delivery.ts'
 import { reportOf } from '../message/error-report.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
@@ -29,9 +30,8 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
   let mark: string | undefined
 
   async function write(change: Change): Promise<MessageRow> {
-    const origin = { sentAt: delivery.sentAt, sequence: delivery.sequence }
     // Only a message that is in no carrier can be without a row.
-    row = await changeRow(aws, row ?? { ...newRow(settings.consumer, delivery.id, digestOf(delivery)), origin }, change)
+    row = await changeRow(aws, row ?? firstRowOf(settings.consumer, delivery), change)
     return row
   }
 
@@ -95,6 +95,11 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
       if (isRecorded(written) && !('action' in failure.rule)) report.failure(failure.class)
     },
   }
+}
+
+export function firstRowOf(consumer: string, delivery: Delivery): MessageRow {
+  const { id, sentAt, sequence } = delivery
+  return { ...newRow(consumer, id, digestOf(delivery)), origin: { sentAt, sequence } }
 }
 
 interface Failing {

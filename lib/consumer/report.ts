@@ -23,6 +23,7 @@ const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: Outcome
   duplicate: { level: 'info', metric: 'Skipped' },
   stale: { level: 'info', metric: 'Skipped' },
   postponed: { level: 'warn', metric: 'Postponed' },
+  blocked: { level: 'warn', metric: 'Postponed' },
   held: { level: 'warn', metric: 'Retried', failed: true },
   scheduled: { level: 'warn', metric: 'Retried', failed: true },
   discarded: { level: 'warn', metric: 'Discarded', failed: true },

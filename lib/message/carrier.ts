@@ -32,6 +32,13 @@ function write(fields: object): string {
   return json.replace(NEEDS_ESCAPE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
+/** Carries no message. It makes the consumer look at a FIFO group in which blocked messages may be free to run. */
+export const NUDGE = `${OPENING}${FORMAT},"nudge":true}`
+
+export function isNudge(body: string): boolean {
+  return body === NUDGE
+}
+
 export function looksLikeCarrier(body: string): boolean {
   return body.startsWith(OPENING)
 }

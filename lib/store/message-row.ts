@@ -70,6 +70,8 @@ export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   deliveryId: string
   /** It has left the queue, and waits in the archive until the replay function releases it. */
   parked?: true
+  /** It has left its FIFO queue, and waits in the archive until the earlier messages of its group are settled. */
+  blocked?: true
   /** A carrier has been sent for it since it was parked. */
   release?: Release
 }

@@ -8,7 +8,7 @@ import { groupOf, type LetterGroup } from './letter-group.ts'
 import { entryOf, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
 import { LETTER_STATUSES, type MessageRow, needsLetter, type RetryVerdict, retryOf } from './message-row.ts'
 
-export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying'] as const
+export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying', 'blocked'] as const
 export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
 
 /**
@@ -16,14 +16,16 @@ export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
  * - `parked`: it waits for an incident or in the archive, so the replay function looks at it every minute.
  * - `retrying`: any other wait of a minute or more.
  * - `failing`: a shorter wait. These are only counted.
+ * - `blocked`: it waits behind a letter of its FIFO group.
  * - `finished`: its copy in the archive is to be deleted.
  */
-export type WaitingList = 'parked' | 'retrying' | 'failing' | 'finished'
+export type WaitingList = 'parked' | 'retrying' | 'failing' | 'blocked' | 'finished'
 
 export function waitingListOf(row: MessageRow): WaitingList | undefined {
   if (row.letter || !row.verdict || needsLetter(row)) return undefined
   const retry = retryOf(row)
   if (!retry) return row.archived ? 'finished' : undefined
+  if (retry.blocked) return 'blocked'
   if (retry.parked || retry.incident) return 'parked'
   return retry.waitMs >= MINUTE ? 'retrying' : 'failing'
 }
@@ -57,7 +59,12 @@ export function listedRowOf(row: MessageRow): ListedRow | undefined {
     bytes: 0,
     history: [],
   }
-  return { ...row, cause, letter, standIn: { status: STATUS_BY_VERDICT[verdict.action] } }
+  return {
+    ...row,
+    cause,
+    letter,
+    standIn: { status: retryOf(row)?.blocked ? 'blocked' : STATUS_BY_VERDICT[verdict.action] },
+  }
 }
 
 const STATUS_BY_VERDICT = {
@@ -104,7 +111,8 @@ export function waitingAttributesOf(row: MessageRow): Item {
   const shard = shardOf(row.id)
   return {
     shelf: partitionOf(row.consumer, list, shard),
-    groupShelf: listsOf('retrying').includes(list) ? partitionOf(letter.group.id, list, shard) : undefined,
+    groupShelf:
+      list === 'blocked' || listsOf('retrying').includes(list) ? partitionOf(letter.group.id, list, shard) : undefined,
     position: positionOf(listed),
     summary: JSON.stringify(entry),
   }

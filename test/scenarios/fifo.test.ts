@@ -21,14 +21,14 @@ test('when A1 fails, B1 runs, and A2 waits without spending an attempt', async (
   expect(local.count('CreateSchedule')).toBe(0)
 })
 
-test('a group goes on once its head is dead', async () => {
-  const local = await scene({ handle: failingFor('A1', new RejectedError()) }, { fifo: true })
+test("under whenDead: 'skip', a group goes on once its head is dead", async () => {
+  const local = await scene({ handle: failingFor('A1', new RejectedError()), whenDead: 'skip' }, { fifo: true })
   await sendInGroups(local, ['A1', 'A2'])
   expect(local.statuses()).toEqual(['dead', 'done'])
 })
 
 test('equal bodies each reach the DLQ in their own group, and can be replayed twice within five minutes', async () => {
-  const local = await scene({ handle: failing(new RejectedError(), 6) }, { fifo: true })
+  const local = await scene({ handle: failing(new RejectedError(), 6), whenDead: 'skip' }, { fifo: true })
   for (const groupId of 'AAB') await local.send({ id: 'same' }, { groupId })
   await local.settle()
   const groupsOf = (messages) => messages.map((message) => message.Attributes.MessageGroupId).sort()
@@ -46,4 +46,13 @@ test("a standard queue's group id is kept, and implies no order", async () => {
   await sendInGroups(local, ['A1', 'A2'])
   expect(local.calls.find(({ id }) => id === 'A2').at).toBe(0)
   expect(await local.deadLetterQueue()).toMatchObject([{ Attributes: { MessageGroupId: 'A' } }])
+})
+
+test('later messages wait behind a letter, and run in order once it is replayed', async () => {
+  const local = await scene({ handle: failingFor('A1', new RejectedError(), 1) }, { fifo: true })
+  await sendInGroups(local, ['A1', 'A2', 'B1', 'A3'])
+  expect(local.handled().sort()).toEqual(['A1', 'B1'])
+  await local.operate({ action: 'replay', all: true })
+  await sendInGroups(local, ['A4'])
+  expect(local.handled().slice(2)).toEqual(['A1', 'A2', 'A3', 'A4'])
 })

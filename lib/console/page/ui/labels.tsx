@@ -14,6 +14,7 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
 
 const STATUS_TONES: Record<MessageStatus, Tone> = {
   retrying: 'warn',
+  blocked: 'warn',
   open: 'bad',
   replaying: 'busy',
   resolved: 'good',
