@@ -59,6 +59,19 @@ export interface Registration {
   deadLetterQueueUrl: string
   /** Absent for a FIFO consumer. */
   scheduleGroup?: string
+  watched?: undefined
+}
+
+/** The same for a watched queue, whose consumer is not ours. */
+export interface WatchRegistration {
+  name: string
+  /** JSON Pointers into its messages. */
+  watched: { subject?: string; type?: string }
+  /** Without these, its letters cannot be replayed. */
+  queueArn?: string
+  queueUrl?: string
+  deadLetterQueueArn: string
+  deadLetterQueueUrl: string
 }
 
 const SHARED_VARIABLES = { deployment: 'REPRIEVE_DEPLOYMENT', table: 'REPRIEVE_TABLE', archive: 'REPRIEVE_ARCHIVE' }

@@ -1,7 +1,7 @@
-interface Pending<Entry> {
+interface Pending<Entry, Result> {
   entry: Entry
   size: number
-  resolve(): void
+  resolve(result: Result | undefined): void
   reject(error: unknown): void
 }
 
@@ -14,13 +14,16 @@ export interface Limits {
 
 /**
  * Turns single entries into batch requests, with no timer. An entry goes at once if no request is in flight or its
- * batch is full, and otherwise when a request returns. `send` returns each entry's error, or undefined.
+ * batch is full, and otherwise when a request returns. `send` returns each entry's error or result.
  */
-export function batcher<Entry>(limits: Limits, send: (entries: Entry[]) => Promise<(Error | undefined)[]>) {
-  const pending: Pending<Entry>[] = []
+export function batcher<Entry, Result = never>(
+  limits: Limits,
+  send: (entries: Entry[]) => Promise<(Error | Result | undefined)[]>,
+) {
+  const pending: Pending<Entry, Result>[] = []
   let inFlight = 0
 
-  function nextBatch(): Pending<Entry>[] {
+  function nextBatch(): Pending<Entry, Result>[] {
     let bytes = 0
     const overflow = pending.slice(0, limits.entries).findIndex(({ size }) => {
       bytes += size
@@ -29,13 +32,17 @@ export function batcher<Entry>(limits: Limits, send: (entries: Entry[]) => Promi
     return pending.splice(0, overflow === -1 ? limits.entries : Math.max(overflow, 1))
   }
 
-  async function sendBatch(batch: Pending<Entry>[]): Promise<void> {
+  async function sendBatch(batch: Pending<Entry, Result>[]): Promise<void> {
     inFlight++
-    const errors = await send(batch.map(({ entry }) => entry)).catch((error) => batch.map(() => error))
+    const results = await send(batch.map(({ entry }) => entry)).catch((error) => {
+      for (const { reject } of batch) reject(error)
+      return []
+    })
     inFlight--
     for (const [index, { resolve, reject }] of batch.entries()) {
-      if (errors[index]) reject(errors[index])
-      else resolve()
+      const result = results[index]
+      if (result instanceof Error) reject(result)
+      else resolve(result)
     }
     flush()
   }
@@ -47,7 +54,7 @@ export function batcher<Entry>(limits: Limits, send: (entries: Entry[]) => Promi
   }
 
   return (entry: Entry, size = 0) =>
-    new Promise<void>((resolve, reject) => {
+    new Promise<Result | undefined>((resolve, reject) => {
       pending.push({ entry, size, resolve, reject })
       // Entries submitted in the same tick share a request.
       queueMicrotask(flush)

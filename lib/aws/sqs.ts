@@ -30,13 +30,14 @@ const LOWEST_SIZE_LIMIT = 1024
  */
 export function queue(call: Call, QueueUrl: string) {
   function batched(operation: string) {
-    return batcher<object>(LIMITS, async (entries) => {
+    return batcher<object, string>(LIMITS, async (entries) => {
       const Entries = entries.map((entry, index) => ({ Id: String(index), ...entry }))
-      type Answer = { Successful?: { Id: string }[]; Failed?: Sqs.BatchResultErrorEntry[] }
+      type Answer = { Successful?: { Id: string; MessageId?: string }[]; Failed?: Sqs.BatchResultErrorEntry[] }
       // SQS answers 200 even when entries failed.
       const { Successful = [], Failed = [] } = await call<Answer>('sqs', operation, { QueueUrl, Entries })
       return Entries.map(({ Id }) => {
-        if (Successful.some((entry) => entry.Id === Id)) return undefined
+        const success = Successful.find((entry) => entry.Id === Id)
+        if (success) return success.MessageId
         const { Code = 'Unconfirmed', Message = Code, SenderFault } = Failed.find((entry) => entry.Id === Id) ?? {}
         return new AwsError({ service: 'sqs', operation }, Code, Message, SenderFault ? 400 : 500)
       })
@@ -53,7 +54,10 @@ export function queue(call: Call, QueueUrl: string) {
   }
 
   return {
-    send(message: Outgoing): Promise<void> {
+    attributes,
+
+    /** Gives the id that SQS gave it. */
+    send(message: Outgoing): Promise<string | undefined> {
       const trace = message.traceHeader && { AWSTraceHeader: { DataType: 'String', StringValue: message.traceHeader } }
       const entry = {
         MessageBody: message.body,

@@ -18,6 +18,10 @@ export interface Cause {
   class: FailureClass
   /** Set once the message is dead. The last two mean that a service moved it without the consumer. */
   why?: Extract<Decision, { why: string }>['why'] | 'moved-by-sqs' | 'moved-by-scheduler'
+  /** For a letter of a watched queue: what put it in the DLQ, if that left any sign. */
+  sender?: Sender
+  /** Why there is no message to replay, as when the sender left only a pointer into a stream. */
+  unsendable?: string
   error: ErrorReport
   /** What the class's fallback threw, if it did. */
   fallbackError?: ErrorReport
@@ -32,6 +36,18 @@ export interface Cause {
   subject?: string
   traceId?: string
 }
+
+export type Sender =
+  | 'sqs'
+  | 'sns'
+  | 'lambda-async'
+  | 'lambda-destination'
+  | 'lambda-stream'
+  | 'pipes'
+  | 'eventbridge'
+  | 'scheduler'
+  | 'masstransit'
+  | 'nservicebus'
 
 const FORMAT = 1
 const RESERVED_PREFIX = 'reprieve.'

@@ -54,7 +54,12 @@ export function withReplay(
   return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, ...changes })
 }
 
-export function withDeath(row: LetterRow, at: number): LetterRow {
+/** Replayed to a watched queue, and not seen since. It is stored as `resolved`, and shown as `sent`. */
+export function isSent({ status, history }: Letter): boolean {
+  return status === 'resolved' && history.findLast(({ event }) => event === 'resolved')?.outcome === 'sent'
+}
+
+export function withDeath(row: LetterRow, at: number, messageId?: string): LetterRow {
   const { cause, letter } = row
   const group = groupOf(row.consumer, cause)
   const consumerVersion = cause.consumerVersion && excerpt(cause.consumerVersion, 100)
@@ -62,7 +67,7 @@ export function withDeath(row: LetterRow, at: number): LetterRow {
   const status = letter.status === 'discarded' ? 'discarded' : 'open'
   const operator = row.verdict?.action === 'dead-letter' ? row.verdict.operator : undefined
   const event = { event: 'died', at, class: cause.class, reason: group.error, consumerVersion, ...operator } as const
-  return withEvent(row, event, { status, group, deaths: letter.deaths + 1, diedAt: at })
+  return withEvent(row, { ...event, messageId }, { status, group, deaths: letter.deaths + 1, diedAt: at })
 }
 
 /** Brings the letter, if there is one, in line with a verdict that has just been reached. */

@@ -151,8 +151,10 @@ export interface LetterEvent {
   edit?: string
   force?: boolean
   rewind?: boolean
-  /** For `resolved`. */
-  outcome?: 'done' | 'duplicate' | 'stale'
+  /** For `resolved`. `sent` is all that is known of a replay to a watched queue. */
+  outcome?: 'done' | 'duplicate' | 'stale' | 'sent'
+  /** For a watched queue: the SQS id that a replay was sent with, or came back with. */
+  messageId?: string
 }
 
 export function newRow(consumer: string, id: string, digest: string): MessageRow {

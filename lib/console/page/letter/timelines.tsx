@@ -15,7 +15,7 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
 }
 
 const FIXES = { body: 'with a new body', patch: 'with a patch' }
-const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale' }
+const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale', sent: 'Sent to the queue' }
 
 function detailsOf({ fix, force, outcome, by }: HistoryEntry): string {
   return [fix && FIXES[fix], force && 'under force', outcome && RESOLUTIONS[outcome], by && `by ${by}`]
