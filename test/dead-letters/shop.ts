@@ -35,6 +35,8 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
     consumer({
       schema,
       subject: (event) => event.id,
+      // So that one FIFO group can have several letters.
+      whenDead: 'skip',
       handle(event, { message }) {
         shop.calls++
         const error = shop.fault(event, name)

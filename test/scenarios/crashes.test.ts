@@ -10,7 +10,7 @@ async function runAmongHealthy(body, options) {
   const local = await watch(killer, { memoryMb: 128, ...options })
   await local.sendAll(healthy.slice(0, 7), { groupId: 'g' })
   const id = await local.send(body, { groupId: 'g' })
-  await local.sendAll(healthy.slice(7), { groupId: 'g' })
+  await local.sendAll(healthy.slice(7), { groupId: 'h' })
   await local.settle()
 
   const finished = local.outcomes().filter(({ status }) => status === 'done' || status === 'duplicate')
