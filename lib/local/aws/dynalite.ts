@@ -1,3 +1,4 @@
+/// <reference path="./dynalite-modules.d.ts" />
 // dynalite's private files, imported by name so that the build can bundle them without its native LevelDB.
 import batchGetItem from 'dynalite/actions/batchGetItem.js'
 import batchWriteItem from 'dynalite/actions/batchWriteItem.js'
