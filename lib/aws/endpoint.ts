@@ -15,14 +15,18 @@ const DNS_SUFFIXES = [
   ['eu-isoe-', 'cloud.adc-e.uk'],
 ] as const
 
+export function hostnameOf(service: string, region: string | undefined): string {
+  const suffix = DNS_SUFFIXES.find(([prefix]) => region?.startsWith(prefix))?.[1] ?? 'amazonaws.com'
+  return `${service}.${region}.${suffix}`
+}
+
 export type Endpoint = ReturnType<typeof endpointOf>
 
 /** Where one service is, what to sign with, and the pool of connections to it. It reads the AWS SDK's variables. */
 export function endpointOf(env: Environment, service: string) {
   const region = env.AWS_REGION
-  const suffix = DNS_SUFFIXES.find(([prefix]) => region?.startsWith(prefix))?.[1] ?? 'amazonaws.com'
   const override = env[`AWS_ENDPOINT_URL_${service.toUpperCase()}`] ?? env.AWS_ENDPOINT_URL
-  const url = new URL(override ?? `https://${service}.${region}.${suffix}`)
+  const url = new URL(override ?? `https://${hostnameOf(service, region)}`)
   const client = url.protocol === 'http:' ? http : https
   const credentials = {
     accessKeyId: env.AWS_ACCESS_KEY_ID ?? '',

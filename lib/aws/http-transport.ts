@@ -8,17 +8,18 @@ import { AwsError, type AwsRequest, type Transport } from './transport.ts'
 export function httpTransport(endpoint: Endpoint, protocol: Protocol): Transport {
   return async (call) => {
     const response = await exchange(endpoint, call, protocol.request(call.operation, call.input))
-    if (response.status < 300) return protocol.output(response)
+    if (response.status < 300) return protocol.output(response, call.operation)
     const { name = `Http${response.status}`, message = name, details } = protocol.error(response)
     throw Object.assign(new AwsError(call, name, message, response.status), { details })
   }
 }
 
-function exchange(endpoint: Endpoint, call: AwsRequest, { method, path, headers, body }: HttpRequest) {
+function exchange(endpoint: Endpoint, call: AwsRequest, { presigned, ...unsigned }: HttpRequest) {
   const { service, region, url, client, agent, credentials } = endpoint
   const { host, hostname, port } = url
+  const { method, path, headers, body } = unsigned
   return new Promise<HttpResponse>((resolve, reject) => {
-    const signed = aws4.sign({ service, region, host, method, path, headers, body }, credentials)
+    const signed = presigned ? unsigned : aws4.sign({ service, region, host, method, path, headers, body }, credentials)
     const request = client.request({ agent, hostname, port, method, path: signed.path, headers: signed.headers })
     const timer = setTimeout(giveUp, call.timeoutMs, request, call)
     request.on('error', (error) => reject(failureOf(call, error)))

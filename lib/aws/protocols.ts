@@ -5,6 +5,8 @@ export interface HttpRequest {
   path: string
   headers: Record<string, string>
   body?: string
+  /** Someone else has signed it. */
+  presigned?: true
 }
 
 export interface HttpResponse {
@@ -16,7 +18,7 @@ export interface HttpResponse {
 /** How one service's operations look over HTTP. */
 export interface Protocol {
   request(operation: string, input: object): HttpRequest
-  output(response: HttpResponse): unknown
+  output(response: HttpResponse, operation: string): unknown
   error(response: HttpResponse): { name?: string; message?: string; details?: object }
 }
 
@@ -48,15 +50,32 @@ function jsonRpc(target: string, version: string): Protocol {
   }
 }
 
+/** The text of each element of that name. The names and keys that are read with this hold nothing that XML escapes. */
+function elementsOf(xml: string, name: string): string[] {
+  return Array.from(xml.matchAll(new RegExp(`<${name}>([^<]*)<`, 'g')), ([, text = '']) => text)
+}
+
+function xmlError({ body }: HttpResponse) {
+  return { name: elementsOf(body, 'Code')[0], message: elementsOf(body, 'Message')[0] }
+}
+
+const S3_METHODS: Record<string, string> = { PutObject: 'PUT', DeleteObject: 'DELETE' }
+
 const s3: Protocol = {
-  request: (operation, { Bucket, Key, Body, IfNoneMatch }: Partial<Record<string, string>>) => ({
-    method: operation === 'PutObject' ? 'PUT' : 'GET',
-    path: `/${Bucket}/${Key?.split('/').map(encodeURIComponent).join('/')}`,
+  request: (operation, { Bucket, Key, Prefix = '', Body, IfNoneMatch }: Partial<Record<string, string>>) => ({
+    method: S3_METHODS[operation] ?? 'GET',
+    path:
+      operation === 'ListObjectsV2'
+        ? `/${Bucket}?list-type=2&prefix=${encodeURIComponent(Prefix)}`
+        : `/${Bucket}/${Key?.split('/').map(encodeURIComponent).join('/')}`,
     headers: { 'Content-Type': 'application/json', ...(IfNoneMatch && { 'If-None-Match': IfNoneMatch }) },
     body: Body,
   }),
-  output: ({ body }) => ({ Body: body }),
-  error: ({ body }) => ({ name: /<Code>(.*?)</.exec(body)?.[1], message: /<Message>(.*?)</.exec(body)?.[1] }),
+  output: ({ body }, operation) =>
+    operation === 'ListObjectsV2'
+      ? { Contents: elementsOf(body, 'Key').map((Key) => ({ Key })), IsTruncated: body.includes('<IsTruncated>true<') }
+      : { Body: body },
+  error: xmlError,
 }
 
 const lambda: Protocol = {
@@ -70,4 +89,21 @@ const lambda: Protocol = {
   error: jsonError,
 }
 
-export const PROTOCOLS = { dynamodb: jsonRpc('DynamoDB_20120810', '1.0'), ssm: jsonRpc('AmazonSSM', '1.1'), s3, lambda }
+const sts: Protocol = {
+  request: (_getCallerIdentity, { query, headers = {} }: Partial<Record<string, Record<string, string>>>) => ({
+    method: 'GET',
+    path: `/?${new URLSearchParams(query)}`,
+    headers,
+    presigned: true,
+  }),
+  output: ({ body }) => ({ Arn: elementsOf(body, 'Arn')[0] }),
+  error: xmlError,
+}
+
+export const PROTOCOLS = {
+  dynamodb: jsonRpc('DynamoDB_20120810', '1.0'),
+  ssm: jsonRpc('AmazonSSM', '1.1'),
+  s3,
+  lambda,
+  sts,
+}

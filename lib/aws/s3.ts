@@ -20,5 +20,13 @@ export function bucket(call: Call, Bucket: string) {
       const { Body } = await call<{ Body: string }>('s3', 'GetObject', { Bucket, Key }, TIMEOUT)
       return Body
     },
+
+    /** Deletes every object whose key starts so. */
+    async deleteUnder(Prefix: string): Promise<void> {
+      type Page = { Contents?: { Key: string }[]; IsTruncated?: boolean }
+      const { Contents = [], IsTruncated } = await call<Page>('s3', 'ListObjectsV2', { Bucket, Prefix }, TIMEOUT)
+      for (const { Key } of Contents) await call('s3', 'DeleteObject', { Bucket, Key }, TIMEOUT)
+      if (IsTruncated) await this.deleteUnder(Prefix)
+    },
   }
 }

@@ -1,5 +1,6 @@
 import type { Operate } from '../dead-letters/protocol.ts'
-import { type Access, invoker, regionOf } from './aws/clients.ts'
+import { type Access, invoker, mayInvoke, regionOf } from './aws/clients.ts'
+import type { Deployment } from './aws/stacks.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { findDev } from './dev-address.ts'
 import { UsageError } from './exit.ts'
@@ -54,5 +55,17 @@ async function findDeployed({ profile, stack, function: named, ...flags }: Targe
     )
     throw new UsageError([`Reprieve is deployed more than once in ${region}. Add one of:`, ...choices].join('\n'))
   }
-  return { access, functionName: first.functionName, title: `${first.stack} · ${region}` }
+  const { functionName, scope } = await widestAllowed(access, first)
+  return { access, functionName, title: [first.stack, region, scope].filter(Boolean).join(' · ') }
+}
+
+/** The function itself if the caller may invoke it, or else the widest alias that they may: one that operates, first. */
+async function widestAllowed(access: Access, { functionName, aliases }: Deployment) {
+  const whole = { functionName, scope: '' }
+  if (aliases.length === 0 || (await mayInvoke(access, functionName))) return whole
+  const allowed = await Promise.all(aliases.map((alias) => mayInvoke(access, alias.functionName)))
+  const width = ({ functionName: name, scope }: typeof whole) =>
+    (scope.startsWith('operate') ? 2000 : 0) + (name.endsWith(':read') ? 1000 : scope.split(',').length)
+  // With none, the first request is denied, and its error names the permission.
+  return aliases.filter((_, index) => allowed[index]).sort((a, b) => width(b) - width(a))[0] ?? whole
 }

@@ -1,5 +1,5 @@
 import type * as z from 'zod'
-import { noFields } from './api/fields.ts'
+import { type Effect, noFields } from './api/fields.ts'
 import { countRequest, listRequest, showRequest } from './api/letters.ts'
 import {
   type ChangeRequest,
@@ -23,15 +23,6 @@ import { pageOfRuns, reportOn } from './runs/reports.ts'
 import { requireRun } from './runs/stored-run.ts'
 import { status } from './status.ts'
 import { sweep } from './sweep.ts'
-
-/**
- * What an action can do.
- * - `reads`: gives counts and summaries. It may still collect, which moves letters into the archive.
- * - `reads-bodies`: also gives what messages hold.
- * - `changes`: changes a letter, a run or a consumer.
- * - `maintains`: is sent by a schedule, and works on the whole deployment.
- */
-export type Effect = 'reads' | 'reads-bodies' | 'changes' | 'maintains'
 
 function action<Does extends Effect, Schema extends z.ZodType, Answer>(
   effect: Does,

@@ -16,7 +16,14 @@ export type Deadline = () => boolean
 /** All that one invocation of the replay function works with. */
 export interface OperatorContext extends Aws {
   settings: ReplaySettings
-  functionArn: string
+  /** As the caller named the function, with the alias if they used one. */
+  invokedArn: string
+  /** The caller's IAM principal, if they proved it. */
+  principal?: string
+  /** The caller's grant only reads. */
+  readOnly?: boolean
+  /** Set if this context sees only some consumers. `whole` sees all, for bookkeeping that they share. */
+  confined?: { to: string[]; whole: OperatorContext }
   /** The deployed ones, by name. */
   consumers: Registration[]
   /** Consumers that were once deployed, and may have left letters behind. */
@@ -75,14 +82,16 @@ export async function createContext(lambda: LambdaContext): Promise<OperatorCont
   const consumers = registered
     .map((json): Registration => JSON.parse(json))
     .sort((a, b) => a.name.localeCompare(b.name))
-  return { ...aws, ...clock, settings, functionArn: lambda.invokedFunctionArn, consumers, removed: [], justWritten: [] }
+  return { ...aws, ...clock, settings, invokedArn: lambda.invokedFunctionArn, consumers, removed: [], justWritten: [] }
 }
 
 /** Has Scheduler send the function a request. Lambda would take a function that invokes itself for a loop. */
 export function callLater(context: OperatorContext, request: object, when: { identity: string; at: number }) {
   const { scheduleGroup: group, schedulerRoleArn: roleArn } = context.settings
   const input = JSON.stringify(request)
-  return createSchedule(context.call, { ...when, group, targetArn: context.functionArn, roleArn, input })
+  // Scheduler's role may invoke only the function itself.
+  const targetArn = context.invokedArn.replace(/(:function:[^:]+):.*/, '$1')
+  return createSchedule(context.call, { ...when, group, targetArn, roleArn, input })
 }
 
 /** A deployed consumer. */

@@ -1,7 +1,11 @@
 import * as z from 'zod'
-import { ACTIONS, type Action, type AnswerTo, type Request } from './actions.ts'
+import type { Proof } from '../aws/sts.ts'
+import { audit } from './access/audit.ts'
+import { type Caller, identify, proofSchema } from './access/identity.ts'
+import { confinedTo, requireAllowed, scopeOf } from './access/scope.ts'
+import { ACTIONS, type Action, type AnswerTo, effectOf, type Request } from './actions.ts'
 import { oneOf } from './api/fields.ts'
-import { createContext, type LambdaContext } from './context.ts'
+import { createContext, type LambdaContext, type OperatorContext } from './context.ts'
 import { removedConsumers } from './counters/backlog.ts'
 import { Refusal } from './refusal.ts'
 
@@ -11,10 +15,38 @@ const NAMES = Object.keys(ACTIONS) as Action[]
 /** The replay function. `actions.ts` lists what it can be asked. */
 export function handler<const Asked>(event: Asked, lambda: LambdaContext): Promise<AnswerTo<Asked>>
 export async function handler(event: unknown, lambda: LambdaContext): Promise<unknown> {
-  const { action, ...request } = readRequest(event)
-  const context = await createContext(lambda)
-  // The request has passed this action's own schema.
-  return ACTIONS[action].answer({ ...context, removed: await removedConsumers(context) }, request as never)
+  const { proof, asked } = splitProof(event)
+  const request = readRequest(asked)
+  const created = await createContext(lambda)
+  const context = await admit({ ...created, removed: await removedConsumers(created) }, request, { proof, asked })
+  const { action, ...fields } = request
+  // The fields have passed this action's own schema.
+  return ACTIONS[action].answer(context, fields as never)
+}
+
+/** The context as this caller may use it. Every request comes through here, so no action checks access by itself. */
+async function admit(context: OperatorContext, request: Request, { proof, asked }: ReturnType<typeof splitProof>) {
+  const effect = effectOf(request)
+  const isAudited = effect === 'reads-bodies' || effect === 'changes'
+  let caller: Caller = {}
+  try {
+    if (isAudited) caller = await identify(context, proof, asked)
+    const scope = await scopeOf(context)
+    requireAllowed(scope, request.action, effect)
+    if (isAudited) audit(context, request, caller)
+    const readOnly = scope && scope.access !== 'operate'
+    return confinedTo({ ...context, principal: caller.principal, readOnly }, scope?.consumers)
+  } catch (error) {
+    if (error instanceof Refusal) audit(context, request, caller, error.name)
+    throw error
+  }
+}
+
+/** A proof signs the rest of the request, exactly as it was sent. */
+function splitProof(event: unknown): { proof?: Proof; asked: unknown } {
+  if (typeof event !== 'object' || event === null || !('proof' in event)) return { asked: event }
+  const { proof, ...asked } = event
+  return { proof: checked(z.object({ proof: proofSchema.optional() }), { proof }, 'The request').proof, asked }
 }
 
 function readRequest(event: unknown): Request {

@@ -1,6 +1,7 @@
 /** The actions that only read. Each checks its request, then collects what is in the DLQs, then queries. */
 
 import type { LetterRow } from '../store/letter.ts'
+import { accessOf } from './access/scope.ts'
 import type { CountAnswer, CountRequest, ListAnswer, ListRequest } from './api/letters.ts'
 import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
@@ -40,7 +41,7 @@ export async function countLetters(context: OperatorContext, request: CountReque
   return { ...counts, exact: counts.exact && isComplete(intake), asOf: timeOf(filter.asOf), intake }
 }
 
-export async function describeDeployment({ settings, consumers }: OperatorContext): Promise<ConsumersAnswer> {
-  const { deployment, table, archive } = settings
-  return { deployment, table, archive, consumers }
+export async function describeDeployment(context: OperatorContext): Promise<ConsumersAnswer> {
+  const { deployment, table, archive } = context.settings
+  return { access: accessOf(context), deployment, table, archive, consumers: context.consumers }
 }

@@ -1,5 +1,5 @@
 /** Nothing was replayed or discarded. Any other error is a fault of the function or of AWS. */
-export const REFUSALS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun', 'LetterChanged'] as const
+export const REFUSALS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun', 'LetterChanged', 'NotAllowed', 'BadProof'] as const
 export type RefusalName = (typeof REFUSALS)[number]
 
 /** Past these, a request is refused. */

@@ -1,5 +1,6 @@
 import { queue } from '../aws/sqs.ts'
 import { isFifo } from '../settings.ts'
+import { accessOf } from './access/scope.ts'
 import type { NextStep } from './api/fields.ts'
 import type { ConsumerStatus, Group, Retries, StatusAnswer } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
@@ -13,6 +14,8 @@ import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
 
+/** The suggestions that a reader cannot follow. */
+const CHANGES = ['replay', 'discard', 'cancel', 'retry', 'give-up', 'unpause']
 const MAX_PROBLEMS_IN_SUMMARY = 3
 /** Rewords an intake's problem, which is `<consumer>: <error>`. */
 const UNCOLLECTED = 'The dead letters of $1 cannot be collected ($2).'
@@ -48,16 +51,20 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
     countsBehind ? 'More are still being counted: ask again.' : '',
   ]
+  const isAllowed = (send: NextStep['send']) => !context.readOnly || send.dryRun || !CHANGES.includes(send.action)
   return {
     summary: summary.filter(Boolean).join(' '),
     allClear: isCurrent && unreadable.length === 0 && incidents.length === 0 && consumers.every(isSettled),
+    access: accessOf(context),
     unreadable,
     incidents,
     consumers,
     groups,
     moreGroups: next,
     runs,
-    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)],
+    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)].filter(({ send }) =>
+      isAllowed(send),
+    ),
     ...freshness,
     now: timeOf(context.host.now()),
   }

@@ -5,7 +5,7 @@ import { checkRequest, payloadOf } from './aws/lambda.ts'
 import { createWorld, type World } from './aws/world.ts'
 import { virtualClock } from './clock.ts'
 import type { LocalConsumer } from './consumer-view.ts'
-import { REPLAY_FUNCTION } from './deployment.ts'
+import { deployScope, REPLAY_FUNCTION } from './deployment.ts'
 import { createEventLog, type LocalEvent, type LogLine } from './event-log.ts'
 import type { Fault, RecordedRequest } from './faults.ts'
 import { type KitContext, type RunningConsumer, startConsumer, startReplayFunction } from './functions.ts'
@@ -30,6 +30,8 @@ export interface Kit {
   advance(duration: Duration): Promise<void>
   /** Invokes the replay function, and rejects if that throws. */
   operate<Answer = Record<string, unknown>>(request?: object): Promise<Answer>
+  /** The replay function as the holder of `grantRead` or `grantOperate` reaches it. */
+  grant(access: 'read' | 'operate', options?: { consumers?: string[] }): Pick<Kit, 'replayFunction' | 'operate'>
   /** From now on the clock keeps pace with real time, and deliveries happen by themselves. */
   followRealTime(): void
   /** Makes AWS fail. Returns a function that removes the fault. */
@@ -80,8 +82,20 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
   })
   const replay = startReplayFunction(kit)
-  const invokeReplay = (event: unknown, drive: boolean) => time.run((sleep) => replay(event, { sleep }), drive)
-  world.lambda.define(REPLAY_FUNCTION, (event, type) => invokeReplay(event, type === 'RequestResponse'))
+
+  /** Lets Lambda's Invoke reach the replay function, or one of its aliases. */
+  function expose(alias?: string): Pick<Kit, 'replayFunction' | 'operate'> {
+    const replayFunction = alias ? `${REPLAY_FUNCTION}:${alias}` : REPLAY_FUNCTION
+    const invoke = (event: unknown, drive: boolean) => time.run((sleep) => replay(event, { sleep, alias }), drive)
+    world.lambda.define(replayFunction, (event, type) => invoke(event, type === 'RequestResponse'))
+    return {
+      replayFunction,
+      async operate(request = {}) {
+        checkRequest(JSON.stringify(request), 'RequestResponse')
+        return JSON.parse(payloadOf(await invoke(request, true)))
+      },
+    }
+  }
 
   let stopping: Promise<void> | undefined
   async function stop(): Promise<void> {
@@ -110,14 +124,11 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     ) as Cloud<Name>['consumers'],
     endpoint: server.endpoint,
     env: server.env,
-    replayFunction: REPLAY_FUNCTION,
+    ...expose(),
     now: clock.now,
     settle: time.settle,
     advance: async (duration) => time.advance(millisecondsOf(duration, "advance()'s argument")),
-    async operate(request = {}) {
-      checkRequest(JSON.stringify(request), 'RequestResponse')
-      return JSON.parse(payloadOf(await invokeReplay(request, true)))
-    },
+    grant: (access, { consumers } = {}) => expose(deployScope(world, access, consumers)),
     followRealTime: () => void time.followRealTime(),
     inject: server.inject,
     on: eventLog.on,

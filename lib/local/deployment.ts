@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import {
   type ConsumerSettings,
   consumerEnvironment,
@@ -6,8 +7,10 @@ import {
   type Registration,
   type ReplaySettings,
   replayEnvironment,
+  type Scope,
   SECOND,
   type SharedSettings,
+  scopesPath,
   TABLE,
 } from '../settings.ts'
 import { ACCOUNT, arnOf } from './aws/account.ts'
@@ -42,6 +45,14 @@ export function deployShared(world: World): DeployedFunction<ReplaySettings> {
   world.scheduler.operations.CreateScheduleGroup({ Name: REPLAY_FUNCTION })
   const settings = { ...SHARED, registry: REGISTRY, scheduleGroup: REPLAY_FUNCTION, schedulerRoleArn }
   return { ...functionNamed(REPLAY_FUNCTION), timeoutSeconds: 900, settings, env: replayEnvironment.write(settings) }
+}
+
+/** Registers a scope as `grantRead` and `grantOperate` do, and gives the name of its alias. */
+export function deployScope(world: World, access: Scope['access'], consumers?: string[]): string {
+  const alias = `${access}-${createHash('sha256').update(String(consumers)).digest('hex').slice(0, 12)}`
+  const Value = JSON.stringify({ alias, access, consumers } satisfies Scope)
+  world.ssm.operations.PutParameter({ Name: `${scopesPath(REGISTRY)}/${alias}`, Value, Overwrite: true })
+  return alias
 }
 
 /** Creates what `addConsumer` does, and describes the consumer's function. */

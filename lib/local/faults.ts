@@ -28,6 +28,7 @@ export interface Fault {
 }
 
 const THROTTLES: Record<Service, [string, number]> = {
+  sts: ['Throttling', 400],
   dynamodb: ['ThrottlingException', 400],
   lambda: ['TooManyRequestsException', 429],
   s3: ['SlowDown', 503],

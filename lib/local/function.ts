@@ -36,6 +36,8 @@ export interface FunctionOptions {
 }
 
 export interface InvokeOptions {
+  /** The alias that it is called through. */
+  alias?: string
   traceHeader?: string
   /** @default the function's own */
   timeoutSeconds?: number
@@ -109,7 +111,8 @@ export function localFunction(options: FunctionOptions) {
         return never()
       },
     }
-    const context = { ...contextOf(functionName, functionArn), getRemainingTimeInMillis: limit.left, [HOST]: host }
+    const invokedArn = how.alias ? `${functionArn}:${how.alias}` : functionArn
+    const context = { ...contextOf(functionName, invokedArn), getRemainingTimeInMillis: limit.left, [HOST]: host }
     // The function is given a copy, as it would be by Lambda. Only the function knows its event's type.
     const run = async () => handler(JSON.parse(JSON.stringify(event ?? {})) as never, context)
     if (caller) caller.traceHeader = traceHeader

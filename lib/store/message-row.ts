@@ -86,6 +86,7 @@ export interface Release {
 /** Who ended a message's retries. It goes into the letter's history. */
 export interface OperatorAction {
   by?: string
+  principal?: string
   reason?: string
   runId: string
 }
@@ -141,6 +142,8 @@ export interface LetterEvent {
   generation: number
   /** The caller's own word. */
   by?: string
+  /** The caller's IAM principal, if STS confirmed it. */
+  principal?: string
   reason?: string
   runId?: string
   /** For `died`. */

@@ -45,11 +45,11 @@ function described(settings) {
 }
 
 function stacksXml(stacks, NextToken) {
-  const output = (name) =>
-    `<member><Description>${REPLAY_FUNCTION_OUTPUT}</Description><OutputValue>${name}</OutputValue></member>`
+  const output = ({ name, description }) =>
+    `<member><Description>${description}</Description><OutputValue>${name}</OutputValue></member>`
   const members = stacks.map(
     ([name, functions]) =>
-      `<member><StackName>${name}</StackName><Outputs>${functions.map(output).join('')}</Outputs></member>`,
+      `<member><StackName>${name}</StackName><Outputs>${functions.map((each) => output(each.name ? each : { name: each, description: REPLAY_FUNCTION_OUTPUT })).join('')}</Outputs></member>`,
   )
   const next = NextToken ? `<NextToken>${NextToken}</NextToken>` : ''
   return `<DescribeStacksResponse><DescribeStacksResult><Stacks>${members.join('')}</Stacks>${next}</DescribeStacksResult></DescribeStacksResponse>`
@@ -92,7 +92,7 @@ export async function accountOf(cloud) {
     const [, , , name = '', part] = pathname.split('/').map(decodeURIComponent)
     const operation = headers['x-amz-target']?.split('.')[1]
     const isForm = body.startsWith('Action=')
-    const refused = account.refuse({ part, operation, body })
+    const refused = account.refuse({ part, name, operation, body })
     if (refused) return refusal(...refused, isForm)
     if (isForm) return describeStacks(new URLSearchParams(body))
 
@@ -131,7 +131,7 @@ export async function accountOf(cloud) {
       })
     }
 
-    if (part === 'invocations') account.invoked.push(JSON.parse(body))
+    if (part === 'invocations') account.invoked.push({ ...JSON.parse(body || '{}'), proof: undefined })
     const response = await fetch(cloud.endpoint + url, { method, headers, body })
     if (operation === 'SendMessage') await account.afterSend()
     if (part === 'invocations') await account.afterInvoke()

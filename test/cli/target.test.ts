@@ -59,3 +59,25 @@ test('without credentials or a region the command says how to give them, and a p
   expect(await reprieve(['status', '--region', 'eu-west-1'])).toMatchObject(failure(1, 'No AWS credentials were found'))
   expect((await reprieve(['status', '--profile', 'ops'])).out).toContain('Orders · eu-west-1')
 })
+
+test('a role with a scoped grant finds the alias that it may call', async () => {
+  const { account, cloud } = await deployShop()
+  const aliasOf = (access, consumers) => ({
+    name: cloud.grant(access, { consumers }).replayFunction,
+    description: `Reprieve scope: ${access} ${consumers}`,
+  })
+  const [reads, others, own] = [
+    aliasOf('read', ['orders']),
+    aliasOf('operate', ['other']),
+    aliasOf('operate', ['orders']),
+  ]
+  account.stacks.Orders.push(reads, others, own)
+  expect((await reprieve(['status'])).out).not.toContain('operate')
+
+  const allowed = [reads.name, own.name]
+  account.refuse = ({ part, name }) =>
+    part === 'invocations' && !allowed.includes(name) && [403, 'AccessDeniedException', 'No']
+  expect((await reprieve(['status'])).out).toContain('Orders · us-east-1 · operate orders')
+  allowed.pop()
+  expect(await reprieve(['replay', '--all', '--yes'])).toMatchObject({ err: expect.stringContaining('only reads') })
+})

@@ -80,6 +80,20 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
     show: (id) => ask({ action: 'show', id }),
     counts: async () => (await ask({})).consumers.find(({ name }) => name === 'orders').letters,
 
+    /** The whole table and bucket, with one line for each row or object. */
+    async everythingStored() {
+      const { table: TableName, archive: Bucket } = deployed.settings
+      const { Items, LastEvaluatedKey } = await world.send({
+        service: 'dynamodb',
+        operation: 'Scan',
+        input: { TableName },
+      })
+      const { Contents, IsTruncated } = world.s3.operations.ListObjectsV2({ Bucket })
+      if (LastEvaluatedKey || IsTruncated) throw new Error('There is more than one page.')
+      const objects = Contents.map(({ Key }) => `${Key} ${world.s3.operations.GetObject({ Bucket, Key }).Body}`)
+      return [...Items.map((item) => JSON.stringify(item)), ...objects].join('\n')
+    },
+
     /** Sends messages, given as bodies or ids, and runs until they are dead. Gives their letter ids. */
     async kill(messages, sendOptions?, to = orders) {
       const ids = []

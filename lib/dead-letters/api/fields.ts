@@ -4,7 +4,7 @@ import * as z from 'zod'
 import { excerpt } from '../../message/text.ts'
 import { FAILURE_CLASSES } from '../../policy/classes.ts'
 import { didYouMean } from '../../spelling.ts'
-import type { LetterStatus } from '../../store/letter.ts'
+import type { LetterStatus } from '../../store/message-row.ts'
 import { MESSAGE_STATUSES } from '../../store/waiting.ts'
 import { LIMITS } from '../refusal.ts'
 
@@ -125,3 +125,12 @@ export interface NextStep {
   to: string
   send: { action: string; [field: string]: unknown }
 }
+
+/**
+ * What an action can do. A grant is checked against this, and the second and third are audited.
+ * - `reads`: gives counts and summaries. It may still collect, which moves letters into the archive.
+ * - `reads-bodies`: also gives what messages hold.
+ * - `changes`: changes a letter, a run or a consumer.
+ * - `maintains`: is sent by a schedule, and works on the whole deployment.
+ */
+export type Effect = 'reads' | 'reads-bodies' | 'changes' | 'maintains'

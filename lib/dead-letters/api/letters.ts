@@ -4,8 +4,7 @@ import type * as z from 'zod'
 import type { Cause } from '../../message/cause.ts'
 import type { StoredAttribute } from '../../message/stored.ts'
 import type { FailureClass } from '../../policy/classes.ts'
-import type { Letter, LetterEvent } from '../../store/letter.ts'
-import type { Attempt } from '../../store/message-row.ts'
+import type { Attempt, Letter, LetterEvent } from '../../store/message-row.ts'
 import type { MessageStatus, RetryState } from '../../store/waiting.ts'
 import { type Counts, fields, type Intake, id, oneOf, type Page, paging, type Time, time, where } from './fields.ts'
 
@@ -72,7 +71,8 @@ export interface CountAnswer {
 
 type Timed<Stored> = Omit<Stored, 'at'> & { at: Time }
 
-export type HistoryEntry = Timed<LetterEvent>
+/** An operator's action has `verified`. If it is false there is no `principal`, and `by` is only their word. */
+export type HistoryEntry = Timed<LetterEvent> & { verified?: boolean }
 export type AttemptEntry = Timed<Omit<Attempt, 'token'>>
 
 export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Letter, 'groupId'> {

@@ -36,7 +36,8 @@ export type Selection = z.output<z.ZodObject<typeof selection>>
 export const reason = text(LIMITS.reasonLength)
 /** Kept in the history of each letter. `by` is the caller's own word. */
 export const signature = { by: text(LIMITS.byLength).optional(), reason: reason.optional() }
-export type Signature = z.output<z.ZodObject<typeof signature>>
+/** `principal` is the caller's IAM principal, if they proved it. No request can set it. */
+export type Signature = z.output<z.ZodObject<typeof signature>> & { principal?: string }
 
 /** How long to work before answering. The run then goes on by itself. @default 20 */
 const waitSeconds = number(0, LIMITS.waitSeconds).optional()
@@ -141,6 +142,8 @@ export interface RehearsalAnswer extends Page {
 /** One replay, discard or restore, however many invocations it takes. */
 export interface Run extends Signature {
   runId: string
+  /** False if whoever started it gave no proof of identity, so that `by` is only their word. */
+  verified: boolean
   action: 'replay' | 'discard' | 'restore'
   /** `finished`: every letter has been sent or left. Outcomes may still be to come: see `receipt.waiting`. */
   state: 'running' | 'finished' | 'stopped' | 'cancelled'

@@ -33,6 +33,14 @@ export type GroupsRequest = z.output<typeof groupsRequest>
 export const deathsRequest = fields({ hours: number(1, LIMITS.hours).optional(), consumer: consumerName })
 export type DeathsRequest = z.output<typeof deathsRequest>
 
+/** What the caller's grant allows. */
+export interface Access {
+  /** False if it only reads. It can then still show bodies and make dry runs. */
+  operate: boolean
+  /** Absent for every consumer. No other appears in any answer. */
+  consumers?: string[]
+}
+
 /** How far an answer with counts in it is up to date. */
 export interface Freshness {
   intake: Intake
@@ -45,6 +53,7 @@ export interface StatusAnswer extends Freshness {
   summary: string
   /** No letter is open or replaying, no message is being retried, and nothing kept the function from knowing that. */
   allClear: boolean
+  access: Access
   /** One sentence for each queue that could not be read or collected. */
   unreadable: string[]
   /** At most one for each consumer. */
@@ -125,6 +134,7 @@ export interface DeathsAnswer extends Freshness {
 }
 
 export interface ConsumersAnswer {
+  access: Access
   deployment: string
   table: string
   archive: string

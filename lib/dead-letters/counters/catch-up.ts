@@ -10,6 +10,7 @@ import pMap from 'p-map'
 import { isCounted, isLetter, type LetterRow } from '../../store/letter.ts'
 import { SHARDS, uncountedPartition } from '../../store/letter-index.ts'
 import { changeRow, type RowKey } from '../../store/message-rows.ts'
+import { unconfined } from '../access/scope.ts'
 import { chunks, groupBy, jsonBytes } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { queryShards } from '../partitions.ts'
@@ -30,7 +31,9 @@ const BATCH_LETTERS = 400
 const BATCH_BYTES = 300_000
 
 /** False if time ran out first. */
-export async function catchUp(context: OperatorContext, deadline: Deadline): Promise<boolean> {
+export async function catchUp(caller: OperatorContext, deadline: Deadline): Promise<boolean> {
+  // All consumers share the one journal.
+  const context = unconfined(caller)
   let journal = await finishedJournal(context)
   const uncounted = queryShards(context, {
     index: 'uncounted',

@@ -53,7 +53,8 @@ export async function pageOfGroups(context: OperatorContext, request: GroupsRequ
         return { groups: [...groups.values()], next: cursorAt(passed) }
       }
       if (isNew) groups.set(id, groupOf(counter))
-      passed = position
+      // A cursor must not give away a group that the caller may not see.
+      if (counter) passed = position
     }
   }
   return { groups: [...groups.values()], next: undefined }

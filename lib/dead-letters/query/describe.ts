@@ -5,9 +5,9 @@ import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { needsLetter, retryOf } from '../../store/message-row.ts'
+import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
-import type { LetterDetail, LetterSummary } from '../api/letters.ts'
+import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.ts'
 import type { OperatorContext } from '../context.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
 import { timeOf } from '../wording.ts'
@@ -62,7 +62,7 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     editedBody: edited?.body,
     attributes: original ? toStored(original).attributes : {},
     payloadAt: payloadPointerOf((edited ?? original)?.body ?? '', cause),
-    history: letter.history.map(timed),
+    history: letter.history.map(historyEntryOf),
     attempts: row.history.map(({ token: _, ...attempt }) => timed(attempt)),
     sentAt: timeOf(letter.sentAt),
     groupId: letter.groupId,
@@ -76,6 +76,11 @@ function whyNoBody(row: ListedRow): string {
   return retryOf(row)
     ? 'It is held on its queue, where it cannot be read.'
     : 'It never became a letter, so it was not kept.'
+}
+
+function historyEntryOf(event: LetterEvent): HistoryEntry {
+  const isOperators = event.runId !== undefined && event.event !== 'reopened'
+  return { ...timed(event), verified: isOperators ? event.principal !== undefined : undefined }
 }
 
 function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {

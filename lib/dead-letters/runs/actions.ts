@@ -1,11 +1,12 @@
-import { type LetterEvent, type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
+import { type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
+import type { LetterEvent } from '../../store/message-row.ts'
 import type { MessageStatus } from '../../store/waiting.ts'
 import type { Run } from '../api/runs.ts'
 import type { RunSpec } from './spec.ts'
 import type { Staged } from './stored-run.ts'
 
 /** Who did it, when, why, and in which run. */
-export type Signed = Pick<LetterEvent, 'at' | 'by' | 'reason' | 'runId'>
+export type Signed = Pick<LetterEvent, 'at' | 'by' | 'principal' | 'reason' | 'runId'>
 
 interface RunAction {
   /** The statuses that it applies to. The first is the one that `where` and `all` mean. */

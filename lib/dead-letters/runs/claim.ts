@@ -12,7 +12,7 @@ import type { Staged } from './stored-run.ts'
 /** The row, if this run has changed it, now or before. For a letter that moves, it is the row under the new consumer. */
 export async function claimLetter(run: RunContext, staged: Staged, seen: LetterRow): Promise<LetterRow | undefined> {
   const { context, runId, spec } = run
-  const signed = { at: context.host.now(), by: spec.by, reason: spec.reason, runId }
+  const signed = { at: context.host.now(), by: spec.by, principal: spec.principal, reason: spec.reason, runId }
   const changed = (row: LetterRow) => RUN_ACTIONS[spec.action].change(row, signed, spec, staged)
   const row = await changeRow(context, seen, (current) => {
     if (!isLetter(current) || isTakenBy(run, current) || current.generation !== staged.generation) return undefined

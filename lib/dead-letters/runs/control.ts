@@ -1,13 +1,15 @@
 import { createHash } from 'node:crypto'
 import { MINUTE, SECOND } from '../../settings.ts'
+import { confinedTo, covers } from '../access/scope.ts'
 import type { CancelRequest, ResumeRequest, Run } from '../api/runs.ts'
 import { callLater, type OperatorContext } from '../context.ts'
+import { groupCounters } from '../counters/counters.ts'
 import type { Seen } from '../records.ts'
 import { LIMITS, messageOf, Refusal } from '../refusal.ts'
 import { drive } from './drive.ts'
 import { reportOn } from './reports.ts'
 import { type RunRequest, specOf, titleOf } from './request.ts'
-import { storeSpec } from './spec.ts'
+import { type RunSpec, storeSpec } from './spec.ts'
 import { noProgress, requireRun, type StoredRun, storedRuns } from './stored-run.ts'
 
 export async function startRun(context: OperatorContext, request: RunRequest): Promise<Run> {
@@ -16,7 +18,7 @@ export async function startRun(context: OperatorContext, request: RunRequest): P
   const orderKey = `runs/${runId}/${digest}.json`
   const earlier = request.runId ? await storedRuns.read(context, runId) : undefined
   const run = earlier ?? (await createRun(context, request, runId, orderKey))
-  if (run.value.orderKey !== orderKey) {
+  if (run.value.orderKey !== orderKey || !covers(context, run.value.consumers)) {
     throw new Refusal(`Run "${runId}" was started by a different request. Use a new "runId", or leave it out.`)
   }
   return workOn(context, run, { waitSeconds })
@@ -25,11 +27,33 @@ export async function startRun(context: OperatorContext, request: RunRequest): P
 async function createRun(context: OperatorContext, request: RunRequest, runId: string, orderKey: string) {
   const { action, by, reason } = request
   const { spec } = await specOf(context, request)
-  await storeSpec(context, orderKey, spec)
+  const { principal } = context
+  await storeSpec(context, orderKey, { ...spec, principal })
+  const consumers = await consumersOf(context, spec)
   const selection = await titleOf(context, request, spec)
   const startedAt = context.began
-  const run = { runId, action, selection, by, reason, orderKey, startedAt, progress: noProgress(startedAt) }
+  const run = {
+    runId,
+    action,
+    selection,
+    by,
+    principal,
+    reason,
+    orderKey,
+    startedAt,
+    consumers,
+    progress: noProgress(startedAt),
+  }
   return (await storedRuns.replace(context, { name: runId }, run)) ?? requireRun(context, runId)
+}
+
+/** The consumers that a run can touch. Nothing means all. */
+async function consumersOf(context: OperatorContext, { selection, to }: RunSpec): Promise<string[] | undefined> {
+  const { consumer, group } = 'filter' in selection ? selection.filter : {}
+  const only = consumer ?? (group && (await groupCounters.read(context, group))?.value.consumer)
+  const names =
+    'named' in selection ? selection.named.map((each) => each.consumer) : only ? [only] : context.confined?.to
+  return names && [...new Set(to ? [...names, to] : names)]
 }
 
 export async function resumeRun(context: OperatorContext, request: ResumeRequest): Promise<Run> {
@@ -38,7 +62,9 @@ export async function resumeRun(context: OperatorContext, request: ResumeRequest
 
 export async function cancelRun(context: OperatorContext, { runId, by, reason }: CancelRequest): Promise<Run> {
   const run = await storedRuns.change(context, await requireRun(context, runId), (stored) =>
-    stored.progress.state === 'running' && !stored.cancelled ? { ...stored, cancelled: { by, reason } } : undefined,
+    stored.progress.state === 'running' && !stored.cancelled
+      ? { ...stored, cancelled: { by, reason, principal: context.principal } }
+      : undefined,
   )
   return workOn(context, run, { waitSeconds: 0 })
 }
@@ -55,7 +81,7 @@ async function workOn(
 
   await wakeUp(run)
   const deadline = unattended ? context.budget.until('invocation') : context.budget.after(waitSeconds * SECOND)
-  const after = await drive(context, run, deadline).catch((cause) => {
+  const after = await drive(confinedTo(context, run.value.consumers), run, deadline).catch((cause) => {
     // A bare AWS error would let the caller think that nothing will happen.
     throw new Error(`Run "${run.name}" was interrupted, and will go on by itself. ${messageOf(cause)}`, { cause })
   })

@@ -1,8 +1,11 @@
 import pMap from 'p-map'
+import { covers } from '../access/scope.ts'
 import type { NextStep, Paging } from '../api/fields.ts'
 import type { Run } from '../api/runs.ts'
+import { chunks } from '../chunks.ts'
 import type { OperatorContext } from '../context.ts'
-import { cursorAt, positionIn, queryShards } from '../partitions.ts'
+import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
+import { KEYS_PER_READ } from '../query/rows.ts'
 import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
@@ -23,13 +26,20 @@ async function* runEntries(context: OperatorContext, expected: number, next?: st
   const below = positionIn(next && (cursor ?? ''))
   for (const kind of kindBefore === 'ended' ? (['ended'] as const) : (['running', 'ended'] as const)) {
     const range = { below: kind === kindBefore ? below : undefined, descending: true, expected }
-    for await (const { summary, position } of queryShards(context, {
-      index: 'letters',
-      partitions: [runPartition(kind)],
-      ...range,
-    })) {
+    const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], ...range })
+    for await (const { summary, position } of visible(context, entries)) {
       yield { runId: summary, next: `${kind}.${cursorAt(position)}` }
     }
+  }
+}
+
+/** The index does not say whose a run is, so for a caller with a scope the rows are read. */
+async function* visible(context: OperatorContext, entries: AsyncIterable<IndexItem>) {
+  if (!context.confined) return yield* entries
+  for await (const some of chunks(entries, KEYS_PER_READ)) {
+    const ids = some.map(({ summary }) => summary)
+    const runs = await storedRuns.readMany(context, ids)
+    yield* some.filter(({ summary }) => covers(context, runs.get(summary)?.value.consumers))
   }
 }
 
@@ -56,7 +66,7 @@ export async function runningRunIds(context: OperatorContext, limit: number): Pr
     descending: true,
     expected: limit,
   })
-  for await (const { summary } of entries) {
+  for await (const { summary } of visible(context, entries)) {
     if (ids.push(summary) === limit) break
   }
   return ids
@@ -74,7 +84,7 @@ async function reportsOn(context: OperatorContext, ids: string[]): Promise<Run[]
 
 /** With the outcomes that have come since it was stored. */
 export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): Promise<Run> {
-  const { runId, action, selection, by, reason, startedAt } = run.value
+  const { runId, action, selection, by, principal, reason, startedAt } = run.value
   const progress = structuredClone(run.value.progress)
   const hasNews = await pollOutcomes(context, progress)
   // Nobody else will write an ended run, and this saves the next reader from polling the same letters.
@@ -88,6 +98,8 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     trouble: progress.trouble?.message,
     selection,
     by,
+    principal,
+    verified: principal !== undefined,
     reason,
     total,
     taken,

@@ -23,7 +23,19 @@ export interface RunSpec
  */
 const FORMAT_1 = {
   actions: ['replay', 'discard', 'restore'],
-  fields: ['action', 'by', 'reason', 'body', 'patch', 'relativeTo', 'force', 'rate', 'tolerance', 'selection'],
+  fields: [
+    'action',
+    'by',
+    'principal',
+    'reason',
+    'body',
+    'patch',
+    'relativeTo',
+    'force',
+    'rate',
+    'tolerance',
+    'selection',
+  ],
   filter: ['consumer', 'class', 'group', 'subject', 'version', 'text', 'statuses', 'since', 'until', 'asOf'],
 }
 

@@ -1,6 +1,7 @@
 import { excerpt } from '../../message/text.ts'
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
+import { covers } from '../access/scope.ts'
 import type { Finding, Obstacle, Receipt, Run, Signature } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { records, type Seen } from '../records.ts'
@@ -11,6 +12,8 @@ export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'se
   /** Where its `RunSpec` is in the archive. The key holds a digest of the request. */
   orderKey: string
   startedAt: number
+  /** Whoever goes on with it sees only these, and only a grant that has them all sees the run. Absent for all. */
+  consumers?: string[]
   /** Anyone may set this. All else that changes is written only under the lease, until the run has ended. */
   cancelled?: Signature
   lease?: { owner: string; until: number }
@@ -69,7 +72,7 @@ export interface Progress
   health: Record<string, Health>
   /** The next wave waits until this time, to keep to `rate`. */
   notBefore: number
-  /** When a letter was last sent or hasNews of. */
+  /** When a letter was last sent or heard of. */
   movedAt: number
   trouble?: { message: string; since: number }
 }
@@ -103,7 +106,8 @@ export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, progres
 
 export async function requireRun(context: OperatorContext, runId: string): Promise<Seen<StoredRun>> {
   const run = await storedRuns.read(context, runId)
-  if (!run) throw new Refusal(`There is no run "${runId}". {"action":"runs"} shows the latest.`, 'NoSuchRun')
+  if (!run || !covers(context, run.value.consumers))
+    throw new Refusal(`There is no run "${runId}". {"action":"runs"} shows the latest.`, 'NoSuchRun')
   return run
 }
 

@@ -1,5 +1,7 @@
 export const REGION = 'us-east-1'
 export const ACCOUNT = '123456789012'
+/** Of every access key. */
+export const SECRET_ACCESS_KEY = 'local'
 
 export function arnOf(service: string, resource: string): string {
   return `arn:aws:${service}:${REGION}:${ACCOUNT}:${resource}`

@@ -8,6 +8,7 @@ import { scheduler } from './scheduler.ts'
 import { ServiceError } from './service-error.ts'
 import { sqs } from './sqs.ts'
 import { ssm } from './ssm.ts'
+import { sts } from './sts.ts'
 
 export interface WorldOptions extends Partial<WorldContext> {
   /** How many milliseconds late a schedule fires, asked once for each. @default 0 */
@@ -35,6 +36,7 @@ export function createWorld(options: WorldOptions = {}) {
     dynamodb: dynamodb(),
     s3: s3(context),
     ssm: ssm(),
+    sts: sts(),
   } satisfies Record<Service, { operations: Operations }>
 
   /** A `Transport`. The request has taken effect by the time that this returns its promise. */

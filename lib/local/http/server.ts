@@ -8,15 +8,15 @@ import { type Caller, originOf } from './callers.ts'
 import { lambda, rpc, scheduler, sqs } from './json-protocols.ts'
 import type { Protocol } from './listen.ts'
 import { listen, type Serve } from './listen.ts'
-import { s3 } from './s3-protocol.ts'
+import { s3, sts } from './xml-protocols.ts'
 
-const PROTOCOLS: Record<Service, Protocol> = { dynamodb: rpc, lambda, s3, scheduler, sqs, ssm: rpc }
+const PROTOCOLS: Record<Service, Protocol> = { dynamodb: rpc, lambda, s3, scheduler, sqs, ssm: rpc, sts }
 
 const isService = (name: string): name is Service => Object.hasOwn(PROTOCOLS, name)
 
 export type LocalServer = Awaited<ReturnType<typeof startServer>>
 
-/** Puts a world's `send` behind AWS's HTTP protocols, on loopback. Signatures are read, but not verified. */
+/** Puts a world's `send` behind AWS's HTTP protocols, on loopback. Only STS verifies signatures. */
 export async function startServer(send: (request: LocalRequest) => Promise<unknown>, { keepInputs = false } = {}) {
   const callers = new Map<string, Caller>()
   const { inject, apply } = faults()
@@ -32,7 +32,8 @@ export async function startServer(send: (request: LocalRequest) => Promise<unkno
   }
 
   const serve: Serve = async (httpRequest) => {
-    const scope = /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]*)\//.exec(httpRequest.headers.authorization ?? '')
+    const signed = httpRequest.headers.authorization ?? decodeURIComponent(httpRequest.url.search)
+    const scope = /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]*)\//.exec(signed)
     const [, accessKeyId = '', service = ''] = scope ?? []
     if (!isService(service)) return rpc.refuse(unknownService(service))
     const protocol = PROTOCOLS[service]

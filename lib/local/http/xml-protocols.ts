@@ -44,6 +44,16 @@ export const s3: Protocol = {
   refuse: ({ status, name, message }) => xml(status, { Error: { Code: name, Message: message } }),
 }
 
+/** Only presigned requests, which have everything in their query. */
+export const sts: Protocol = {
+  read({ method, url, headers }) {
+    const query = Object.fromEntries(url.searchParams)
+    return { operation: query.Action ?? `${method} that is not presigned`, input: { query, headers } }
+  },
+  answer: (output, operation) => xml(200, { [`${operation}Response`]: { [`${operation}Result`]: output } }),
+  refuse: ({ status, name, message }) => xml(status, { ErrorResponse: { Error: { Code: name, Message: message } } }),
+}
+
 function upload({ headers, body }: HttpRequest) {
   const metadata = Object.entries(headers).filter(([name]) => name.startsWith(METADATA))
   return {

@@ -1,0 +1,33 @@
+import type { Where } from '../api/fields.ts'
+import type { OperatorContext } from '../context.ts'
+import type { Caller } from './identity.ts'
+
+interface Audited {
+  action: string
+  dryRun?: boolean
+  id?: string
+  ids?: string[]
+  all?: true
+  runId?: string
+  consumer?: string
+  where?: Where
+}
+
+const MAX_LOGGED_IDS = 100
+
+/** Writes one line that says who asked for what. It has no payload and no free text: of a search, only which fields. */
+export function audit({ host, invokedArn }: OperatorContext, request: Audited, caller: Caller, refused?: string): void {
+  const { action, dryRun, id, ids = id ? [id] : undefined, all, runId, where } = request
+  const line = {
+    timestamp: new Date(host.now()).toISOString(),
+    level: refused || caller.unchecked ? 'WARN' : 'INFO',
+    message: 'Operator request',
+    principal: caller.principal ?? 'unverified',
+    proofUnchecked: caller.unchecked,
+    invoked: invokedArn,
+    refused,
+    ...{ action, dryRun, runId, all, ids: ids?.slice(0, MAX_LOGGED_IDS), idCount: ids?.length },
+    ...{ consumer: request.consumer ?? where?.consumer, group: where?.group, filters: where && Object.keys(where) },
+  }
+  host.write(JSON.stringify(line))
+}
