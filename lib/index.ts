@@ -1,7 +1,17 @@
 export { consumer } from './consumer/consumer.ts'
 export type { Consumer } from './consumer/middleware.ts'
-export type { ConsumerOptions, HandlerContext, Logger } from './consumer/options.ts'
+export type {
+  Around,
+  ConsumerOptions,
+  FailedAttempt,
+  HandlerContext,
+  Logger,
+  Route,
+  RoutedOptions,
+  RouteOptions,
+} from './consumer/options.ts'
 export { parseBody } from './consumer/parse-body.ts'
+export { route } from './consumer/routes.ts'
 export type { Duration } from './duration.ts'
 export type { Envelope } from './message/envelopes.ts'
 export { InvalidMessageError } from './message/invalid.ts'

@@ -29,6 +29,7 @@ export function consumerOf(file: string, flags: QueueFlags, messages: FileMessag
   const own = {
     'sqs-reprieve': ownModule('../index'),
     'sqs-reprieve/dynamodb': ownModule('../ledger/dynamodb/index'),
+    'sqs-reprieve/otel': ownModule('../consumer/otel'),
     'sqs-reprieve/postgres': ownModule('../ledger/postgres/index'),
   }
   return {

@@ -9,6 +9,7 @@ import { fileLetter, matchesRow } from '../store/filing.ts'
 import { isLetter, withReplay } from '../store/letter.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import { changeRow, readRows } from '../store/message-rows.ts'
+import type { ClassifiedError } from './outcome.ts'
 
 /** A delivery, with the message that it stands for and what the table knew of that message when the batch began. */
 export interface Arrival {
@@ -24,6 +25,8 @@ export interface Arrival {
   readonly unqueued?: true
   /** Why its row could not be read or written. */
   readonly outage?: unknown
+  /** The crash that its row showed, once that has been counted. */
+  readonly crash?: ClassifiedError
   /** A replay's message is fetched from the archive, once. Nothing, if it has expired there. */
   readMessage(): Promise<Message | undefined>
 }

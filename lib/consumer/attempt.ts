@@ -3,21 +3,22 @@ import { looksLikeCarrier } from '../message/carrier.ts'
 import { reservedAttributeOf } from '../message/cause.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import { type Labels, labelsOf } from '../message/labels.ts'
-import type { Message } from '../message/message.ts'
+import { copyOf, type Message } from '../message/message.ts'
 import { attemptsOf } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
-import { type ConsumerConfig, configFor } from './config.ts'
+import { type ConsumerConfig, configFor, withRoute } from './config.ts'
 import { HUNG, hangError } from './deadline.ts'
-import { type ClassifiedError, failedByExpiry, failedByRefusal, failedIn, failedWith } from './failure.ts'
-import type { Identity } from './identify.ts'
+import { failedByExpiry, failedByRefusal, failedIn, failedWith } from './failure.ts'
 import type { Invocation } from './invocation.ts'
+import type { ClassifiedError } from './outcome.ts'
+import type { Parsed } from './parse.ts'
 import { claimInOrder, keepIfSuspect, waitBehind } from './versions.ts'
 
 /** What came of an attempt. None of it is in the message's row yet. */
 export type Result = Finished | Failed | Postponed
 
 interface Finished {
-  status: 'done' | 'duplicate' | 'stale' | 'discarded'
+  status: 'done' | 'duplicate' | 'stale' | 'ignored' | 'discarded'
   reason?: string
   labels?: Labels
 }
@@ -37,6 +38,8 @@ export interface Postponed {
   outage?: unknown
   labels?: Labels
 }
+
+type ParsedEvent = Extract<Parsed, { status: 'parsed' }>
 
 interface Attempt {
   invocation: Invocation
@@ -63,21 +66,33 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   // An operator's replay overrules this.
   const reserved = arrival.generation === 0 && reservedIn(message)
   if (reserved) return failBeforeHandler(attempt, 'parser', reserved)
-  const parsed = await invocation.deadline.watch(() => config.parse(message))
+  const { watch, signal } = invocation.deadline
+  const parsed = await watch(() => config.parse(message, signal))
   if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
   const { labels } = parsed
-  if (parsed.status === 'ignored') return { status: 'discarded', reason: parsed.reason, labels }
-  if (parsed.status === 'failed') return failBeforeHandler(attempt, 'parser', parsed.error, labels)
+  if (parsed.status !== 'parsed' && parsed.status !== 'failed')
+    return { status: parsed.status, reason: parsed.reason, labels }
 
+  const routed = { ...attempt, config: withRoute(config, parsed) }
+  const result = await (parsed.status === 'parsed'
+    ? handleInTurn(routed, parsed)
+    : failBeforeHandler(routed, 'parser', parsed.error))
+  if (result.status !== 'failed') return { ...result, labels }
+  const event = parsed.status === 'parsed' ? parsed.event : undefined
+  return { ...result, labels, failure: { ...result.failure, event, payloadAt: parsed.payloadAt?.() } }
+}
+
+/** A failed attempt keeps its turn until its verdict has been recorded. */
+async function handleInTurn(attempt: Attempt, parsed: ParsedEvent): Promise<Result> {
   const { key, guard } = parsed.identity
-  const unlock = await invocation.lock(guard ? [`key ${key}`, `subject ${guard.subject}`] : [`key ${key}`])
-  const result = await claimAndHandle(attempt, parsed.event, parsed.identity).catch(
+  const unlock = await attempt.invocation.lock(guard ? [`key ${key}`, `subject ${guard.subject}`] : [`key ${key}`])
+  const result = await claimAndHandle(attempt, parsed).catch(
     (outage): Result => ({ status: 'postponed', why: 'outage', outage }),
   )
   if (result.status === 'failed')
-    return { ...result, labels, release: () => Promise.resolve(result.release?.()).finally(unlock) }
+    return { ...result, release: () => Promise.resolve(result.release?.()).finally(unlock) }
   unlock()
-  return { ...result, labels }
+  return result
 }
 
 function reservedIn({ body, attributes }: Message): InvalidMessageError | undefined {
@@ -93,14 +108,14 @@ function reservedIn({ body, attributes }: Message): InvalidMessageError | undefi
   return new InvalidMessageError('RESERVED_ATTRIBUTE', message)
 }
 
-async function claimAndHandle(attempt: Attempt, event: unknown, identity: Identity): Promise<Result> {
+async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Result> {
   const { invocation, config, arrival, message } = attempt
   const { id, generation, row } = arrival
   if (!invocation.deadline.allows(id)) return { status: 'postponed', why: 'late' }
   const replay = generation > 0 ? row?.letter : undefined
   const request: ClaimRequest = {
     consumer: invocation.settings.consumer,
-    ...identity,
+    ...parsed.identity,
     ticket: config.repeatable ? undefined : `${id}#${generation}`,
     replayed: generation > 0,
     force: replay?.force === true,
@@ -111,7 +126,7 @@ async function claimAndHandle(attempt: Attempt, event: unknown, identity: Identi
   switch (claim.refused) {
     case undefined:
       // The ledger may have been slow.
-      if (invocation.deadline.allows(id)) return handle(attempt, event, claim)
+      if (invocation.deadline.allows(id)) return handle(attempt, parsed, claim)
       await claim.release({ inDoubt: false })
       return { status: 'postponed', why: 'late' }
     case 'duplicate':
@@ -129,15 +144,13 @@ async function claimAndHandle(attempt: Attempt, event: unknown, identity: Identi
   }
 }
 
-async function handle(attempt: Attempt, event: unknown, claim: Claim<unknown>): Promise<Result> {
+async function handle(attempt: Attempt, { event, route }: ParsedEvent, claim: Claim<unknown>): Promise<Result> {
   const { invocation, config, arrival } = attempt
-  const { id, body, attributes } = attempt.message
   const { signal, watch } = invocation.deadline
-  // A copy, so that a handler cannot change what is retried or dead-lettered.
-  const message = { id, body, attributes: Object.keys(attributes).length > 0 ? structuredClone(attributes) : {} }
+  const message = copyOf(attempt.message)
 
   async function run(): Promise<void> {
-    await config.handle(event, { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx })
+    await route.handle(event, { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx })
     if (config.ledger.atomic && !hung) await claim.finish()
   }
 
@@ -181,12 +194,8 @@ async function failInHandler(
   return { status: 'failed', failure, release }
 }
 
-async function failBeforeHandler(
-  attempt: Attempt,
-  source: 'middleware' | 'parser',
-  error: unknown,
-  labels = labelsOf(attempt.message),
-): Promise<Result> {
+async function failBeforeHandler(attempt: Attempt, source: 'middleware' | 'parser', error: unknown): Promise<Result> {
+  const labels = labelsOf(attempt.message)
   const thrown = await failedIn(source, attempt, error)
   // There is no event yet, and only the fallback of `invalid` does without one.
   const failure = thrown.class === 'invalid' ? await fallBack(attempt, undefined, thrown) : thrown

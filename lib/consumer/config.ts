@@ -2,18 +2,20 @@ import { dynamoLedger } from '../ledger/dynamodb/leases.ts'
 import type { Ledger } from '../ledger/ledger.ts'
 import { noLedger } from '../ledger/none.ts'
 import type { Cause } from '../message/cause.ts'
+import { layersOf } from '../message/envelopes.ts'
 import { labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
 import { PROBE_RETURNS, probeIdOf } from '../message/probe.ts'
 import { LockedError, RejectedError } from '../policy/errors.ts'
 import { type Rules, rulesOf } from '../policy/policy.ts'
-import { type ConsumerOptions, checkOptions, type HandlerContext, type Logger } from './options.ts'
-import { type Parsed, parser } from './parse.ts'
+import { checkOptions } from './check-options.ts'
+import type { AnyOptions, HandlerContext } from './options.ts'
+import { type Parsed, type Parser, parser } from './parse.ts'
 
 /** A team's options, checked and with their defaults. */
-export interface ConsumerConfig {
-  parse(message: Message): Promise<Parsed>
-  handle(event: unknown, context: HandlerContext<unknown>): unknown
+export interface ConsumerConfig extends Pick<AnyOptions, 'logger' | 'onFailure' | 'around'> {
+  parse: Parser
+  /** This and `rules` hold until a message's route is known. */
   classify?(error: unknown): unknown
   envelope?: Cause['envelope']
   rules: Rules
@@ -21,30 +23,24 @@ export interface ConsumerConfig {
   repeatable: boolean
   concurrency: number
   whenDead: 'block' | 'skip'
-  logger?: Logger
 }
 
-export function configOf<Event, Tx>(options: ConsumerOptions<Event, Tx>): ConsumerConfig {
+export function configOf(options: AnyOptions): ConsumerConfig {
   checkOptions(options)
-  const {
-    handle,
-    classify,
-    logger,
-    ledger = dynamoLedger,
-    repeatable = true,
-    concurrency = repeatable ? 10 : 1,
-  } = options
+  const { ledger = dynamoLedger, repeatable = true, concurrency = repeatable ? 10 : 1 } = options
+  const named = layersOf(options.envelope).filter((layer) => typeof layer === 'string')
   return {
     parse: parser(options),
-    handle,
-    classify,
-    envelope: typeof options.envelope === 'string' ? options.envelope : undefined,
+    classify: options.classify,
+    envelope: named.length > 1 ? named : named[0],
     rules: rulesOf(options.policy),
     ledger: ledger === 'none' ? noLedger : ledger,
     repeatable,
     concurrency,
     whenDead: options.whenDead ?? 'block',
-    logger,
+    logger: options.logger,
+    onFailure: options.onFailure,
+    around: options.around,
   }
 }
 
@@ -58,17 +54,22 @@ export function configFor(
   const subject = probeIdOf(message.body)
   if (!subject) return teams
   const labels = { ...labelsOf(message), eventType: 'reprieve.probe', subject }
+  function handle(_event: unknown, { attempt }: HandlerContext<unknown>): void {
+    if (generation > 0) return
+    if (attempt === 1) throw new LockedError('The probe tests a delayed retry.')
+    throw new RejectedError(PROBE_RETURNS[carried ? 'scheduled' : 'held'])
+  }
+  const route = { handle, rules: rulesOf() }
   return {
-    parse: async () => ({ status: 'parsed', event: undefined, identity: { key: message.id }, labels }),
-    handle(_event, { attempt }) {
-      if (generation > 0) return
-      if (attempt === 1) throw new LockedError('The probe tests a delayed retry.')
-      throw new RejectedError(PROBE_RETURNS[carried ? 'scheduled' : 'held'])
-    },
-    rules: rulesOf(),
+    parse: async () => ({ status: 'parsed', event: undefined, identity: { key: message.id }, route, labels }),
+    rules: route.rules,
     ledger: noLedger,
     repeatable: true,
     concurrency: 1,
     whenDead: teams.whenDead,
   }
+}
+
+export function withRoute(config: ConsumerConfig, { route }: Parsed): ConsumerConfig {
+  return route ? { ...config, rules: route.rules, classify: route.classify } : config
 }

@@ -59,6 +59,8 @@ export function deadlineOf(host: Host, invocationLeft: () => number, repeatable:
     signal: controller.signal,
     /** Milliseconds until the signal aborts. */
     timeLeft,
+    /** Milliseconds until Lambda's timeout. */
+    invocationLeft,
     /** Twice the invocation, which allows for clocks that differ and is well inside the visibility timeout. */
     leaseUntil: Math.ceil(host.now() + 2 * budget),
 

@@ -2,6 +2,7 @@ import { SECOND } from '../settings.ts'
 import type { Arrival } from './arrival.ts'
 import { attempt, type Postponed, type Result } from './attempt.ts'
 import { failedAtQueueLimit } from './failure.ts'
+import { withHooks } from './hooks.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
@@ -20,13 +21,18 @@ const POSTPONEMENTS: Record<Postponed['why'], string> = {
 type Decided = { status: 'decided'; labels?: undefined }
 
 /** Takes one delivery to its outcome, and never throws. */
-export async function deliver(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
+export function deliver(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
+  return withHooks(invocation, arrival, () => reachOutcome(invocation, arrival, alone))
+}
+
+async function reachOutcome(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
   const context = { invocation, arrival, recorder: recorderOf(invocation, arrival) }
   const result = await takeStep(context, alone).catch(outageOf)
   const { labels } = result
   let outcome = await conclude(context, result).catch((outage) => postpone(context, outageOf(outage)))
   if (isKept(outcome) && !arrival.unqueued) outcome = await endAtQueueLimit(context, { ...outcome, labels })
-  return { ...outcome, labels, row: context.recorder.row() }
+  const failure = result.status === 'failed' ? result.failure : (arrival.crash ?? outcome.failure)
+  return { ...outcome, labels, failure, row: context.recorder.row() }
 }
 
 async function takeStep({ invocation, arrival, recorder }: DeliveryContext, alone: boolean): Promise<Result | Decided> {
@@ -56,13 +62,15 @@ async function conclude(context: DeliveryContext, result: Result | Decided): Pro
     case 'postponed':
       return postpone(context, result)
     default:
-      await context.recorder.finish(result.status === 'discarded' ? 'done' : result.status).catch((error) => {
-        context.invocation.report.warn(
-          context.arrival,
-          'The message is finished, but its row could not record that',
-          error,
-        )
-      })
+      await context.recorder
+        .finish(result.status === 'duplicate' || result.status === 'stale' ? result.status : 'done')
+        .catch((error) => {
+          context.invocation.report.warn(
+            context.arrival,
+            'The message is finished, but its row could not record that',
+            error,
+          )
+        })
       return result
   }
 }

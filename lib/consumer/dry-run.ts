@@ -3,7 +3,7 @@ import type { Refusal } from '../ledger/ledger.ts'
 import { headlineOf } from '../message/cause.ts'
 import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../message/rehearsal.ts'
 import { fromStored } from '../message/stored.ts'
-import { configFor } from './config.ts'
+import { configFor, withRoute } from './config.ts'
 import { failedIn } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { type Chain, responseFor } from './middleware.ts'
@@ -44,11 +44,15 @@ async function check(
   const message = fromStored(stored)
   const { id } = message
   const config = configFor(invocation.config, message, 1, true)
-  const parsed = await config.parse(message)
-  if (parsed.status === 'ignored')
-    return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be discarded.` }
+  const parsed = await config.parse(message, invocation.deadline.signal)
+  if (parsed.status !== 'parsed' && parsed.status !== 'failed')
+    return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be acknowledged without running.` }
   if (parsed.status === 'failed') {
-    const failure = await failedIn('parser', { invocation, config, arrival: { id } }, parsed.error)
+    const failure = await failedIn(
+      'parser',
+      { invocation, config: withRoute(config, parsed), arrival: { id } },
+      parsed.error,
+    )
     const { error } = errorsOf(failure)
     if (failure.class === 'invalid') return { id, outcome: 'invalid', reason: error.message, issues: error.issues }
     return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(error)}` }

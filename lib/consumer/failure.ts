@@ -1,33 +1,15 @@
 import type { Refusal } from '../ledger/ledger.ts'
 import { type Cause, headlineOf } from '../message/cause.ts'
-import { type FailureClass, isFailureClass } from '../policy/classes.ts'
+import { isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
-import type { Decision, Rule } from '../policy/decide.ts'
+import type { Decision } from '../policy/decide.ts'
 import { declaredClass, ReprieveError } from '../policy/errors.ts'
 import { leavesInDoubt } from '../policy/in-doubt.ts'
 import type { Rules } from '../policy/policy.ts'
 import type { Arrival } from './arrival.ts'
 import type { ConsumerConfig } from './config.ts'
 import type { Invocation } from './invocation.ts'
-
-/** A failure, with all that is needed to decide what to do about it. */
-export interface ClassifiedError {
-  /** `reprieve`: the team's code did not throw it. */
-  source: 'middleware' | 'parser' | 'handler' | 'reprieve'
-  class: FailureClass
-  /** As it was thrown. */
-  error: unknown
-  /** The policy's rule for the class. A ready decision takes its place where no attempt was made, and none is counted. */
-  rule: Rule | Decision
-  code?: string
-  retryAfterMs?: number
-  /** A handler that is not repeatable has started, and has not said that nothing happened. */
-  mayHaveRun?: boolean
-  /** The handler was cut off in mid-request, so its version goes on holding back older ones. */
-  inDoubt?: boolean
-  /** Set if the class's fallback failed too. */
-  fallback?: { error: unknown; hung: boolean }
-}
+import type { ClassifiedError } from './outcome.ts'
 
 interface Context {
   invocation: Invocation

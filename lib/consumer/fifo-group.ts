@@ -138,7 +138,7 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
       await archiveMessage(aws, consumer, message)
       // It is parsed only to learn its subject. If that is what killed the process, it must not be tried for ever.
       if (arrival.redelivered) row = await record(labels)
-      const parsed = await deadline.watch(() => config.parse(message))
+      const parsed = await deadline.watch(() => config.parse(message, deadline.signal))
       if (parsed !== HUNG) labels = parsed.labels
       row = await record(labels)
     }

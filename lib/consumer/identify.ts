@@ -3,14 +3,23 @@ import type { ClaimRequest, ContentHashes } from '../ledger/ledger.ts'
 import type { Opened } from '../message/envelopes.ts'
 import { plainTextOf } from '../message/fingerprint.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
-import { canonicalJson, isHolder } from '../message/json.ts'
-import { textOfId } from '../message/labels.ts'
-import type { Message } from '../message/message.ts'
-import type { ConsumerOptions } from './options.ts'
+import { canonicalJson } from '../message/json.ts'
+import type { Message, SentMessage } from '../message/message.ts'
+import { textOfId } from '../message/text.ts'
+import type { RouteOptions, Selector, SelectorContext } from './options.ts'
 
 export type Identity = Pick<ClaimRequest, 'key' | 'guard'> & ContentHashes
 
-type Selectors = Pick<ConsumerOptions<unknown>, 'key' | 'fingerprint' | 'subject' | 'version'>
+type Selectors = Pick<RouteOptions<unknown>, 'key' | 'fingerprint' | 'subject' | 'version'> & { keyScope?: string }
+
+interface Source {
+  message: Message
+  /** The copy for the team's code. */
+  sent: SentMessage
+  opened: Opened
+  /** The route's. */
+  type?: string
+}
 
 const PLAIN = /^(?!sha256:)[\x20-\x7e]{1,200}$/
 
@@ -21,27 +30,29 @@ const MIN_VERSION = 1e-38
 /** What the ledger knows a message by. */
 export async function identify(
   selectors: Selectors,
-  message: Message,
   event: unknown,
-  opened?: Opened,
+  { message, sent, opened, type }: Source,
 ): Promise<Identity> {
-  const { key, fingerprint, subject, version } = selectors
+  const { key, keyScope, fingerprint, subject, version } = selectors
+  const context = { message: sent, envelope: opened.envelope }
   const guard = version &&
     subject && {
-      subject: storable(idFrom('subject', await select('subject', subject, event))),
-      version: versionFrom(await select('version', version, event)),
+      subject: storable(idFrom('subject', await select('subject', subject, event, context))),
+      version: versionFrom(await select('version', version, event, context)),
       messageId: message.id,
       sentAt: message.sentAt,
     }
   if (!key) return { key: storable(message.id), guard }
+  const id = idFrom('key', await select('key', key, event, context))
   // Where the schema's output cannot be compared, its input can, whichever way its numbers were written.
   const content = fingerprint
-    ? fingerprintFrom(await select('fingerprint', fingerprint, event))
-    : (plainTextOf(event) ?? plainTextOf(opened?.payload))
-  const eventType = envelopeTypeOf(opened?.payload) ?? envelopeTypeOf(opened?.body)
+    ? fingerprintFrom(await select('fingerprint', fingerprint, event, context))
+    : (plainTextOf(event) ?? plainTextOf(opened.payload))
+  const eventType = type ?? opened.envelope.type
   return {
-    key: storable(idFrom('key', await select('key', key, event))),
-    hash: sha256(canonicalJson(opened?.payload)),
+    key: storable(keyScope === undefined ? id : JSON.stringify([keyScope, id])),
+    // What `decode` returns need not be JSON, so its input stands for it.
+    hash: sha256(opened.encoded ?? canonicalJson(opened.payload)),
     eventHash: content && sha256(content),
     eventType: eventType && storable(eventType),
     guard,
@@ -52,12 +63,6 @@ function fingerprintFrom(selected: unknown): string {
   const text = selected === undefined ? undefined : plainTextOf(selected)
   if (text === undefined) throw unusable('fingerprint', 'must return plain data, which may hold Dates and bigints')
   return text
-}
-
-/** By its shape, so that it counts even if a function or the schema is what takes the envelope off. */
-function envelopeTypeOf(body: unknown): string | undefined {
-  if (!isHolder(body)) return undefined
-  return textOfId('specversion' in body ? body.type : body['detail-type'])
 }
 
 function idFrom(name: string, selected: unknown): string {
@@ -76,9 +81,14 @@ function versionFrom(selected: unknown): number | bigint {
 }
 
 /** A selector that throws has met a payload that it cannot read. One that rejects has failed like a handler. */
-function select(name: string, selector: (event: unknown) => unknown, event: unknown): unknown {
+export function select(
+  name: string,
+  selector: Selector<unknown, unknown>,
+  event: unknown,
+  context: SelectorContext,
+): unknown {
   try {
-    return selector(event)
+    return selector(event, context)
   } catch (cause) {
     throw unusable(name, 'threw', { cause })
   }

@@ -1,10 +1,10 @@
 import type { Ledger } from '../ledger/ledger.ts'
-import { ENVELOPE_NAMES, type Envelope } from '../message/envelopes.ts'
-import type { Attributes } from '../message/message.ts'
+import type { Status } from '../message/delivery.ts'
+import type { EnvelopeFields } from '../message/envelopes.ts'
+import type { SentMessage } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Policy } from '../policy/policy.ts'
-import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
-import type { Schema } from './parse-body.ts'
+import type { ParseOptions, Schema } from './parse-body.ts'
 
 export interface HandlerContext<Tx = undefined> {
   /** From 1, over all classes. A replay starts again. */
@@ -12,8 +12,8 @@ export interface HandlerContext<Tx = undefined> {
   /** Aborts shortly before Lambda's timeout. Pass it to whatever the handler waits for. */
   signal: AbortSignal
   /** As first sent. */
-  message: { id: string; body: string; attributes: Attributes }
-  /** With `postgresInbox`, the transaction that also records the key. */
+  message: SentMessage
+  /** With an inbox, the transaction that also records the key. */
   tx: Tx
 }
 
@@ -23,30 +23,105 @@ type Awaitable<Value> = Value | PromiseLike<Value>
 /** A Powertools or pino logger fits. */
 export type Logger = Record<'info' | 'warn' | 'error', (entry: { message: string; [field: string]: unknown }) => void>
 
-export interface ConsumerOptions<Event, Tx = undefined> {
-  schema: Schema<Event>
-  /** Returning finishes the message. What it throws is classified. */
-  handle(event: NoInfer<Event>, context: HandlerContext<NoInfer<Tx>>): unknown
+export interface SelectorContext {
+  /** As first sent. */
+  message: SentMessage
+  envelope: EnvelopeFields
+}
+
+export type Selector<Event, Value> = (event: Event, context: SelectorContext) => Awaitable<Value>
+
+/** What can be said for a whole consumer, and for each of its routes. */
+interface EventOptions<Event> {
   /**
-   * The identity for deduplication.
+   * The identity for deduplication. A message for which it returns nothing is invalid.
    * @default the message's first SQS id
    */
-  key?(event: NoInfer<Event>): Awaitable<Id>
+  key?(event: Event, context: SelectorContext): Awaitable<Id | undefined>
   /**
    * What must be equal for a message with a finished key to be a duplicate, and not a conflict.
    * @default the whole event, as the schema made it
    */
-  fingerprint?(event: NoInfer<Event>): unknown
+  fingerprint?(event: Event, context: SelectorContext): unknown
   /** The business id, shown in logs and dead letters. */
-  subject?(event: NoInfer<Event>): Awaitable<Id>
+  subject?(event: Event, context: SelectorContext): Awaitable<Id | undefined>
   /** With it, an older event is never applied to a subject after a newer one. */
-  version?(event: NoInfer<Event>): Awaitable<number | bigint | Date>
-  policy?: Policy<NoInfer<Event>>
+  version?(event: Event, context: SelectorContext): Awaitable<number | bigint | Date>
+  policy?: Policy<Event>
   /** Asked before the built-in rules. Return nothing to leave an error to them. */
   classify?(error: unknown): Awaitable<Exclude<FailureClass, 'invalid' | 'crashed'> | undefined>
-  envelope?: Envelope
+}
+
+export interface RouteOptions<Event, Tx = unknown> extends EventOptions<NoInfer<Event>> {
+  schema: Schema<Event>
+  /** Returning finishes the message. What it throws is classified. */
+  handle: (event: NoInfer<Event>, context: HandlerContext<Tx>) => unknown
+}
+
+/** A function, so that TypeScript checks `route()` after it has seen the consumer's `ledger`, and can infer `tx`. */
+export type Route<Event, Tx = unknown> = () => RouteOptions<Event, Tx>
+
+export interface ConsumerOptions<Event, Tx = undefined>
+  extends EventOptions<NoInfer<Event>>,
+    QueueOptions<NoInfer<Event>, Tx> {
+  schema: Schema<Event>
+  /** Returning finishes the message. What it throws is classified. */
+  handle(event: NoInfer<Event>, context: HandlerContext<NoInfer<Tx>>): unknown
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: an option beside `routes` sees the events of them all
+type AnyEvent = any
+
+export interface RoutedOptions<Tx = undefined> extends EventOptions<AnyEvent>, QueueOptions<AnyEvent, Tx> {
+  /** By event type. What a route does not set, it takes from the consumer. */
+  routes: Record<string, Route<AnyEvent, NoInfer<Tx>>>
+  /** @default the envelope's type, else the payload's `type` */
+  type?(payload: AnyEvent, context: SelectorContext): Awaitable<string | undefined>
   /**
-   * Where finished keys and versions are kept: `postgresInbox(pool)`, or `'none'` for an idempotent handler.
+   * What becomes of a type that has no route.
+   * @default 'dead-letter'
+   */
+  otherwise?: 'dead-letter' | 'ignore'
+}
+
+export type AnyOptions = (ConsumerOptions<unknown, unknown> & { routes?: undefined }) | RoutedOptions<unknown>
+
+/** What `onFailure` is told. */
+export interface FailedAttempt<Event = unknown> {
+  /** As it was thrown. */
+  error: unknown
+  class: FailureClass
+  /** The message will not be tried again: it is dead or discarded. */
+  final: boolean
+  /** Absent if the message failed before it was parsed. */
+  event?: Event
+  message: SentMessage
+}
+
+/** `run` takes the message to its outcome, and never rejects. */
+export type Around = (delivery: DeliveryInfo, run: () => Promise<DeliveryResult>) => unknown
+
+export interface DeliveryInfo {
+  /** As first sent, also in a scheduled retry or a replay. */
+  message: SentMessage
+  /** X-Ray's, as first sent. */
+  traceHeader?: string
+  consumer: string
+  queue: string
+  /** How many times it has been replayed. */
+  replay: number
+}
+
+/** `class` and `error` are set if an attempt failed. */
+export interface DeliveryResult extends Partial<Pick<FailedAttempt, 'class' | 'error'>> {
+  status: Status
+  eventType?: string
+  subject?: string
+}
+
+interface QueueOptions<Event, Tx> extends ParseOptions {
+  /**
+   * Where finished keys and versions are kept: `postgresInbox(pool)`, `dynamoInbox()`, or `'none'` for an idempotent handler.
    * @default Reprieve's DynamoDB table
    */
   ledger?: Ledger<Tx> | 'none'
@@ -67,73 +142,8 @@ export interface ConsumerOptions<Event, Tx = undefined> {
   whenDead?: 'block' | 'skip'
   /** @default JSON lines on standard output */
   logger?: Logger
-}
-
-type Given = Partial<Record<keyof ConsumerOptions<unknown>, unknown>>
-type Check = [fits: (value: unknown) => boolean, expected: string]
-
-const isFunction = (value: unknown) => typeof value === 'function'
-const has = (value: unknown, ...methods: string[]) => methods.every((name) => isFunction(Object(value)[name]))
-const FUNCTION: Check = [isFunction, 'a function']
-
-const CHECKS: Record<keyof Given, Check> = {
-  schema: [(value) => has(value, 'safeParseAsync'), 'a zod schema, such as z.object({ id: z.string() })'],
-  handle: FUNCTION,
-  key: FUNCTION,
-  fingerprint: FUNCTION,
-  subject: FUNCTION,
-  version: FUNCTION,
-  policy: [(value) => typeof value === 'object', 'an object of failure classes'],
-  classify: FUNCTION,
-  envelope: [(value) => isFunction(value) || typeof value === 'string', "an envelope's name or a function"],
-  ledger: [
-    (value) => value === 'none' || has(value, 'claim'),
-    "postgresInbox(pool) or 'none'; DynamoDB is the default",
-  ],
-  repeatable: [(value) => typeof value === 'boolean', 'true or false'],
-  concurrency: [(value) => Number.isInteger(value) && Number(value) >= 1, 'a whole number from 1'],
-  whenDead: [(value) => value === 'block' || value === 'skip', "'block' or 'skip'"],
-  logger: [(value) => has(value, 'info', 'warn', 'error'), 'a logger with info, warn and error methods'],
-}
-
-const REQUIRED = ['schema', 'handle']
-
-const CONTRADICTIONS: [applies: (options: Given) => unknown, message: string][] = [
-  [
-    ({ fingerprint, key }) => fingerprint && !key,
-    'fingerprint compares messages that share a key, so it needs one. Add key: (event) => its id.',
-  ],
-  [
-    ({ version, subject }) => version && !subject,
-    'version needs subject, to know whose version it is. Add subject: (event) => its business id.',
-  ],
-  [
-    ({ version, ledger }) => version && ledger === 'none',
-    "version needs a ledger to remember versions in. Remove version, or ledger: 'none'.",
-  ],
-  [
-    ({ repeatable, ledger }) => repeatable === false && ledger === 'none',
-    "repeatable: false needs a ledger to remember what has run. Remove it, or ledger: 'none'.",
-  ],
-  [
-    ({ repeatable, concurrency = 1 }) => repeatable === false && concurrency !== 1,
-    'repeatable: false runs one message at a time, so that a crash leaves only one in doubt. Remove concurrency.',
-  ],
-]
-
-export function checkOptions(options: Given): void {
-  refuseUnknownKeys(options, Object.keys(CHECKS), 'consumer()')
-  for (const [name, [fits, expected]] of Object.entries(CHECKS)) {
-    const value = Reflect.get(options, name)
-    if (value === undefined ? REQUIRED.includes(name) : !fits(value)) {
-      const found = Object(value) === value ? `of type ${typeof value}` : JSON.stringify(value)
-      throw new Error(`consumer(): ${name} is ${found ?? 'missing'}. It must be ${expected}.`)
-    }
-  }
-  const { envelope } = options
-  if (typeof envelope === 'string' && !ENVELOPE_NAMES.includes(envelope)) {
-    throw new Error(`consumer(): envelope is "${envelope}". ${didYouMean(envelope, ENVELOPE_NAMES)}`)
-  }
-  const contradiction = CONTRADICTIONS.find(([applies]) => applies(options))
-  if (contradiction) throw new Error(`consumer(): ${contradiction[1]}`)
+  /** Is told of each failed attempt. It cannot change the outcome. */
+  onFailure?(failure: FailedAttempt<Event>): unknown
+  /** Wraps each delivery, as a trace's span does. It cannot change the outcome. */
+  around?: Around
 }

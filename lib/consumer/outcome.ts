@@ -1,4 +1,7 @@
+import type { Status } from '../message/delivery.ts'
 import type { Labels } from '../message/labels.ts'
+import type { FailureClass } from '../policy/classes.ts'
+import type { Decision, Rule } from '../policy/decide.ts'
 import type { MessageRow } from '../store/message-row.ts'
 
 /** How a delivery ends. */
@@ -7,11 +10,13 @@ export type Outcome = (Acknowledged | Kept) & {
   labels?: Labels
   /** As this delivery left it. */
   row?: MessageRow
+  /** Set if this delivery met a failure, as opposed to acting on an earlier one. */
+  failure?: ClassifiedError
 }
 
 /** It is finished, or confirmed in its next place. */
 interface Acknowledged {
-  status: 'done' | 'duplicate' | 'stale' | 'scheduled' | 'blocked' | 'dead' | 'discarded'
+  status: Exclude<Status, Kept['status']>
 }
 
 /** It stays on the queue: `held` for a retry, or `postponed` through no fault of its own and with no attempt spent. */
@@ -20,6 +25,29 @@ export interface Kept {
   until: number
   /** The failure of Reprieve's own that postponed it. */
   outage?: unknown
+}
+
+/** A failure, with all that is needed to decide what to do about it. */
+export interface ClassifiedError {
+  /** `reprieve`: the team's code did not throw it. */
+  source: 'middleware' | 'parser' | 'handler' | 'reprieve'
+  class: FailureClass
+  /** As it was thrown. */
+  error: unknown
+  /** The policy's rule for the class. A ready decision takes its place where no attempt was made, and none is counted. */
+  rule: Rule | Decision
+  code?: string
+  retryAfterMs?: number
+  /** A handler that is not repeatable has started, and has not said that nothing happened. */
+  mayHaveRun?: boolean
+  /** The handler was cut off in mid-request, so its version goes on holding back older ones. */
+  inDoubt?: boolean
+  /** Set if the class's fallback failed too. */
+  fallback?: { error: unknown; hung: boolean }
+  /** Set if the message was parsed. */
+  event?: unknown
+  /** See `Cause`. */
+  payloadAt?: string
 }
 
 export function isKept(outcome: Outcome): outcome is Outcome & Kept {

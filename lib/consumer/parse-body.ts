@@ -1,32 +1,80 @@
-import type { $ZodType, util } from 'zod/v4/core'
-import { type Envelope, misreadingOf, type Opened, openEnvelope } from '../message/envelopes.ts'
-import { refuseRounding, schemaError } from '../message/schema-issues.ts'
+import type { SQSRecord } from 'aws-lambda'
+import { deliveryOf } from '../message/delivery.ts'
+import { type Envelope, layersOf, misreadingOf, type Opened, openBody } from '../message/envelopes.ts'
+import { copyOf, type SentMessage } from '../message/message.ts'
+import { refuseRounding, type SchemaIssue, schemaError } from '../message/schema-issues.ts'
 
-/** A schema of `zod` or `zod/mini`. */
-export type Schema<Event> = $ZodType<Event> & {
-  safeParseAsync(payload: unknown): Promise<util.SafeParseResult<unknown>>
+/** Any Standard Schema: of zod, zod/mini, Valibot, ArkType and others. */
+export interface Schema<Event> {
+  readonly '~standard': {
+    readonly vendor: string
+    readonly types?: { readonly output: Event } | undefined
+    validate(value: unknown): Validated | Promise<Validated>
+  }
 }
 
-/** Where `parseBody` leaves the payload as it was before the schema, on the event that it was given. */
-export const OPENED = Symbol('opened')
+type Validated = { readonly value?: unknown; readonly issues?: readonly SchemaIssue[] | undefined }
+
+export interface DecodeContext {
+  message: SentMessage
+  /** Aborts shortly before Lambda's timeout. */
+  signal: AbortSignal
+}
+
+export interface ParseOptions {
+  envelope?: Envelope
+  /** Makes the payload from the innermost text, in place of JSON parsing: for CSV, base64, gzip or an S3 pointer. */
+  decode?(text: string, context: DecodeContext): unknown
+}
+
+/** Under this key, a consumer gives `parseBody` its context, and picks the schema once it has seen the payload. */
+export const SCOPE = Symbol('scope')
 
 export interface ParseRequest {
-  event: { body?: unknown; [OPENED]?: Opened }
+  event: {
+    body?: unknown
+    [SCOPE]?: { context: DecodeContext; schemaFor(opened: Opened): Promise<Schema<unknown>> }
+  }
 }
 
 /**
  * A middy middleware for one SQS record: it replaces `event.body` by what the schema makes of it, or throws an
  * `InvalidMessageError`. It has only a `before`, so it never sees an error of the handler's.
  */
-export function parseBody<Event>(schema: Schema<Event>, { envelope }: { envelope?: Envelope } = {}) {
+export function parseBody<Event>(schema: Schema<Event>, options: ParseOptions = {}) {
+  return parseMiddleware(options, schema)
+}
+
+export function parseMiddleware({ envelope, decode }: ParseOptions, fixed?: Schema<unknown>) {
+  const layers = layersOf(envelope)
   return {
     async before(request: ParseRequest): Promise<void> {
-      const opened = await openEnvelope(String(request.event.body ?? ''), envelope)
-      Object.defineProperty(request.event, OPENED, { value: opened, configurable: true })
-      const result = await schema.safeParseAsync(opened.payload)
-      if (!result.success) throw schemaError(schema, result.error.issues, opened.payload, misreadingOf(opened.payload))
-      if (opened.exact.length > 0) refuseRounding(schema, result.data, opened.exact)
-      request.event = { ...request.event, body: result.data }
+      const { event } = request
+      const scope = event[SCOPE]
+      const decoding = decode && ((text: string) => decode(text, scope?.context ?? contextOf(event)))
+      const opened = await openBody(String(event.body ?? ''), layers, decoding)
+      const schema = (await scope?.schemaFor(opened)) ?? fixed
+      if (!schema) throw new Error('parseBody() needs a schema, such as z.object({ id: z.string() }).')
+      const { value, issues } = await validate(schema, opened.payload)
+      if (issues) throw schemaError(schema, issues, opened.payload, misreadingOf(opened))
+      if (opened.exact.length > 0) refuseRounding(schema, value, opened.exact)
+      request.event = { ...event, body: value }
     },
   }
+}
+
+/** Outside a consumer, the event is taken to be an SQS record, and there is no deadline to signal. */
+function contextOf(record: object): DecodeContext {
+  return { message: copyOf(deliveryOf(record as SQSRecord, 0)), signal: new AbortController().signal }
+}
+
+interface ZodSchema {
+  safeParseAsync(payload: unknown): Promise<{ data?: unknown; error?: { issues: SchemaIssue[] } }>
+}
+
+async function validate(schema: Schema<unknown> & Partial<ZodSchema>, payload: unknown): Promise<Validated> {
+  if (!schema.safeParseAsync) return schema['~standard'].validate(payload)
+  // zod's own `validate` starts an async refinement twice, and leaves the first promise unawaited.
+  const { data, error } = await schema.safeParseAsync(payload)
+  return { value: data, issues: error?.issues }
 }

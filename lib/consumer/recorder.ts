@@ -11,9 +11,9 @@ import { followVerdict } from '../store/letter.ts'
 import { type Attempt, attemptsOf, type MessageRow, newRow, type Verdict } from '../store/message-row.ts'
 import { changeRow } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
-import type { ClassifiedError } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep, type Step } from './next-step.ts'
+import type { ClassifiedError } from './outcome.ts'
 
 export type Recorder = ReturnType<typeof recorderOf>
 
@@ -129,6 +129,7 @@ function withFailure({ aws, settings, config }: Invocation, row: MessageRow, fai
     why: decision.action === 'dead-letter' ? decision.why : undefined,
     ...errorsOf(failure),
     envelope: config.envelope,
+    payloadAt: failure.payloadAt ?? row.cause?.payloadAt,
     attempts: attemptsOf(counted),
     eventType: labels?.eventType ?? row.cause?.eventType,
     subject: labels?.subject ?? row.cause?.subject,

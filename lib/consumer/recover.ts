@@ -3,10 +3,10 @@ import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
 import type { Failed } from './attempt.ts'
 import { deadLetter } from './dead-letter.ts'
-import { type ClassifiedError, failedByCrash } from './failure.ts'
+import { failedByCrash } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { isWithdrawn } from './next-step.ts'
-import type { Outcome } from './outcome.ts'
+import type { ClassifiedError, Outcome } from './outcome.ts'
 import { type Recorder, recorderOf } from './recorder.ts'
 import { schedule } from './waits.ts'
 
@@ -26,7 +26,7 @@ export async function recover(
   } finally {
     await release?.()
   }
-  return act(context)
+  return { ...(await act(context)), failure }
 }
 
 /** Counts the crash that the arrival's start mark shows. Its delivery then finds the verdict, and acts on it. */
@@ -35,7 +35,7 @@ export async function recordCrash(invocation: Invocation, arrival: Arrival): Pro
   const failure = failedByCrash(invocation.config.rules)
   try {
     await recorder.fail(failure, deciderFor(invocation, failure), { crashMark: arrival.row?.mark?.token })
-    return { ...arrival, row: recorder.row() }
+    return { ...arrival, row: recorder.row(), crash: failure }
   } catch (outage) {
     return { ...arrival, outage }
   }

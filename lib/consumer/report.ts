@@ -22,6 +22,7 @@ const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: Outcome
   done: { level: 'info', metric: 'Done' },
   duplicate: { level: 'info', metric: 'Skipped' },
   stale: { level: 'info', metric: 'Skipped' },
+  ignored: { level: 'info', metric: 'Skipped' },
   postponed: { level: 'warn', metric: 'Postponed' },
   blocked: { level: 'warn', metric: 'Postponed' },
   held: { level: 'warn', metric: 'Retried', failed: true },

@@ -1,6 +1,6 @@
 import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import type { Decision } from '../policy/decide.ts'
-import type { Envelope } from './envelopes.ts'
+import type { EnvelopeName } from './envelopes.ts'
 import { type ErrorReport, titleOf } from './error-report.ts'
 import { type Attributes, type Content, type Message, MOST_ATTRIBUTES, MOST_MESSAGE_BYTES, sizeOf } from './message.ts'
 import { excerpt } from './text.ts'
@@ -27,8 +27,10 @@ export interface Cause {
   fallbackError?: ErrorReport
   /** The schema paths that failed, such as `items.0.sku`. */
   paths?: string[]
-  /** The consumer's named envelope, inside which `paths` begin. */
-  envelope?: Extract<Envelope, string>
+  /** The consumer's named envelopes, inside which `paths` begin. */
+  envelope?: EnvelopeName | EnvelopeName[]
+  /** Where an envelope function or `decode` found the payload in the body. Its keys may be data, so it is never sent. */
+  payloadAt?: string
   /** Of every class, in this generation. */
   attempts: number
   at: number
@@ -76,7 +78,7 @@ export function withCause(content: Content, cause: Cause): Content | undefined {
 }
 
 /** In the order in which they claim free slots. */
-function causeAttributes({ error, fallbackError, ...facts }: Cause): Attributes {
+function causeAttributes({ error, fallbackError, payloadAt: _, ...facts }: Cause): Attributes {
   const inTheClear = {
     format: FORMAT,
     ...facts,

@@ -44,3 +44,7 @@ export function withContent(record: SQSRecord, message: Message): SQSRecord {
 export function messageOf({ id, body, attributes, sentAt, groupId, sequence, traceHeader }: Delivery): Message {
   return { id, body, attributes, sentAt, groupId, sequence, traceHeader }
 }
+
+/** How a delivery ends. `held` and `postponed` leave it on the queue, and the rest acknowledge it. */
+export type Status =
+  'done' | 'duplicate' | 'stale' | 'ignored' | 'held' | 'scheduled' | 'blocked' | 'postponed' | 'dead' | 'discarded'

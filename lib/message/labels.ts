@@ -1,7 +1,8 @@
-import type { Opened } from './envelopes.ts'
+import { type Opened, peel } from './envelopes.ts'
+import { parsed } from './is-json.ts'
 import { isHolder } from './json.ts'
-import type { Message } from './message.ts'
-import { excerpt } from './text.ts'
+import { type Attributes, type Content, type Message, mapValues } from './message.ts'
+import { excerpt, textOfId } from './text.ts'
 
 /** What logs and dead letters may say of a message. */
 export interface Labels {
@@ -24,10 +25,7 @@ const XRAY_ROOT = /Root=([\w-]+)/
 const TRACEPARENT = /^[\da-f]{2}-([\da-f]{32})-/
 
 export function labelsOf({ attributes, traceHeader = '' }: Message, opened?: Opened): Labels {
-  const outer = isHolder(opened?.body) ? opened.body : {}
-  const inner = isHolder(opened?.payload) ? opened.payload : {}
-  const ofSns = isHolder(outer.MessageAttributes) ? outer.MessageAttributes : {}
-  const places = { attributes, ofSns, outer, inner }
+  const places = placesOf(attributes, opened?.levels ?? [])
   const traceId = find(NAMES.traceId, places)
   return {
     eventType: find(NAMES.eventType, places),
@@ -37,20 +35,33 @@ export function labelsOf({ attributes, traceHeader = '' }: Message, opened?: Ope
   }
 }
 
-type Places = Pick<Message, 'attributes'> & Record<'ofSns' | 'outer' | 'inner', Record<string, unknown>>
-
-function find(names: string[], { attributes, ofSns, outer, inner }: Places): string | undefined {
-  for (const name of names) {
-    const label = labelOf(attributes[name]?.StringValue ?? Object(ofSns[name]).Value ?? outer[name] ?? inner[name])
-    if (label) return label
-  }
-  return undefined
+/** The W3C trace context that the producer sent, from a message that has not been parsed yet. */
+export function traceparentOf({ attributes, body }: Content): string | undefined {
+  const outer = body.includes('traceparent') ? parsed(body) : undefined
+  return find(['traceparent'], placesOf(attributes, [outer, peel(outer, ['sns']).payload, peel(outer).payload]))
 }
 
-/** An id or a name as text. Nothing else will do: it would all read "undefined" or "[object Object]". */
-export function textOfId(value: unknown): string | undefined {
-  const usable = typeof value === 'string' || typeof value === 'bigint' || Number.isFinite(value)
-  return usable && value !== '' ? String(value) : undefined
+type Places = Record<string, unknown>[]
+
+/** The message's attributes, then SNS's, then the top-level fields of each level from the outside in. */
+function placesOf(attributes: Attributes, levels: unknown[]): Places {
+  const holders = levels.filter(isHolder)
+  const ofSns = holders[0]?.MessageAttributes
+  return [
+    mapValues(attributes, (each) => each.StringValue),
+    mapValues(isHolder(ofSns) ? ofSns : {}, (each) => Object(each).Value),
+    ...holders,
+  ]
+}
+
+function find(names: string[], places: Places): string | undefined {
+  for (const name of names) {
+    for (const place of places) {
+      const label = place[name] !== undefined && labelOf(place[name])
+      if (label) return label
+    }
+  }
+  return undefined
 }
 
 export function labelOf(value: unknown): string | undefined {

@@ -26,6 +26,14 @@ export interface Message extends Content {
   traceHeader?: string
 }
 
+/** What a team's code is shown of a message. */
+export type SentMessage = Pick<Message, 'id' | 'body' | 'attributes'>
+
+/** A copy, so that a team's code cannot change what is retried or dead-lettered. */
+export function copyOf({ id, body, attributes }: Message): SentMessage {
+  return { id, body, attributes: Object.keys(attributes).length > 0 ? structuredClone(attributes) : {} }
+}
+
 export const MOST_ATTRIBUTES = 10
 export const MOST_MESSAGE_BYTES = 1_048_576
 

@@ -5,7 +5,7 @@ import { excerpt } from './text.ts'
 /** What a schema found wrong. Its message, and any key of its path, may come from the payload. */
 export interface SchemaIssue {
   readonly message: string
-  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[]
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined
   /** Only zod's codes are read. */
   readonly code?: unknown
   readonly expected?: unknown
@@ -38,8 +38,9 @@ export function schemaError(
   payload: unknown,
   advice?: { code: string; message: string },
 ): InvalidMessageError {
-  const first = found.slice(0, MAX_ISSUES)
-  const keys = first.map(({ path = [] }) => path.map((step) => (typeof step === 'object' ? step.key : step)))
+  // ArkType's lists are subclasses of Array, with methods of their own.
+  const first = Array.from(found).slice(0, MAX_ISSUES)
+  const keys = first.map(({ path = [] }) => Array.from(path, (step) => (typeof step === 'object' ? step.key : step)))
   const paths = withoutPayloadKeys(schema, keys).map(pathText)
   const issues = first.map(({ message }, index) => ({ path: pathText(keys[index]), message: excerpt(message, 300) }))
   if (advice) return new InvalidMessageError(advice.code, advice.message, { issues, paths })
@@ -90,18 +91,19 @@ const declaredKeys = new WeakMap<object, Set<PropertyKey>>()
 function withoutPayloadKeys(schema: object, paths: PropertyKey[][]): PropertyKey[][] {
   const isDeclared = (key: PropertyKey) => typeof key === 'number' || declaredKeys.get(schema)?.has(key)
   // A lazy part of a schema exists only once a payload has reached it, so an unknown key is a reason to look again.
-  if (!paths.flat().every(isDeclared)) declaredKeys.set(schema, propertyNamesIn(schema))
+  if (!paths.flat().every(isDeclared)) declaredKeys.set(schema, wordsIn(schema))
   return paths.map((path) => path.map((key) => (isDeclared(key) ? key : '*')))
 }
 
-/** Validators have no common way to list their fields, but each keeps them as the property names of some object. */
-function propertyNamesIn(schema: object): Set<PropertyKey> {
+/** Validators have no common way to list their fields, but each keeps their names as keys or strings inside it. */
+function wordsIn(schema: object): Set<PropertyKey> {
   const names = new Set<PropertyKey>()
   const objects = new Set([schema])
   // A Set's iterator also visits what is added on the way.
   for (const object of objects) {
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(object))) {
       names.add(name)
+      if (typeof value === 'string') names.add(value)
       if (Object(value) === value) objects.add(value)
     }
   }

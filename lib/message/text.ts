@@ -11,3 +11,9 @@ export function excerpt(text: string, length: number): string {
   // After the cut, which may have split an emoji.
   return cut.replace(REFUSED_BY_SQS, '\ufffd')
 }
+
+/** An id or a name as text. Nothing else will do: it would all read "undefined" or "[object Object]". */
+export function textOfId(value: unknown): string | undefined {
+  const usable = typeof value === 'string' || typeof value === 'bigint' || Number.isFinite(value)
+  return usable && value !== '' ? String(value) : undefined
+}

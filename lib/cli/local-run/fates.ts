@@ -28,6 +28,7 @@ const FATE_AFTER: Partial<Record<OutcomeLine['status'], Fate['fate']>> = {
   done: 'done',
   duplicate: 'skipped',
   stale: 'skipped',
+  ignored: 'skipped',
   dead: 'dead',
   discarded: 'discarded',
 }

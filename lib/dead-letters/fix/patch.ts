@@ -26,7 +26,7 @@ export interface Operation {
 
 /** `root` is a JSON Pointer to where the operations' paths start. Throws a `PatchError` if one does not apply. */
 export function applyPatch(body: string, operations: Operation[], root = ''): string {
-  if (root === BASE64_PAYLOAD) return applyInsideBase64(body, operations)
+  if (root.includes(BASE64_PAYLOAD)) return applyInsideBase64(body, operations, root)
   const start: Step[] = root ? [...stepsOf(root), INSIDE] : []
   return operations.reduce((document, operation) => {
     try {
@@ -41,11 +41,16 @@ export function applyPatch(body: string, operations: Operation[], root = ''): st
   }, body)
 }
 
-function applyInsideBase64(body: string, operations: Operation[]): string {
-  const place = locate(body, stepsOf(BASE64_PAYLOAD))
-  const payload = applyPatch(Buffer.from(existing(place).value, 'base64').toString(), operations)
+function applyInsideBase64(body: string, operations: Operation[], root: string): string {
+  const path = root.slice(0, root.indexOf(BASE64_PAYLOAD) + BASE64_PAYLOAD.length)
+  const place = locate(body, stepsOf(path))
+  const payload = applyPatch(
+    Buffer.from(existing(place).value, 'base64').toString(),
+    operations,
+    root.slice(path.length),
+  )
   const value = JSON.stringify(Buffer.from(payload).toString('base64'))
-  return applyPatch(body, [{ op: 'replace', path: BASE64_PAYLOAD, from: '', value }])
+  return applyPatch(body, [{ op: 'replace', path, from: '', value }])
 }
 
 function apply(document: string, { op, path, from, value }: Operation, stepsTo: (pointer: string) => Step[]): string {

@@ -1,34 +1,13 @@
 import type { Cause } from '../../message/cause.ts'
-import { payloadIn } from '../../message/envelopes.ts'
-import { readJson } from '../../message/json.ts'
-
-type EnvelopeName = NonNullable<Cause['envelope']>
+import { peel } from '../../message/envelopes.ts'
+import { parsed } from '../../message/is-json.ts'
 
 export const BASE64_PAYLOAD = '/data_base64'
 
-const POINTERS: [EnvelopeName, string][] = [
-  ['sns', '/Message'],
-  ['eventbridge', '/detail'],
-  ['cloudevents', '/data'],
-]
-
-/** A JSON Pointer to the part of the body that the consumer's schema sees. */
-export function payloadPointerOf(body: string, { envelope, consumerVersion }: Cause): string {
+/** A JSON Pointer to the part of a letter's body that the schema sees. It may lead through strings that hold JSON. */
+export function payloadPointerOf(body: string, { payloadAt, envelope, consumerVersion }: Cause): string {
+  if (payloadAt !== undefined) return payloadAt
   // A cause with no version was not written by the consumer, so only the body's shape can tell.
-  const possible = POINTERS.filter(([name]) => name === envelope || (!envelope && !consumerVersion))
-  for (const [name, pointer] of possible) {
-    const wrapper = wrapperOf(body, name)
-    if (wrapper) return name === 'cloudevents' && typeof wrapper.data_base64 === 'string' ? BASE64_PAYLOAD : pointer
-  }
-  return ''
-}
-
-/** Nothing, if the body is not such an envelope around a payload that can be read. */
-function wrapperOf(text: string, envelope: EnvelopeName): Record<string, unknown> | undefined {
-  try {
-    const body = readJson(text, 'The body')
-    return payloadIn(body, envelope) === body ? undefined : Object(body)
-  } catch {
-    return undefined
-  }
+  const names = envelope || consumerVersion ? [envelope ?? []].flat() : undefined
+  return peel(parsed(body.replace(/^\ufeff/, '')), names).pointer
 }

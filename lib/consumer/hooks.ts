@@ -1,0 +1,96 @@
+import { copyOf } from '../message/message.ts'
+import { probeIdOf } from '../message/probe.ts'
+import { queueNameOf, SECOND } from '../settings.ts'
+import type { Arrival } from './arrival.ts'
+import type { Invocation } from './invocation.ts'
+import type { DeliveryResult } from './options.ts'
+import type { Outcome } from './outcome.ts'
+
+/** How long a hook may keep a message waiting, before or after it runs. */
+const MAX_WAIT_MS = 2 * SECOND
+
+/** Runs `deliver` exactly once, inside the team's `around`, and then tells `onFailure`. Neither can change the outcome. */
+export async function withHooks(
+  invocation: Invocation,
+  arrival: Arrival,
+  deliver: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const { config, settings } = invocation
+  const { around, onFailure } = config
+  if (!around && !onFailure) return deliver()
+  // If the archive is out of reach, the attempt will say so.
+  const message = (await arrival.readMessage().catch(() => undefined)) ?? { ...arrival.delivery, id: arrival.id }
+  if (probeIdOf(message.body)) return deliver()
+
+  async function deliverAndTell(): Promise<Outcome> {
+    const outcome = await deliver()
+    const { failure, row } = outcome
+    if (!failure || !onFailure) return outcome
+    const final = row?.verdict?.action === 'dead-letter' || row?.verdict?.action === 'discard'
+    // Waiting behind a newer version is recorded like a failure, but nothing has failed.
+    if ('action' in failure.rule && !final) return outcome
+    const told = {
+      error: failure.error,
+      class: failure.class,
+      final,
+      event: failure.event,
+      message: copyOf(message),
+    }
+    await waitBriefly(
+      invocation,
+      guarded(invocation, arrival, 'onFailure', () => onFailure(told)),
+    )
+    return outcome
+  }
+  if (!around) return deliverAndTell()
+
+  const delivery = {
+    message: copyOf(message),
+    traceHeader: message.traceHeader,
+    consumer: settings.consumer,
+    queue: queueNameOf(settings),
+    replay: arrival.generation,
+  }
+  let delivering: Promise<Outcome> | undefined
+  let onStart = () => {}
+  const started = new Promise<void>((resolve) => {
+    onStart = resolve
+  })
+  function start(): Promise<Outcome> {
+    delivering ??= deliverAndTell()
+    onStart()
+    return delivering
+  }
+  const wrapping = guarded(invocation, arrival, 'around', () => around(delivery, () => start().then(resultOf)))
+  await waitBriefly(invocation, Promise.race([started, wrapping]))
+  if (!delivering) invocation.report.warn(arrival, 'around did not call run(), so the message runs without it')
+  const outcome = await start()
+  await waitBriefly(invocation, wrapping)
+  return outcome
+}
+
+function resultOf({ status, failure, labels }: Outcome): DeliveryResult {
+  return {
+    status,
+    class: failure?.class,
+    error: failure?.error,
+    eventType: labels?.eventType,
+    subject: labels?.subject,
+  }
+}
+
+async function guarded({ report }: Invocation, arrival: Arrival, name: string, hook: () => unknown): Promise<void> {
+  try {
+    await hook()
+  } catch (error) {
+    report.warn(arrival, `${name} threw, which does not change the message's outcome`, error)
+  }
+}
+
+/** Near the end of the invocation it waits less, so that there is still time to respond. */
+function waitBriefly({ aws, deadline }: Invocation, promise: Promise<void>): Promise<void> {
+  return new Promise((resolve) => {
+    const cancel = aws.host.after(Math.min(MAX_WAIT_MS, deadline.invocationLeft() / 4), resolve)
+    promise.then(cancel).then(resolve)
+  })
+}

@@ -1,0 +1,36 @@
+import { isJsonText, type Opened } from './envelopes.ts'
+import { plainTextOf } from './fingerprint.ts'
+import { parsed } from './is-json.ts'
+import { isHolder } from './json.ts'
+
+/**
+ * Only the consumer can tell where its envelope function or `decode` found the payload, so it looks for the payload in
+ * the body. Nothing, if no such function ran or the payload is not a part of the body.
+ */
+export function findPayload(body: string, { levels, payload, layers, encoded }: Opened): string | undefined {
+  if (encoded === undefined && layers.every((layer) => typeof layer === 'string')) return undefined
+  const parts = partsOf(layers.length > 0 ? levels[0] : parsed(body))
+  const same = parts.find(({ part }) => part === payload)
+  if (same) return same.pointer
+  // The function has parsed a string of its own accord, or copied what it found.
+  const [size, text] = [sizeOf(payload), plainTextOf(payload)]
+  return text && parts.find(({ part }) => sizeOf(part) === size && plainTextOf(part) === text)?.pointer
+}
+
+/** Every object and array, shallowest first. */
+function partsOf(body: unknown): { pointer: string; part: unknown }[] {
+  const parts = [{ pointer: '', part: body }]
+  // An array's iterator also visits what is added on the way.
+  for (const { pointer, part } of parts) {
+    for (const [key, member] of isHolder(part) ? Object.entries(part) : []) {
+      const inner = isJsonText(member) ? parsed(member) : member
+      const step = key.replaceAll('~', '~0').replaceAll('/', '~1')
+      if (isHolder(inner)) parts.push({ pointer: `${pointer}/${step}`, part: inner })
+    }
+  }
+  return parts
+}
+
+function sizeOf(value: unknown): number {
+  return isHolder(value) ? Object.keys(value).length : 0
+}
