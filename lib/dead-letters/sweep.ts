@@ -9,6 +9,7 @@ import { collect } from './collect/collect.ts'
 import { AT_ONCE, callLater, type Deadline, type OperatorContext } from './context.ts'
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
+import { nudgeIdleGroups } from './nudges.ts'
 import { readLetters } from './query/rows.ts'
 import { search } from './query/search.ts'
 import { messageOf } from './refusal.ts'
@@ -30,6 +31,9 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
   for (const consumer of context.consumers) {
     reopened +=
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
+  }
+  for (const state of ['draining', 'blocked'] as const) {
+    await nudgeIdleGroups(context, state, context.budget.until('sweepReopen')).catch(noteProblem)
   }
   const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))
   if (countsBehind && drained) await sweepAgain(context).catch(noteProblem)

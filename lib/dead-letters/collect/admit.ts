@@ -1,5 +1,5 @@
 import type { Received } from '../../aws/sqs.ts'
-import { readCarrier } from '../../message/carrier.ts'
+import { isNudge, readCarrier } from '../../message/carrier.ts'
 import { type Cause, withoutCause } from '../../message/cause.ts'
 import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
@@ -25,6 +25,7 @@ export interface Arrival {
 /** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
 export async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
   const { consumer, received, claim } = arrival
+  if (isNudge(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
   if (claimed && matchesRow(claim, claimed)) return record(context, arrival, claimed, claim)
   if (!received.movedFrom && (await hasReceipt(context, consumer.name, received))) return

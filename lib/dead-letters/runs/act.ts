@@ -5,6 +5,7 @@ import { isFifo } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { inLanes } from '../chunks.ts'
 import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
+import { afterDiscard } from '../nudges.ts'
 import { lettersByName, nameOf } from '../query/rows.ts'
 import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
@@ -44,6 +45,9 @@ export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining:
       if (done.size > 0 && inOrder(staged.consumer) && deadline()) throw OUT_OF_TIME
       const row = claim.value
       if (row && awaitsItsCarrier(row, staged)) await send(row)
+      // A letter that moves to another consumer is discarded in its own.
+      if (row && (spec.action === 'discard' || spec.to))
+        await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
       if (row) take(run, staged, row)
       else leave(progress, { id: staged.id, consumer: staged.consumer, ...TAKEN_FIRST })
       done.add(staged)

@@ -1,0 +1,63 @@
+/** A consumer runs a FIFO group's blocked messages whenever the group has a delivery. A nudge gives an idle group one. */
+
+import pMap from 'p-map'
+import { queue } from '../aws/sqs.ts'
+import { NUDGE } from '../message/carrier.ts'
+import { isFifo } from '../settings.ts'
+import {
+  type Block,
+  blockPartitionOf,
+  changeBlock,
+  isDraining,
+  isUnsettled,
+  lengthOf,
+  readBlocks,
+} from '../store/blocks.ts'
+import { chunks } from './chunks.ts'
+import { AT_ONCE, consumerNamed, type Deadline, type OperatorContext } from './context.ts'
+import { queryShards } from './partitions.ts'
+import { blocksOf, type InGroup } from './query/blocks.ts'
+import { readManyRows } from './query/rows.ts'
+
+/** Call this once a letter or a blocked message has been discarded. It can be repeated. */
+export async function afterDiscard(context: OperatorContext, message: InGroup): Promise<void> {
+  const [block] = await blocksOf(context, [message])
+  if (!block) return
+  if (block.letterId !== message.id && lengthOf(block) > 0) {
+    await changeBlock(context, block, (current) => (current.hasGaps ? undefined : { ...current, hasGaps: true }))
+  }
+  // A consumer may be just about to put a message behind this letter, or to find that this is the next one to die.
+  if (block.letterId === message.id || isDraining(block)) {
+    await nudge(context, { ...block, groupId: message.groupId }, context.host.uuid())
+  }
+}
+
+/**
+ * Nudges each group whose messages are free to run, in case no delivery is left to bring it back. `blocked` checks the
+ * groups whose letter was settled without a nudge. That takes a read for each, so only the hourly sweep asks for it.
+ */
+export async function nudgeIdleGroups(context: OperatorContext, state: 'draining' | 'blocked', deadline: Deadline) {
+  for (const { name: consumer } of context.consumers.filter(({ queueArn }) => isFifo(queueArn))) {
+    const partitions = [blockPartitionOf(consumer, state)]
+    for await (const entries of chunks(queryShards(context, { index: 'letters', partitions, expected: 1000 }), 100)) {
+      if (deadline()) return
+      const blocks = await readBlocks(
+        context,
+        entries.map(({ position: name }) => ({ consumer, name })),
+      )
+      const letters = await readManyRows(
+        context,
+        blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : [])),
+      )
+      const unsettled = new Set<unknown>(letters.filter(isUnsettled).map(({ id }) => id))
+      const free = blocks.filter((block) => lengthOf(block) > 0 && !unsettled.has(block.letterId))
+      // While the first message waits for a retry, the revision stays, and SQS drops four nudges in five.
+      await pMap(free, (block) => nudge(context, block, `nudge-${block.revision}`), AT_ONCE)
+    }
+  }
+}
+
+function nudge(context: OperatorContext, { consumer, groupId }: Block, deduplicationId: string): Promise<unknown> {
+  const workQueue = queue(context.call, consumerNamed(context, consumer).queueUrl)
+  return workQueue.send({ body: NUDGE, attributes: {}, groupId, deduplicationId })
+}
