@@ -3,20 +3,9 @@
 import pMap from 'p-map'
 import { queue } from '../aws/sqs.ts'
 import { NUDGE } from '../message/carrier.ts'
-import { isFifo } from '../settings.ts'
-import {
-  type Block,
-  blockPartitionOf,
-  changeBlock,
-  isDraining,
-  isUnsettled,
-  lengthOf,
-  readBlocks,
-} from '../store/blocks.ts'
-import { chunks } from './chunks.ts'
+import { type Block, changeBlock, isDraining, isUnsettled, lengthOf } from '../store/blocks.ts'
 import { AT_ONCE, consumerNamed, type Deadline, type OperatorContext } from './context.ts'
-import { queryShards } from './partitions.ts'
-import { blocksOf, type InGroup } from './query/blocks.ts'
+import { blocksOf, type InGroup, listBlocks } from './query/blocks.ts'
 import { readManyRows } from './query/rows.ts'
 
 /** Call this once a letter or a blocked message has been discarded. It can be repeated. */
@@ -36,21 +25,20 @@ export async function afterDiscard(context: OperatorContext, message: InGroup): 
  * Nudges each group whose messages are free to run, in case no delivery is left to bring it back. `blocked` checks the
  * groups whose letter was settled without a nudge. That takes a read for each, so only the hourly sweep asks for it.
  */
-export async function nudgeIdleGroups(context: OperatorContext, state: 'draining' | 'blocked', deadline: Deadline) {
-  for (const { name: consumer } of context.consumers.filter(({ queueArn }) => isFifo(queueArn))) {
-    const partitions = [blockPartitionOf(consumer, state)]
-    for await (const entries of chunks(queryShards(context, { index: 'letters', partitions, expected: 1000 }), 100)) {
+export async function nudgeIdleGroups(
+  context: OperatorContext,
+  states: ('blocked' | 'draining')[],
+  deadline: Deadline,
+) {
+  for (const { name: consumer } of context.consumers) {
+    for await (const blocks of listBlocks(context, consumer, states)) {
       if (deadline()) return
-      const blocks = await readBlocks(
-        context,
-        entries.map(({ position: name }) => ({ consumer, name })),
-      )
       const letters = await readManyRows(
         context,
         blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : [])),
       )
       const unsettled = new Set<unknown>(letters.filter(isUnsettled).map(({ id }) => id))
-      const free = blocks.filter((block) => lengthOf(block) > 0 && !unsettled.has(block.letterId))
+      const free = blocks.filter((block) => !unsettled.has(block.letterId))
       // While the first message waits for a retry, the revision stays, and SQS drops four nudges in five.
       await pMap(free, (block) => nudge(context, block, `nudge-${block.revision}`), AT_ONCE)
     }

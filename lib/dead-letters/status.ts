@@ -10,6 +10,7 @@ import { type Backlog, readBacklog } from './counters/backlog.ts'
 import { unsettledIn } from './counters/counters.ts'
 import { pageOfGroups } from './counters/summaries.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
+import { countBlocked } from './query/blocks.ts'
 import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
@@ -40,7 +41,8 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     }),
   )
   const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
-  const isSettled = ({ letters, retrying, failing }: ConsumerStatus) => unsettledIn(letters) + retrying + failing === 0
+  const isSettled = ({ letters, retrying, failing, blocked }: ConsumerStatus) =>
+    unsettledIn(letters) + retrying + failing + blocked === 0
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
@@ -48,6 +50,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
     retriesSentence(consumers, incidents),
     headline(consumers, largest, isCurrent),
+    blockedSentence(consumers),
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
     countsBehind ? 'More are still being counted: ask again.' : '',
   ]
@@ -79,12 +82,19 @@ async function consumerStatus(
   const { consumer: name, letters } = backlog
   const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
   const [consumer] = consumersNamed(context, name)
-  if (!consumer) return { name, removed: true, fifo: false, letters, oldest }
+  if (!consumer) return { name, removed: true, fifo: false, letters, oldest, blocked: 0 }
   const depth = await queue(context.call, consumer.queueUrl)
     .depth()
     .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
   const waiting = depth && { waiting: depth.visible, inFlight: depth.inFlight }
-  return { name, fifo: isFifo(consumer.queueArn), queue: waiting, letters, oldest }
+  return {
+    name,
+    fifo: isFifo(consumer.queueArn),
+    queue: waiting,
+    letters,
+    oldest,
+    ...(await countBlocked(context, name)),
+  }
 }
 
 function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {
@@ -94,6 +104,14 @@ function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCur
     return `${isCurrent ? 'No open letters' : 'The number of open letters is not known yet'}${replaying}.`
   const lead = largest ? `; ${largest.letters.open} in ${largest.consumer} are ${largest.class} (${largest.error})` : ''
   return `${isCurrent ? '' : 'At least '}${counted(total('open'), 'open letter')}${replaying}${lead}.`
+}
+
+function blockedSentence(consumers: ConsumerStatus[]): string {
+  const blocked = consumers.reduce((sum, consumer) => sum + consumer.blocked, 0)
+  if (blocked === 0) return ''
+  const atLeast = consumers.some(({ moreBlocked }) => moreBlocked) ? 'At least ' : ''
+  const verb = blocked === 1 ? 'is' : 'are'
+  return `${atLeast}${counted(blocked, 'FIFO message')} ${verb} blocked behind a letter, and will run in order once it is settled.`
 }
 
 function advice(group: Group | undefined): NextStep[] {

@@ -32,9 +32,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
     reopened +=
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
   }
-  for (const state of ['draining', 'blocked'] as const) {
-    await nudgeIdleGroups(context, state, context.budget.until('sweepReopen')).catch(noteProblem)
-  }
+  await nudgeIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
   const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))
   if (countsBehind && drained) await sweepAgain(context).catch(noteProblem)
   await readBacklog(context)

@@ -82,6 +82,10 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   expired?: true
   /** Why `body` and `attributes` are empty, for a message that is no letter. */
   bodyUnavailable?: string
+  /** For a letter that holds its FIFO group up: how many messages wait behind it. */
+  blocking?: number
+  /** For a blocked message: the letter that it waits for. Absent once that is settled, and its turn is coming. */
+  blockedBy?: string
   /** Present once a fix has been replayed. The next replay sends this, and the next patch starts from it. */
   editedBody?: string
   /** In the SDK's shape, with a binary value as base64. */

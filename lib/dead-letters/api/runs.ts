@@ -120,6 +120,10 @@ export interface Finding<Outcome> extends Pick<Rehearsal, 'reason' | 'issues'> {
   id: string
   consumer: string
   outcome: Outcome
+  /** In a dry run: how many messages wait behind this letter. */
+  blocking?: number
+  /** In a dry run: this FIFO letter has not held its group up, so a replay may be out of order. */
+  warning?: string
 }
 
 /** `done` and `stale` would be sent, and resolved without the handler running. */

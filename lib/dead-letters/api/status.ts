@@ -94,6 +94,10 @@ export interface Retries {
 
 export interface ConsumerStatus extends Retries {
   name: string
+  /** FIFO messages that wait behind a letter, or are being run now that it is settled. */
+  blocked: number
+  /** Counting stopped at 2,000 groups. */
+  moreBlocked?: true
   /** No longer deployed. It is shown for as long as it has unsettled letters. */
   removed?: true
   fifo: boolean

@@ -2,20 +2,30 @@
 
 import pMap from 'p-map'
 import { isFifo } from '../../settings.ts'
-import { type Block, blockKeyOf, lengthOf, readBlocks, waitingIds } from '../../store/blocks.ts'
+import { type Block, blockKeyOf, blockPartitionOf, lengthOf, readBlocks, waitingIds } from '../../store/blocks.ts'
 import { retryOf } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
+import type { ConsumerStatus } from '../api/status.ts'
+import { chunks } from '../chunks.ts'
 import type { OperatorContext } from '../context.ts'
-import { readManyRows } from './rows.ts'
+import { queryShards } from '../partitions.ts'
+import { KEYS_PER_READ, readManyRows } from './rows.ts'
 
 /** A message, by its row and its FIFO group. */
 export type InGroup = RowKey & { groupId?: string }
 
+/** Counting reads a row for each group, so it stops here. */
+const MAX_GROUPS_COUNTED = 2000
+
+function isOrdered({ consumers }: OperatorContext, consumer: string): boolean {
+  return consumers.some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
+}
+
 /** The block of each message's group, in the same order. Nothing, for a message that came from no FIFO queue. */
 export async function blocksOf(context: OperatorContext, messages: InGroup[]): Promise<(Block | undefined)[]> {
-  const isOrdered = (consumer: string) =>
-    context.consumers.some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
-  const keys = messages.map(({ consumer, groupId }) => groupId && isOrdered(consumer) && blockKeyOf(consumer, groupId))
+  const keys = messages.map(
+    ({ consumer, groupId }) => groupId && isOrdered(context, consumer) && blockKeyOf(consumer, groupId),
+  )
   const blocks = (
     await readBlocks(
       context,
@@ -25,14 +35,20 @@ export async function blocksOf(context: OperatorContext, messages: InGroup[]): P
   return keys.map((key) => (key ? blocks.next().value : undefined))
 }
 
-/** How many messages wait behind each of these letters. `null` is for a FIFO letter that is not holding its group up. */
-export async function countBehind(
-  context: OperatorContext,
-  letters: InGroup[],
-): Promise<(number | null | undefined)[]> {
-  const count = async (block: Block | undefined, index: number) =>
-    block && (block.letterId === letters[index]?.id ? countWaiting(context, block) : null)
-  return pMap(await blocksOf(context, letters), count, { concurrency: 10 })
+/** A consumer's blocks in which messages wait, some at a time. */
+export async function* listBlocks(context: OperatorContext, consumer: string, states: ('blocked' | 'draining')[]) {
+  if (!isOrdered(context, consumer)) return
+  const partitions = states.map((state) => blockPartitionOf(consumer, state))
+  for await (const some of chunks(
+    queryShards(context, { index: 'letters', partitions, expected: 1000 }),
+    KEYS_PER_READ,
+  )) {
+    const blocks = await readBlocks(
+      context,
+      some.map(({ position: name }) => ({ consumer, name })),
+    )
+    yield blocks.filter((block) => lengthOf(block) > 0)
+  }
 }
 
 export async function countWaiting(context: OperatorContext, block: Block): Promise<number> {
@@ -40,4 +56,19 @@ export async function countWaiting(context: OperatorContext, block: Block): Prom
   const ids = new Set(await waitingIds(context, block))
   const keys = Array.from(ids, (id) => ({ consumer: block.consumer, id }))
   return (await readManyRows(context, keys)).filter((row) => retryOf(row) && !row.letter).length
+}
+
+export async function countBlocked(
+  context: OperatorContext,
+  consumer: string,
+): Promise<Pick<ConsumerStatus, 'blocked' | 'moreBlocked'>> {
+  let blocked = 0
+  let groups = 0
+  for await (const blocks of listBlocks(context, consumer, ['blocked', 'draining'])) {
+    if (groups >= MAX_GROUPS_COUNTED) return { blocked, moreBlocked: true }
+    groups += blocks.length
+    for (const count of await pMap(blocks, (block) => countWaiting(context, block), { concurrency: 10 }))
+      blocked += count
+  }
+  return { blocked }
 }

@@ -4,6 +4,7 @@ import { toStored } from '../../message/stored.ts'
 import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
+import { isUnsettled } from '../../store/blocks.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
@@ -11,6 +12,7 @@ import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.t
 import type { OperatorContext } from '../context.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
 import { timeOf } from '../wording.ts'
+import { blocksOf, countWaiting } from './blocks.ts'
 import { readWaiting } from './waiting.ts'
 
 export function errorLineOf(error: ErrorReport): string {
@@ -19,7 +21,7 @@ export function errorLineOf(error: ErrorReport): string {
 
 export function summaryOf(row: ListedRow): LetterSummary {
   const { id, consumer, generation, letter, cause } = row
-  const retry = row.standIn && retryOf(row)
+  const retry = row.standIn?.status === 'retrying' ? retryOf(row) : undefined
   return {
     id,
     consumer,
@@ -51,6 +53,9 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     letter.edit ? readIfArchived(context, row, letter.edit) : undefined,
   ])
   const summary = summaryOf(row)
+  const groupId = letter.groupId ?? original?.groupId
+  const mayBlock = summary.status === 'blocked' || isUnsettled(row)
+  const [block] = mayBlock ? await blocksOf(context, [{ ...row, groupId }]) : []
   const isHeld = summary.retry?.state === 'scheduled' && !original
   return {
     ...summary,
@@ -65,7 +70,9 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     history: letter.history.map(historyEntryOf),
     attempts: row.history.map(({ token: _, ...attempt }) => timed(attempt)),
     sentAt: timeOf(letter.sentAt),
-    groupId: letter.groupId,
+    groupId,
+    blocking: block?.letterId === row.id ? await countWaiting(context, block) : undefined,
+    blockedBy: summary.status === 'blocked' ? block?.letterId : undefined,
     traceHeader: original?.traceHeader,
     needsForce: !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
   }

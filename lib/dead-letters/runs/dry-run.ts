@@ -1,17 +1,20 @@
+import type { Block } from '../../store/blocks.ts'
 import { positionOf } from '../../store/letter-index.ts'
 import type { RehearsalAnswer, RehearsalOutcome } from '../api/runs.ts'
 import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
+import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { LIMITS } from '../refusal.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
-import { examine, findingOf } from './examine.ts'
+import { type Examined, examine, findingOf } from './examine.ts'
 import { consumersToCollect, nextSelected } from './page.ts'
 import { type RunRequest, specOf } from './request.ts'
 import type { RunSpec } from './spec.ts'
 
 const MAX_PREVIEWS = 5
+const OUT_OF_ORDER = 'Its FIFO group did not wait for it, so later messages of the group may have run.'
 
 /** Says what a replay would do, and changes nothing. */
 export async function dryRun(context: OperatorContext, request: RunRequest): Promise<RehearsalAnswer> {
@@ -33,7 +36,7 @@ export async function dryRun(context: OperatorContext, request: RunRequest): Pro
   }
   for (const { outcome } of page.letters) counts[outcome]++
   const asOf = ('filter' in spec.selection && spec.selection.filter.asOf) || context.began
-  const summary = summaryOf(counts, page.letters.length, page.next !== undefined || intake.left > 0)
+  const summary = summaryOf(counts, page.letters, page.next !== undefined || intake.left > 0)
   return { dryRun: true, summary, counts, ...page, asOf: timeOf(asOf), intake }
 }
 
@@ -45,9 +48,13 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
   let room = MAX_PAYLOAD_BYTES
   let passed: string | undefined
   for await (const some of examine(context, spec, candidates, true)) {
-    for (const letter of some) {
+    const blocks = await blocksOf(
+      context,
+      some.map(({ row }) => ({ ...row, groupId: row.letter.groupId })),
+    )
+    for (const [index, letter] of some.entries()) {
       const { row, fix } = letter
-      const finding = findingOf(letter)
+      const finding = { ...findingOf(letter), ...(await orderOf(context, letter, blocks[index])) }
       room -= jsonBytes(finding)
       if (room < 0) return { ...page, next: cursorAt(passed) }
       page.letters.push(finding)
@@ -64,10 +71,27 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
   return { ...page, next: cursorAt(goOnFrom) }
 }
 
-function summaryOf(counts: Record<RehearsalOutcome, number>, total: number, more: boolean): string {
+/** What a replay would mean for the order of the letter's FIFO group. */
+async function orderOf(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
+  if (block?.letterId === row.id) return { blocking: await countWaiting(context, block) }
+  return block && outcome === 'would-run' ? { warning: OUT_OF_ORDER } : {}
+}
+
+function summaryOf(
+  counts: Record<RehearsalOutcome, number>,
+  letters: RehearsalAnswer['letters'],
+  more: boolean,
+): string {
+  const total = letters.length
+  const blocked = letters.reduce((sum, { blocking = 0 }) => sum + blocking, 0)
+  const late = letters.filter(({ warning }) => warning).length
+  const order = [
+    blocked > 0 ? ` ${counted(blocked, 'blocked message')} would follow.` : '',
+    late > 0 ? ` For ${counted(late, 'letter')}, later messages of the FIFO group may have run already.` : '',
+  ].join('')
   const found =
     total > 0
       ? `Of ${counted(total, 'letter')}: ${listed<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
       : 'No letter matches.'
-  return `${found} Nothing was sent.${more ? ' There are more.' : ''}`
+  return `${found}${order} Nothing was sent.${more ? ' There are more.' : ''}`
 }

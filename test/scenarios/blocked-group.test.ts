@@ -1,0 +1,164 @@
+import { LockedError, RejectedError } from 'sqs-reprieve'
+import { expect, test } from 'vitest'
+import { scene } from './scene.ts'
+
+/** A FIFO consumer that fails for the ids in `faults`. An id's first letter is its group. */
+async function shop(options = {}, kitOptions = {}) {
+  const faults = new Map()
+  const applied = []
+  function handle({ id }) {
+    if (faults.has(id)) throw faults.get(id)
+    applied.push(id)
+  }
+  const local = await scene({ subject: ({ id }) => id, handle, ...options }, { fifo: true, ...kitOptions })
+  const ids = {}
+  return Object.assign(local, {
+    faults,
+    applied,
+    ids,
+    reject: (...names) => names.map((name) => faults.set(name, new RejectedError())),
+    async play(...names) {
+      for (const id of names) ids[id] = await local.send({ id }, { groupId: id[0] })
+      await local.settle()
+    },
+    async act(request) {
+      const answer = await local.operate(request)
+      await local.settle()
+      return answer
+    },
+    subjects: async (status) =>
+      (await local.operate({ action: 'list', where: { status }, order: 'oldest' })).letters.map(
+        ({ subject }) => subject,
+      ),
+  })
+}
+
+const numbered = (count) => Array.from({ length: count }, (_, index) => `A${index + 2}`)
+
+test('a group waits three weeks for its letter, and other groups are not delayed', async () => {
+  const local = await shop()
+  local.reject('A created')
+  await local.play('A created', 'A paid', 'B created')
+  await local.advance('21d')
+  await local.play('A cancelled', 'B paid')
+  expect(local.applied).toEqual(['B created', 'B paid'])
+  expect(local.depths()).toMatchObject({ workQueue: 0, held: 0 })
+
+  local.faults.clear()
+  await local.act({ action: 'replay', all: true })
+  await local.play('A archived')
+  expect(local.applied.slice(2)).toEqual(['A created', 'A paid', 'A cancelled', 'A archived'])
+  expect(await local.operate({})).toMatchObject({ allClear: true, consumers: [{ blocked: 0 }] })
+})
+
+test('status, show, list and the dry run say what waits behind a letter', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2', 'A3')
+  const { A1, A3 } = local.ids
+  expect(await local.operate({})).toMatchObject({
+    summary: expect.stringContaining('2 FIFO messages are blocked'),
+    consumers: [{ blocked: 2, retrying: 0, failing: 0, letters: { open: 1 } }],
+  })
+  expect(await local.subjects('blocked')).toEqual(['A2', 'A3'])
+  expect(await local.operate({ action: 'show', id: A1 })).toMatchObject({ status: 'open', blocking: 2 })
+  expect(await local.operate({ action: 'show', id: A3 })).toMatchObject({
+    status: 'blocked',
+    blockedBy: A1,
+    body: '{"id":"A3"}',
+    attempts: [],
+  })
+  const { letters, summary } = await local.operate({ action: 'replay', all: true, dryRun: true })
+  expect(letters).toEqual([{ id: A1, consumer: expect.any(String), outcome: 'would-run', blocking: 2 }])
+  expect(summary).toContain('2 blocked messages would follow')
+})
+
+test('discarding the letter frees an idle group, and a message that then dies blocks the rest', async () => {
+  const local = await shop()
+  local.reject('A1', 'A20')
+  await local.play('A1', ...numbered(40))
+  await local.act({ action: 'discard', ids: [local.ids.A1], reason: 'Not needed' })
+  expect(local.applied).toEqual(numbered(18))
+  expect(await local.operate({ action: 'show', id: local.ids.A20 })).toMatchObject({ status: 'open', blocking: 21 })
+
+  await local.act({ action: 'replay', all: true })
+  expect(local.applied).toHaveLength(18)
+  local.faults.clear()
+  await local.act({ action: 'replay', all: true })
+  expect(local.applied).toEqual(numbered(40))
+})
+
+test('a blocked message that fails is retried on time, and nothing overtakes it', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2', 'A3')
+  local.faults.clear()
+  local.faults.set('A2', new LockedError())
+  await local.operate({ action: 'replay', all: true })
+  await local.send({ id: 'A4' }, { groupId: 'A' })
+  await local.advance('150s')
+  local.faults.clear()
+  await local.settle()
+  const tries = local.calls.filter(({ id }) => id === 'A2')
+  expect(tries.map(({ at, attempt }) => [attempt, (at - tries[0].at) / 1000])).toEqual([
+    [1, 0],
+    [2, 60],
+    [3, 120],
+    [4, 180],
+  ])
+  expect(local.applied).toEqual(['A1', 'A2', 'A3', 'A4'])
+})
+
+test('the letter that a group waits for exists even if the DLQ is never collected', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  local.inject({ kind: 'deny', when: ({ operation }) => operation === 'ReceiveMessage' })
+  expect(await local.subjects('open')).toEqual(['A1'])
+})
+
+test('the sweep frees a group whose nudge was never sent', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  await local.operate({ action: 'list' })
+  const heal = local.inject({ kind: 'deny', when: ({ operation }) => operation === 'SendMessageBatch' })
+  const { runId } = await local.operate({ action: 'discard', all: true, reason: 'Not needed', waitSeconds: 1 })
+  await local.operate({ action: 'cancel', runId })
+  heal()
+  await local.advance('10m')
+  expect(local.applied).toEqual([])
+  await local.advance('2h')
+  expect(local.applied).toEqual(['A2'])
+})
+
+test('while the table cannot say whether a group is blocked, nothing of it runs', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1')
+  local.inject({ kind: 'deny', when: ({ operation }) => operation === 'BatchGetItem', times: 2 })
+  await local.play('A2')
+  expect(local.statuses()).toEqual(['dead', 'postponed', 'postponed', 'blocked'])
+})
+
+test('a message that the policy discards blocks nothing', async () => {
+  const local = await shop({ policy: { rejected: { giveUp: 'discard' } } })
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  expect(local.applied).toEqual(['A2'])
+})
+
+test("under whenDead: 'skip', the dry run warns that later messages may have run", async () => {
+  const local = await shop({ whenDead: 'skip' })
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  const { letters, summary } = await local.operate({ action: 'replay', all: true, dryRun: true })
+  expect(letters[0].warning).toContain('later messages of the group may have run')
+  expect(summary).toContain('may have run already')
+})
+
+test('a batch of several groups pays one read for its order', async () => {
+  const local = await shop()
+  await local.play('A1', 'A2', 'B1', 'C1')
+  expect(['BatchGetItem', 'GetItem', 'UpdateItem', 'PutItem'].map(local.count)).toEqual([1, 0, 4, 4])
+})
