@@ -2,7 +2,7 @@ import type { AwsRequest } from '../../lib/aws/transport.ts'
 import type { Request } from '../../lib/dead-letters/protocol.ts'
 import type { AwsEvent } from '../../lib/local/aws/account.ts'
 import type { World } from '../../lib/local/aws/world.ts'
-import { readCarrier } from '../../lib/message/carrier.ts'
+import { isNudge, readCarrier } from '../../lib/message/carrier.ts'
 import type { Content } from '../../lib/message/message.ts'
 import type { ConsumerSettings } from '../../lib/settings.ts'
 import type { Behaviour, Event } from './plan.ts'
@@ -25,6 +25,8 @@ export interface SentMessage {
   replays: Replay[]
   /** The generations that SQS's own redrive began. */
   redrives: number[]
+  /** The status in its latest log line, which is what tells an operator of it. */
+  logged?: string
   /** When an operator asked to discard it. */
   discards: number[]
   /** When SQS, the poller or Scheduler was made to deliver it again. */
@@ -146,6 +148,20 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       redrives.set(sqsId, whose)
     },
 
+    logged(process: Process, line: string): void {
+      trace(process.name, line)
+      const [, id, status] = /"messageId":"([^"]+)","status":"(\w+)"/.exec(line) ?? []
+      if (messages.has(id)) messages.get(id).logged = status
+    },
+
+    /** A consumer that writes the row of a message that it was not handed is running it from the archive. */
+    began({ input }: AwsRequest, { role, deliveries }: Process): void {
+      const message = role === 'consumer' && messages.get(Object(input).Item?.pk.S.split('#message#')[1])
+      if (message && !deliveries.some((each) => each.message === message)) {
+        deliveries.push({ message, generation: 0, receiveCount: 0, looksNew: false })
+      }
+    },
+
     observe(event: AwsEvent): void {
       if (event.type === 'sent') bodies.set(event.id, event.body)
       if (event.type === 'redriven') died(identify(event.id), 'sqs')
@@ -154,7 +170,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
     request({ operation, input }: AwsRequest, output, process: Process): void {
       const { QueueUrl, Entries, Item } = Object(input)
-      if (Item?.row && process.deliveries.length > 0) wroteRow(JSON.parse(Item.row.S))
+      if (Item?.row && process.role === 'consumer') wroteRow(JSON.parse(Item.row.S))
       // A receipt handle that has gone out of date is the only refusal that the product cannot avoid.
       for (const { Message } of output.Failed ?? []) {
         if (!/handle|not exist|not in flight/i.test(Message)) find('refused', `SQS refused ${operation}: ${Message}`)
@@ -163,7 +179,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       for (const entry of Entries.filter(({ Id }) => output.Successful?.some((each) => each.Id === Id))) {
         if (QueueUrl === settings.deadLetterQueueUrl) {
           sentToDlq(entry)
-        } else {
+        } else if (!isNudge(entry.MessageBody)) {
           const { message, generation } = identify('', entry.MessageBody)
           trace('REPLAY', message.event.name, message.id, `generation ${generation}`)
           const replay = { message, at: world.now(), generation, process }

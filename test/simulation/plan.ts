@@ -63,6 +63,7 @@ export function planOf(seed: number) {
     fifo,
     ledger,
     repeatable,
+    whenDead: fifo ? random.pick(['block', 'block', 'block', 'skip']) : undefined,
     keyed: random.chance(0.8),
     versioned: ledger !== 'none' && random.chance(0.5),
     concurrency: repeatable ? random.pick([1, 3, 10, 10]) : 1,

@@ -7,6 +7,7 @@ import { checkContent } from './checks/content.ts'
 import { checkDeaths } from './checks/deaths.ts'
 import { checkEffects } from './checks/effects.ts'
 import { checkExecutions } from './checks/executions.ts'
+import { checkFifoOrder } from './checks/fifo.ts'
 import { checkOperators } from './checks/operators.ts'
 import { checkReplays } from './checks/replays.ts'
 import { checkVersionOrder } from './checks/versions.ts'
@@ -42,7 +43,15 @@ export async function play(seed: number, print?: (line: string) => void) {
     journal.find('stuck', error.message)
   }
   await database?.readEffects()
-  for (const check of [checkEffects, checkVersionOrder, checkDeaths, checkExecutions, checkReplays, checkOperators])
+  for (const check of [
+    checkEffects,
+    checkVersionOrder,
+    checkFifoOrder,
+    checkDeaths,
+    checkExecutions,
+    checkReplays,
+    checkOperators,
+  ])
     check(sim)
   for (const letter of journal.deadLettered) checkContent(sim, letter.message, letter, 'in the DLQ')
   return {

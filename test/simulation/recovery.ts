@@ -2,9 +2,10 @@ import { DAY, HOUR, KEY_MEMORY_MS, MINUTE, SWEEP_REQUEST } from '../../lib/setti
 import { FIX_AMOUNT } from './actors/operators.ts'
 import type { Operate } from './actors/replay-function.ts'
 import type { Team } from './actors/team.ts'
+import { checkBlocked, checkReplayOrder } from './checks/fifo.ts'
 import { checkCounts, checkLetters, checkRepaired } from './checks/letters.ts'
 import { checkDryRun, checkReceipt } from './checks/operators.ts'
-import { checkReplayOrder, hasUnrecordedReplay } from './checks/replays.ts'
+import { hasUnrecordedReplay } from './checks/replays.ts'
 import { Stuck } from './world/clock.ts'
 import type { Database } from './world/database.ts'
 import type { Simulation } from './world/simulation.ts'
@@ -47,12 +48,26 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     }
   }
 
+  const list = async (status: string) => (await ask({ action: 'list', where: { status }, limit: 1000 })).letters
+  const deadMessages = () => [...journal.messages.values()].filter(({ deaths }) => deaths.length > 0)
+
+  /** No patch applies to a body that is not JSON. */
+  async function fixBodies(): Promise<void> {
+    if (!plan.events.some(({ behaviour }) => behaviour === 'notJson')) return
+    for (const { id, event, fixedBody } of (await list('open')).map(({ id }) => journal.messages.get(id))) {
+      if (event.behaviour === 'notJson') await ask({ action: 'replay', ids: [id], body: fixedBody, force: true })
+    }
+    await drain()
+  }
+
   async function check() {
     const status = await ask({})
-    const { letters } = await ask({ action: 'list', where: { status: 'any' }, limit: 1000 })
+    const letters = await list('any')
     const settled = letters.length > 0 ? (await ask({ action: 'groups', settled: true })).groups : []
     for (const { runId } of status.runs) journal.find('stuck', `Run ${runId} is still going.`)
-    checkLetters(sim, letters)
+    const blocked = plan.fifo ? await list('blocked') : []
+    checkLetters(sim, letters, blocked)
+    checkBlocked(sim, blocked, letters)
     checkCounts(sim, letters, status, settled)
     return letters
   }
@@ -89,14 +104,14 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   }
   journal.forcedFrom = clock.now()
   if (unresolved.some(({ status }) => status === 'discarded')) await ask({ action: 'restore', all: true })
-  for (const { id, event, fixedBody } of unresolved.map(({ id }) => journal.messages.get(id))) {
-    if (event.behaviour === 'notJson') await ask({ action: 'replay', ids: [id], body: fixedBody, force: true })
-  }
-  await drain()
   // One replay must do, unless a short wait uses up the receives, or a letter is queued ahead of a newer one in doubt.
-  const rounds = plan.lowReceiveLimit || (plan.fifo && plan.versioned) ? MAX_ROUNDS : 1
-  for (let round = 0; round < rounds; round++) {
-    if (!(await replayAll({ patch: FIX_AMOUNT, force: true }))) break
+  let retries = plan.lowReceiveLimit || (plan.fifo && plan.versioned) ? MAX_ROUNDS : 0
+  for (let goOn = true; goOn; ) {
+    const before = deadMessages().length
+    await fixBodies()
+    const diedAgain = await replayAll({ patch: FIX_AMOUNT, force: true })
+    // Messages that were blocked may have died in their turn.
+    goOn = deadMessages().length > before || (diedAgain && retries-- > 0)
   }
   checkRepaired(sim, await check())
 }

@@ -27,6 +27,7 @@ const EXCUSED = [
   'repeated_by_operator',
   'repeated_outside_tx',
   'stale_after_discard',
+  'reordered_at_queue_limit',
   'early_as_duplicate',
   'attempt_on_stranded_mark',
   'dead_in_doubt',

@@ -41,7 +41,9 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
 
   /** An alarm or a log line gives an id, whether or not the letter has been collected. */
   function someDead() {
-    const dead = [...journal.messages.values()].filter(({ deaths }) => deaths.length > 0)
+    const dead = [...journal.messages.values()].filter(
+      ({ deaths, logged }) => deaths.length > 0 || logged === 'blocked',
+    )
     return random.shuffled(dead).slice(0, random.between(1, 4))
   }
 

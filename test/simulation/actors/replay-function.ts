@@ -12,7 +12,7 @@ export function deployFunctions(sim: Simulation, team: Team) {
   const { world, replay, consumer, journal, trace } = sim
 
   async function invoke(request) {
-    const process = new Process(sim)
+    const process = new Process(sim, 'replay-function')
     const asked: OperatorCall = { request, process }
     journal.operatorCalls.push(asked)
     trace(process.name, 'OPERATE', JSON.stringify(request).slice(0, 300))
@@ -23,8 +23,8 @@ export function deployFunctions(sim: Simulation, team: Team) {
       return answer
     } catch (error) {
       trace(process.name, 'ERROR', error.name, error.message)
-      const dryRuns = sim.processes.filter((each) => each.startedAt >= process.startedAt && !each.deliveries.length)
-      const hasCause = REFUSALS.includes(error.name) || dryRuns.some((each) => each.metFault || each.death)
+      const involved = sim.processes.filter((each) => each.startedAt >= process.startedAt && each.role !== 'consumer')
+      const hasCause = REFUSALS.includes(error.name) || involved.some((each) => each.metFault || each.death)
       if (!hasCause) journal.find('threw', `The replay function threw ${error.stack}`)
       throw error
     }
@@ -32,7 +32,7 @@ export function deployFunctions(sim: Simulation, team: Team) {
 
   world.lambda.define(replay.functionName, invoke)
   world.lambda.define(consumer.functionName, (request) => {
-    const process = new Process(sim)
+    const process = new Process(sim, 'dry-run')
     return process.invoke(consumer, team.consumerIn(process), request)
   })
   return (request: object) => invoke(request).catch(() => undefined)

@@ -113,7 +113,7 @@ export function createTeam(sim: Simulation, database?: Database) {
 
   async function handle(process: Process, context): Promise<void> {
     if (process.death) return never()
-    if (process.deliveries.length === 0) journal.find('disobeyed', `A dry execution ran ${context.message.id}.`)
+    if (process.role === 'dry-run') journal.find('disobeyed', `A dry execution ran ${context.message.id}.`)
     const message = journal.messages.get(context.message.id)
     checkContent(sim, message, context.message, 'handed to the handler')
     const execution = begin(process, message, context.attempt)
@@ -191,6 +191,7 @@ export function createTeam(sim: Simulation, database?: Database) {
         ledger: plan.ledger === 'none' ? 'none' : database?.inboxIn(process),
         repeatable: plan.repeatable,
         concurrency: plan.concurrency,
+        whenDead: plan.whenDead,
         policy: policyIn(process),
         handle: (_order, context) => handle(process, context),
       }),

@@ -3,14 +3,13 @@ import type { Simulation } from '../world/simulation.ts'
 import { attemptsSpent } from './deaths.ts'
 import { couldBeRecorded, isUnmarkedCopy } from './evidence.ts'
 
-/** Promise 3, FIFO order, and the deadline: when the handler ran, and how often. */
+/** Promise 3 and the deadline: when the handler ran, and how often. */
 export function checkExecutions(sim: Simulation): void {
   for (const message of sim.journal.messages.values()) {
     for (const execution of message.executions) {
       checkWait(sim, execution)
       checkAttempt(sim, execution)
       checkDeadline(sim, execution)
-      if (sim.plan.fifo && execution.generation === 0) checkOrder(sim, execution)
     }
     checkEnd(sim, message)
   }
@@ -52,21 +51,6 @@ function checkDeadline({ journal }: Simulation, { message, process, failure, end
     journal.find('overran', `${nameOf(message)} was started in ${process.name} with no time to finish.`)
   if (endedAt > process.endedAt)
     journal.find('overran', `${nameOf(message)} was still running after ${process.name} had returned.`)
-}
-
-/** A message may run after a later one of its group only as a repeat of finished work, which is counted elsewhere. */
-function checkOrder({ journal }: Simulation, execution: Execution): void {
-  const { message } = execution
-  if (execution.attempt === undefined || message.executions.some(({ effectAt }) => effectAt < execution.at)) return
-  for (const later of journal.messages.values()) {
-    const isLater = later.event.groupId === message.event.groupId && later.order > message.order
-    if (
-      isLater &&
-      later.executions.some(({ at, generation, attempt }) => attempt && generation === 0 && at < execution.at)
-    ) {
-      journal.find('out_of_order', `${nameOf(later)} overtook ${nameOf(message)}.`)
-    }
-  }
 }
 
 function checkEnd({ plan, journal }: Simulation, message: SentMessage): void {

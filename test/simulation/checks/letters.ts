@@ -17,7 +17,7 @@ function archived({ world, replay }: Simulation) {
 }
 
 /** Promises 1 and 7, once the queues are empty. Compares what the operator is shown with the journal. */
-export function checkLetters(sim: Simulation, letters: LetterSummary[]): void {
+export function checkLetters(sim: Simulation, letters: LetterSummary[], blocked: LetterSummary[]): void {
   const { journal } = sim
   const originals = archived(sim)
   for (const id of new Set([...originals.keys(), ...letters.map((letter) => letter.id)])) {
@@ -29,7 +29,7 @@ export function checkLetters(sim: Simulation, letters: LetterSummary[]): void {
     const original = originals.get(message.id)
     const listed = letters.filter(({ id }) => id === message.id)
     const [letter] = listed
-    const isKept = original && letter && letter.status !== 'resolved'
+    const isKept = original && (letter ? letter.status !== 'resolved' : blocked.some(({ id }) => id === message.id))
     const isSettled = isDone(sim, message) || (letter ? isStale(sim, message) : mayBeSkipped(sim, message))
     if (!isKept && !isSettled && !isDiscardedByPolicy(sim, message)) {
       journal.find('lost', `${name} had no effect, and its letter is ${letter?.status ?? 'missing'}.`)

@@ -33,17 +33,6 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 
-/** One run, with nobody racing it, sends a FIFO group's letters in the order in which they were first sent. */
-export function checkReplayOrder({ journal }: Simulation, sent: Replay[]): void {
-  const last = new Map<string, SentMessage>()
-  for (const { message } of sent) {
-    const before = last.get(message.event.groupId)
-    if (before?.order > message.order)
-      journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
-    last.set(message.event.groupId, message)
-  }
-}
-
 /** The table failed the last call about a replayed message, which may have been the one to resolve its letter. */
 export function hasUnrecordedReplay({ processes }: Simulation): boolean {
   return processes.some((process) =>

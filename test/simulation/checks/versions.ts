@@ -28,12 +28,14 @@ export function checkVersionOrder(sim: Simulation): void {
 }
 
 /** The newer versions that have been applied. */
-function supersedersOf(sim: Simulation, message: SentMessage): SentMessage[] {
-  return newerThan(sim, message).filter(({ executions }) => executions.some((each) => each.effectAt && isSuccess(each)))
+function supersedersOf(sim: Simulation, message: SentMessage, by = Infinity): SentMessage[] {
+  return newerThan(sim, message).filter(({ executions }) =>
+    executions.some((each) => each.effectAt < by && isSuccess(each)),
+  )
 }
 
-export function isStale(sim: Simulation, message: SentMessage): boolean {
-  return supersedersOf(sim, message).length > 0
+export function isStale(sim: Simulation, message: SentMessage, by?: number): boolean {
+  return supersedersOf(sim, message, by).length > 0
 }
 
 /** A stale message may be dropped only for one that was sent later. Otherwise that version may be the wrong one. */

@@ -86,6 +86,7 @@ export function transportOf(sim: Simulation, process: Process): Transport {
     const { service, operation, timeoutMs } = request
     const input = Object(request.input)
     const toDlq = input.QueueUrl === sim.consumer.settings.deadLetterQueueUrl
+    sim.journal.began(request, process)
     return exchange(sim, process, {
       what: `${service} ${operation}`,
       about: rowIn(input) ?? input.Key ?? input.IndexName ?? (toDlq ? 'dlq' : ''),

@@ -8,13 +8,17 @@ import type { Simulation } from './simulation.ts'
 /** `crashed` is an injected fault, `killed` a message's doing, and `exited` the consumer's own choice. */
 type Death = 'crashed' | 'killed' | 'exited' | 'timed-out'
 
+type Role = 'consumer' | 'dry-run' | 'replay-function'
+
 export const never = () => new Promise<never>(() => {})
 
 /** One invocation. A crash is simulated by giving it no further answers or timers. */
 export class Process {
   readonly name: string
+  readonly role: Role
   readonly startedAt: number
   readonly calls: Call[] = []
+  /** What it was handed, and the blocked messages that it took from the archive. */
   readonly deliveries: Delivered[]
   /** What must happen when it dies, such as a database noticing the closed connection. */
   readonly onDeath: (() => void)[] = []
@@ -23,10 +27,11 @@ export class Process {
   readonly #sim: Simulation
   readonly #end = { resolve(_answer: unknown) {}, reject(_error: unknown) {} }
 
-  constructor(sim: Simulation, deliveries: Delivered[] = []) {
+  constructor(sim: Simulation, role: Role, deliveries: Delivered[] = []) {
     this.#sim = sim
     this.name = `p${sim.processes.push(this)}`
     this.startedAt = sim.clock.now()
+    this.role = role
     this.deliveries = deliveries
   }
 
@@ -56,7 +61,7 @@ export class Process {
 
   /** Work that it leaves behind goes on afterwards, as it would when Lambda thaws the process. */
   invoke(deployed: DeployedFunction<unknown>, code: (event, context) => Promise<unknown>, event: unknown) {
-    const { clock, random, trace } = this.#sim
+    const { clock, random, journal } = this.#sim
     const timeoutMs = deployed.timeoutSeconds * SECOND
     const context = {
       functionName: deployed.functionName,
@@ -70,7 +75,7 @@ export class Process {
         uuid: random.uuid,
         sleep: (milliseconds: number) => this.sleep(milliseconds),
         after: (milliseconds: number, run: () => void) => this.after(milliseconds, () => void run()),
-        write: (line: string) => line.startsWith('{"_aws"') || trace(this.name, line),
+        write: (line: string) => line.startsWith('{"_aws"') || journal.logged(this, line),
         exit: () => this.die('exited'),
         send: transportOf(this.#sim, this),
       },

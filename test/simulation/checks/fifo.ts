@@ -1,0 +1,66 @@
+import type { LetterSummary } from '../../../lib/dead-letters/protocol.ts'
+import { type Execution, nameOf, type Replay, type SentMessage } from '../journal.ts'
+import type { Simulation } from '../world/simulation.ts'
+import { isDiscardedByPolicy, isDone } from './evidence.ts'
+import { isStale } from './versions.ts'
+
+function earlierInGroup({ journal }: Simulation, { event, order }: SentMessage): SentMessage[] {
+  return [...journal.messages.values()].filter((other) => other.event.groupId === event.groupId && other.order < order)
+}
+
+/** A FIFO group runs in the order in which it was sent. */
+export function checkFifoOrder(sim: Simulation): void {
+  const { plan, journal } = sim
+  for (const message of plan.fifo ? journal.messages.values() : []) {
+    // A repeat of finished work is counted elsewhere.
+    const starts = message.executions.filter(({ attempt, at }) => attempt && !isDone(sim, message, at))
+    for (const earlier of earlierInGroup(sim, message)) {
+      const overtakes = starts.filter((start) => !hasHadItsTurn(sim, earlier, start))
+      if (overtakes.length === 0) continue
+      if (wasMovedBySqs(earlier) || wasMovedBySqs(message)) journal.excuse('reordered_at_queue_limit')
+      else
+        journal.find('out_of_order', `${nameOf(message)} overtook ${nameOf(earlier)} in ${overtakes[0].process.name}.`)
+    }
+  }
+}
+
+function hasHadItsTurn(sim: Simulation, earlier: SentMessage, { message, generation, at }: Execution): boolean {
+  const isDiscarded = ({ discards }: SentMessage) => discards.some((time) => time <= at)
+  if (isDone(sim, earlier, at) || isStale(sim, earlier, at) || isDiscardedByPolicy(sim, earlier, at)) return true
+  if (isDiscarded(earlier)) return true
+  if (sim.plan.whenDead === 'skip') return generation > 0 || earlier.deaths.some((death) => death.at <= at)
+  // A message that an operator has discarded, restored and replayed has left its group's order.
+  return generation > 0 && isDiscarded(message)
+}
+
+/** The consumer never saw that death, so it could not block the group. */
+function wasMovedBySqs({ deaths }: SentMessage): boolean {
+  return deaths.some(({ by }) => by === 'sqs')
+}
+
+/** One run, with nobody racing it, sends a FIFO group's letters in the order in which they were first sent. */
+export function checkReplayOrder({ journal }: Simulation, sent: Replay[]): void {
+  const last = new Map<string, SentMessage>()
+  for (const { message } of sent) {
+    const before = last.get(message.event.groupId)
+    if (before?.order > message.order) {
+      journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
+    }
+    last.set(message.event.groupId, message)
+  }
+}
+
+/** Once the queues are empty, a message is blocked only behind an open letter of its own group. */
+export function checkBlocked(sim: Simulation, blocked: LetterSummary[], letters: LetterSummary[]): void {
+  const isOpen = ({ id }: SentMessage) => letters.some((letter) => letter.id === id && letter.status === 'open')
+  for (const message of blocked.map(({ id }) => sim.journal.messages.get(id))) {
+    // A finished message that was not acknowledged comes back, and waits behind a later letter to be found a duplicate.
+    const ahead = earlierInGroup(
+      sim,
+      isDone(sim, message) || isStale(sim, message) ? { ...message, order: Infinity } : message,
+    )
+    if (!ahead.some(isOpen)) {
+      sim.journal.find('stuck', `${nameOf(message)} is blocked, and no earlier message of its group is an open letter.`)
+    }
+  }
+}
