@@ -160,7 +160,11 @@ const SCHEMAS = {
     total: v.number(),
     byEmail: v.record(v.string(), v.array(v.object({ count: v.number() }))),
   }),
-  ArkType: type({ id: 'string', total: '1 | 2', byEmail: { '[string]': type({ count: '1 | 2' }).array() } }),
+  ArkType: type({
+    id: 'string',
+    total: type('unknown').narrow((total, ctx) => total === 1 || ctx.reject({ message: `${total} is no number` })),
+    byEmail: { '[string]': type({ count: '1 | 2' }).array() },
+  }),
 }
 
 test.each(Object.keys(SCHEMAS))('a schema of %s parses, names its failing paths, and logs no payload', async (name) => {
