@@ -125,3 +125,11 @@ test('a move is suggested only for a field that is missing', () => {
   expect(missingFieldOf({ body: '{"orderId":1,"order_id":1}', payloadAt: '', paths: ['orderId'] })).toBeUndefined()
   expect(JSON.parse(starterPatch('a/b.id', 'ID'))).toEqual([{ op: 'move', from: '/a~1b/ID', path: '/a~1b/id' }])
 })
+
+test('a payload inside several layers is edited in the innermost JSON text', () => {
+  const wrapped = (n) =>
+    JSON.stringify({ Records: [{ 'a/b': JSON.stringify({ Message: JSON.stringify({ detail: { n } }) }) }] })
+  const { text, root, restore } = payloadView(wrapped('7'), '/Records/0/a~1b/Message/detail')
+  expect([JSON.parse(text), root]).toEqual([{ detail: { n: '7' } }, ['detail']])
+  expect(restore(text.replace('"7"', '7'))).toBe(wrapped(7))
+})

@@ -3,9 +3,9 @@ import * as z from 'zod'
 import { HOST } from '../../lib/aws/host.ts'
 import { startCloudAndWorld } from '../../lib/local/cloud.ts'
 
-/** Three real consumers and the real replay function, on the local AWS. `faults` and `versions` stand for a deploy. */
+/** Real consumers and the real replay function, on the local AWS. `faults` and `versions` stand for a deploy. */
 export async function startShop(options = {}, functionSettings = {}) {
-  const faults = { catalogue: true, ledger: true, slow: async () => {} }
+  const faults = { catalogue: true, ledger: true, carrier: true, slow: async () => {} }
   const handled: { body: string }[] = []
 
   const listing = consumer({
@@ -37,7 +37,24 @@ export async function startShop(options = {}, functionSettings = {}) {
     },
   })
 
-  const versions = { listing: '4f1c9a2', orders: '90be7d1', payments: 'c27e05b' }
+  const shipping = consumer({
+    schema: z.object({ parcelId: z.string() }),
+    subject: (parcel) => parcel.parcelId,
+    async handle(_parcel, { message }) {
+      if (faults.carrier) throw new TransientError('The carrier answered 503')
+      handled.push(message)
+    },
+  })
+  const stock = consumer({
+    schema: z.object({ step: z.string() }),
+    subject: (event) => event.step,
+    async handle({ step }, { message }) {
+      if (faults.catalogue && step === 'created') throw new RejectedError('No such warehouse')
+      handled.push(message)
+    },
+  })
+
+  const versions = { shipping: '77aa310', stock: 'e5d01c8', listing: '4f1c9a2', orders: '90be7d1', payments: 'c27e05b' }
   const deployed = (name, run) => ({
     ...functionSettings,
     handler(event, context) {
@@ -49,6 +66,8 @@ export async function startShop(options = {}, functionSettings = {}) {
     listing: deployed('listing', listing),
     orders: deployed('orders', orders),
     payments: deployed('payments', payments),
+    shipping: deployed('shipping', shipping),
+    stock: { ...deployed('stock', stock), fifo: true, batchSize: 10 },
   }
   const { cloud, world } = await startCloudAndWorld({ consumers, ...options })
   return { cloud, world, faults, versions, handled, ...cloud.consumers }

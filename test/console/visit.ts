@@ -7,8 +7,11 @@ const browser = await launchChromium()
 afterAll(() => browser.close())
 
 /** Opens the console on a shop. The test fails if the page throws, breaks its policy or asks another host. */
-export async function visit({ cloud }, { clock = false, timezoneId = 'UTC', ...options } = {}) {
-  await cloud.settle()
+export async function visit(
+  { cloud },
+  { clock = false, timezoneId = 'UTC', settle = true, as = cloud, ...options } = {},
+) {
+  if (settle) await cloud.settle()
   cloud.followRealTime()
   const asked = []
   /** `before` stands between the console and the replay function: it may throw, wait or hang. */
@@ -18,7 +21,7 @@ export async function visit({ cloud }, { clock = false, timezoneId = 'UTC', ...o
     lambda.underWay++
     try {
       await lambda.before?.(request)
-      return await cloud.operate(request)
+      return await as.operate(request)
     } finally {
       lambda.underWay--
     }

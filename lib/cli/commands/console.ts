@@ -19,8 +19,8 @@ interface Backend {
   stop?(): Promise<void>
 }
 
-/** The requests that go into a history. */
-const SIGNED: unknown[] = ['replay', 'discard', 'restore', 'cancel']
+/** Every change goes into a history, except `resume`, which only works on a run that someone has started. */
+const isSigned = (request: object) => !changesNothing(request) && Reflect.get(request, 'action') !== 'resume'
 
 export async function openConsole(context: Context, flags: ConsoleFlags, address = '/'): Promise<number> {
   const { terminal } = context
@@ -29,7 +29,6 @@ export async function openConsole(context: Context, flags: ConsoleFlags, address
   const { title, operate, stop } = await (flags.demo ? demo(context, flags) : deployed(context, flags))
   try {
     const { by } = signatureOf({})
-    const isSigned = (request: object) => SIGNED.includes(Reflect.get(request, 'action')) && !changesNothing(request)
     const sign: Backend['operate'] = (request, signal) =>
       operate(isSigned(request) ? { ...request, by } : request, signal)
     const interrupt = context.catchInterrupt()

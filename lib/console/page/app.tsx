@@ -21,6 +21,7 @@ export function App() {
   const address = useAddress()
   const session = useLoaded(['session'], loadSession)
   const status = useLoaded(['status'], (signal) => operate({ action: 'status' }, signal), { refresh: statusRefresh })
+  const mayChange = session.value?.readOnly === false && status.value?.access.operate === true
   const main = useRef<HTMLElement>(null)
   useOnChange(address.pathname, () => {
     if (address.pathname === '/') status.reload()
@@ -29,7 +30,7 @@ export function App() {
   })
 
   return (
-    <DeploymentContext.Provider value={{ mayChange: session.value?.readOnly === false, status }}>
+    <DeploymentContext.Provider value={{ mayChange, status }}>
       <TopBar session={session.value} path={address.pathname} />
       <main ref={main} tabIndex={-1} class="stack">
         <Boundary key={address.pathname}>

@@ -34,7 +34,7 @@ export function TopBar({ session, path }: { session: Session | undefined; path: 
             {warning}
           </a>
         )}
-        {session?.readOnly && <Badge tone="warn">read-only</Badge>}
+        {(session?.readOnly || value?.access.operate === false) && <Badge tone="warn">read-only</Badge>}
         <ThemePicker />
       </div>
     </header>

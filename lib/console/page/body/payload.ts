@@ -1,6 +1,6 @@
 import { diff } from '@codemirror/merge'
-import { findNodeAtLocation } from 'jsonc-parser'
-import { treeOf } from '../../../dead-letters/fix/json-text.ts'
+import { findNodeAtLocation, type Node } from 'jsonc-parser'
+import { stepsOf, treeOf } from '../../../dead-letters/fix/json-text.ts'
 import type { LetterDetail } from '../../../dead-letters/protocol.ts'
 import { isJson } from '../../../message/is-json.ts'
 import { type Layout, layOut } from './layout.ts'
@@ -13,34 +13,43 @@ export interface BodyView extends Layout {
 // A diff of two large and unlike bodies gives up on detail rather than hold up typing.
 export const DIFF_LIMITS = { scanLimit: 5000, timeout: 100 }
 
-const stepsOf = (pointer: string) => pointer.split('/').slice(1)
-
 export function wholeView(body: string, payloadAt: string, original?: string): BodyView {
   return { ...layOut(body, original), root: stepsOf(payloadAt) }
 }
 
 /**
- * A payload that its envelope holds as a string, as SNS's does, without the escapes. Nothing for any other body.
- * If `body` is a draft of an `original` that has such a payload, its own need not be JSON yet.
+ * The JSON that an envelope holds as a string, as SNS's does, without the escapes. Nothing for any other body.
+ * If `body` is a draft of an `original` that has such a string, its own need not be JSON yet.
  */
 export function payloadView(body: string, payloadAt: string, original = body): BodyView | undefined {
-  const node = stringAt(body, payloadAt)
-  const originalPayload = (original === body ? node : stringAt(original, payloadAt))?.value
-  if (!node || !isJson(originalPayload)) return undefined
-  const { text, restore } = layOut(node.value, originalPayload)
+  const found = firstString(body, payloadAt)
+  const originalText = (original === body ? found : firstString(original, payloadAt))?.node.value
+  if (!found || !isJson(originalText)) return undefined
+  const { node, rest } = found
+  const inner = payloadView(node.value, rest, originalText) ?? wholeView(node.value, rest, originalText)
   const [start, end] = [node.offset + 1, node.offset + node.length - 1]
   return {
-    text,
-    root: [],
+    ...inner,
     restore: (edited) =>
-      body.slice(0, start) + escapedLike(body.slice(start, end), node.value, restore(edited)) + body.slice(end),
+      body.slice(0, start) + escapedLike(body.slice(start, end), node.value, inner.restore(edited)) + body.slice(end),
   }
 }
 
-function stringAt(body: string, pointer: string) {
-  const tree = pointer ? treeOf(body) : undefined
-  const node = tree && findNodeAtLocation(tree, stepsOf(pointer))
-  return node?.type === 'string' ? node : undefined
+/** The first string on the way to `pointer`, and the rest of the way. */
+function firstString(body: string, pointer: string): { node: Node; rest: string } | undefined {
+  let node = pointer ? treeOf(body) : undefined
+  for (const [index, step] of stepsOf(pointer).entries()) {
+    node = node && findNodeAtLocation(node, [node.type === 'array' ? Number(step) : step])
+    if (node?.type === 'string')
+      return {
+        node,
+        rest: pointer
+          .split('/')
+          .toSpliced(1, index + 1)
+          .join('/'),
+      }
+  }
+  return undefined
 }
 
 /** `after` as the inside of a JSON string. What it shares with `before` keeps the escapes that it has in `escaped`. */

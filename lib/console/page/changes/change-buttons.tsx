@@ -20,6 +20,7 @@ type Change = 'Discard' | 'Restore' | 'Patch' | 'Replay'
 const CHANGES: Record<string, Change[]> = {
   open: ['Discard', 'Patch', 'Replay'],
   replaying: ['Discard'],
+  blocked: ['Discard'],
   discarded: ['Restore'],
 }
 
@@ -39,7 +40,7 @@ export function ChangeButtons({ target, status, patching, done }: Props) {
   const [asking, setAsking] = useState<{ change: Change; target: Target }>()
   const changes = useChanges(status).filter(({ change }) => change !== 'Patch' || patching)
   // The dialog keeps the target that it was opened with, whatever a refresh brings meanwhile.
-  const props = asking && { target: asking.target, done, close: () => setAsking(undefined) }
+  const props = asking && { target: { ...asking.target, status }, done, close: () => setAsking(undefined) }
   return (
     <>
       {changes.map(({ change, label }) => (

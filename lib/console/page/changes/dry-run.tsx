@@ -3,8 +3,8 @@ import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/proto
 import { operate } from '../data/api.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'
 import { Figures } from '../ui/figures.tsx'
-import { count, plural } from '../ui/format.ts'
-import { Ready } from '../ui/states.tsx'
+import { count, plural, sum } from '../ui/format.ts'
+import { Notice, Ready } from '../ui/states.tsx'
 import { Findings, OUTCOMES } from './findings.tsx'
 
 const ALWAYS_SHOWN = ['would-run', 'done', 'stale', 'invalid']
@@ -16,6 +16,8 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
       {(pages) => {
         const findings = pages.flatMap((page) => page.letters)
         const held = findings.filter(({ outcome }) => !OUTCOMES[outcome].sent)
+        const warned = findings.filter(({ warning }) => warning)
+        const blocking = sum(findings.map(({ blocking = 0, outcome }) => (OUTCOMES[outcome].sent ? blocking : 0)))
         const figures = Object.entries(OUTCOMES)
           .map(([name, figure]) => ({
             ...figure,
@@ -37,6 +39,13 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
               )}
             </div>
             <Figures figures={figures} />
+            {blocking > 0 && <p>Once these succeed, {plural(blocking, 'blocked message')} will follow, in order.</p>}
+            {warned[0] && (
+              <Notice tone="warn">
+                {warned[0].warning}{' '}
+                {warned.length > 1 && `The same goes for ${plural(warned.length - 1, 'other letter')}.`}
+              </Notice>
+            )}
             {held.length > 0 && (
               <>
                 <p class="muted">

@@ -5,7 +5,7 @@ import type { Loaded } from './use-loaded.ts'
 
 /** What every screen knows. */
 export interface Deployment {
-  /** False in a read-only console, and until it is known. */
+  /** False in a read-only console, under a grant that only reads, and until it is known. */
   mayChange: boolean
   status: Loaded<StatusAnswer>
 }

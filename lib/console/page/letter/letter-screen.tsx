@@ -13,7 +13,7 @@ import { Body } from './body.tsx'
 import { Cause } from './cause.tsx'
 import { Attributes, Details } from './details.tsx'
 import { LetterHeading } from './heading.tsx'
-import { StatusNotice } from './status-notice.tsx'
+import { Blocking, StatusNotice } from './status-notice.tsx'
 import { Attempts, History } from './timelines.tsx'
 import { useLetter } from './use-letter.ts'
 
@@ -39,10 +39,11 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
         <ChangeButtons target={thisLetter(id, letter.replays)} status={status} done={done} />
       </LetterHeading>
       <StatusNotice letter={letter} />
+      <Blocking letter={letter} />
       <DraftNotice id={id} />
       <div class="columns">
         <div class="stack">
-          <Cause letter={letter} />
+          {status !== 'blocked' && <Cause letter={letter} />}
           {noBody ? (
             <Card title="Body">
               <p class="muted padded">{noBody}</p>

@@ -1,6 +1,7 @@
 import type { LetterDetail, RetryState } from '../../../dead-letters/protocol.ts'
 import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
+import { letterLink, linkTo } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
 
 const RETRY_STATES: Record<RetryState, string> = {
@@ -14,6 +15,7 @@ const RETRY_STATES: Record<RetryState, string> = {
 export function StatusNotice({ letter }: { letter: LetterDetail }) {
   const { status, replays } = letter
   if (status === 'retrying') return <Retrying letter={letter} />
+  if (status === 'blocked') return <Blocked letter={letter} />
   if (status === 'resolved') return <Notice tone="good">This is resolved. Below is why it had failed.</Notice>
   if (status === 'replaying') return <Notice tone="busy">Sent to its queue. Its outcome will appear here.</Notice>
   if (status === 'open' && replays > 0) {
@@ -38,6 +40,29 @@ function Retrying({ letter: { retry, dueAt } }: { letter: LetterDetail }) {
           If it still fails at <When at={retry.giveUpAt} />, it becomes a letter.
         </>
       )}
+    </Notice>
+  )
+}
+
+function Blocked({ letter: { blockedBy } }: { letter: LetterDetail }) {
+  if (!blockedBy) return <Notice tone="busy">Its group is running again, in order. Its turn is coming.</Notice>
+  return (
+    <Notice tone="warn" action={<a href={letterLink(blockedBy)}>Open that letter</a>}>
+      <strong>It waits behind a letter of its FIFO group.</strong> It runs by itself once that letter is resolved or
+      discarded.
+    </Notice>
+  )
+}
+
+export function Blocking({ letter: { blocking, consumer } }: { letter: LetterDetail }) {
+  if (!blocking) return null
+  return (
+    <Notice
+      tone="warn"
+      action={<a href={linkTo('/letters', { consumer, status: 'blocked', order: 'oldest' })}>List blocked messages</a>}
+    >
+      <strong>It holds up {plural(blocking, 'later message')} of its FIFO group.</strong> They run in order once it is
+      resolved or discarded.
     </Notice>
   )
 }

@@ -1,7 +1,7 @@
 import type { AttemptEntry, HistoryEntry } from '../../../dead-letters/protocol.ts'
 import { formatDuration } from '../../../duration.ts'
 import { Card } from '../ui/card.tsx'
-import { Version, When } from '../ui/labels.tsx'
+import { Actor, Version, When } from '../ui/labels.tsx'
 import { runLink } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 
@@ -17,10 +17,8 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
 const FIXES = { body: 'with a new body', patch: 'with a patch' }
 const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale', sent: 'Sent to the queue' }
 
-function detailsOf({ fix, force, outcome, by }: HistoryEntry): string {
-  return [fix && FIXES[fix], force && 'under force', outcome && RESOLUTIONS[outcome], by && `by ${by}`]
-    .filter(Boolean)
-    .join(' ')
+function detailsOf({ fix, force, outcome }: HistoryEntry): string {
+  return [fix && FIXES[fix], force && 'under force', outcome && RESOLUTIONS[outcome]].filter(Boolean).join(' ')
 }
 
 export function History({ history }: { history: HistoryEntry[] }) {
@@ -30,8 +28,13 @@ export function History({ history }: { history: HistoryEntry[] }) {
         {history.toReversed().map((entry) => (
           <li data-tone={EVENTS[entry.event].tone}>
             <p>
-              <b>{EVENTS[entry.event].label}</b> {detailsOf(entry)} <Version version={entry.consumerVersion} />{' '}
-              {entry.runId && <a href={runLink(entry.runId)}>receipt</a>}
+              <b>{EVENTS[entry.event].label}</b> {detailsOf(entry)}{' '}
+              {entry.verified !== undefined && (
+                <>
+                  by <Actor {...entry} />
+                </>
+              )}{' '}
+              <Version version={entry.consumerVersion} /> {entry.runId && <a href={runLink(entry.runId)}>receipt</a>}
             </p>
             <When at={entry.at} as="instant" />
             {entry.reason && <p class="muted">{entry.reason}</p>}

@@ -11,6 +11,7 @@ const named = (values: readonly string[]): Choices => values.map((value) => [val
 const STATUSES = Object.entries({
   '': 'Open',
   retrying: 'Retrying',
+  blocked: 'Blocked',
   replaying: 'Replaying',
   resolved: 'Resolved',
   discarded: 'Discarded',

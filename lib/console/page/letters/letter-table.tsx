@@ -51,6 +51,7 @@ const OF_RETRIES: Column<LetterSummary>[] = [
 /** What follows the common columns in a list of this status. */
 function columnsFor(status: Where['status']): Column<LetterSummary>[] {
   if (status === 'retrying') return OF_RETRIES
+  if (status === 'blocked') return [{ head: 'Blocked since', cell: (letter) => <When at={letter.firstDiedAt} /> }]
   if (status !== 'any') return OF_LETTERS
   return [...OF_LETTERS, { head: 'Status', cell: ({ status }) => <StatusBadge status={status} /> }]
 }

@@ -7,7 +7,7 @@ import { Empty } from '../ui/states.tsx'
 import { isSurelyEmpty, type Listing } from './use-listing.ts'
 
 // `any` is any letter, so the messages that have not died are counted apart.
-const STATUSES = ['any', 'retrying'] as const
+const STATUSES = ['any', 'retrying', 'blocked'] as const
 
 /** An empty list. What was searched for may well be there under another status, so that is looked up too. */
 export function NoMatch({ where, filters, listing }: { where: Where; filters: Query; listing: Listing }) {

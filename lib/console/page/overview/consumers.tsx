@@ -17,12 +17,18 @@ const columns = (complete: boolean): Column<ConsumerStatus>[] => [
   {
     head: 'Name',
     kind: 'fills',
-    cell: ({ name, fifo, removed }) => (
+    cell: ({ name, fifo, removed, blocked, moreBlocked }) => (
       <>
         <a href={linkTo('/letters', { consumer: name })} title={name}>
           {name}
         </a>{' '}
-        {fifo && <Badge tone="plain">FIFO</Badge>}
+        {fifo && !blocked && <Badge tone="plain">FIFO</Badge>}
+        {blocked > 0 && (
+          <a class="badge" data-tone="warn" href={linkTo('/letters', { consumer: name, status: 'blocked' })}>
+            {count(blocked)}
+            {moreBlocked && '+'} blocked
+          </a>
+        )}
         {removed && <Badge tone="warn">removed</Badge>}
       </>
     ),

@@ -20,6 +20,7 @@ export function Headline({ status, freshness }: Props) {
   const besides = Object.entries({
     open: hasIncident ? open : 0,
     retrying: hasIncident ? 0 : total(({ retrying }) => retrying),
+    blocked: total(({ blocked }) => blocked),
     replaying: total(({ letters }) => letters.replaying),
   }).filter(([, amount]) => amount > 0)
   const failing = total(({ failing }) => failing)

@@ -10,7 +10,7 @@ import { useAction } from '../data/use-action.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
 import { count, plural } from '../ui/format.ts'
-import { ClassLabel, When } from '../ui/labels.tsx'
+import { Actor, ClassLabel, When } from '../ui/labels.tsx'
 import { go, letterLink, runLink } from '../ui/router.ts'
 import { Notice, Problem, Ready } from '../ui/states.tsx'
 import { Progress } from './progress.tsx'
@@ -44,7 +44,8 @@ export function RunScreen({ runId }: { runId: string }) {
               </div>
               <p class="muted">
                 {run.selection} · started <When at={run.startedAt} />
-                {run.by && ` by ${run.by}`}
+                {' by '}
+                <Actor {...run} />
                 {run.reason && ` · ${run.reason}`}
               </p>
             </div>

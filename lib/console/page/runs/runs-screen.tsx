@@ -4,7 +4,7 @@ import { SECOND } from '../../../settings.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'
 import { count } from '../ui/format.ts'
-import { When } from '../ui/labels.tsx'
+import { Actor, When } from '../ui/labels.tsx'
 import { runLink } from '../ui/router.ts'
 import { Empty, Ready } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
@@ -21,7 +21,7 @@ const COLUMNS: Column<Run>[] = [
       </a>
     ),
   },
-  { head: 'By', minor: true, kind: 'clipped', cell: (run) => run.by },
+  { head: 'By', minor: true, cell: (run) => <Actor {...run} /> },
   { head: 'Reason', minor: true, kind: 'clipped', cell: (run) => <span title={run.reason}>{run.reason}</span> },
   { head: 'Letters', minor: true, kind: 'number', cell: (run) => count(run.taken) },
   {

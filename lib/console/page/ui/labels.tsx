@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { FailureClass, MessageStatus, Time } from '../../../dead-letters/protocol.ts'
+import type { FailureClass, MessageStatus, Signature, Time } from '../../../dead-letters/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { ago, exactly, instant, moment, shortVersion } from './format.ts'
 import type { Tone } from './states.tsx'
@@ -51,5 +51,21 @@ export function When({ at, as = 'moment' }: { at: Time; as?: keyof typeof FORMS 
     <time dateTime={at} title={`${exactly(at)}\n${at}`}>
       {FORMS[as](at, now)}
     </time>
+  )
+}
+
+/** Who acted. The name is their own word; the principal, if there is one, is AWS's. */
+export function Actor({ by, principal }: Signature) {
+  if (!principal) {
+    return (
+      <>
+        {by ?? 'someone'} <Badge tone="warn">unverified</Badge>
+      </>
+    )
+  }
+  return (
+    <span title={by ? `${principal}\nGave the name ${by}` : principal}>
+      {principal.replace(/^arn:([^:]*:){4}(assumed-role\/)?/, '')} <Badge tone="good">verified</Badge>
+    </span>
   )
 }

@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest'
+import { invoker } from '../../lib/cli/aws/clients.ts'
+import { product, shopWithGone, startShop } from './shop.ts'
+import { visit } from './visit.ts'
+
+test("a reader's grant is offered no change, and shows no other consumer", async () => {
+  const shop = await shopWithGone(2)
+  await shop.orders.send('{oops')
+  const { page, click, see } = await visit(shop, { as: shop.cloud.grant('read', { consumers: ['listing'] }) })
+  const changes = page.getByRole('button', { name: /Replay|Discard|Patch|Pause|Erase/ })
+
+  await see('2 open letters')
+  await see('read-only')
+  expect(await page.getByText('orders').count()).toBe(0)
+  expect(await changes.count()).toBe(0)
+  await click('link', 'Letters')
+  await click('button', 'Select all 2 that match')
+  await click('button', 'Dry run…')
+  await see('2 would run')
+  expect(await changes.count()).toBe(0)
+})
+
+test('the history and the runs show who was verified, and who only gave a name', async () => {
+  const shop = await startShop()
+  const id = await shop.listing.send(product('gone-1'))
+  await shop.cloud.settle()
+  await shop.cloud.operate({ action: 'discard', ids: [id], reason: 'Withdrawn', by: 'the-boss' })
+  const { endpoint, replayFunction } = shop.cloud
+  const credentials = { accessKeyId: 'on-call', secretAccessKey: 'local' }
+  const as = { operate: invoker({ endpoint, region: 'us-east-1', credentials }, replayFunction) }
+  const { page, click, confirm, see, expectAccessible } = await visit(shop, { as })
+
+  await page.goto(`/letters/${id}`)
+  await click('button', 'Restore…')
+  await confirm('Restore')
+  await see('Restored by user/on-call verified')
+  await see('Discarded by the-boss unverified')
+  await expectAccessible()
+  await click('link', 'Runs')
+  await page.getByRole('cell', { name: 'user/on-call verified' }).waitFor()
+  await page.getByRole('cell', { name: 'the-boss unverified' }).waitFor()
+})
