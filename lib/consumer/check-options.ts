@@ -39,6 +39,7 @@ const CHECKS: Record<keyof Given, Check> = {
     "postgresInbox(pool), dynamoInbox() or 'none'; DynamoDB is the default",
   ],
   repeatable: [(value) => typeof value === 'boolean', 'true or false'],
+  incident: [(value) => value === false || typeof value === 'object', 'false, or an object such as { after: 10 }'],
   concurrency: [(value) => Number.isInteger(value) && Number(value) >= 1, 'a whole number from 1'],
   whenDead: [(value) => value === 'block' || value === 'skip', "'block' or 'skip'"],
   logger: [(value) => has(value, 'info', 'warn', 'error'), 'a logger with info, warn and error methods'],

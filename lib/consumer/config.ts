@@ -33,7 +33,7 @@ export function configOf(options: AnyOptions): ConsumerConfig {
     parse: parser(options),
     classify: options.classify,
     envelope: named.length > 1 ? named : named[0],
-    rules: rulesOf(options.policy),
+    rules: rulesOf(options.policy, options.incident),
     ledger: ledger === 'none' ? noLedger : ledger,
     repeatable,
     concurrency,

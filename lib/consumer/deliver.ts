@@ -3,6 +3,7 @@ import type { Arrival } from './arrival.ts'
 import { attempt, type Postponed, type Result } from './attempt.ts'
 import { failedAtQueueLimit } from './failure.ts'
 import { withHooks } from './hooks.ts'
+import { noteSuccess } from './incident.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
@@ -62,6 +63,7 @@ async function conclude(context: DeliveryContext, result: Result | Decided): Pro
     case 'postponed':
       return postpone(context, result)
     default:
+      if (result.status === 'done') noteSuccess(context.invocation, context.arrival.row)
       await context.recorder
         .finish(result.status === 'duplicate' || result.status === 'stale' ? result.status : 'done')
         .catch((error) => {

@@ -3,6 +3,7 @@ import type { Status } from '../message/delivery.ts'
 import type { EnvelopeFields } from '../message/envelopes.ts'
 import type { SentMessage } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
+import type { IncidentOptions } from '../policy/incident.ts'
 import type { Policy } from '../policy/policy.ts'
 import type { ParseOptions, Schema } from './parse-body.ts'
 
@@ -135,6 +136,11 @@ interface QueueOptions<Event, Tx> extends ParseOptions {
    * @default 10, or 1 with `repeatable: false`
    */
   concurrency?: number
+  /**
+   * When failures that hit many messages at once count as an incident, and how long those messages then wait for it to
+   * end. `false` judges each message alone.
+   */
+  incident?: IncidentOptions | false
   /**
    * On a FIFO queue, whether the later messages of a group wait for one that has died, or go on without it.
    * @default 'block'

@@ -5,7 +5,6 @@ import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
 import { digestOf } from '../message/message.ts'
 import { excerpt } from '../message/text.ts'
-import type { Decision } from '../policy/decide.ts'
 import { queueNameOf } from '../settings.ts'
 import { followVerdict } from '../store/letter.ts'
 import { type Attempt, attemptsOf, type MessageRow, newRow, type Verdict } from '../store/message-row.ts'
@@ -14,6 +13,7 @@ import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep, type Step } from './next-step.ts'
 import type { ClassifiedError } from './outcome.ts'
+import type { Decider } from './ruling.ts'
 
 export type Recorder = ReturnType<typeof recorderOf>
 
@@ -80,7 +80,7 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
     /** Counts the failure and records its verdict, in one write. A crash counts only while the row has `crashMark`. */
     async fail(
       failure: ClassifiedError,
-      decide: Failing['decide'],
+      decide: Decider,
       { labels, crashMark }: { labels?: Labels; crashMark?: string },
     ) {
       const failing = { failure, decide, labels, token: aws.host.uuid(), deliveryId: delivery.id }
@@ -104,8 +104,7 @@ export function firstRowOf(consumer: string, delivery: Delivery): MessageRow {
 
 interface Failing {
   failure: ClassifiedError
-  /** Given the failures of this class, this one included. */
-  decide(failures: number): Decision
+  decide: Decider
   labels?: Labels
   token: string
   deliveryId: string
@@ -114,11 +113,15 @@ interface Failing {
 function withFailure({ aws, settings, config }: Invocation, row: MessageRow, failing: Failing): MessageRow {
   const { failure, labels, token, deliveryId } = failing
   const at = aws.host.now()
-  const ofClass = (row.failures[failure.class] ?? 0) + 1
-  const counted = 'action' in failure.rule ? row : { ...row, failures: { ...row.failures, [failure.class]: ofClass } }
-  const decision = failing.decide(ofClass)
+  const { decision, counted, parkedUntil } = failing.decide(row, at)
+  const failures = { ...row.failures, ...(counted && { [failure.class]: (row.failures[failure.class] ?? 0) + 1 }) }
+  const parked = parkedUntil === undefined ? undefined : true
   const verdict: Verdict =
-    decision.action === 'retry' ? { ...decision, dueAt: at + decision.waitMs, deliveryId } : decision
+    decision.action === 'retry'
+      ? { ...decision, dueAt: parkedUntil ?? at + decision.waitMs, deliveryId, parked }
+      : decision
+  const giveUpAt = (decision.action === 'retry' && decision.incident?.giveUpAt) || row.giveUpAt
+  const changed = { ...row, failures, verdict, archived: parked ?? row.archived, giveUpAt }
 
   const common = { at, generation: row.generation, class: failure.class, consumerVersion: settings.consumerVersion }
   const cause: Cause = {
@@ -130,7 +133,7 @@ function withFailure({ aws, settings, config }: Invocation, row: MessageRow, fai
     ...errorsOf(failure),
     envelope: config.envelope,
     payloadAt: failure.payloadAt ?? row.cause?.payloadAt,
-    attempts: attemptsOf(counted),
+    attempts: attemptsOf(changed),
     eventType: labels?.eventType ?? row.cause?.eventType,
     subject: labels?.subject ?? row.cause?.subject,
     traceId: labels?.traceId ?? row.cause?.traceId,
@@ -145,7 +148,7 @@ function withFailure({ aws, settings, config }: Invocation, row: MessageRow, fai
   }
   // The first attempt says since when; the latest say what is wrong now.
   const history = [...row.history.slice(0, 1), ...row.history.slice(1).slice(2 - MAX_HISTORY), attempt]
-  return followVerdict({ ...counted, verdict, cause, history }, at)
+  return followVerdict({ ...changed, cause, history }, at)
 }
 
 /** The part of a cause that says what was thrown. */

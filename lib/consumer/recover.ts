@@ -1,4 +1,3 @@
-import { decide } from '../policy/decide.ts'
 import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
 import type { Failed } from './attempt.ts'
@@ -6,8 +5,9 @@ import { deadLetter } from './dead-letter.ts'
 import { failedByCrash } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { isWithdrawn } from './next-step.ts'
-import type { ClassifiedError, Outcome } from './outcome.ts'
+import type { Outcome } from './outcome.ts'
 import { type Recorder, recorderOf } from './recorder.ts'
+import { deciderFor } from './ruling.ts'
 import { schedule } from './waits.ts'
 
 export interface DeliveryContext {
@@ -22,7 +22,8 @@ export async function recover(
   { failure, labels, release }: Omit<Failed, 'status'>,
 ): Promise<Outcome> {
   try {
-    await context.recorder.fail(failure, deciderFor(context.invocation, failure), { labels })
+    const { invocation, arrival, recorder } = context
+    await recorder.fail(failure, await deciderFor(invocation, arrival, recorder.row(), failure), { labels })
   } finally {
     await release?.()
   }
@@ -34,18 +35,12 @@ export async function recordCrash(invocation: Invocation, arrival: Arrival): Pro
   const recorder = recorderOf(invocation, arrival)
   const failure = failedByCrash(invocation.config.rules)
   try {
-    await recorder.fail(failure, deciderFor(invocation, failure), { crashMark: arrival.row?.mark?.token })
+    const decider = await deciderFor(invocation, arrival, arrival.row, failure)
+    await recorder.fail(failure, decider, { crashMark: arrival.row?.mark?.token })
     return { ...arrival, row: recorder.row(), crash: failure }
   } catch (outage) {
     return { ...arrival, outage }
   }
-}
-
-/** A function, because the count of failures is known only inside the row's compare-and-set. */
-function deciderFor({ aws }: Invocation, { rule, mayHaveRun, retryAfterMs }: ClassifiedError) {
-  if ('action' in rule) return () => rule
-  const random = aws.host.random()
-  return (failures: number) => decide(rule, { failures, mayHaveRun, retryAfterMs, random })
 }
 
 /** Carries out the verdict in the message's row. Doing so twice is safe. */
@@ -59,6 +54,7 @@ export async function act({ invocation, arrival, recorder }: DeliveryContext): P
     case 'finish':
       return { status: 'duplicate' }
     case 'retry':
+      if (row.verdict.parked) return { status: 'parked' }
       if (await schedule(invocation, arrival, row.verdict)) return { status: 'scheduled' }
       return { status: 'held', until: row.verdict.dueAt }
     case 'dead-letter':
@@ -68,6 +64,7 @@ export async function act({ invocation, arrival, recorder }: DeliveryContext): P
       if (!row.verdict.keep) return { status: 'discarded' }
       const message = !row.letter && (await arrival.readMessage())
       if (message) await fileLetter(invocation.aws, row, message)
+      if (row.verdict.operator) return { status: 'discarded', reason: 'An operator discarded it' }
       return { status: 'stale', reason: 'The newer version may be wrong, so it is kept as a discarded letter' }
     }
   }

@@ -26,6 +26,7 @@ const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: Outcome
   postponed: { level: 'warn', metric: 'Postponed' },
   blocked: { level: 'warn', metric: 'Postponed' },
   held: { level: 'warn', metric: 'Retried', failed: true },
+  parked: { level: 'warn', metric: 'Retried', failed: true },
   scheduled: { level: 'warn', metric: 'Retried', failed: true },
   discarded: { level: 'warn', metric: 'Discarded', failed: true },
   dead: { level: 'error', metric: 'Dead', failed: true },

@@ -26,7 +26,7 @@ export type Router = (opened: Opened, message: SentMessage) => Promise<{ type?: 
 
 export function routerOf(options: AnyOptions): Router {
   if (!options.routes) {
-    const only = { route: { ...options, rules: rulesOf(options.policy) } }
+    const only = { route: { ...options, rules: rulesOf(options.policy, options.incident) } }
     return async () => only
   }
   const routes = new Map(Object.entries(options.routes).map(([type, own]) => [type, configOf(type, own(), options)]))
@@ -64,7 +64,7 @@ function configOf(type: string, own: RouteOptions<unknown, unknown>, shared: Any
     classify: classifiers.some(Boolean)
       ? async (error) => (await own.classify?.(error)) ?? shared.classify?.(error)
       : undefined,
-    rules: rulesOf(merged(shared.policy, own.policy)),
+    rules: rulesOf(merged(shared.policy, own.policy), shared.incident),
   }
 }
 

@@ -23,6 +23,7 @@ import { pageOfRuns, reportOn } from './runs/reports.ts'
 import { requireRun } from './runs/stored-run.ts'
 import { status } from './status.ts'
 import { sweep } from './sweep.ts'
+import { tick } from './tick.ts'
 
 function action<Does extends Effect, Schema extends z.ZodType, Answer>(
   effect: Does,
@@ -53,6 +54,8 @@ export const ACTIONS = {
   ),
   discard: action('changes', discardRequest, run('discard')),
   restore: action('changes', changeRequest, run('restore')),
+  retry: action('changes', changeRequest, run('retry')),
+  'give-up': action('changes', changeRequest, run('give-up')),
   progress: action('reads', progressRequest, async (context, { runId }) =>
     reportOn(context, await requireRun(context, runId)),
   ),
@@ -60,6 +63,7 @@ export const ACTIONS = {
   cancel: action('changes', cancelRequest, cancelRun),
   runs: action('reads', runsRequest, pageOfRuns),
   consumers: action('reads', noFields, describeDeployment),
+  tick: action('maintains', noFields, tick),
   sweep: action('maintains', noFields, sweep),
 }
 

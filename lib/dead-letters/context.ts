@@ -45,6 +45,7 @@ const STAGE_ENDS = {
   count: 16 * SECOND,
   page: 18 * SECOND,
   answer: 20 * SECOND,
+  tick: 50 * SECOND,
   sweepCollect: 7 * MINUTE,
   sweepReopen: 10 * MINUTE,
   sweepCount: 14 * MINUTE,

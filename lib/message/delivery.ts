@@ -47,4 +47,14 @@ export function messageOf({ id, body, attributes, sentAt, groupId, sequence, tra
 
 /** How a delivery ends. `held` and `postponed` leave it on the queue, and the rest acknowledge it. */
 export type Status =
-  'done' | 'duplicate' | 'stale' | 'ignored' | 'held' | 'scheduled' | 'blocked' | 'postponed' | 'dead' | 'discarded'
+  | 'done'
+  | 'duplicate'
+  | 'stale'
+  | 'ignored'
+  | 'held'
+  | 'scheduled'
+  | 'parked'
+  | 'blocked'
+  | 'postponed'
+  | 'dead'
+  | 'discarded'

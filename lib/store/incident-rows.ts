@@ -26,6 +26,8 @@ export interface Incident {
   version?: string
   canary?: Canary
   ramp?: Ramp
+  /** Where the next tick goes on in the list of parked messages, if the last did not reach its end. */
+  cursor?: string
 }
 
 export interface Canary {

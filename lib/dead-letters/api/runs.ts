@@ -143,12 +143,12 @@ export interface RehearsalAnswer extends Page {
   intake: Intake
 }
 
-/** One replay, discard or restore, however many invocations it takes. */
+/** One replay, discard, restore, retry or give-up, however many invocations it takes. */
 export interface Run extends Signature {
   runId: string
   /** False if whoever started it gave no proof of identity, so that `by` is only their word. */
   verified: boolean
-  action: 'replay' | 'discard' | 'restore'
+  action: 'replay' | 'discard' | 'restore' | 'retry' | 'give-up'
   /** `finished`: every letter has been sent or left. Outcomes may still be to come: see `receipt.waiting`. */
   state: 'running' | 'finished' | 'stopped' | 'cancelled'
   /** One or two sentences, with the receipt. */
@@ -170,6 +170,8 @@ export interface Run extends Signature {
   leftLetters: Finding<Obstacle>[]
   /** How many of the discarded letters were in the handler at that moment, and so may still take effect. */
   mayStillRun?: number
+  /** How many of those taken are held on their queue. For them it takes effect when their holds end, by `until`. */
+  held?: { count: number; until: Time }
   /** For a replay these add up to `taken`. Otherwise they are 0. */
   receipt: Receipt
   /** The first 20 that failed again, whether dead or still being retried. */

@@ -13,7 +13,7 @@ export function outcomeOf(row: LetterRow, generation: number, now: number): keyo
 }
 
 /** A discard cannot call back a handler that has started. */
-export function isInHandler({ mark }: LetterRow, now: number): boolean {
+export function isInHandler({ mark }: Pick<LetterRow, 'mark'>, now: number): boolean {
   return mark !== undefined && mark.until > now
 }
 

@@ -2,11 +2,13 @@ import pMap from 'p-map'
 import { queue } from '../../aws/sqs.ts'
 import { replayCarrier } from '../../message/carrier.ts'
 import { isFifo } from '../../settings.ts'
-import type { LetterRow } from '../../store/letter.ts'
+import { isLetter, type LetterRow } from '../../store/letter.ts'
+import type { MessageRow } from '../../store/message-row.ts'
 import { inLanes } from '../chunks.ts'
 import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
+import { steerer } from '../incidents/steer.ts'
 import { afterDiscard } from '../nudges.ts'
-import { lettersByName, nameOf } from '../query/rows.ts'
+import { lettersByName, nameOf, readManyRows } from '../query/rows.ts'
 import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
 import type { RunContext } from './lease.ts'
@@ -15,6 +17,7 @@ import { leave, type Staged } from './stored-run.ts'
 /** Ends a lane without being a fault. */
 const OUT_OF_TIME = Symbol('out of time')
 const TAKEN_FIRST = { outcome: 'wrong-status', reason: 'Someone else acted on it first.' } as const
+const NO_LONGER_RETRYING = { outcome: 'wrong-status', reason: 'It is no longer being retried.' } as const
 
 /**
  * Changes each staged letter's row by compare-and-set, and for a replay then sends it. This can be repeated after a
@@ -23,9 +26,11 @@ const TAKEN_FIRST = { outcome: 'wrong-status', reason: 'Someone else acted on it
 export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining: Staged[]; failure?: unknown }> {
   const { context, spec, progress } = run
   const deadline = context.budget.slice()
-  const seen = await lettersByName(context, wave)
+  const rows = await readManyRows(context, wave)
+  const steered = await steerWave(run, rows)
+  const seen = new Map(rows.filter(isLetter).map((row) => [nameOf(row), row]))
   const claims = await pMap(
-    wave,
+    wave.filter((staged) => !steered.has(nameOf(staged))),
     async (staged) => {
       const row = seen.get(nameOf(staged))
       const [claim] = await Promise.allSettled([row && claimLetter(run, staged, row)])
@@ -53,8 +58,34 @@ export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining:
       done.add(staged)
     },
   )
-  const remaining = wave.filter((staged) => !done.has(staged))
-  return { remaining, failure: failures.find((each) => each !== OUT_OF_TIME) }
+  const remaining = wave.filter((staged) => !done.has(staged) && steered.get(nameOf(staged))?.status !== 'fulfilled')
+  const steeringFailures = [...steered.values()].flatMap((each) => (each.status === 'rejected' ? [each.reason] : []))
+  return { remaining, failure: [...failures, ...steeringFailures].find((each) => each !== OUT_OF_TIME) }
+}
+
+/** Acts on the rows that are not to be changed as letters. Gives how that went for each, by name. */
+async function steerWave({ context, runId, spec, progress, lease }: RunContext, rows: MessageRow[]) {
+  const { action, by, principal, reason } = spec
+  if (action !== 'retry' && action !== 'give-up' && action !== 'discard') return new Map<string, never>()
+  const operator = { by, principal, reason, runId }
+  const steer = steerer(context, { action, operator, askedAt: lease.run().value.startedAt })
+  async function steerOne(row: MessageRow): Promise<void> {
+    const { taken, heldUntil } = await steer(row)
+    if (!taken) return leave(progress, { id: row.id, consumer: row.consumer, ...NO_LONGER_RETRYING })
+    progress.taken++
+    if (isInHandler(row, context.host.now()) && action !== 'retry')
+      progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
+    const { count, until } = progress.held ?? { count: 0, until: 0 }
+    if (heldUntil) progress.held = { count: count + 1, until: Math.max(until, heldUntil) }
+  }
+  const settle = async (row: MessageRow) => [nameOf(row), (await Promise.allSettled([steerOne(row)]))[0]] as const
+  return new Map(
+    await pMap(
+      rows.filter((row) => action !== 'discard' || !row.letter),
+      settle,
+      AT_ONCE,
+    ),
+  )
 }
 
 function take({ context, spec, progress }: RunContext, { generation }: Staged, row: LetterRow): void {

@@ -1,6 +1,6 @@
 import { type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
-import type { LetterEvent } from '../../store/message-row.ts'
-import type { MessageStatus } from '../../store/waiting.ts'
+import { type LetterEvent, retryOf } from '../../store/message-row.ts'
+import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Run } from '../api/runs.ts'
 import type { RunSpec } from './spec.ts'
 import type { Staged } from './stored-run.ts'
@@ -13,8 +13,11 @@ interface RunAction {
   statuses: [MessageStatus, ...MessageStatus[]]
   /** For a summary, as in "Sent 3 letters". */
   done: string
-  /** What it makes of a row. It must record `signed` in the history, by which a run knows its own work after a crash. */
-  change(row: LetterRow, signed: Signed, spec: RunSpec, staged: Staged): LetterRow
+  /**
+   * What it makes of a letter. It must record `signed` in the history, by which a run knows its own work after a crash.
+   * For a message that is no letter, see `steer.ts`.
+   */
+  change?(row: LetterRow, signed: Signed, spec: RunSpec, staged: Staged): LetterRow
 }
 
 export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
@@ -28,7 +31,7 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
     },
   },
   discard: {
-    statuses: ['open', 'replaying'],
+    statuses: ['open', 'replaying', 'retrying', 'blocked'],
     done: 'Discarded',
     change: (row, signed) => withEvent(row, { event: 'discarded', ...signed }),
   },
@@ -37,10 +40,14 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
     done: 'Restored',
     change: (row, signed) => withEvent(row, { event: 'restored', ...signed }),
   },
+  retry: { statuses: ['retrying'], done: 'Retried' },
+  'give-up': { statuses: ['retrying'], done: 'Gave up on' },
 }
 
-export function appliesTo({ action, rewind }: RunSpec, { letter: { status, movedTo } }: LetterRow): boolean {
-  if (movedTo) return false
+export function appliesTo({ action, rewind }: RunSpec, row: ListedRow): boolean {
+  const status = statusOf(row)
+  // A message that has ended without being a letter has no body to act on.
+  if (row.letter.movedTo || (row.standIn && !retryOf(row))) return false
   // A letter that a wrong version made stale is kept as discarded.
   return RUN_ACTIONS[action].statuses.includes(status) || (rewind === true && status === 'discarded')
 }

@@ -13,7 +13,7 @@ import type { Staged } from './stored-run.ts'
 export async function claimLetter(run: RunContext, staged: Staged, seen: LetterRow): Promise<LetterRow | undefined> {
   const { context, runId, spec } = run
   const signed = { at: context.host.now(), by: spec.by, principal: spec.principal, reason: spec.reason, runId }
-  const changed = (row: LetterRow) => RUN_ACTIONS[spec.action].change(row, signed, spec, staged)
+  const changed = (row: LetterRow) => RUN_ACTIONS[spec.action].change?.(row, signed, spec, staged) ?? row
   const row = await changeRow(context, seen, (current) => {
     if (!isLetter(current) || isTakenBy(run, current) || current.generation !== staged.generation) return undefined
     if (!appliesTo(spec, current)) return undefined

@@ -5,6 +5,7 @@ import { toStored } from '../../message/stored.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { type ListedRow, statusOf } from '../../store/waiting.ts'
 import type { Finding, RehearsalOutcome } from '../api/runs.ts'
 import { chunks, groupBy, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
@@ -13,7 +14,7 @@ import { applyPatch } from '../fix/patch.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
 import { KEY_CONFLICT, whyForceIsNeeded } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
-import { readLetters } from '../query/rows.ts'
+import { readListed } from '../query/rows.ts'
 import type { Candidate } from '../query/search.ts'
 import { appliesTo } from './actions.ts'
 import { askConsumer } from './ask-consumer.ts'
@@ -31,6 +32,10 @@ export interface Examined extends CheckResult {
 type Pending = Examined & { message?: Message }
 
 const EXPIRED: CheckResult = { outcome: 'unsendable', reason: 'Its message has expired from the archive. Discard it.' }
+const ADVICE: Record<string, string> = {
+  'replay discarded': ' Restore it first.',
+  'retry open': ' It is a dead letter: replay it.',
+}
 const MAX_BYTES_AT_ONCE = 8 * 1024 * 1024
 const MAX_CHECKED_AT_ONCE = 100
 const FEW_LETTERS = 50
@@ -60,7 +65,7 @@ export async function* examine(context: OperatorContext, spec: RunSpec, candidat
     return needsCheck(row) ? fixed(spec, row, current) : { row, outcome: 'would-run' }
   }
 
-  for await (const rows of chunks(await readLetters(context, candidates), MAX_BYTES_AT_ONCE, weigh)) {
+  for await (const rows of chunks(await readListed(context, candidates), MAX_BYTES_AT_ONCE, weigh)) {
     let letters = await pMap(rows, load, AT_ONCE)
     while (letters.length > 0) {
       letters = await askConsumers(context, spec, letters)
@@ -76,15 +81,17 @@ export type Selected = Candidate & { generation?: number }
 function obstacleTo(
   context: OperatorContext,
   spec: RunSpec,
-  row: LetterRow,
+  row: ListedRow,
   generation: number | undefined,
 ): CheckResult | undefined {
-  const { status, movedTo } = row.letter
+  const { movedTo } = row.letter
+  const status = statusOf(row)
   const now = context.host.now()
   if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
   if (!appliesTo(spec, row)) {
-    const advice = status === 'discarded' && spec.action === 'replay' ? ' Restore it first.' : ''
-    return { outcome: 'wrong-status', reason: `It is ${status === 'open' ? '' : 'already '}${status}.${advice}` }
+    const advice = ADVICE[`${spec.action} ${status}`] ?? ''
+    const already = status === 'open' || status === 'blocked' ? '' : 'already '
+    return { outcome: 'wrong-status', reason: `It is ${already}${status}.${advice}` }
   }
   const stillSelected =
     'filter' in spec.selection ? rowMatches(row, spec.selection.filter) : row.generation === generation

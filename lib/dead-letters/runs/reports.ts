@@ -107,6 +107,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     leftBecause,
     leftLetters,
     mayStillRun: progress.mayStillRun,
+    held: progress.held && { ...progress.held, until: timeOf(progress.held.until) },
     receipt: { ...progress.outcomes, waiting: progress.flights.length },
     failures,
     startedAt: timeOf(startedAt),
@@ -125,14 +126,15 @@ function nextSteps(runId: string, action: Run['action'], { state, flights }: Sto
 
 function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): string {
   const { action, state, total, taken, left, receipt } = run
-  const share =
-    total === undefined || total === taken ? counted(taken, 'letter') : `${taken} of ${counted(total, 'letter')}`
+  const noun = RUN_ACTIONS[action].statuses[0] === 'retrying' ? 'message' : 'letter'
+  const share = total === undefined || total === taken ? counted(taken, noun) : `${taken} of ${counted(total, noun)}`
   const outcomes = listed(receipt, RECEIPT_WORDS)
   const sentences = [
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
-    total === 0 ? 'No letter matches.' : `${RUN_ACTIONS[action].done} ${share}${outcomes && `: ${outcomes}`}.`,
+    total === 0 ? `No ${noun} matches.` : `${RUN_ACTIONS[action].done} ${share}${outcomes && `: ${outcomes}`}.`,
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
+    run.held && `For ${run.held.count} held on the queue, that takes effect by ${run.held.until}.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,
     run.trouble && `Held up by: ${run.trouble}`,
     state === 'running' && 'It goes on by itself.',

@@ -4,7 +4,7 @@ import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
 import type { Intake, Where } from '../api/fields.ts'
 import type { ReplayRequest, Run } from '../api/runs.ts'
-import { lettersById, requireGroup } from '../collect/refresh.ts'
+import { failedById, lettersById, requireGroup } from '../collect/refresh.ts'
 import { consumerNamed, type OperatorContext } from '../context.ts'
 import { groupCounters } from '../counters/counters.ts'
 import { readPatch } from '../fix/read-patch.ts'
@@ -30,7 +30,8 @@ export async function specOf(
   if (restOf) return { spec: await restOfRun(context, restOf, request) }
   if (!ids) return { spec: { ...details, selection: { filter: await filterFor(context, request) } } }
   const asOf = timeIn(request.asOf, 'asOf', context.began)
-  const { letters, intake } = await lettersById(context, ids, (row) => {
+  const byId = RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
+  const { letters, intake } = await byId(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
     const unseen = row.letter.history.find(({ event, at }) => event === 'replayed' && at > (asOf ?? at))
     const generation = unseen ? unseen.generation - 1 : row.generation
@@ -58,10 +59,12 @@ async function restOfRun(context: OperatorContext, runId: string, request: RunRe
 async function filterFor(context: OperatorContext, { action, where, asOf }: RunRequest): Promise<Filter> {
   const allowed = RUN_ACTIONS[action].statuses
   const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
-  if (filter.group) await requireGroup(context, filter.group)
+  if (filter.group && !filter.statuses.includes('retrying')) await requireGroup(context, filter.group)
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
   if (statuses.length === 0) {
-    throw new Refusal(`"${action}" applies to letters that are ${allowed.join(' or ')}, not ${where?.status}.`)
+    throw new Refusal(
+      `"${action}" applies to ${allowed[0] === 'retrying' ? 'messages' : 'letters'} that are ${allowed.join(' or ')}, not ${where?.status}.`,
+    )
   }
   return { ...filter, statuses }
 }
@@ -99,8 +102,9 @@ export async function titleOf(
   { body, patch, force, rewind, to }: RunSpec,
 ): Promise<string> {
   const { status = RUN_ACTIONS[action].statuses[0], except, ...filters } = where ?? {}
-  const letters = status === 'any' ? 'letters' : `${status} letters`
-  const byId = ids && `${counted(new Set(ids).size, 'letter')} by id`
+  const noun = status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
+  const letters = status === 'any' ? 'letters' : `${status} ${noun}s`
+  const byId = ids && `${counted(new Set(ids).size, noun)} by id`
   const byFilter = where ? letters : `all ${letters}`
   const parts = [
     restOf ? `the rest of run ${restOf}` : (byId ?? byFilter),

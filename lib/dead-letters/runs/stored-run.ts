@@ -59,6 +59,7 @@ export function storedPhase(phase: Phase): StoredPhase {
 /** How far a run has come, in any phase. */
 export interface Progress
   extends Pick<Run, 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun'> {
+  held?: { count: number; until: number }
   /** Why a DLQ could not be emptied. */
   uncollected?: string
   /** The position of the first letter that it came to. */

@@ -8,6 +8,8 @@ export const VERBS: Record<Run['action'], { title: string; taken: string }> = {
   replay: { title: 'Replay', taken: 'sent' },
   discard: { title: 'Discard', taken: 'discarded' },
   restore: { title: 'Restore', taken: 'restored' },
+  retry: { title: 'Retry', taken: 'retried' },
+  'give-up': { title: 'Give up', taken: 'given up' },
 }
 
 export function StateBadge({ run: { state, left, receipt } }: { run: Run }) {
