@@ -3,8 +3,11 @@ import { afterAll, expect, test } from 'vitest'
 import { localTable } from '../../functions/local-table.ts'
 import { connect } from '../../lib/aws/connect.ts'
 import { HOST, hostOf } from '../../lib/aws/host.ts'
+import { AwsError } from '../../lib/aws/transport.ts'
 import { openTransaction } from '../../lib/ledger/dynamodb/transaction.ts'
+import { NotCommitted } from '../../lib/ledger/ledger.ts'
 import { startLocal } from '../../lib/local/index.ts'
+import { classify } from '../../lib/policy/classify.ts'
 import { scene } from '../scenarios/scene.ts'
 import { dynamoInboxContract } from './dynamo-inbox-contract.ts'
 
@@ -77,4 +80,26 @@ test.each([
   [Array(99).fill(put({})), 'at most 98 items'],
 ])('tx.add() refuses what DynamoDB would refuse or change (%#)', (items, message) => {
   expect(() => openTransaction().tx.add(...items)).toThrow(message)
+})
+
+test.each([
+  [['TransactionConflict', 'None'], 'a lost race'],
+  [['ThrottlingError', 'None'], 'an outage'],
+  [['None', 'TransactionConflict'], 'locked'],
+  [['None', 'ThrottlingError'], 'transient'],
+])('a transaction that is cancelled for %j five times is %s', async (codes, expected) => {
+  let tries = 0
+  async function cancelling(request) {
+    if (!isTransaction(request)) return send(request)
+    tries++
+    const details = { CancellationReasons: codes.map((Code) => ({ Code })) }
+    throw Object.assign(new AwsError(request, 'TransactionCanceledException', '', 400), { details })
+  }
+  const aws = connect({ ...hostOf(undefined), send: cancelling, sleep: async () => {} }, kit.settings, () => 30_000)
+  const request = { consumer: 'cancelled', key: 'key', replayed: false, force: false }
+  const claim = await dynamoInbox().claim(request, { aws, leaseUntil: 0, timeLeft: () => 30_000 })
+  claim.tx.add(put({ id: 'a' }))
+  const error = await claim.finish().catch((thrown) => thrown)
+  const ours = error.outage ? 'an outage' : 'a lost race'
+  expect([error instanceof NotCommitted ? ours : classify(error, 0).class, tries]).toEqual([expected, 5])
 })

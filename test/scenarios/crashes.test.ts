@@ -118,3 +118,20 @@ test('after a slow one, a handler that is not repeatable waits for a fresh invoc
   await local.settle()
   expect(local.statuses()).toEqual(['done', 'postponed', 'done'])
 })
+
+test.each([{ id: 'exit' }, { id: 'x', parsing: true }])(
+  'a blocked message that kills the process (%o) dies in its turn, and the rest wait for it',
+  async (body) => {
+    const local = await watch(killer, { fifo: true, env: { CRASHES: '1' } })
+    const ids = []
+    for (const each of [{}, { id: 'a' }, body, { id: 'b' }]) ids.push(await local.send(each, { groupId: 'g' }))
+    await local.settle()
+    await local.operate({ action: 'discard', ids: [ids[0]], reason: 'It is empty' })
+    await local.send({ id: 'other' }, { groupId: 'h' })
+    await local.settle()
+    const letter = await local.operate({ action: 'show', id: ids[2] })
+    expect(letter).toMatchObject({ status: 'open', class: 'crashed', blocking: 1 })
+    const done = local.outcomes().flatMap(({ status, subject }) => (status === 'done' ? [subject] : []))
+    expect(done.sort()).toEqual(['a', 'other'])
+  },
+)
