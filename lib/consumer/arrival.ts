@@ -58,7 +58,9 @@ export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): 
       if (reference.kind !== 'redrive') return referred(aws, delivery, reference, row)
       const replayed = await recordRedrive(aws, row, reference)
       const generation = Math.min(reference.generation + 1, replayed.generation)
-      return referred(aws, delivery, { ...reference, generation }, replayed)
+      // SQS gave the copy a new send time, and the version guard goes by the first.
+      const message = reference.message && { ...reference.message, ...row.origin }
+      return referred(aws, delivery, { ...reference, generation, message }, replayed)
     } catch (outage) {
       return { ...(reference ? referred(aws, delivery, reference) : plain(delivery)), outage }
     }

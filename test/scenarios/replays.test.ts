@@ -38,6 +38,19 @@ test("SQS's own redrive counts as a replay of the letter, however often it dies"
   ])
 })
 
+test('a redriven version keeps its first send time, so a stale event that was sent after it is still kept', async () => {
+  const versions = { subject: () => 'order', version: ({ id }) => Number(id) }
+  const local = await scene({ handle: failing(new RejectedError(), 1), ...versions })
+  await local.run({ id: '9' })
+  const sendBack = await redrive(local)
+  await local.advance('1m')
+  const late = await local.send({ id: '2' }, { delaySeconds: 120 })
+  await local.advance('1m')
+  await sendBack()
+  await local.settle()
+  expect(await local.operate({ action: 'show', id: late })).toMatchObject({ status: 'discarded' })
+})
+
 test.each([
   ['replay', 2],
   ['discard', 1],
