@@ -41,11 +41,11 @@ export function couldBeRecorded({ process, message, at }: Execution): boolean {
 export function isDone({ plan, journal }: Simulation, message: SentMessage, by = Infinity): boolean {
   const isSame = ({ message: other }: Execution) =>
     plan.keyed && plan.ledger !== 'none' ? other.event === message.event : other === message
-  return journal.effects.some((effect) => isSame(effect) && isSuccess(effect) && effect.effectAt < by)
+  return journal.effects.some((effect) => isSame(effect) && isSuccess(effect) && effect.effectAt <= by)
 }
 
 export function isDiscardedByPolicy({ plan }: Simulation, message: SentMessage, by = Infinity): boolean {
-  return plan.discardsRejected && message.executions.some(({ failure, at }) => failure === 'rejected' && at < by)
+  return plan.discardsRejected && message.executions.some(({ failure, at }) => failure === 'rejected' && at <= by)
 }
 
 export function isInvalid({ event }: SentMessage): boolean {

@@ -30,7 +30,7 @@ export function checkVersionOrder(sim: Simulation): void {
 /** The newer versions that have been applied. */
 function supersedersOf(sim: Simulation, message: SentMessage, by = Infinity): SentMessage[] {
   return newerThan(sim, message).filter(({ executions }) =>
-    executions.some((each) => each.effectAt < by && isSuccess(each)),
+    executions.some((each) => each.effectAt <= by && isSuccess(each)),
   )
 }
 
