@@ -1,7 +1,11 @@
+import pMap from 'p-map'
 import { MOST_MESSAGE_BYTES } from '../message/message.ts'
 
 /** Lambda takes and gives 6 MB at most. This leaves room for whatever goes with the letters. */
 export const MAX_PAYLOAD_BYTES = 5 * MOST_MESSAGE_BYTES
+
+/** Enough to fill the batches that a queue's client has in flight. Each lane may hold a message of 1 MiB. */
+const MAX_LANES = 160
 
 export function jsonBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value))
@@ -49,8 +53,11 @@ export async function inLanes<Item>(
   laneOf: (item: Item) => string,
   work: (item: Item) => Promise<void>,
 ): Promise<unknown[]> {
-  const lanes = [...groupBy(items, laneOf).values()].map(async (lane) => {
+  const failures: unknown[] = []
+  async function runLane(lane: Item[]): Promise<void> {
     for (const item of lane) await work(item)
-  })
-  return (await Promise.allSettled(lanes)).flatMap((lane) => (lane.status === 'rejected' ? [lane.reason] : []))
+  }
+  const lanes = groupBy(items, laneOf).values()
+  await pMap(lanes, (lane) => runLane(lane).catch((error) => failures.push(error)), { concurrency: MAX_LANES })
+  return failures
 }

@@ -4,11 +4,20 @@ import type { Item } from '../aws/dynamodb.ts'
 import { type Host, hostOf } from '../aws/host.ts'
 import { createSchedule } from '../aws/scheduler.ts'
 import { parametersUnder } from '../aws/ssm.ts'
-import { MINUTE, type Registration, type ReplaySettings, replayEnvironment, SECOND } from '../settings.ts'
+import {
+  MINUTE,
+  type Registration,
+  type ReplaySettings,
+  replayEnvironment,
+  SECOND,
+  type WatchRegistration,
+} from '../settings.ts'
 import { didYouMean } from '../spelling.ts'
 import { Refusal } from './refusal.ts'
 
 export type LambdaContext = Pick<Context, 'getRemainingTimeInMillis' | 'invokedFunctionArn'>
+
+export type Registered = Registration | WatchRegistration
 
 /** True once the time for a piece of work is up. */
 export type Deadline = () => boolean
@@ -24,8 +33,8 @@ export interface OperatorContext extends Aws {
   readOnly?: boolean
   /** Set if this context sees only some consumers. `whole` sees all, for bookkeeping that they share. */
   confined?: { to: string[]; whole: OperatorContext }
-  /** The deployed ones, by name. */
-  consumers: Registration[]
+  /** The deployed ones and the watched queues, by name. */
+  consumers: Registered[]
   /** Consumers that were once deployed, and may have left letters behind. */
   removed: string[]
   began: number
@@ -80,9 +89,7 @@ export async function createContext(lambda: LambdaContext): Promise<OperatorCont
   const aws = connect(host, settings, timeLeft)
   const clock = { began: host.now(), budget: timeBudget(host, timeLeft) }
   const registered = await parametersUnder(aws.call, settings.registry)
-  const consumers = registered
-    .map((json): Registration => JSON.parse(json))
-    .sort((a, b) => a.name.localeCompare(b.name))
+  const consumers = registered.map((json): Registered => JSON.parse(json)).sort((a, b) => a.name.localeCompare(b.name))
   return { ...aws, ...clock, settings, invokedArn: lambda.invokedFunctionArn, consumers, removed: [], justWritten: [] }
 }
 
@@ -96,16 +103,27 @@ export function callLater(context: OperatorContext, request: object, when: { ide
 }
 
 /** A deployed consumer. */
-export function consumerNamed(context: OperatorContext, name: string): Registration {
+export function consumerNamed(context: OperatorContext, name: string): Registered {
   const [found] = consumersNamed(context, name)
   if (!found) throw new Refusal(`The consumer "${name}" has been removed from the deployment.`)
   return found
 }
 
 /** The deployed consumer of that name, or all of them. None, if it has been removed. */
-export function consumersNamed(context: OperatorContext, name: string | undefined): Registration[] {
+export function consumersNamed(context: OperatorContext, name: string | undefined): Registered[] {
   const names = ownersNamed(context, name)
   return context.consumers.filter((consumer) => names.includes(consumer.name))
+}
+
+/** Without the watched queues, whose functions are not ours. */
+export function ownConsumers({ consumers }: OperatorContext): Registration[] {
+  return consumers.filter((consumer) => consumer.watched === undefined)
+}
+
+export function ownConsumerNamed(context: OperatorContext, name: string): Registration {
+  const found = consumerNamed(context, name)
+  if (found.watched) throw new Refusal(`"${name}" is a watched queue. Reprieve does not control its consumer.`)
+  return found
 }
 
 /** That name, or the name of every consumer that may have letters, deployed or removed. */

@@ -4,7 +4,7 @@ import pMap from 'p-map'
 import { queue } from '../aws/sqs.ts'
 import { NUDGE } from '../message/carrier.ts'
 import { type Block, changeBlock, isDraining, isUnsettled, lengthOf } from '../store/blocks.ts'
-import { AT_ONCE, consumerNamed, type Deadline, type OperatorContext } from './context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from './context.ts'
 import { blocksOf, type InGroup, listBlocks } from './query/blocks.ts'
 import { readManyRows } from './query/rows.ts'
 
@@ -30,7 +30,7 @@ export async function nudgeIdleGroups(
   states: ('blocked' | 'draining')[],
   deadline: Deadline,
 ) {
-  for (const { name: consumer } of context.consumers) {
+  for (const { name: consumer } of ownConsumers(context)) {
     for await (const blocks of listBlocks(context, consumer, states)) {
       if (deadline()) return
       const letters = await readManyRows(
@@ -46,6 +46,6 @@ export async function nudgeIdleGroups(
 }
 
 function nudge(context: OperatorContext, { consumer, groupId }: Block, deduplicationId: string): Promise<unknown> {
-  const workQueue = queue(context.call, consumerNamed(context, consumer).queueUrl)
+  const workQueue = queue(context.call, ownConsumerNamed(context, consumer).queueUrl)
   return workQueue.send({ body: NUDGE, attributes: {}, groupId, deduplicationId })
 }

@@ -6,7 +6,7 @@ import type { CountAnswer, CountRequest, ListAnswer, ListRequest } from './api/l
 import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
 import { refresh, refreshLetters } from './collect/refresh.ts'
-import { type OperatorContext, ownersNamed } from './context.ts'
+import { type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
 import { deathsOverTime, pageOfGroups } from './counters/summaries.ts'
 import { countByStatus, pageOfLetters } from './query/search.ts'
 import { filterWithRun } from './runs/run-filter.ts'
@@ -43,5 +43,6 @@ export async function countLetters(context: OperatorContext, request: CountReque
 
 export async function describeDeployment(context: OperatorContext): Promise<ConsumersAnswer> {
   const { deployment, table, archive } = context.settings
-  return { access: accessOf(context), deployment, table, archive, consumers: context.consumers }
+  const watched = context.consumers.filter((consumer) => consumer.watched !== undefined)
+  return { access: accessOf(context), deployment, table, archive, consumers: ownConsumers(context), watched }
 }

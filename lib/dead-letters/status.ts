@@ -11,6 +11,7 @@ import { unsettledIn } from './counters/counters.ts'
 import { pageOfGroups } from './counters/summaries.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
 import { countBlocked } from './query/blocks.ts'
+import { shownCounts } from './query/watched.ts'
 import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
@@ -79,22 +80,24 @@ async function consumerStatus(
   backlog: Backlog,
   unreadable: string[],
 ): Promise<Omit<ConsumerStatus, keyof Retries>> {
-  const { consumer: name, letters } = backlog
+  const name = backlog.consumer
+  const letters = shownCounts(context, name, backlog.letters)
   const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
   const [consumer] = consumersNamed(context, name)
   if (!consumer) return { name, removed: true, fifo: false, letters, oldest, blocked: 0 }
-  const depth = await queue(context.call, consumer.queueUrl)
-    .depth()
-    .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
-  const waiting = depth && { waiting: depth.visible, inFlight: depth.inFlight }
-  return {
+  const known = {
     name,
-    fifo: isFifo(consumer.queueArn),
-    queue: waiting,
+    watched: consumer.watched && (true as const),
+    fifo: isFifo(consumer.deadLetterQueueArn),
     letters,
     oldest,
     ...(await countBlocked(context, name)),
   }
+  if (!consumer.queueUrl) return known
+  const depth = await queue(context.call, consumer.queueUrl)
+    .depth()
+    .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
+  return { ...known, queue: depth && { waiting: depth.visible, inFlight: depth.inFlight } }
 }
 
 function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {

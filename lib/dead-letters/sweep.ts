@@ -6,7 +6,7 @@ import type { LetterRow } from '../store/letter.ts'
 import type { SweepAnswer } from './api/status.ts'
 import { chunks } from './chunks.ts'
 import { collect } from './collect/collect.ts'
-import { AT_ONCE, callLater, type Deadline, type OperatorContext } from './context.ts'
+import { AT_ONCE, callLater, type Deadline, type OperatorContext, ownConsumers } from './context.ts'
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 import { nudgeIdleGroups } from './nudges.ts'
@@ -28,7 +28,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
     await resumeRun(context, { runId, waitSeconds: 0 }).catch(noteProblem)
   }
   let reopened = 0
-  for (const consumer of context.consumers) {
+  for (const consumer of ownConsumers(context)) {
     reopened +=
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
   }

@@ -24,7 +24,7 @@ const NAMES = {
 const XRAY_ROOT = /Root=([\w-]+)/
 const TRACEPARENT = /^[\da-f]{2}-([\da-f]{32})-/
 
-export function labelsOf({ attributes, traceHeader = '' }: Message, opened?: Opened): Labels {
+export function labelsOf({ attributes, traceHeader = '' }: Message, opened?: Pick<Opened, 'levels'>): Labels {
   const places = placesOf(attributes, opened?.levels ?? [])
   const traceId = find(NAMES.traceId, places)
   return {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import type { Item } from '../aws/dynamodb.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
-import { isCounted, isLetter, type LetterRow } from './letter.ts'
+import { isCounted, isLetter, isSent, type LetterRow } from './letter.ts'
 import type { MessageRow } from './message-row.ts'
 
 /** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
@@ -24,6 +24,8 @@ export interface IndexEntry {
   diedAgainAt?: number[]
   subject?: string
   version?: string
+  /** See `isSent`. */
+  sent?: true
   /** In lower case. */
   text: string
 }
@@ -64,6 +66,7 @@ export function entryOf({ consumer, id, letter, cause }: LetterRow): IndexEntry 
     diedAgainAt: laterDeaths.slice(-MAX_INDEXED_DEATHS),
     subject,
     version: cause.consumerVersion,
+    sent: isSent(letter) || undefined,
     text: text.toLowerCase(),
   }
 }

@@ -75,7 +75,7 @@ export const where = fields({
   /** Exactly this consumer version, at the latest failure. */
   version: text(200).optional(),
   /** `any` is any letter. @default 'open'; 'discarded' for `restore`; 'retrying' for `retry` and `give-up` */
-  status: oneOf([...MESSAGE_STATUSES, 'any']).optional(),
+  status: oneOf([...MESSAGE_STATUSES, 'sent', 'any']).optional(),
   /** First died at or after `since`, and before `until`. For a retrying message, first failed. */
   since: time,
   until: time,
@@ -89,7 +89,7 @@ export const where = fields({
   /** The letters that this run selected. In a list or a count, `status` then defaults to `any`. */
   run: runId.optional(),
   /** With `run`: only those that it took, or did not, or that it sent with this outcome. */
-  outcome: oneOf(['taken', 'notTaken', 'resolved', 'skipped', 'deadAgain', 'lost', 'waiting']).optional(),
+  outcome: oneOf(['taken', 'notTaken', 'resolved', 'sent', 'skipped', 'deadAgain', 'lost', 'waiting']).optional(),
 })
 export type Where = z.output<typeof where>
 
@@ -118,7 +118,8 @@ export interface Intake {
   problems: string[]
 }
 
-export type Counts = Record<LetterStatus, number>
+/** A watched queue's letters are never `resolved`. Once replayed they are `sent`. */
+export type Counts = Record<LetterStatus, number> & { sent?: number }
 
 /** A request to paste. */
 export interface NextStep {

@@ -28,7 +28,8 @@ export const showRequest = fields({ id })
 export interface LetterSummary {
   id: string
   consumer: string
-  status: MessageStatus
+  /** `sent`: replayed to a watched queue, and not seen since. */
+  status: MessageStatus | 'sent'
   class: FailureClass
   /** Its `Group`'s id. */
   group: string
@@ -104,6 +105,10 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   attempts: AttemptEntry[]
   sentAt: Time
   traceHeader?: string
+  /** It is a letter of a watched queue. */
+  watched?: true
+  /** Why it cannot be replayed, if it cannot. */
+  unsendable?: string
   /** Why a replay as it is would need `force`, if it would. */
   needsForce?: string
 }

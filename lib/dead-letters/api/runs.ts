@@ -176,6 +176,8 @@ export interface Run extends Signature {
   receipt: Receipt
   /** The first 20 that failed again, whether dead or still being retried. */
   failures: { id: string; consumer: string; class: FailureClass; error: string }[]
+  /** For a watched queue: until when, at the latest, it waits to see whether the letters sent so far come back. */
+  waitingUntil?: Time
   startedAt: Time
   endedAt?: Time
   howToGoOn: NextStep[]
@@ -184,6 +186,8 @@ export interface Run extends Signature {
 export interface Receipt {
   /** The handler ran and succeeded. */
   resolved: number
+  /** Sent to a watched queue, and not back within the time that it needs to dead-letter one. Absent if none. */
+  sent?: number
   /** Resolved as a duplicate or stale, or discarded on the way. */
   skipped: number
   /** Failed, and open again. */

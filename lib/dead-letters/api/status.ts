@@ -1,7 +1,7 @@
 /** The deployment and its letters, in numbers. */
 import type * as z from 'zod'
 import type { FailureClass } from '../../policy/classes.ts'
-import type { Registration } from '../../settings.ts'
+import type { Registration, WatchRegistration } from '../../settings.ts'
 import { LIMITS } from '../refusal.ts'
 import {
   type Counts,
@@ -100,6 +100,8 @@ export interface ConsumerStatus extends Retries {
   moreBlocked?: true
   /** No longer deployed. It is shown for as long as it has unsettled letters. */
   removed?: true
+  /** Only its DLQ is Reprieve's. See `Reprieve.watch()`. */
+  watched?: true
   fifo: boolean
   /** The work queue, by SQS's estimate. `inFlight` includes held messages; scheduled ones are in neither. */
   queue?: { waiting: number; inFlight: number }
@@ -143,6 +145,7 @@ export interface ConsumersAnswer {
   table: string
   archive: string
   consumers: Registration[]
+  watched: WatchRegistration[]
 }
 
 export interface SweepAnswer extends Freshness {

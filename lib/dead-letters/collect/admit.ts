@@ -10,11 +10,11 @@ import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { attemptsOf, type MessageRow, needsLetter, newRow } from '../../store/message-row.ts'
-import { changeRow } from '../../store/message-rows.ts'
+import { changeRow, readRows } from '../../store/message-rows.ts'
 import type { OperatorContext } from '../context.ts'
 import { noteWritten } from '../partitions.ts'
 
-export interface Arrival {
+interface Arrival {
   consumer: Registration
   received: Received
   claim?: Claim
@@ -22,8 +22,20 @@ export interface Arrival {
   noticedAt: number
 }
 
+/** Reads the rows that a batch from a consumer's DLQ needs. Gives a function that admits one of its messages. */
+export async function admitter(context: OperatorContext, consumer: Registration, batch: Received[], asOf: number) {
+  const claims = new Map(batch.map((received) => [received, claimOf(received)]))
+  const ids = [...claims].flatMap(([{ id }, claim]) => (claim ? [claim.id, id] : [id]))
+  const keys = ids.map((id) => ({ consumer: consumer.name, id }))
+  const rows = new Map((await readRows(context, keys)).map((row) => [row.id, row]))
+  return (received: Received) => {
+    const noticedAt = Math.max(asOf, received.sentAt)
+    return admit(context, { consumer, received, claim: claims.get(received), noticedAt }, rows)
+  }
+}
+
 /** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
-export async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
+async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
   const { consumer, received, claim } = arrival
   if (isNudge(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
@@ -99,7 +111,7 @@ interface Claim {
   message?: Message
 }
 
-export function claimOf(received: Received): Claim | undefined {
+function claimOf(received: Received): Claim | undefined {
   return withoutCause(messageOf(received)) ?? readCarrier(schedulerInputOf(received) ?? received.body)
 }
 

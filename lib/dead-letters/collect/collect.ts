@@ -1,12 +1,12 @@
 import pMap from 'p-map'
 import { type Queue, queue, type Received } from '../../aws/sqs.ts'
-import { isFifo, type Registration } from '../../settings.ts'
-import { readRows } from '../../store/message-rows.ts'
+import { isFifo } from '../../settings.ts'
 import type { Intake } from '../api/fields.ts'
 import { inLanes } from '../chunks.ts'
-import type { Deadline, OperatorContext } from '../context.ts'
+import type { Deadline, OperatorContext, Registered } from '../context.ts'
 import { messageOf } from '../refusal.ts'
-import { admit, claimOf } from './admit.ts'
+import { admitter } from './admit.ts'
+import { watchedAdmitter } from './admit-watched.ts'
 
 export interface CollectOptions {
   deadline: Deadline
@@ -15,7 +15,7 @@ export interface CollectOptions {
   /** What arrives after this is not waited for. @default when the invocation began */
   asOf?: number
   /** @default all of them */
-  consumers?: Registration[]
+  consumers?: Registered[]
 }
 
 export interface Collected {
@@ -40,7 +40,7 @@ export async function collect(context: OperatorContext, options: CollectOptions)
   }
 }
 
-async function drain(context: OperatorContext, consumer: Registration, options: CollectOptions): Promise<Collected> {
+async function drain(context: OperatorContext, consumer: Registered, options: CollectOptions): Promise<Collected> {
   const { deadline, thorough, asOf = context.began } = options
   const deadLetters = queue(context.call, consumer.deadLetterQueueUrl)
   const failures: unknown[] = []
@@ -85,29 +85,22 @@ async function drain(context: OperatorContext, consumer: Registration, options: 
 
 async function archiveBatch(
   context: OperatorContext,
-  consumer: Registration,
+  consumer: Registered,
   deadLetters: Queue,
   batch: Received[],
   asOf: number,
 ) {
-  const arrivals = batch.map((received) => {
-    const noticedAt = Math.max(asOf, received.sentAt)
-    return { consumer, received, claim: claimOf(received), noticedAt }
-  })
-  const ids = arrivals.flatMap(({ received, claim }) => (claim ? [claim.id, received.id] : [received.id]))
-  const found = await readRows(
-    context,
-    ids.map((id) => ({ consumer: consumer.name, id })),
-  )
-  const rows = new Map(found.map((row) => [row.id, row]))
+  const admit = await (consumer.watched
+    ? watchedAdmitter(context, consumer, batch, asOf)
+    : admitter(context, consumer, batch, asOf))
   const admitted: Received[] = []
   // If a later letter of a FIFO group were filed without an earlier one, a replay would send it first.
   const failures = await inLanes(
-    arrivals,
-    ({ received }) => (isFifo(consumer.queueArn) && received.groupId) || received.id,
-    async (arrival) => {
-      await admit(context, arrival, rows)
-      admitted.push(arrival.received)
+    batch,
+    ({ groupId, id }) => (isFifo(consumer.deadLetterQueueArn) && groupId) || id,
+    async (received) => {
+      await admit(received)
+      admitted.push(received)
     },
   )
   const deletions = await Promise.allSettled(admitted.map(({ receiptHandle }) => deadLetters.delete(receiptHandle)))

@@ -8,6 +8,7 @@ import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
 import { KEYS_PER_READ } from '../query/rows.ts'
+import { shownCounts } from '../query/watched.ts'
 import { timeOf } from '../wording.ts'
 import {
   dayCounters,
@@ -52,7 +53,7 @@ export async function pageOfGroups(context: OperatorContext, request: GroupsRequ
       if (isNew ? groups.size === limit : passed && deadline()) {
         return { groups: [...groups.values()], next: cursorAt(passed) }
       }
-      if (isNew) groups.set(id, groupOf(counter))
+      if (isNew) groups.set(id, groupOf(context, counter))
       // A cursor must not give away a group that the caller may not see.
       if (counter) passed = position
     }
@@ -81,8 +82,9 @@ async function largestFirst(context: OperatorContext, partitions: string[], belo
     .sort((a, b) => (a.position < b.position ? 1 : -1))
 }
 
-function groupOf(counter: GroupCounter): Group {
-  const { id, consumer, error, letters } = counter
+function groupOf(context: OperatorContext, counter: GroupCounter): Group {
+  const { id, consumer, error } = counter
+  const letters = shownCounts(context, consumer, counter.letters)
   const versions = counter.versions.map((seen) => ({ version: seen.version, ...spanOf(seen) }))
   const earliest = counter.earliest === undefined ? undefined : timeOf(counter.earliest)
   const count = unsettledIn(letters)

@@ -7,7 +7,7 @@ import { withLetter } from '../../store/filing.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { type MessageRow, type OperatorAction, retryOf, type Verdict } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
-import type { OperatorContext } from '../context.ts'
+import { type OperatorContext, ownConsumers } from '../context.ts'
 import { afterDiscard } from '../nudges.ts'
 import { noteWritten } from '../partitions.ts'
 import { readWaiting, scheduleOf } from '../query/waiting.ts'
@@ -28,7 +28,7 @@ const MAX_HOLD_MS = 12 * HOUR
 
 /** Gives a function that acts on one row. Calling it again for the same row, as after a crash, does no harm. */
 export function steerer(context: OperatorContext, { action, operator, askedAt }: Steering) {
-  const releasers = new Map(context.consumers.map((consumer) => [consumer.name, releaser(context, consumer)]))
+  const releasers = new Map(ownConsumers(context).map((consumer) => [consumer.name, releaser(context, consumer)]))
 
   return async (row: MessageRow): Promise<Steered> => {
     const retry = retryOf(row)

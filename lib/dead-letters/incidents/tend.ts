@@ -5,7 +5,7 @@ import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { chunks } from '../chunks.ts'
-import type { OperatorContext } from '../context.ts'
+import { type OperatorContext, ownConsumers } from '../context.ts'
 import { type Waiting, waitingOn } from '../query/waiting.ts'
 import { messageOf } from '../refusal.ts'
 import { isDue, MAX_WAVE } from './choose.ts'
@@ -20,7 +20,7 @@ type Census = Map<string, number>
 
 /** Gives the number of consumers that need the next tick. One that fails does not hold up the others. */
 export async function tendIncidents(context: OperatorContext): Promise<number> {
-  const { consumers } = context
+  const consumers = ownConsumers(context)
   const rows = await readIncidentRows(
     context,
     consumers.map(({ name }) => name),

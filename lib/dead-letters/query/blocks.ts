@@ -7,7 +7,7 @@ import { retryOf } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import type { ConsumerStatus } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
-import type { OperatorContext } from '../context.ts'
+import { type OperatorContext, ownConsumers } from '../context.ts'
 import { queryShards } from '../partitions.ts'
 import { KEYS_PER_READ, readManyRows } from './rows.ts'
 
@@ -17,8 +17,8 @@ export type InGroup = RowKey & { groupId?: string }
 /** Counting reads a row for each group, so it stops here. */
 const MAX_GROUPS_COUNTED = 2000
 
-function isOrdered({ consumers }: OperatorContext, consumer: string): boolean {
-  return consumers.some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
+function isOrdered(context: OperatorContext, consumer: string): boolean {
+  return ownConsumers(context).some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
 }
 
 /** The block of each message's group, in the same order. Nothing, for a message that came from no FIFO queue. */

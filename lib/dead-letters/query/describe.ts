@@ -5,7 +5,7 @@ import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import { isUnsettled } from '../../store/blocks.ts'
-import type { LetterRow } from '../../store/letter.ts'
+import { isSent, type LetterRow } from '../../store/letter.ts'
 import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
 import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.ts'
@@ -14,9 +14,14 @@ import { payloadPointerOf } from '../fix/payload.ts'
 import { timeOf } from '../wording.ts'
 import { blocksOf, countWaiting } from './blocks.ts'
 import { readWaiting } from './waiting.ts'
+import { watchNamed, whyUnsendable } from './watched.ts'
 
 export function errorLineOf(error: ErrorReport): string {
   return error.message ? `${titleOf(error)}: ${excerpt(error.message, 200)}` : titleOf(error)
+}
+
+export function shownStatusOf(row: ListedRow): LetterSummary['status'] {
+  return isSent(row.letter) ? 'sent' : statusOf(row)
 }
 
 export function summaryOf(row: ListedRow): LetterSummary {
@@ -25,7 +30,7 @@ export function summaryOf(row: ListedRow): LetterSummary {
   return {
     id,
     consumer,
-    status: statusOf(row),
+    status: shownStatusOf(row),
     class: letter.group.class,
     group: letter.group.id,
     error: errorLineOf(cause.error),
@@ -53,6 +58,7 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     letter.edit ? readIfArchived(context, row, letter.edit) : undefined,
   ])
   const summary = summaryOf(row)
+  const watch = watchNamed(context, row.consumer)
   const groupId = letter.groupId ?? original?.groupId
   const mayBlock = summary.status === 'blocked' || isUnsettled(row)
   const [block] = mayBlock ? await blocksOf(context, [{ ...row, groupId }]) : []
@@ -74,7 +80,9 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     blocking: block?.letterId === row.id ? await countWaiting(context, block) : undefined,
     blockedBy: summary.status === 'blocked' ? block?.letterId : undefined,
     traceHeader: original?.traceHeader,
-    needsForce: !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
+    watched: watch && true,
+    unsendable: watch && whyUnsendable(cause, watch),
+    needsForce: !watch && !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
   }
 }
 

@@ -15,6 +15,8 @@ export type TimeField = 'since' | 'until' | 'diedSince' | 'diedUntil'
 /** A `Where` with its defaults filled in and its times fixed. */
 export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Record<TimeField, number>> {
   statuses: MessageStatus[]
+  /** Sent letters are stored as resolved. This keeps only them, or leaves them out. */
+  sent?: boolean
   /** Leaves out what was opened after this. */
   asOf?: number
   inRun?: InRun
@@ -49,7 +51,8 @@ export function filterOf(context: OperatorContext, where: Where = {}, options: F
     ...rest,
     ...times,
     asOf,
-    statuses: status === 'any' ? [...LETTER_STATUSES] : [status],
+    statuses: status === 'any' ? [...LETTER_STATUSES] : [status === 'sent' ? 'resolved' : status],
+    sent: status === 'sent' || status === 'resolved' ? status === 'sent' : undefined,
   } satisfies Filter
 }
 
@@ -102,6 +105,7 @@ export function matcherOf(filter: Filter): (entry: IndexEntry, position: string)
   const terms = termsOf(text)
   return (entry, position) =>
     EXACT_FIELDS.every((field) => filter[field] === undefined || filter[field] === entry[field]) &&
+    (filter.sent === undefined || filter.sent === Boolean(entry.sent)) &&
     entry.openedAt <= (filter.asOf ?? entry.openedAt) &&
     !filter.except?.includes(entry.id) &&
     deathsOf(entry, position).some((at) => at >= diedSince && at < diedUntil) &&

@@ -64,6 +64,7 @@ async function* searchIndex(context: OperatorContext, filter: Filter, { after, d
       id: entry.id,
       position,
       openedAt: entry.openedAt,
+      sent: entry.sent,
       matches: matches(entry, position),
     }
   }
@@ -102,11 +103,12 @@ export async function countByStatus(
   const total = { newer: 0, exact: true, byStatus }
   async function count(status: MessageStatus): Promise<void> {
     const entries = search(context, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
-    for await (const { matches, openedAt } of entries) {
+    for await (const { matches, openedAt, sent } of entries) {
       total.exact &&= !deadline()
       if (!total.exact) return
+      const shown = sent ? 'sent' : status
       if (matches && openedAt > asOf) total.newer++
-      else if (matches) byStatus[status] = (byStatus[status] ?? 0) + 1
+      else if (matches) byStatus[shown] = (byStatus[shown] ?? 0) + 1
     }
   }
   await Promise.all(filter.statuses.map(count))

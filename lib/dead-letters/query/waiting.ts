@@ -8,7 +8,7 @@ import { matchesRow } from '../../store/filing.ts'
 import { partitionOf, SHARDS } from '../../store/letter-index.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { retryStateOf, type WaitingEntry, type WaitingList } from '../../store/waiting.ts'
-import { consumersNamed, type OperatorContext } from '../context.ts'
+import { type OperatorContext, ownConsumers } from '../context.ts'
 import { queryShards } from '../partitions.ts'
 
 export type Waiting = WaitingEntry & { position: string }
@@ -28,7 +28,7 @@ export async function* waitingOn(
 /** The one-time schedule that holds the message, if it was handed to Scheduler. */
 export function scheduleOf(context: OperatorContext, row: MessageRow) {
   const retry = retryOf(row)
-  const group = consumersNamed(context, row.consumer)[0]?.scheduleGroup
+  const group = ownConsumers(context).find(({ name }) => name === row.consumer)?.scheduleGroup
   if (!retry || !group || retryStateOf(retry, row.cause?.queue ?? '') !== 'scheduled') return undefined
   return { identity: retry.deliveryId, group }
 }

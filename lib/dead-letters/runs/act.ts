@@ -1,16 +1,14 @@
 import pMap from 'p-map'
-import { queue } from '../../aws/sqs.ts'
-import { replayCarrier } from '../../message/carrier.ts'
-import { isFifo } from '../../settings.ts'
 import { isLetter, type LetterRow } from '../../store/letter.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { inLanes } from '../chunks.ts'
-import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
+import { AT_ONCE } from '../context.ts'
 import { steerer } from '../incidents/steer.ts'
 import { afterDiscard } from '../nudges.ts'
 import { lettersByName, nameOf, readManyRows } from '../query/rows.ts'
 import { isInHandler } from '../query/run-outcome.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
+import { destinationNamed, requireDestination, sendsInOrder } from './destination.ts'
 import type { RunContext } from './lease.ts'
 import { leave, type Staged } from './stored-run.ts'
 
@@ -38,10 +36,8 @@ export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining:
     },
     AT_ONCE,
   )
-  const send = sender(context)
   const done = new Set<Staged>()
-  const inOrder = (consumer: string) =>
-    spec.action === 'replay' && isFifo(consumerNamed(context, spec.to ?? consumer).queueArn)
+  const inOrder = (consumer: string) => sendsInOrder(context, spec, consumer)
   const failures = await inLanes(
     claims,
     ({ staged, groupId }) => (inOrder(staged.consumer) ? `${staged.consumer}#${groupId}` : nameOf(staged)),
@@ -49,7 +45,7 @@ export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining:
       if (claim.status === 'rejected') throw claim.reason
       if (done.size > 0 && inOrder(staged.consumer) && deadline()) throw OUT_OF_TIME
       const row = claim.value
-      if (row && awaitsItsCarrier(row, staged)) await send(row)
+      if (row && awaitsItsCarrier(row, staged)) await requireDestination(context, row.consumer).send(row)
       // A letter that moves to another consumer is discarded in its own.
       if (row && (spec.action === 'discard' || spec.to))
         await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
@@ -91,22 +87,12 @@ async function steerWave({ context, runId, spec, progress, lease }: RunContext, 
 function take({ context, spec, progress }: RunContext, { generation }: Staged, row: LetterRow): void {
   const { consumer, id } = row
   progress.taken++
-  if (spec.action === 'replay') progress.flights.push({ consumer, id, generation: generation + 1 })
+  if (spec.action === 'replay') {
+    const tracked = destinationNamed(context, consumer)?.track(spec)
+    progress.flights.push({ consumer, id, generation: generation + 1, ...tracked })
+  }
   if (spec.action === 'discard' && isInHandler(row, context.host.now())) {
     progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
-  }
-}
-
-/** Sends with no trace header, which would carry the count that Lambda's loop detection keeps. */
-function sender(context: OperatorContext) {
-  const queues = new Map(context.consumers.map(({ name, queueUrl }) => [name, queue(context.call, queueUrl)]))
-  return async ({ consumer, id, generation, letter }: LetterRow) => {
-    const fifo = isFifo(consumerNamed(context, consumer).queueArn)
-    const deduplicationId = fifo ? `${id}-replay-${generation}` : undefined
-    const body = replayCarrier(id, generation)
-    await queues
-      .get(consumer)
-      ?.send({ body, attributes: {}, groupId: letter.groupId ?? (fifo ? id : undefined), deduplicationId })
   }
 }
 

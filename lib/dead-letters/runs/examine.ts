@@ -5,19 +5,19 @@ import { toStored } from '../../message/stored.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { type ListedRow, statusOf } from '../../store/waiting.ts'
+import type { ListedRow } from '../../store/waiting.ts'
 import type { Finding, RehearsalOutcome } from '../api/runs.ts'
 import { chunks, groupBy, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
-import { AT_ONCE, consumerNamed, type OperatorContext } from '../context.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { PatchError } from '../fix/json-text.ts'
 import { applyPatch } from '../fix/patch.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
-import { KEY_CONFLICT, whyForceIsNeeded } from '../query/describe.ts'
+import { KEY_CONFLICT, shownStatusOf } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
 import { readListed } from '../query/rows.ts'
 import type { Candidate } from '../query/search.ts'
 import { appliesTo } from './actions.ts'
-import { askConsumer } from './ask-consumer.ts'
+import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
 type CheckResult = Omit<Finding<RehearsalOutcome>, 'id' | 'consumer'>
@@ -85,8 +85,7 @@ function obstacleTo(
   generation: number | undefined,
 ): CheckResult | undefined {
   const { movedTo } = row.letter
-  const status = statusOf(row)
-  const now = context.host.now()
+  const status = shownStatusOf(row)
   if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
   if (!appliesTo(spec, row)) {
     const advice = ADVICE[`${spec.action} ${status}`] ?? ''
@@ -97,12 +96,10 @@ function obstacleTo(
     'filter' in spec.selection ? rowMatches(row, spec.selection.filter) : row.generation === generation
   if (!stillSelected) return { outcome: 'wrong-status', reason: 'Someone else has acted on it since it was selected.' }
   if (spec.action !== 'replay') return undefined
-  const destination = spec.to ?? row.consumer
-  if (!context.consumers.some(({ name }) => name === destination)) {
-    return { outcome: 'unsendable', reason: `${destination} is no longer deployed. Name another consumer in "to".` }
-  }
-  const reason = !spec.force && whyForceIsNeeded(row, now, hasFix(spec))
-  return reason ? { outcome: 'needs-force', reason } : undefined
+  const name = spec.to ?? row.consumer
+  const destination = destinationNamed(context, name)
+  if (destination) return destination.obstacleTo(row, spec)
+  return { outcome: 'unsendable', reason: `${name} is no longer deployed. Name another consumer in "to".` }
 }
 
 function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: LetterRow, current: Message) {
@@ -136,7 +133,7 @@ async function askConsumers(
     const stored = own.flatMap(({ message }) => (message ? [{ ...toStored(message), force, rewind }] : []))
     const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
-    const answers = await askConsumer(context, consumerNamed(context, name).functionArn, messages)
+    const answers = await requireDestination(context, name).check(messages)
     for (const answer of answers) results.set(answer.id, resultOf(answer))
   }
   return letters.map((letter) => {

@@ -7,13 +7,16 @@ export interface Health {
   failed: number
 }
 
-export type News = 'succeeded' | 'skipped' | 'failed'
+export type News = 'succeeded' | 'outwaited' | 'skipped' | 'failed'
 
 export const UNTRIED: Health = { window: 10, succeeded: 0, failed: 0 }
 export const MAX_WINDOW = 1000
 
-/** Each round of successes triples the window. A skipped letter never met the handler, so it proves little. */
-const GROWTH: Record<News, number> = { succeeded: 2, skipped: 0.1, failed: 0 }
+/**
+ * Each round of successes triples the window. A round on a watched queue takes minutes, so it multiplies it by ten.
+ * A skipped letter never met the handler, so it proves little.
+ */
+const GROWTH: Record<News, number> = { succeeded: 2, outwaited: 9, skipped: 0.1, failed: 0 }
 const REMEMBERED_OUTCOMES = 100
 /** A consumer that only fails is sent at most 14: the first 10, and one in place of each of the first 4 failures. */
 const MIN_FAILURES = 5
@@ -24,7 +27,7 @@ export function healthAfter({ window, succeeded, failed }: Health, news: News): 
   const fade = full ? 1 - 1 / REMEMBERED_OUTCOMES : 1
   return {
     window: Math.min(window + GROWTH[news], MAX_WINDOW),
-    succeeded: succeeded * fade + Number(news === 'succeeded'),
+    succeeded: succeeded * fade + Number(news === 'succeeded' || news === 'outwaited'),
     failed: failed * fade + Number(news === 'failed'),
   }
 }

@@ -1,6 +1,7 @@
-import { isFifo, SECOND } from '../../settings.ts'
-import { consumerNamed, type OperatorContext } from '../context.ts'
+import { SECOND } from '../../settings.ts'
+import type { OperatorContext } from '../context.ts'
 import { records, type Seen } from '../records.ts'
+import { sendsInOrder } from './destination.ts'
 import type { RunSpec } from './spec.ts'
 import { type Phase, type Progress, type Staged, type StoredRun, storedPhase, storedRuns } from './stored-run.ts'
 
@@ -62,8 +63,7 @@ const FIFO_LOCK = 'fifo'
  * sends to FIFO queues. It holds the lock for as long as its row has staged letters, even across a crash.
  */
 export async function acquireFifoLock({ context, runId, spec }: RunContext, staged: Staged[]): Promise<boolean> {
-  const toFifo = ({ consumer }: Staged) => isFifo(consumerNamed(context, spec.to ?? consumer).queueArn)
-  if (spec.action !== 'replay' || !staged.some(toFifo)) return true
+  if (!staged.some(({ consumer }) => sendsInOrder(context, spec, consumer))) return true
   const lock = await locks.read(context, FIFO_LOCK)
   if (lock && lock.value.runId !== runId) {
     const holder = (await storedRuns.read(context, lock.value.runId))?.value.progress

@@ -1,16 +1,16 @@
+import pMap from 'p-map'
 import type { LetterRow } from '../../store/letter.ts'
-import { attemptsOf } from '../../store/message-row.ts'
+import { groupBy } from '../chunks.ts'
 import type { OperatorContext } from '../context.ts'
 import { errorLineOf } from '../query/describe.ts'
-import { lettersByName, nameOf } from '../query/rows.ts'
-import { outcomeOf } from '../query/run-outcome.ts'
+import { destinationNamed } from './destination.ts'
 import { type Health, healthAfter, isFailing, type News, UNTRIED } from './health.ts'
 import { type InFlight, MAX_EXAMPLES, type Progress } from './stored-run.ts'
-
-type Outcome = keyof Progress['outcomes'] | 'retrying'
+import { type Outcome, pollLetters, waitsForNewer } from './to-consumer.ts'
 
 const NEWS: Record<Outcome, News> = {
   resolved: 'succeeded',
+  sent: 'outwaited',
   skipped: 'skipped',
   lost: 'skipped',
   deadAgain: 'failed',
@@ -23,12 +23,13 @@ export function healthOf({ health }: Progress, consumer: string): Health {
 
 /** Brings `progress` up to date with what became of the letters sent. True if there was news. */
 export async function pollOutcomes(context: OperatorContext, progress: Progress): Promise<boolean> {
-  const rows = await lettersByName(context, progress.flights)
+  const byConsumer = groupBy(progress.flights, ({ consumer }) => consumer)
+  const polled = await pMap(byConsumer, ([name, letters]) => {
+    return destinationNamed(context, name)?.poll(letters) ?? pollLetters(context, letters)
+  })
   const flights: InFlight[] = []
   let hasNews = false
-  for (const flight of progress.flights) {
-    const row = rows.get(nameOf(flight))
-    const outcome = row && newsOf(row, flight.generation, context.host.now())
+  for (const { sent: flight, row, outcome } of polled.flat()) {
     if (!row || !outcome || (outcome === 'retrying' && flight.failing)) {
       flights.push(flight)
       continue
@@ -42,17 +43,6 @@ export async function pollOutcomes(context: OperatorContext, progress: Progress)
   }
   progress.flights = flights
   return hasNews
-}
-
-function newsOf(row: LetterRow, generation: number, now: number): Outcome | undefined {
-  const outcome = outcomeOf(row, generation, now)
-  if (outcome !== 'waiting') return outcome
-  return attemptsOf(row) > 0 || waitsForNewer(row, { generation }) ? 'retrying' : undefined
-}
-
-/** It is held back by a newer version of its subject, which says nothing about the consumer's health. */
-function waitsForNewer({ cause }: LetterRow, { generation }: Pick<InFlight, 'generation'>): boolean {
-  return cause.generation === generation && cause.error.name === 'NewerVersionPending'
 }
 
 function recordHealth(progress: Progress, { id, consumer, cause }: LetterRow, news: News): void {

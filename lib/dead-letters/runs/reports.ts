@@ -10,10 +10,11 @@ import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
 import { pollOutcomes } from './outcomes.ts'
-import { leftIn, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
+import { lastDueIn, leftIn, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
 
 const RECEIPT_WORDS = {
   resolved: 'resolved',
+  sent: 'not seen again',
   skipped: 'skipped',
   deadAgain: 'dead again',
   lost: 'lost on the way',
@@ -110,6 +111,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     held: progress.held && { ...progress.held, until: timeOf(progress.held.until) },
     receipt: { ...progress.outcomes, waiting: progress.flights.length },
     failures,
+    waitingUntil: lastDueIn(progress) > context.host.now() ? timeOf(lastDueIn(progress)) : undefined,
     startedAt: timeOf(startedAt),
     endedAt: endedAt === undefined ? undefined : timeOf(endedAt),
     howToGoOn: nextSteps(runId, action, progress),
@@ -135,6 +137,7 @@ function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): 
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
     run.held && `For ${run.held.count} held on the queue, that takes effect by ${run.held.until}.`,
+    run.waitingUntil && `It waits to see whether they come back, until ${run.waitingUntil} at most.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,
     run.trouble && `Held up by: ${run.trouble}`,
     state === 'running' && 'It goes on by itself.',

@@ -90,6 +90,9 @@ export interface InFlight extends RowKey {
   generation: number
   /** It has failed, and is being retried. */
   failing?: true
+  /** For a watched queue: when the wait for it to come back began, and when it ends. */
+  since?: number
+  dueAt?: number
 }
 
 /** How many left letters, and how many failures, a run names. */
@@ -125,6 +128,11 @@ export function noProgress(now: number): StoredRun['progress'] {
     notBefore: now,
     movedAt: now,
   }
+}
+
+/** When the wait for the letters sent to watched queues ends. 0 if there is none. */
+export function lastDueIn({ flights }: Progress): number {
+  return Math.max(0, ...flights.map(({ dueAt = 0 }) => dueAt))
 }
 
 export function leftIn({ leftBecause }: Progress): number {

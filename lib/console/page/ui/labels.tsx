@@ -12,8 +12,9 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   )
 }
 
-const STATUS_TONES: Record<MessageStatus, Tone> = {
+const STATUS_TONES: Record<MessageStatus | 'sent', Tone> = {
   retrying: 'warn',
+  sent: 'good',
   blocked: 'warn',
   open: 'bad',
   replaying: 'busy',
@@ -21,7 +22,7 @@ const STATUS_TONES: Record<MessageStatus, Tone> = {
   discarded: 'plain',
 }
 
-export function StatusBadge({ status }: { status: MessageStatus }) {
+export function StatusBadge({ status }: { status: MessageStatus | 'sent' }) {
   return <Badge tone={STATUS_TONES[status]}>{status}</Badge>
 }
 

@@ -1,0 +1,88 @@
+import { createHash } from 'node:crypto'
+import type { Received } from '../../aws/sqs.ts'
+import type { Cause } from '../../message/cause.ts'
+import { peel } from '../../message/envelopes.ts'
+import type { ErrorReport } from '../../message/error-report.ts'
+import { isHolder, readJson } from '../../message/json.ts'
+import { labelOf, labelsOf } from '../../message/labels.ts'
+import { excerpt } from '../../message/text.ts'
+import { isFifo, type WatchRegistration } from '../../settings.ts'
+import { stepsOf } from '../fix/json-text.ts'
+import { queueNameIn } from '../query/watched.ts'
+import type { Evidence } from './senders.ts'
+
+const MAX_SHAPE_LENGTH = 100
+/** A key such as an order number or an address is data, and would give each letter a group of its own. */
+const FIELD_NAME = /^(?!.*\d{3})[\p{L}_$][\p{L}\d_$-]{0,39}$/u
+
+/** Why a message of a watched queue died, as far as its sender tells. */
+export function watchedCause(watch: WatchRegistration, received: Received, evidence: Evidence, noticedAt: number) {
+  const { sender, message, error, details, attempts } = evidence
+  const { body, payload } = opened(message.body, evidence.payload)
+  const at = (pointer?: string) => (pointer ? labelOf(valueAt(payload, pointer) ?? valueAt(body, pointer)) : undefined)
+  const labels = labelsOf({ ...received, ...message }, { levels: [body, payload] })
+  const eventType = at(watch.watched.type) ?? labelOf(evidence.type) ?? labels.eventType
+  const reported: ErrorReport | undefined = error && {
+    name: excerpt(error.name, 80),
+    code: error.code && excerpt(error.code, 80),
+    message: excerpt(error.message, 2000),
+    stack: details ? excerpt(details, 6000) : undefined,
+  }
+  return {
+    consumer: watch.name,
+    queue: queueNameIn(evidence.queue ?? watch.queueArn ?? ''),
+    class: 'unknown',
+    why: sender === 'sqs' ? 'moved-by-sqs' : undefined,
+    sender,
+    unsendable: evidence.unsendable && excerpt(evidence.unsendable, 1000),
+    error: { ...(reported ?? unrecorded(sender, eventType ?? shapeOf(payload))), foreign: true },
+    attempts: Number.isSafeInteger(attempts) ? Number(attempts) : 0,
+    // A standard queue that moves a message keeps the time of its first send.
+    at: sender === 'sqs' && !isFifo(watch.deadLetterQueueArn) ? noticedAt : received.sentAt,
+    eventType,
+    subject: at(watch.watched.subject),
+    traceId: labels.traceId,
+  } satisfies Omit<Cause, 'id' | 'generation'>
+}
+
+/** Letters are grouped by their error's code, so the type or the shape goes there. */
+function unrecorded(sender: Cause['sender'], code: string): ErrorReport {
+  const message =
+    sender === 'sqs' ? 'SQS moved it after too many receives, and records no error.' : 'Its sender left no error.'
+  return { name: 'NoCause', code, message }
+}
+
+function opened(text: string, framed: unknown): { body?: unknown; payload?: unknown } {
+  try {
+    const body = readJson(text, 'The body')
+    return { body, payload: framed ?? peel(body).payload }
+  } catch {
+    return {}
+  }
+}
+
+function valueAt(root: unknown, pointer: string): unknown {
+  return stepsOf(pointer).reduce(
+    (value, step) => (Object.hasOwn(Object(value), step) ? Object(value)[step] : undefined),
+    root,
+  )
+}
+
+/** Such as `{amount: string, invoiceId: string}`. */
+function shapeOf(payload: unknown): string {
+  if (payload === undefined) return 'not JSON'
+  if (!isHolder(payload) || Array.isArray(payload)) return kindOf(payload)
+  const fields = Object.entries(payload).map(
+    ([name, value]) => `${FIELD_NAME.test(name) ? name : '*'}: ${kindOf(value)}`,
+  )
+  const shape = [...new Set(fields)].sort().join(', ')
+  if (shape.length <= MAX_SHAPE_LENGTH) return `{${shape}}`
+  // Shapes that differ only after the cut must not share a group.
+  return `{${excerpt(shape, MAX_SHAPE_LENGTH - 8)} ${createHash('sha256').update(shape).digest('hex').slice(0, 6)}}`
+}
+
+function kindOf(value: unknown): string {
+  if (value === null) return 'null'
+  if (Array.isArray(value)) return 'array'
+  return typeof value === 'bigint' ? 'number' : typeof value
+}

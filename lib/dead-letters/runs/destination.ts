@@ -1,0 +1,44 @@
+import type { Rehearsal, RehearsalRequest } from '../../message/rehearsal.ts'
+import type { LetterRow } from '../../store/letter.ts'
+import type { Obstacle } from '../api/runs.ts'
+import type { OperatorContext } from '../context.ts'
+import type { RunSpec } from './spec.ts'
+import type { InFlight } from './stored-run.ts'
+import { type Polled, toConsumer } from './to-consumer.ts'
+import { toWatched } from './to-watched.ts'
+
+/** How a letter is sent, and how its outcome is learnt: to one of our consumers, or to a watched queue. */
+export interface Destination {
+  fifo: boolean
+  /** Why this letter is not to go there, going by its row. */
+  obstacleTo(row: LetterRow, spec: RunSpec): { outcome: Exclude<Obstacle, 'unconfirmed'>; reason: string } | undefined
+  /** What each message would come to. It may answer only for the first few, and for at least one. */
+  check(messages: RehearsalRequest['messages']): Promise<Rehearsal[]>
+  /** Sends a letter that the run has claimed. Calls made together share requests. */
+  send(row: LetterRow): Promise<void>
+  /** What the run is to remember of a letter that was just sent, for `poll`. */
+  track(spec: RunSpec): Partial<InFlight>
+  poll(letters: InFlight[]): Promise<Polled[]>
+}
+
+const opened = new WeakMap<OperatorContext, Map<string, Destination>>()
+
+/** Nothing, if that consumer is no longer deployed. */
+export function destinationNamed(context: OperatorContext, name: string): Destination | undefined {
+  const known = opened.get(context) ?? new Map<string, Destination>()
+  const consumer = !known.has(name) && context.consumers.find((each) => each.name === name)
+  if (consumer) known.set(name, consumer.watched ? toWatched(context, consumer) : toConsumer(context, consumer))
+  opened.set(context, known)
+  return known.get(name)
+}
+
+export function requireDestination(context: OperatorContext, name: string): Destination {
+  const destination = destinationNamed(context, name)
+  if (!destination) throw new Error(`The consumer "${name}" has been removed from the deployment.`)
+  return destination
+}
+
+/** Whether the run sends this consumer's letters to a FIFO queue. */
+export function sendsInOrder(context: OperatorContext, { action, to }: RunSpec, consumer: string): boolean {
+  return action === 'replay' && requireDestination(context, to ?? consumer).fifo
+}
