@@ -59,6 +59,10 @@ export interface Registration {
   deadLetterQueueUrl: string
   /** Absent for a FIFO consumer. */
   scheduleGroup?: string
+  /** Of its event source mapping. Absent if its stack was last deployed with the first release. */
+  mappingId?: string
+  /** It is deployed with `enabled: false`. */
+  disabled?: true
   watched?: undefined
 }
 

@@ -1,4 +1,7 @@
+import { SECOND } from '../settings.ts'
 import type { Call, CallOptions } from './call.ts'
+import type { Aws } from './connect.ts'
+import { AwsError } from './transport.ts'
 
 /** Invokes a function and waits for its answer. An error inside the function is thrown here, with its message. */
 export async function invoke<Answer>(call: Call, FunctionName: string, event: unknown, options?: CallOptions) {
@@ -8,4 +11,31 @@ export async function invoke<Answer>(call: Call, FunctionName: string, event: un
   if (output.FunctionError) throw new Error(`${FunctionName} failed: ${answer?.errorMessage ?? output.FunctionError}`)
   const typed: Answer = answer
   return typed
+}
+
+/** A mapping takes about ten seconds to change, and refuses another change until it has. */
+const MAX_WAITS = 15
+const WAIT_MS = 2 * SECOND
+
+/** True too while it is being created or updated. */
+export async function isMappingEnabled({ call }: Aws, UUID: string): Promise<boolean> {
+  return !(await stateOf(call, UUID)).startsWith('Disabl')
+}
+
+/** Returns once Lambda has begun to enable or disable an event source mapping, or has done so already. */
+export async function setMappingEnabled({ call, host }: Aws, UUID: string, Enabled: boolean): Promise<void> {
+  for (let waits = 0; !(await stateOf(call, UUID)).startsWith(Enabled ? 'Enabl' : 'Disabl'); waits++) {
+    try {
+      await call('lambda', 'UpdateEventSourceMapping', { UUID, Enabled })
+      return
+    } catch (error) {
+      const isBusy = error instanceof AwsError && error.name === 'ResourceInUseException'
+      if (!isBusy || waits === MAX_WAITS) throw error
+      await host.sleep(WAIT_MS)
+    }
+  }
+}
+
+async function stateOf(call: Call, UUID: string): Promise<string> {
+  return (await call<{ State: string }>('lambda', 'GetEventSourceMapping', { UUID })).State
 }

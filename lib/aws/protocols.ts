@@ -79,13 +79,21 @@ const s3: Protocol = {
 }
 
 const lambda: Protocol = {
-  request: (_invoke, { FunctionName = '', Payload }: Record<string, string | undefined>) => ({
-    method: 'POST',
-    path: `/2015-03-31/functions/${encodeURIComponent(FunctionName)}/invocations`,
-    headers: { 'Content-Type': 'application/json' },
-    body: Payload,
-  }),
-  output: ({ headers, body }) => ({ Payload: body, FunctionError: headers['x-amz-function-error'] }),
+  request(operation, { FunctionName = '', Payload, UUID, ...changes }: Record<string, string | undefined>) {
+    const headers = { 'Content-Type': 'application/json' }
+    const mapping = `/2015-03-31/event-source-mappings/${UUID}`
+    if (operation === 'GetEventSourceMapping') return { method: 'GET', path: mapping, headers }
+    if (operation === 'UpdateEventSourceMapping')
+      return { method: 'PUT', path: mapping, headers, body: JSON.stringify(changes) }
+    return {
+      method: 'POST',
+      path: `/2015-03-31/functions/${encodeURIComponent(FunctionName)}/invocations`,
+      headers,
+      body: Payload,
+    }
+  },
+  output: ({ headers, body }, operation) =>
+    operation === 'Invoke' ? { Payload: body, FunctionError: headers['x-amz-function-error'] } : JSON.parse(body),
   error: jsonError,
 }
 

@@ -1,7 +1,12 @@
 import { Duration, Stack } from 'aws-cdk-lib'
 import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import { type Grant, type IGrantable, Policy } from 'aws-cdk-lib/aws-iam'
-import { CfnFunction, EventSourceMapping, type Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
+import {
+  CfnFunction,
+  EventSourceMapping,
+  type IEventSourceMapping,
+  type Function as LambdaFunction,
+} from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import { Construct } from 'constructs'
@@ -42,6 +47,8 @@ export class Consumer extends Construct {
   readonly queue: IQueue
   readonly deadLetterQueue: IQueue
   readonly handler: LambdaFunction
+  /** Takes the queue's messages to the function. A pause disables it. */
+  readonly mapping: IEventSourceMapping
   /** Where long waits are kept. A FIFO consumer holds every message in its queue, and has none. */
   readonly schedules?: Schedules
   readonly alarms: Partial<Record<keyof AlarmThresholds, Alarm>>
@@ -115,9 +122,16 @@ export class Consumer extends Construct {
     const mapping = this.#connect(owner, props)
     // Lambda checks the role when the mapping is made, and the first message may need a schedule.
     mapping.node.addDependency(access, ...(this.schedules ? [this.schedules] : []))
+    this.mapping = mapping
 
-    const scheduleGroup = this.schedules?.groupName
-    const registration: Registration = { name, functionArn: handler.functionArn, ...addresses, scheduleGroup }
+    const registration: Registration = {
+      name,
+      functionArn: handler.functionArn,
+      ...addresses,
+      scheduleGroup: this.schedules?.groupName,
+      mappingId: mapping.eventSourceMappingId,
+      disabled: props.enabled === false || undefined,
+    }
     this.registration = new StringParameter(this, 'Registration', {
       parameterName: `${stores.registry}/${name}`,
       stringValue: Stack.of(this).toJsonString(registration),

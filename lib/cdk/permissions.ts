@@ -1,7 +1,7 @@
 import { ArnFormat, Stack } from 'aws-cdk-lib'
 import { type Conditions, PolicyStatement } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
-import type { IFunction } from 'aws-cdk-lib/aws-lambda'
+import type { IEventSourceMapping, IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import { archivePrefix, rowPrefix, scopesPath, TABLE } from '../settings.ts'
 import type { Queues } from './queues.ts'
@@ -19,10 +19,14 @@ export interface Permission {
 export interface ConsumerParts extends Queues {
   name: string
   handler: IFunction
+  mapping: IEventSourceMapping
   schedules?: Schedules
 }
 
 const ROW_ACTIONS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem']
+const RECEIVE_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes']
+// For a pause. IAM cannot limit an update to `Enabled`, so only the replay function may have these.
+const MAPPING_ACTIONS = ['lambda:GetEventSourceMapping', 'lambda:UpdateEventSourceMapping']
 
 export function consumerPermissions(stores: Stores, consumer: ConsumerParts): Permission[] {
   const ownRows = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${rowPrefix(consumer.name)}*`] } }
@@ -54,13 +58,17 @@ export function replayPermissions(stores: Stores, schedules: Schedules): Permiss
   ]
 }
 
-export function replayPermissionsOn({ queue, deadLetterQueue, handler }: ConsumerParts): Permission[] {
+/** Each queue and key is named as few times as may be, because these fill a managed policy. */
+export function replayPermissionsOn({ queue, deadLetterQueue, handler, mapping }: ConsumerParts): Permission[] {
+  const [key, deadLetterKey] = [queue.encryptionMasterKey, deadLetterQueue.encryptionMasterKey]
   return [
-    // This also grants the work queue's key. A message that SQS moved to the DLQ is still encrypted with it.
-    ...sendTo(queue),
-    inspect(queue),
-    ...receiveFrom(deadLetterQueue),
+    { actions: ['sqs:SendMessage', 'sqs:GetQueueAttributes'], resources: [queue.queueArn] },
+    { actions: RECEIVE_ACTIONS, resources: [deadLetterQueue.queueArn] },
+    // This also lets it read a message that SQS moved to the DLQ, which is still under the work queue's key.
+    ...writeUnder(key),
+    ...(deadLetterKey?.keyArn === key?.keyArn ? [] : readUnder(deadLetterKey)),
     invoke(handler),
+    { actions: MAPPING_ACTIONS, resources: [mapping.eventSourceMappingArn] },
   ]
 }
 
@@ -102,8 +110,7 @@ function sendTo(queue: IQueue): Permission[] {
 }
 
 function receiveFrom(queue: IQueue): Permission[] {
-  const actions = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes']
-  return [{ actions, resources: [queue.queueArn] }, ...readUnder(queue.encryptionMasterKey)]
+  return [{ actions: RECEIVE_ACTIONS, resources: [queue.queueArn] }, ...readUnder(queue.encryptionMasterKey)]
 }
 
 function inspect(queue: IQueue): Permission {

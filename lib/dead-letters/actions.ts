@@ -1,6 +1,7 @@
 import type * as z from 'zod'
 import { type Effect, noFields } from './api/fields.ts'
 import { countRequest, listRequest, showRequest } from './api/letters.ts'
+import { pauseRequest, unpauseRequest } from './api/pause.ts'
 import {
   type ChangeRequest,
   cancelRequest,
@@ -15,6 +16,7 @@ import {
 import { deathsRequest, groupsRequest } from './api/status.ts'
 import { letterById } from './collect/refresh.ts'
 import type { OperatorContext } from './context.ts'
+import { pause, unpause } from './pause.ts'
 import { detailOf, summaryOf } from './query/describe.ts'
 import { countDeaths, countLetters, describeDeployment, listGroups, listLetters } from './reading.ts'
 import { cancelRun, resumeRun, startRun } from './runs/control.ts'
@@ -62,6 +64,8 @@ export const ACTIONS = {
   resume: action('changes', resumeRequest, resumeRun),
   cancel: action('changes', cancelRequest, cancelRun),
   runs: action('reads', runsRequest, pageOfRuns),
+  pause: action('changes', pauseRequest, pause),
+  unpause: action('changes', unpauseRequest, unpause),
   consumers: action('reads', noFields, describeDeployment),
   tick: action('maintains', noFields, tick),
   sweep: action('maintains', noFields, sweep),

@@ -10,6 +10,7 @@ import { type Backlog, readBacklog } from './counters/backlog.ts'
 import { unsettledIn } from './counters/counters.ts'
 import { pageOfGroups } from './counters/summaries.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
+import { currentPauses } from './pause.ts'
 import { countBlocked } from './query/blocks.ts'
 import { shownCounts } from './query/watched.ts'
 import { messageOf } from './refusal.ts'
@@ -26,11 +27,12 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   const freshness = await refresh(context)
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
-  const [backlogs, { groups, next }, runs, retries] = await Promise.all([
+  const [backlogs, { groups, next }, runs, retries, pauses] = await Promise.all([
     readBacklog(context),
     pageOfGroups(context, {}),
     runningRuns(context, 20),
     readRetries(context),
+    currentPauses(context),
   ])
   const shown = backlogs.filter(
     ({ consumer, letters }) => !context.removed.includes(consumer) || unsettledIn(letters) > 0,
@@ -38,17 +40,22 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   const consumers = await Promise.all(
     shown.map(async (backlog) => {
       const { incident: _, ...counts } = retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }
-      return { ...(await consumerStatus(context, backlog, unreadable)), ...counts }
+      return {
+        ...(await consumerStatus(context, backlog, unreadable)),
+        ...counts,
+        paused: pauses.get(backlog.consumer),
+      }
     }),
   )
   const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
-  const isSettled = ({ letters, retrying, failing, blocked }: ConsumerStatus) =>
-    unsettledIn(letters) + retrying + failing + blocked === 0
+  const isSettled = ({ letters, retrying, failing, blocked, paused }: ConsumerStatus) =>
+    !paused && unsettledIn(letters) + retrying + failing + blocked === 0
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
     ...incidents.slice(0, MAX_PROBLEMS_IN_SUMMARY).map((incident) => incidentSentence(incident, context.host.now())),
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
+    ...Array.from(pauses, ([name, { until }]) => `${name} is paused until ${until}.`).slice(0, MAX_PROBLEMS_IN_SUMMARY),
     retriesSentence(consumers, incidents),
     headline(consumers, largest, isCurrent),
     blockedSentence(consumers),

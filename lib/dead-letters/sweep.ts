@@ -10,6 +10,7 @@ import { AT_ONCE, callLater, type Deadline, type OperatorContext, ownConsumers }
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 import { nudgeIdleGroups } from './nudges.ts'
+import { enforcePauses, pausedUntil } from './pause.ts'
 import { readLetters } from './query/rows.ts'
 import { search } from './query/search.ts'
 import { messageOf } from './refusal.ts'
@@ -24,6 +25,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
   const noteProblem = (error: unknown) => void problems.push(messageOf(error))
   if (!drained) await sweepAgain(context).catch(noteProblem)
 
+  await enforcePauses(context).catch(noteProblem)
   for (const runId of await runningRunIds(context, 100)) {
     await resumeRun(context, { runId, waitSeconds: 0 }).catch(noteProblem)
   }
@@ -53,13 +55,15 @@ async function reopenLostReplays(
   deadline: Deadline,
 ): Promise<number> {
   const replaying = search(context, { consumer: consumer.name, statuses: ['replaying'] }, { expected: 1000 })
+  const resumesAt = await pausedUntil(context, [consumer.name])
   let reopened = 0
   for await (const keys of chunks(replaying, 1000)) {
     if (deadline()) break
     // Behind a backlog, or a held message of its FIFO group, a carrier can be late without being lost.
     const { visible } = await queue(context.call, consumer.queueUrl).depth()
     const overdue = context.host.now() - (visible > 0 ? DAY : HOUR)
-    const isLost = (row: LetterRow) => row.letter.status === 'replaying' && lastExpected(row) <= overdue
+    const isLost = (row: LetterRow) =>
+      row.letter.status === 'replaying' && Math.max(lastExpected(row), resumesAt) <= overdue
     const lost = (await readLetters(context, keys)).filter(isLost)
     const results = await pMap(lost, (row) => reopen(context, row, 'The replay never arrived.', isLost), AT_ONCE)
     reopened += results.filter(Boolean).length

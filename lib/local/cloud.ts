@@ -77,7 +77,7 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
       for (const consumer of running) delivered = (await consumer.deliver()) || delivered
       return delivered
     },
-    nextDeliveryAt: () => Math.min(...running.map(({ queue }) => queue.nextDueAt())),
+    nextDeliveryAt: () => Math.min(...running.map((consumer) => consumer.nextDeliveryAt())),
     backlog: () => running.reduce((sum, { queue }) => sum + queue.size(), 0),
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
   })

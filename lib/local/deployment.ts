@@ -25,7 +25,7 @@ export interface DeployedFunction<Settings> {
   env: Record<string, string>
 }
 
-export type DeployedConsumer = DeployedFunction<ConsumerSettings>
+export type DeployedConsumer = DeployedFunction<ConsumerSettings> & { mappingId: string }
 
 export const REPLAY_FUNCTION = 'reprieve-replay'
 
@@ -80,7 +80,9 @@ export function deployConsumer(
 
   const identity = functionNamed(`${name}-consumer`)
   const queues = { queueArn: work.arn, queueUrl: work.url, deadLetterQueueArn: dead.arn, deadLetterQueueUrl: dead.url }
-  const registration: Registration = { name, functionArn: identity.functionArn, ...queues, scheduleGroup }
+  const mappingId = `${name}-mapping`
+  world.lambda.mappings.create(mappingId)
+  const registration: Registration = { name, functionArn: identity.functionArn, ...queues, scheduleGroup, mappingId }
   world.ssm.operations.PutParameter({ Name: `${REGISTRY}/${name}`, Value: JSON.stringify(registration) })
 
   const settings: ConsumerSettings = {
@@ -93,7 +95,7 @@ export function deployConsumer(
     maxReceiveCount: String(maxReceiveCount),
     retentionSeconds,
   }
-  return { ...identity, timeoutSeconds, settings, env: consumerEnvironment.write(settings) }
+  return { ...identity, mappingId, timeoutSeconds, settings, env: consumerEnvironment.write(settings) }
 }
 
 /** The input of CreateTable. */

@@ -50,8 +50,11 @@ export async function startConsumer(kit: KitContext, name: string, options: Cons
       return invoke(event, { causes, timeoutSeconds })
     },
   }
+  const isEnabled = () => world.lambda.mappings.isEnabled(deployed.mappingId)
+  const nextDeliveryAt = () => (isEnabled() ? queue.nextDueAt() : Number.POSITIVE_INFINITY)
   return {
     queue,
+    nextDeliveryAt,
     view: {
       ...consumerView(deployed.settings, world, server, eventLog),
       setTimeout(seconds: number): void {
@@ -60,7 +63,7 @@ export async function startConsumer(kit: KitContext, name: string, options: Cons
       },
     },
     async deliver(): Promise<boolean> {
-      if (queue.nextDueAt() > world.now()) return false
+      if (nextDeliveryAt() > world.now()) return false
       await poll({ ...mapping, report: (polled) => eventLog.emit({ type: 'returned', ...polled }, name) })
       return true
     },

@@ -16,7 +16,7 @@ import {
   TABLE,
 } from '../../lib/settings.ts'
 import { entry, env, newReprieve, ownFunction, resourceOf, resourcesOf } from './app.ts'
-import { deployed } from './deployed.ts'
+import { deployed, deployedResource } from './deployed.ts'
 
 const FOURTEEN_DAYS = 1_209_600
 const settingsOf = (consumer) => consumerEnvironment.read(deployed(consumer.handler).Environment.Variables)
@@ -53,6 +53,7 @@ describe('with no options', () => {
     expect(parameter).toMatchObject({ Type: 'String', Name: `${registry}/orders` })
     expect(JSON.parse(parameter.Value)).toEqual({
       name: 'orders',
+      mappingId: deployedResource(orders.mapping).Ref,
       functionArn: expect.stringMatching(/^arn:aws:lambda:.*ordersConsumer/),
       ...{ queueArn, queueUrl, deadLetterQueueArn, deadLetterQueueUrl, scheduleGroup },
     })
@@ -139,6 +140,12 @@ test('visibility and the redrive count follow the timeout and the batching windo
   const slow = reprieve.addConsumer('slow', props)
   expect(deployed(slow.queue)).toMatchObject({ VisibilityTimeout: 5420, RedrivePolicy: { maxReceiveCount: 111 } })
   expect(mappingOf(slow)).toMatchObject({ BatchSize: 500, MaximumBatchingWindowInSeconds: 20 })
+})
+
+test('a consumer that is deployed switched off is registered so, and no pause will switch it on', () => {
+  const off = newReprieve().reprieve.addConsumer('off', { entry, enabled: false })
+  expect(mappingOf(off).Enabled).toBe(false)
+  expect(JSON.parse(deployed(off.registration).Value).disabled).toBe(true)
 })
 
 test('a FIFO consumer has a FIFO DLQ, keeps repeated bodies, and has nothing of Scheduler', () => {

@@ -15,6 +15,7 @@ const ATTRIBUTES = {
   'AWS::DynamoDB::Table': (nameOf) => ({ Ref: nameOf(80), Arn: arn('dynamodb', `table/${nameOf(80)}`) }),
   'AWS::S3::Bucket': (nameOf) => ({ Ref: nameOf(63).toLowerCase(), Arn: `arn:aws:s3:::${nameOf(63).toLowerCase()}` }),
   'AWS::Lambda::Function': (nameOf) => ({ Ref: nameOf(64), Arn: arn('lambda', `function:${nameOf(64)}`) }),
+  'AWS::Lambda::EventSourceMapping': (nameOf) => ({ Ref: nameOf(36) }),
   'AWS::Logs::LogGroup': (nameOf) => ({ Ref: nameOf(80), Arn: arn('logs', `log-group:${nameOf(80)}:*`) }),
   'AWS::KMS::Key': (nameOf) => ({ Ref: nameOf(36), Arn: arn('kms', `key/${nameOf(36)}`) }),
   'AWS::SNS::Topic': (nameOf) => ({ Ref: arn('sns', nameOf(80)) }),

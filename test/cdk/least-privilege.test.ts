@@ -70,6 +70,9 @@ async function runScenarios() {
     await cloud.operate({ action: 'discard', ids: [id], reason: 'To be restored' })
     await cloud.operate({ action: 'restore', ids: [id] })
     await cloud.operate({ action: 'replay', all: true, dryRun: true })
+    for (const action of [{ action: 'pause', for: '1h' }, { action: 'unpause' }]) {
+      await cloud.operate({ ...action, consumer: 'orders' })
+    }
     isFixed = true
     // Slow enough to outlast its invocation, so that it goes on through Scheduler.
     const patch = [{ op: 'replace', path: '/version', value: 2 }]

@@ -10,6 +10,9 @@ const sqs =
 const s3 =
   (action) =>
   (input, { rename }) => [{ action, resource: `arn:aws:s3:::${rename(input.Bucket)}/${input.Key}` }]
+const mapping =
+  (action) =>
+  ({ UUID }, { rename }) => [{ action, resource: arn('lambda', `event-source-mapping:${rename(UUID)}`) }]
 const rows = (action, table, items) => ({
   action,
   resource: arn('dynamodb', `table/${table}`),
@@ -45,6 +48,8 @@ export const OPERATIONS = {
   'lambda Invoke': ({ FunctionName }, { rename }) => [
     { action: 'lambda:InvokeFunction', resource: rename(FunctionName) },
   ],
+  'lambda GetEventSourceMapping': mapping('lambda:GetEventSourceMapping'),
+  'lambda UpdateEventSourceMapping': mapping('lambda:UpdateEventSourceMapping'),
   'scheduler CreateSchedule': ({ Name, GroupName, Target }, { rename, scheduleKey }) => {
     const [group, role] = [GroupName, Target.RoleArn].map(rename)
     const deliveries = [Target.Arn, Target.DeadLetterConfig?.Arn].filter(Boolean).map(rename)
@@ -96,7 +101,7 @@ export function questionsOf(cloud, resources, reprieve, consumers) {
       names: paired(settings, given),
       scheduleKey: given.scheduleKeyArn,
     }
-    const local = { ...settings, functionArn: arn('lambda', `function:${name}-consumer`) }
+    const local = { ...settings, functionArn: arn('lambda', `function:${name}-consumer`), mappingId: `${name}-mapping` }
     const entry = JSON.parse(deployedResource(registration, resources).Properties.Value)
     registered.push(...Object.keys(entry).map((field) => [local[field], entry[field]]))
   }

@@ -17,6 +17,7 @@ import {
   type Time,
   where,
 } from './fields.ts'
+import type { Pause } from './pause.ts'
 import type { Run } from './runs.ts'
 
 export const groupsRequest = fields({
@@ -103,6 +104,7 @@ export interface ConsumerStatus extends Retries {
   /** Only its DLQ is Reprieve's. See `Reprieve.watch()`. */
   watched?: true
   fifo: boolean
+  paused?: Pause
   /** The work queue, by SQS's estimate. `inFlight` includes held messages; scheduled ones are in neither. */
   queue?: { waiting: number; inFlight: number }
   letters: Counts

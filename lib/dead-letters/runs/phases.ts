@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { formatDuration } from '../../duration.ts'
 import { MINUTE } from '../../settings.ts'
 import { collect } from '../collect/collect.ts'
+import { pausedUntil } from '../pause.ts'
 import { countMatches } from '../query/search.ts'
 import { abandon, act } from './act.ts'
 import { acquireFifoLock, type RunContext } from './lease.ts'
@@ -62,6 +63,8 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
   if (wave.staged.length > 0 || wave.isLast) return { name: 'acting', ...wave }
   if (hasNews || progress.cursor !== cursor) return phase
   if (context.host.now() - Math.max(progress.movedAt, progress.notBefore) < STALL_TIMEOUT_MS) return undefined
+  const awaited = progress.flights.map(({ consumer }) => consumer)
+  if (context.host.now() - (await pausedUntil(context, awaited)) < STALL_TIMEOUT_MS) return undefined
   const silence = `None of the ${progress.flights.length} letters on their way has moved for ${formatDuration(STALL_TIMEOUT_MS)}.`
   return end(run, phase, 'stopped', `${silence} Is the consumer running, and is its queue moving?`)
 }

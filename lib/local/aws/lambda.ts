@@ -1,6 +1,7 @@
 import { parsed } from '../../message/is-json.ts'
 import { MINUTE } from '../../settings.ts'
 import type { Operations, WorldContext } from './account.ts'
+import { eventSourceMappings } from './event-source-mappings.ts'
 import { Heap } from './heap.ts'
 import { ServiceError } from './service-error.ts'
 
@@ -48,6 +49,7 @@ export type Lambda = ReturnType<typeof lambda>
 
 export function lambda(world: WorldContext) {
   const functions = new Map<string, FunctionCode>()
+  const mappings = eventSourceMappings(world)
   const events = new Heap<{ run(): Promise<unknown>; failures: number }>()
 
   function prepare(nameOrArn: string, payload: string, type: Parameters<FunctionCode>[1]) {
@@ -63,6 +65,7 @@ export function lambda(world: WorldContext) {
   }
 
   const operations = {
+    ...mappings.operations,
     async Invoke(input: { FunctionName: string; Payload?: string; InvocationType?: string }) {
       const payload = input.Payload || '{}'
       if (input.InvocationType === 'Event') {
@@ -77,6 +80,7 @@ export function lambda(world: WorldContext) {
 
   return {
     operations,
+    mappings,
     enqueue,
     define: (name: string, code: FunctionCode) => void functions.set(name, code),
     nextDueAt: () => events.firstRank,

@@ -73,7 +73,10 @@ export const scheduler: Protocol = {
 
 export const lambda: Protocol = {
   ...rpc,
-  read({ method, url, headers, body }) {
+  read(httpRequest) {
+    const { method, url, headers, body } = httpRequest
+    const UUID = /^\/2015-03-31\/event-source-mappings\/([^/]+)$/.exec(url.pathname)?.[1]
+    if (UUID) return { operation: `${VERBS[method]}EventSourceMapping`, input: { UUID, ...inputOf(httpRequest) } }
     const name = /^\/2015-03-31\/functions\/([^/]+)\/invocations$/.exec(url.pathname)?.[1]
     if (!name) return { operation: `${method} ${url.pathname}`, input: {} }
     const InvocationType = headers['x-amz-invocation-type']
@@ -82,7 +85,8 @@ export const lambda: Protocol = {
       input: { FunctionName: decodeURIComponent(name), Payload: body.toString(), InvocationType },
     }
   },
-  answer(output) {
+  answer(output, operation) {
+    if (operation !== 'Invoke') return json(200, output)
     const { StatusCode, Payload, FunctionError } = Object(output)
     const headers = { 'content-type': 'application/json', 'x-amz-function-error': FunctionError }
     return { status: StatusCode, headers, body: Payload }

@@ -1,0 +1,28 @@
+/** Stopping a consumer for a while. */
+import type * as z from 'zod'
+import { fields, flag, type Time, text } from './fields.ts'
+import { signature } from './runs.ts'
+
+/** `for` is a duration such as `'2h'`, from now. It replaces that of a pause under way. */
+export const pauseRequest = fields({ consumer: text(200), for: text(100), ...signature })
+export type PauseRequest = z.output<typeof pauseRequest>
+
+/** With `ifDue`, as Scheduler sends it, a pause that has since been extended stays. */
+export const unpauseRequest = fields({ consumer: text(200), ifDue: flag, ...signature })
+export type UnpauseRequest = z.output<typeof unpauseRequest>
+
+export interface Pause {
+  since: Time
+  until: Time
+  by?: string
+  /** The caller's IAM principal, if they proved it. */
+  principal?: string
+  reason?: string
+}
+
+export interface PauseAnswer {
+  consumer: string
+  /** Absent if it is not paused now. */
+  paused?: Pause
+  summary: string
+}

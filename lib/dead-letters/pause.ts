@@ -1,0 +1,149 @@
+/**
+ * A pause disables the consumer's event source mapping. A row says until when, and the mapping is made to match the
+ * row: by the request, by the wake-up at its end, and by the minute's tick, which mends whatever those two missed.
+ */
+import { isMappingEnabled, setMappingEnabled } from '../aws/lambda.ts'
+import { formatDuration, millisecondsOf } from '../duration.ts'
+import { DAY, MINUTE, type Registration } from '../settings.ts'
+import type { Pause, PauseAnswer, PauseRequest, UnpauseRequest } from './api/pause.ts'
+import { callLater, consumerNamed, type OperatorContext, ownConsumers } from './context.ts'
+import { records, type Seen } from './records.ts'
+import { messageOf, Refusal } from './refusal.ts'
+import { timeOf } from './wording.ts'
+
+interface StoredPause {
+  since: number
+  until: number
+  by?: string
+  principal?: string
+  reason?: string
+  /** The mapping is enabled again, and no longer ours to change. */
+  closed?: true
+}
+
+/** Half of what the queue keeps, which leaves a message the other half for the backlog and its retries. */
+const MAX_PAUSE_MS = 7 * DAY
+/** A request that raced with the end of a pause may still disable the mapping for about this long. */
+const SETTLING_MS = MINUTE
+const NEVER_PAUSED: StoredPause = { since: 0, until: 0, closed: true }
+
+const pauses = records<StoredPause>('pause')
+
+export async function pause(context: OperatorContext, request: PauseRequest): Promise<PauseAnswer> {
+  const { consumer: name, by, reason } = request
+  const consumer = pausableConsumer(context, name)
+  const mappingId = mappingOf(consumer)
+  const now = context.host.now()
+  const seen = await readPause(context, name)
+  const since = seen.value.until > now ? seen.value.since : now
+  const until = now + lengthOf(request.for, since + MAX_PAUSE_MS - now)
+  if (seen.value.closed && !(await isMappingEnabled(context, mappingId))) {
+    throw new Refusal(`Someone has disabled the event source mapping of ${name}. The end of a pause would enable it.`)
+  }
+
+  // The wake-up comes first, so that no crash can leave the consumer off for good.
+  await callLater(
+    context,
+    { action: 'unpause', consumer: name, ifDue: true },
+    { identity: `${name}#${until}`, at: until },
+  )
+  const paused = await pauses.change(context, seen, () => ({ since, until, by, reason, principal: context.principal }))
+  try {
+    await matchMapping(context, consumer, paused.value)
+  } catch (error) {
+    // Otherwise the status would say "paused" of a consumer that is running.
+    await pauses.change(context, paused, (value) => ({ ...value, until: Math.max(seen.value.until, now) }))
+    throw error
+  }
+  const summary = `${name} is paused until ${timeOf(until)}. Lambda may deliver messages for about a minute more.`
+  return { consumer: name, paused: describe(paused.value), summary }
+}
+
+export async function unpause(context: OperatorContext, request: UnpauseRequest): Promise<PauseAnswer> {
+  const { consumer: name, ifDue } = request
+  // The wake-up of a consumer that has since been removed has nothing to do.
+  if (ifDue && !context.consumers.some((each) => each.name === name))
+    return { consumer: name, summary: `${name} is gone.` }
+  const consumer = pausableConsumer(context, name)
+  const now = context.host.now()
+  const cutShort = (value: StoredPause) => (value.until > now && !ifDue ? { ...value, until: now } : undefined)
+  const { value } = await pauses.change(context, await readPause(context, name), cutShort)
+  if (value.closed) return { consumer: name, summary: `${name} is not paused.` }
+  await matchMapping(context, consumer, value)
+  if (value.until > now) {
+    return { consumer: name, paused: describe(value), summary: `${name} is paused until ${timeOf(value.until)}.` }
+  }
+  const state = consumer.disabled ? 'stays off, because it is deployed with enabled: false' : 'is running again'
+  return { consumer: name, summary: `${name} ${state}.` }
+}
+
+/** For the tick. A deploy may have enabled a paused mapping, and a wake-up may have failed. */
+export async function enforcePauses(context: OperatorContext): Promise<void> {
+  const all = await readPauses(context)
+  await Promise.all(
+    ownConsumers(context).map(async (consumer) => {
+      const seen = all.get(consumer.name)
+      if (!seen || seen.value.closed) return
+      const hasSettled = seen.value.until + SETTLING_MS <= context.host.now()
+      await matchMapping(context, consumer, seen.value)
+      if (hasSettled)
+        await pauses.replace(context, seen, { since: seen.value.since, until: seen.value.until, closed: true })
+    }),
+  )
+}
+
+/** The consumers that are paused now, by name. */
+export async function currentPauses(context: OperatorContext): Promise<Map<string, Pause>> {
+  const current = [...(await readPauses(context)).values()].filter(({ value }) => value.until > context.host.now())
+  return new Map(current.map(({ name, value }) => [name, describe(value)]))
+}
+
+/** When the last pause of these consumers ends, or ended. Before then, their silence says nothing about a message. */
+export async function pausedUntil(context: OperatorContext, names: string[]): Promise<number> {
+  const found = await pauses.readMany(context, names)
+  return Math.max(0, ...Array.from(found.values(), ({ value }) => value.until))
+}
+
+async function readPause(context: OperatorContext, name: string): Promise<Seen<StoredPause>> {
+  return (await pauses.read(context, name)) ?? { name, value: NEVER_PAUSED }
+}
+
+function readPauses(context: OperatorContext) {
+  const names = context.consumers.map(({ name }) => name)
+  return pauses.readMany(context, names)
+}
+
+async function matchMapping(context: OperatorContext, consumer: Registration, { until }: StoredPause): Promise<void> {
+  if (consumer.disabled || !consumer.mappingId) return
+  await setMappingEnabled(context, consumer.mappingId, until <= context.host.now())
+}
+
+function pausableConsumer(context: OperatorContext, name: string): Registration {
+  const consumer = consumerNamed(context, name)
+  if (consumer.watched) throw new Refusal(`${name} is a watched queue, and Reprieve does not control its consumer.`)
+  return consumer
+}
+
+function mappingOf({ name, mappingId, disabled }: Registration): string {
+  if (disabled) throw new Refusal(`${name} is deployed with enabled: false, so it is off already.`)
+  if (!mappingId) throw new Refusal(`${name} was deployed with an earlier release. Deploy its stack again to pause it.`)
+  return mappingId
+}
+
+function lengthOf(duration: string, maxMs: number): number {
+  let length: number
+  try {
+    length = millisecondsOf(duration, '"for"')
+  } catch (error) {
+    throw new Refusal(messageOf(error))
+  }
+  if (length >= MINUTE && length <= maxMs) return length
+  throw new Refusal(
+    `"for" is ${duration}, but must be from 1m to ${formatDuration(maxMs)}. A pause lasts at most ` +
+      `${formatDuration(MAX_PAUSE_MS)} in all, so that no message expires in the queue.`,
+  )
+}
+
+function describe({ since, until, by, principal, reason }: StoredPause): Pause {
+  return { since: timeOf(since), until: timeOf(until), by, principal, reason }
+}
