@@ -4,11 +4,8 @@
  */
 
 import { isNudge } from '../message/carrier.ts'
-import type { Cause } from '../message/cause.ts'
-import { type Labels, labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
-import { queueNameOf, SECOND } from '../settings.ts'
-import { archiveMessage } from '../store/archive.ts'
+import { SECOND } from '../settings.ts'
 import {
   type Block,
   changeBlock,
@@ -20,16 +17,15 @@ import {
   waitingIds,
 } from '../store/blocks.ts'
 import { fileLetter } from '../store/filing.ts'
-import { type MessageRow, retryOf } from '../store/message-row.ts'
-import { changeRow, readRows } from '../store/message-rows.ts'
+import type { MessageRow } from '../store/message-row.ts'
+import { readRows } from '../store/message-rows.ts'
 import { type Arrival, fromArchive } from './arrival.ts'
-import { HUNG } from './deadline.ts'
 import { deliver, postponedByOutage } from './deliver.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
-import { firstRowOf } from './recorder.ts'
 import { recordCrash } from './recover.ts'
+import { setAside } from './set-aside.ts'
 import { nearingLimit } from './waits.ts'
 
 export interface GroupRun {
@@ -130,21 +126,11 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
 
   /** Archive, record, take a slot. Only then is the message acknowledged. */
   async function wait(arrival: Arrival, message: Message): Promise<Outcome> {
-    let row = arrival.row ?? firstRowOf(consumer, arrival.delivery)
-    const record = (labels: Labels) =>
-      changeRow(aws, row, (current) => (isClosed(current, 0) ? undefined : asBlocked(invocation, current, labels)))
-    let labels = labelsOf(message)
-    if (!row.archived) {
-      await archiveMessage(aws, consumer, message)
-      // It is parsed only to learn its subject. If that is what killed the process, it must not be tried for ever.
-      if (arrival.redelivered) row = await record(labels)
-      const parsed = await deadline.watch(() => config.parse(message, deadline.signal))
-      if (parsed !== HUNG) labels = parsed.labels
-      row = await record(labels)
-    }
+    const outcome = await setAside(invocation, arrival, message)
+    if (outcome.status !== 'blocked') return outcome
     block = await enqueue(aws, block, message.groupId ?? '', arrival.id)
     const reason = block.letterId ? `Its group waits for letter ${block.letterId}` : CATCHING_UP
-    return { status: 'blocked', reason, labels, row }
+    return { ...outcome, reason }
   }
 
   async function deliverInOrder(arrival: Arrival): Promise<Outcome> {
@@ -184,28 +170,4 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
 function isSettled(row: MessageRow): boolean {
   const isKeptStale = row.verdict?.action === 'discard' && row.verdict.keep && !row.letter
   return isClosed(row, 0) && !isUnsettled(row) && !isKeptStale
-}
-
-/** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
-function asBlocked({ aws, settings, config }: Invocation, row: MessageRow, labels: Labels): MessageRow {
-  const at = aws.host.now()
-  const { subject, eventType, traceId } = labels
-  const cause: Cause = {
-    id: row.id,
-    consumer: row.consumer,
-    consumerVersion: settings.consumerVersion,
-    queue: queueNameOf(settings),
-    generation: 0,
-    class: 'locked',
-    error: { name: 'GroupBlocked', message: 'An earlier message of its FIFO group died, so this one had to wait.' },
-    envelope: config.envelope,
-    attempts: 0,
-    at,
-    subject,
-    eventType,
-    traceId,
-  }
-  const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
-  const hasFailed = row.history.length > 0
-  return { ...row, archived: true, cause: hasFailed ? row.cause : cause, verdict: { ...retry, blocked: true } }
 }

@@ -33,8 +33,16 @@ async function drain(blocked) {
 
 test('10,000 blocked messages drain in order under steady arrivals, with requests in step with messages', async () => {
   const [few, many] = [await drain(1000), await drain(10_000)]
-  console.log(few, many)
   expect(many.invocations).toBeGreaterThan(10)
-  expect(many.perMessage).toBeGreaterThan(2)
+  expect(many.perMessage).toBeCloseTo(10, 0)
   expect(many.perMessage).toBeLessThan(1.1 * few.perMessage)
+})
+
+test('a group is still in order when its letter is fixed three weeks later', async () => {
+  const local = await scene({ handle: failingFor('created', new RejectedError(), 1) }, { fifo: true })
+  await local.sendAll(['created', 'paid', 'cancelled'], { groupId: 'order-1' })
+  await local.advance('21d')
+  await local.operate({ action: 'replay', all: true })
+  await local.settle()
+  expect(local.handled()).toEqual(['created', 'created', 'paid', 'cancelled'])
 })

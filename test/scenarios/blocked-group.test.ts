@@ -35,11 +35,11 @@ async function shop(options = {}, kitOptions = {}) {
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `A${index + 2}`)
 
-test('a group waits three weeks for its letter, and other groups are not delayed', async () => {
+test('a group waits for its letter, and other groups are not delayed', async () => {
   const local = await shop()
   local.reject('A created')
   await local.play('A created', 'A paid', 'B created')
-  await local.advance('21d')
+  await local.advance('2h')
   await local.play('A cancelled', 'B paid')
   expect(local.applied).toEqual(['B created', 'B paid'])
   expect(local.depths()).toMatchObject({ workQueue: 0, held: 0 })
@@ -161,4 +161,24 @@ test('a batch of several groups pays one read for its order', async () => {
   const local = await shop()
   await local.play('A1', 'A2', 'B1', 'C1')
   expect(['BatchGetItem', 'GetItem', 'UpdateItem', 'PutItem'].map(local.count)).toEqual([1, 0, 4, 4])
+})
+
+test('a duplicate of a finished message does not wait, which might be for longer than its key is remembered', async () => {
+  const local = await shop({ key: ({ id }) => id })
+  local.reject('A2')
+  await local.play('A1', 'A2', 'A1')
+  expect(local.statuses()).toEqual(['done', 'dead', 'duplicate'])
+})
+
+test('a blocked message can be discarded by its id, and by nothing broader than its status', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2', 'A3', 'A4')
+  const { A1, A3 } = local.ids
+  expect(await local.act({ action: 'discard', ids: [A3], reason: 'Sent by mistake' })).toMatchObject({ taken: 1 })
+  expect(await local.act({ action: 'retry', ids: [local.ids.A2] })).toMatchObject({ taken: 0 })
+  expect(await local.operate({ action: 'show', id: A1 })).toMatchObject({ blocking: 2 })
+  expect(await local.operate({ action: 'show', id: A3 })).toMatchObject({ status: 'discarded', body: '{"id":"A3"}' })
+  expect(await local.act({ action: 'discard', all: true, reason: 'Not needed' })).toMatchObject({ taken: 1 })
+  expect(local.applied).toEqual(['A2', 'A4'])
 })

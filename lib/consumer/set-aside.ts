@@ -1,0 +1,81 @@
+import type { Cause } from '../message/cause.ts'
+import { type Labels, labelsOf } from '../message/labels.ts'
+import type { Message } from '../message/message.ts'
+import { queueNameOf } from '../settings.ts'
+import { archiveMessage } from '../store/archive.ts'
+import { type MessageRow, retryOf } from '../store/message-row.ts'
+import { changeRow } from '../store/message-rows.ts'
+import type { Arrival } from './arrival.ts'
+import { HUNG } from './deadline.ts'
+import type { Invocation } from './invocation.ts'
+import { isClosed } from './next-step.ts'
+import type { Outcome } from './outcome.ts'
+import { firstRowOf, recorderOf } from './recorder.ts'
+
+/** Archives a message of a blocked FIFO group, and records it as blocked. It throws if a store is out of reach. */
+export async function setAside(invocation: Invocation, arrival: Arrival, message: Message): Promise<Outcome> {
+  const { aws, settings } = invocation
+  if (retryOf(arrival.row)?.blocked) return { status: 'blocked', row: arrival.row }
+  const recorder = recorderOf(invocation, arrival)
+  try {
+    // A start mark that is still there means that parsing it killed the process. That is dealt with in its turn.
+    const isSafeToParse = !arrival.row?.mark
+    if (isSafeToParse && arrival.redelivered) await recorder.start(false)
+    const { labels = labelsOf(message), isDuplicate } = isSafeToParse ? await inspect(invocation, message) : {}
+    if (isDuplicate) {
+      await recorder.finish('duplicate')
+      return { status: 'duplicate', labels }
+    }
+    await archiveMessage(aws, settings.consumer, message)
+    const row = await changeRow(aws, recorder.row() ?? firstRowOf(settings.consumer, arrival.delivery), (current) =>
+      isClosed(current, 0) ? undefined : asBlocked(invocation, current, labels),
+    )
+    return { status: 'blocked', labels, row }
+  } catch (outage) {
+    if (recorder.isMarked()) await recorder.postpone().catch(() => {})
+    throw outage
+  }
+}
+
+/** Its labels let it be found and erased. A duplicate must be known now: its key may be forgotten before its turn. */
+async function inspect(
+  { config, settings, deadline, claimContext }: Invocation,
+  message: Message,
+): Promise<{ labels?: Labels; isDuplicate?: boolean }> {
+  const parsed = await deadline.watch(() => config.parse(message, deadline.signal))
+  if (parsed === HUNG) return {}
+  if (parsed.status !== 'parsed') return { labels: parsed.labels }
+  const request = { ...parsed.identity, guard: undefined, consumer: settings.consumer, replayed: false, force: false }
+  const refusal = await config.ledger.peek(request, claimContext)
+  return { labels: parsed.labels, isDuplicate: refusal?.refused === 'duplicate' }
+}
+
+/** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
+function asBlocked({ aws, settings, config }: Invocation, row: MessageRow, labels: Labels): MessageRow {
+  const at = aws.host.now()
+  const { subject, eventType, traceId } = labels
+  const cause: Cause = {
+    id: row.id,
+    consumer: row.consumer,
+    consumerVersion: settings.consumerVersion,
+    queue: queueNameOf(settings),
+    generation: 0,
+    class: 'locked',
+    error: { name: 'GroupBlocked', message: 'An earlier message of its FIFO group died, so this one had to wait.' },
+    envelope: config.envelope,
+    attempts: 0,
+    at,
+    subject,
+    eventType,
+    traceId,
+  }
+  const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
+  const hasFailed = row.history.length > 0
+  return {
+    ...row,
+    archived: true,
+    mark: undefined,
+    cause: hasFailed ? row.cause : cause,
+    verdict: { ...retry, blocked: true },
+  }
+}
