@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto'
 import type { ClaimRequest, ContentHashes } from '../ledger/ledger.ts'
+import { eventHashOf, hashesAlike, payloadHashOf } from '../message/canonical-json.ts'
 import type { Opened } from '../message/envelopes.ts'
-import { plainTextOf } from '../message/fingerprint.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
-import { canonicalJson } from '../message/json.ts'
 import type { Message, SentMessage } from '../message/message.ts'
 import { textOfId } from '../message/text.ts'
 import type { RouteOptions, Selector, SelectorContext } from './options.ts'
@@ -44,25 +43,31 @@ export async function identify(
     }
   if (!key) return { key: storable(message.id), guard }
   const id = idFrom('key', await select('key', key, event, context))
-  // Where the schema's output cannot be compared, its input can, whichever way its numbers were written.
-  const content = fingerprint
+  // What `decode` returns need not be JSON, so its input stands for it.
+  const hash = opened.encoded === undefined ? payloadHashOf(opened.payload) : sha256(opened.encoded)
+  const eventHash = fingerprint
     ? fingerprintFrom(await select('fingerprint', fingerprint, event, context))
-    : (plainTextOf(event) ?? plainTextOf(opened.payload))
+    : defaultEventHash(event, opened, hash)
   const eventType = type ?? opened.envelope.type
   return {
     key: storable(keyScope === undefined ? id : JSON.stringify([keyScope, id])),
-    // What `decode` returns need not be JSON, so its input stands for it.
-    hash: sha256(opened.encoded ?? canonicalJson(opened.payload)),
-    eventHash: content && sha256(content),
+    hash,
+    eventHash,
     eventType: eventType && storable(eventType),
     guard,
   }
 }
 
+function defaultEventHash(event: unknown, { payload, encoded }: Opened, payloadHash?: string): string | undefined {
+  if (encoded === undefined && hashesAlike(event, payload)) return payloadHash
+  // Where the schema's output cannot be compared, its input can, whichever way its numbers were written.
+  return eventHashOf(event) ?? eventHashOf(payload)
+}
+
 function fingerprintFrom(selected: unknown): string {
-  const text = selected === undefined ? undefined : plainTextOf(selected)
-  if (text === undefined) throw unusable('fingerprint', 'must return plain data, which may hold Dates and bigints')
-  return text
+  const hash = selected === undefined ? undefined : eventHashOf(selected)
+  if (hash === undefined) throw unusable('fingerprint', 'must return plain data, which may hold Dates and bigints')
+  return hash
 }
 
 function idFrom(name: string, selected: unknown): string {

@@ -2,18 +2,10 @@ import type { SQSRecord } from 'aws-lambda'
 import { deliveryOf } from '../message/delivery.ts'
 import { type Envelope, layersOf, misreadingOf, type Opened, openBody } from '../message/envelopes.ts'
 import { copyOf, type SentMessage } from '../message/message.ts'
-import { refuseRounding, type SchemaIssue, schemaError } from '../message/schema-issues.ts'
+import { refuseRounding, schemaError } from '../message/schema-issues.ts'
+import { type Schema, validate } from './validate.ts'
 
-/** Any Standard Schema: of zod, zod/mini, Valibot, ArkType and others. */
-export interface Schema<Event> {
-  readonly '~standard': {
-    readonly vendor: string
-    readonly types?: { readonly output: Event } | undefined
-    validate(value: unknown): Validated | Promise<Validated>
-  }
-}
-
-type Validated = { readonly value?: unknown; readonly issues?: readonly SchemaIssue[] | undefined }
+export type { Schema }
 
 export interface DecodeContext {
   message: SentMessage
@@ -52,10 +44,11 @@ export function parseMiddleware({ envelope, decode }: ParseOptions, fixed?: Sche
       const { event } = request
       const scope = event[SCOPE]
       const decoding = decode && ((text: string) => decode(text, scope?.context ?? contextOf(event)))
-      const opened = await openBody(String(event.body ?? ''), layers, decoding)
+      const body = String(event.body ?? '')
+      const opened = await openBody(body, layers, decoding)
       const schema = (await scope?.schemaFor(opened)) ?? fixed
       if (!schema) throw new Error('parseBody() needs a schema, such as z.object({ id: z.string() }).')
-      const { value, issues } = await validate(schema, opened.payload)
+      const { value, issues } = await validate(schema, opened.payload, body.length)
       if (issues) throw schemaError(schema, issues, opened.payload, misreadingOf(opened))
       if (opened.exact.length > 0) refuseRounding(schema, value, opened.exact)
       request.event = { ...event, body: value }
@@ -66,15 +59,4 @@ export function parseMiddleware({ envelope, decode }: ParseOptions, fixed?: Sche
 /** Outside a consumer, the event is taken to be an SQS record, and there is no deadline to signal. */
 function contextOf(record: object): DecodeContext {
   return { message: copyOf(deliveryOf(record as SQSRecord, 0)), signal: new AbortController().signal }
-}
-
-interface ZodSchema {
-  safeParseAsync(payload: unknown): Promise<{ data?: unknown; error?: { issues: SchemaIssue[] } }>
-}
-
-async function validate(schema: Schema<unknown> & Partial<ZodSchema>, payload: unknown): Promise<Validated> {
-  if (!schema.safeParseAsync) return schema['~standard'].validate(payload)
-  // zod's own `validate` starts an async refinement twice, and leaves the first promise unawaited.
-  const { data, error } = await schema.safeParseAsync(payload)
-  return { value: data, issues: error?.issues }
 }

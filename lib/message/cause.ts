@@ -103,13 +103,14 @@ function shown({ name, code, message, foreign }: ErrorReport) {
  * one, so the rest of it is to be read from the message's row.
  */
 export function withoutCause(letter: Message): { id: string; generation: number; message: Message } | undefined {
-  const claimed = readCause(letter.attributes[CAUSE]?.StringValue)
+  const json = letter.attributes[CAUSE]?.StringValue
+  const claimed = json && readCause(json)
   if (!claimed) return undefined
   const own = Object.entries(letter.attributes).filter(([name]) => !name.startsWith(RESERVED_PREFIX))
   return { ...claimed, message: { ...letter, id: claimed.id, attributes: Object.fromEntries(own) } }
 }
 
-function readCause(json = '') {
+function readCause(json: string) {
   try {
     const { format, id, generation, class: failureClass } = JSON.parse(json)
     const wellFormed =

@@ -1,5 +1,6 @@
+import { canonicalJson } from './canonical-json.ts'
 import { parsed } from './is-json.ts'
-import { canonicalJson, isHolder, readJson } from './json.ts'
+import { isHolder, readJson } from './json.ts'
 import { textOfId } from './text.ts'
 
 export type EnvelopeName = keyof typeof ENVELOPES

@@ -1,7 +1,7 @@
 import { InvalidMessageError } from './invalid.ts'
 
 /** Schemas and the hash recurse, and would overflow the stack some thousands of levels down. */
-export const DEEPEST_NESTING = 256
+export const MAX_NESTING = 256
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
 /**
@@ -24,8 +24,8 @@ const spellings = new WeakMap<object, Map<string, string>>()
 export function readJson(text: string, what: string, exact: bigint[] = []): unknown {
   const json = text.startsWith('\ufeff') ? text.slice(1) : text
   const root = { value: parse(json, what) }
-  if (isNestedDeeper(root.value, DEEPEST_NESTING)) {
-    throw new InvalidMessageError('TOO_DEEP', `${what} is nested more than ${DEEPEST_NESTING} levels deep.`)
+  if (isNestedDeeper(root.value, MAX_NESTING)) {
+    throw new InvalidMessageError('TOO_DEEP', `${what} is nested more than ${MAX_NESTING} levels deep.`)
   }
   const quoted = MAY_BE_ODD.test(json) ? json.replace(STRING_OR_NUMBER, quoteIfOdd) : json
   if (quoted !== json) restoreNumbers(root, { value: JSON.parse(quoted) }, exact)
@@ -46,8 +46,9 @@ function parse(json: string, what: string): unknown {
 function isNestedDeeper(value: unknown, levels: number): boolean {
   if (!isHolder(value)) return false
   if (levels === 0) return true
-  for (const member of Object.values(value)) {
-    if (isNestedDeeper(member, levels - 1)) return true
+  if (Array.isArray(value)) return value.some((member) => isNestedDeeper(member, levels - 1))
+  for (const key in value) {
+    if (isNestedDeeper(value[key], levels - 1)) return true
   }
   return false
 }
@@ -101,29 +102,6 @@ export function isHolder(value: unknown): value is Holder {
   return typeof value === 'object' && value !== null
 }
 
-/** One text for one content: keys sorted, no white space, and numbers as `readJson` found them written. */
-export function canonicalJson(value: unknown, layouts: Layouts = new Map()): string {
-  if (typeof value === 'bigint' || Number.isFinite(value)) return String(value)
-  if (!isHolder(value) || value instanceof Date) return JSON.stringify(value) ?? 'null'
-  const written = spellings.get(value)
-  if (Array.isArray(value)) {
-    return `[${value.map((member, index) => written?.get(String(index)) ?? canonicalJson(member, layouts)).join()}]`
-  }
-  let text = '{'
-  for (const { key, opening } of membersOf(value, layouts)) {
-    text += opening + (written?.get(key) ?? canonicalJson(value[key], layouts))
-  }
-  return `${text}}`
-}
-
-/** The latest object's keys, by the first of them. A large body is many objects alike, whose keys need one sorting. */
-type Layouts = Map<string | undefined, { keys: string[]; members: { key: string; opening: string }[] }>
-
-function membersOf(holder: Holder, layouts: Layouts) {
-  const keys = Object.keys(holder)
-  const known = layouts.get(keys[0])
-  if (known?.keys.length === keys.length && known.keys.every((key, index) => key === keys[index])) return known.members
-  const members = keys.toSorted().map((key, index) => ({ key, opening: `${index ? ',' : ''}${JSON.stringify(key)}:` }))
-  layouts.set(keys[0], { keys, members })
-  return members
+export function spellingsIn(holder: object): Map<string, string> | undefined {
+  return spellings.get(holder)
 }

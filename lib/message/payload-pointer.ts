@@ -1,5 +1,5 @@
+import { eventHashOf } from './canonical-json.ts'
 import { isJsonText, type Opened } from './envelopes.ts'
-import { plainTextOf } from './fingerprint.ts'
 import { parsed } from './is-json.ts'
 import { isHolder } from './json.ts'
 
@@ -13,8 +13,8 @@ export function findPayload(body: string, { levels, payload, layers, encoded }: 
   const same = parts.find(({ part }) => part === payload)
   if (same) return same.pointer
   // The function has parsed a string of its own accord, or copied what it found.
-  const [size, text] = [sizeOf(payload), plainTextOf(payload)]
-  return text && parts.find(({ part }) => sizeOf(part) === size && plainTextOf(part) === text)?.pointer
+  const [size, hash] = [sizeOf(payload), eventHashOf(payload)]
+  return hash && parts.find(({ part }) => sizeOf(part) === size && eventHashOf(part) === hash)?.pointer
 }
 
 /** Every object and array, shallowest first. */

@@ -179,3 +179,17 @@ test.each(Object.keys(SCHEMAS))('a schema of %s parses, names its failing paths,
   const { issues } = (await local.operate({ action: 'show', id })).cause.error
   expect(issues.find(({ path }) => path === 'total').message).toContain('secret')
 })
+
+test.each([
+  ['a refinement', (count) => z.string().refine(count)],
+  ['a superRefine', (count) => z.string().superRefine(count)],
+  ['a transform', (count) => z.string().transform(count).optional()],
+  ['a codec', (count) => z.codec(z.string(), z.any(), { decode: count, encode: String })],
+  ['a lazy schema', (count) => z.lazy(() => z.string().refine(count))],
+  ['zod/mini', (count) => mini.string().check(mini.refine(count))],
+])('on a large body too, the async function of %s runs once', async (_name, schemaWith) => {
+  let calls = 0
+  const schema = z.object({ when: z.array(z.object({ error: schemaWith(async () => ++calls) })) })
+  await middy().use(parseBody(schema))({ body: JSON.stringify({ when: [{ error: 'x'.repeat(10_000) }] }) }, {})
+  expect(calls).toBe(1)
+})

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { consumer } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import * as z from 'zod'
-import { plainTextOf } from '../../lib/message/fingerprint.ts'
+import { eventHashOf } from '../../lib/message/canonical-json.ts'
 import { scene } from '../scenarios/scene.ts'
 
 const key = ({ id }) => id
@@ -55,14 +55,14 @@ test('a fingerprint that gives nothing fails the message, since every resend wou
   expect(() => consumer({ schema: payment, handle() {}, fingerprint: key })).toThrow('Add key')
 })
 
-test('two values have the same text only if they are equal', () => {
+test('two values have the same hash only if they are equal', () => {
   const leaf = fc.constantFrom(0, 1, '1', '', ',', 'a', null, 'null', true, new Date(1), 'Date(1)')
   const value = fc.anything({ values: [leaf], key: fc.constantFrom('a', 'b', 'a":1,"b'), maxDepth: 2, maxKeys: 2 })
   const seen = new Map()
   for (const each of fc.sample(value, { seed: 1, numRuns: 3000 })) {
-    const text = plainTextOf(each)
+    const text = eventHashOf(each)
     if (seen.has(text)) expect(each).toEqual(seen.get(text))
     seen.set(text, each)
   }
-  expect(plainTextOf({ a: 1, b: 2n, c: undefined })).toBe(plainTextOf({ b: 2, a: 1 }))
+  expect(eventHashOf({ a: 1, b: 2n, c: undefined })).toBe(eventHashOf({ b: 2, a: 1 }))
 })

@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { canonicalJson, DEEPEST_NESTING, readJson } from '../../lib/message/json.ts'
+import { canonicalJson, eventHashOf, hashesAlike, payloadHashOf } from '../../lib/message/canonical-json.ts'
+import { MAX_NESTING, readJson } from '../../lib/message/json.ts'
 
 const seeded = { seed: 1, numRuns: 300 }
 const read = (text) => readJson(text, 'It')
@@ -55,8 +57,8 @@ test.each(['1e30', '1.2345678901234566e25', '9.9999999999999992e22', '1e99999999
 
 test('nesting is allowed up to the limit, and brackets in strings do not count', () => {
   const nested = (depth) => `${'['.repeat(depth)}"[[{"${']'.repeat(depth)}`
-  expect(read(nested(DEEPEST_NESTING)).flat(DEEPEST_NESTING)).toEqual(['[[{'])
-  expect(() => read(nested(DEEPEST_NESTING + 1))).toThrow('nested more than')
+  expect(read(nested(MAX_NESTING)).flat(MAX_NESTING)).toEqual(['[[{'])
+  expect(() => read(nested(MAX_NESTING + 1))).toThrow('nested more than')
 })
 
 test('a byte order mark is passed over, and a string of nothing but escapes is no trouble', () => {
@@ -80,4 +82,44 @@ test('a number is hashed as written, in any notation and at any place', () => {
 test('objects that begin alike each keep their own keys', () => {
   const text = '[{"b":1,"a":2},{"b":3,"c":4},{"b":5},{"b":{"b":6,"a":7},"d":8}]'
   expect(canonicalJson(read(text))).toBe('[{"a":2,"b":1},{"b":3,"c":4},{"b":5},{"b":{"a":7,"b":6},"d":8}]')
+})
+
+test("a payload's hash is that of its canonical text, however long", () => {
+  const property = fc.property(json, fc.nat(2000), (value, copies) => {
+    const payload = read(JSON.stringify(Array(copies).fill(value)))
+    expect(payloadHashOf(payload)).toBe(createHash('sha256').update(canonicalJson(payload)).digest('base64url'))
+    expect(canonicalJson(payload)).toBe(`[${Array(copies).fill(canonicalJson(value))}]`)
+  })
+  fc.assert(property, { ...seeded, numRuns: 30 })
+})
+
+test('a string is written as JSON.stringify writes it', () => {
+  const anyText = fc.string({ unit: fc.oneof(fc.nat(127), fc.nat(0xffff)).map((unit) => String.fromCharCode(unit)) })
+  fc.assert(
+    fc.property(anyText, (text) => canonicalJson(text) === JSON.stringify(text)),
+    seeded,
+  )
+})
+
+test('comparing an event with its payload never stands in for a hash that would differ', () => {
+  const payloads = [
+    '1',
+    '"1"',
+    '[1]',
+    '[1.0]',
+    '[1,2]',
+    '{"0":1}',
+    '{"a":1}',
+    '{"a":1e0}',
+    '{"b":1}',
+    '{}',
+    '[]',
+    '[null]',
+  ].map(read)
+  const values = [...payloads, { a: undefined }, [undefined], new Date(1), new Map(), { a: 1, b: 1 }, [Number.NaN]]
+  const alike = values.flatMap((event) =>
+    values.flatMap((payload) => (hashesAlike(event, payload) ? [[event, payload]] : [])),
+  )
+  expect(alike.length).toBeGreaterThan(10)
+  for (const [event, payload] of alike) expect(eventHashOf(event)).toBe(payloadHashOf(payload))
 })
