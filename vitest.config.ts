@@ -16,6 +16,8 @@ const tiers = {
   console: 'test/console/**/*.browser.test.ts',
 }
 
+const construct = 'test/cdk/**/*.test.ts'
+
 const project = (name: string, test: object) => ({ extends: true as const, test: { name, ...test } })
 
 export default defineConfig({
@@ -25,7 +27,9 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [
-      project('default', { include: ['test/**/*.test.ts'], exclude: Object.values(tiers) }),
+      project('default', { include: ['test/**/*.test.ts'], exclude: [construct, ...Object.values(tiers)] }),
+      // Loading aws-cdk-lib takes longer than most of these tests, so they share a process.
+      project('default-cdk', { include: [construct], isolate: false, setupFiles: ['test/cdk/clean-up.ts'] }),
       ...Object.entries(tiers).map(([name, files]) =>
         project(name, {
           include: [files],

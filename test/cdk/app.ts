@@ -1,24 +1,15 @@
-import { mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
-import { App, Stack } from 'aws-cdk-lib'
-import { Template } from 'aws-cdk-lib/assertions'
+import { App, Stack, Stage } from 'aws-cdk-lib'
 import { Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda'
 import flags from 'aws-cdk-lib/recommended-feature-flags.json' with { type: 'json' }
 import { Reprieve } from 'sqs-reprieve/cdk'
-import { afterAll } from 'vitest'
 
 export const entry = 'functions/orders/index.ts'
 export const env = { account: '123456789012', region: 'us-east-1' }
-
-export const scratch = mkdtempSync(join(tmpdir(), 'reprieve-cdk-'))
-afterAll(() => rmSync(scratch, { recursive: true }))
 
 /** An app as `cdk init` sets one up. Bundling and CDK's own template checks are slow, so a test must ask for them. */
 export function newApp({ bundles = false, validates = false, context = {} } = {}) {
   process.env.CDK_VALIDATION = String(validates)
   return new App({
-    outdir: mkdtempSync(join(scratch, 'out-')),
     context: { ...flags, 'aws:cdk:bundling-stacks': bundles ? ['**'] : [], ...context },
   })
 }
@@ -34,12 +25,17 @@ export function ownFunction(scope, props = {}, id = 'Own') {
   return new LambdaFunction(scope, id, { runtime: Runtime.NODEJS_24_X, handler: 'index.handler', code, ...props })
 }
 
+/** An app is synthesized only once, whereas each `Template.fromStack()` does it again. */
+export function templateOf(stack) {
+  return Stage.of(stack).synth().getStackArtifact(stack.artifactId).template
+}
+
 /** The template's entry for a construct. */
 export function resourceOf(construct) {
   const stack = Stack.of(construct)
-  return Template.fromStack(stack).toJSON().Resources[stack.getLogicalId(construct.node.defaultChild ?? construct)]
+  return templateOf(stack).Resources[stack.getLogicalId(construct.node.defaultChild ?? construct)]
 }
 
 export function resourcesOf(stack, type) {
-  return Object.values(Template.fromStack(stack).findResources(type))
+  return Object.values(templateOf(stack).Resources).filter(({ Type }) => Type === type)
 }

@@ -1,9 +1,8 @@
 import { Stack } from 'aws-cdk-lib'
-import { Template } from 'aws-cdk-lib/assertions'
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam'
 import { describe, expect, test } from 'vitest'
 import { replayEnvironment, SCOPE_ALIAS, SCOPE_OUTPUT, scopesPath } from '../../lib/settings.ts'
-import { entry, env, newReprieve } from './app.ts'
+import { entry, env, newReprieve, templateOf } from './app.ts'
 import { arn, deployedResource, deployedResources } from './deployed.ts'
 import { allowedOf, deniedOf } from './iam.ts'
 
@@ -40,7 +39,7 @@ describe('with a grant of each kind', () => {
       scopes.map(({ alias }) => ({ Name: alias, FunctionName: replay.Ref, FunctionVersion: '$LATEST' })),
     )
     for (const { alias } of scopes) expect(alias).toMatch(SCOPE_ALIAS)
-    const outputs = Object.values(Template.fromStack(stack).findOutputs('*')).map(({ Description = '' }) => Description)
+    const outputs = Object.values(templateOf(stack).Outputs).map(({ Description = '' }) => Description)
     expect(outputs.filter((text) => text.startsWith(SCOPE_OUTPUT))).toHaveLength(4)
   })
 
