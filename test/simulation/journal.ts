@@ -29,6 +29,12 @@ export interface SentMessage {
   logged?: string
   /** When an operator asked to discard it. */
   discards: number[]
+  /** When one asked to give up on it. */
+  giveUps: number[]
+  /** When one asked to retry it now. */
+  hurries: number[]
+  /** The classes in which it has waited in an incident. */
+  incidentClasses: string[]
   /** When SQS, the poller or Scheduler was made to deliver it again. */
   duplicatedAt: number[]
 }
@@ -50,6 +56,8 @@ export interface Execution {
   returned?: boolean
   /** The handler failed, and a fallback was called. If that had the effect, `failure` is cleared. */
   fallback?: Event['fallback']
+  /** Its failure made the message wait in an incident: parked, or held on a FIFO queue. */
+  inIncident?: boolean
   endedAt?: number
   effectAt?: number
   /** A fallback had the effect, where the ledger commits only what is written through `tx`. */
@@ -59,7 +67,7 @@ export interface Execution {
 export interface Death {
   at: number
   generation: number
-  by: 'consumer' | 'sqs' | 'scheduler'
+  by: 'consumer' | 'sqs' | 'scheduler' | 'operator'
 }
 
 /** A replay's carrier, as it reached the work queue. */
@@ -84,8 +92,11 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
   const messages = new Map<string, SentMessage>()
   const bodies = new Map<string, string>()
   const redrives = new Map<string, { message: SentMessage; generation: number }>()
+  const operatorCalls: OperatorCall[] = []
+  const awaitingTick = new Set<string>()
   const findings: { kind: string; detail: string }[] = []
   const excused: Record<string, number> = {}
+  const played: Record<string, number> = {}
   const replays: Replay[] = []
   const deadLettered: (Content & { message: SentMessage; generation: number })[] = []
 
@@ -117,23 +128,45 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     if (cause && whose.message) deadLettered.push({ ...whose, body, attributes })
   }
 
-  /** The consumer makes the letter itself for a message with no room for its cause, whose DLQ copy names nobody. */
-  function wroteRow({ id, generation, verdict, letter }): void {
-    if (letter && generation === 0 && verdict?.action === 'dead-letter')
-      died({ message: messages.get(id), generation }, 'consumer')
+  function awaitTick(pk: string, isWaiting: boolean): void {
+    if (isWaiting) awaitingTick.add(pk)
+    else awaitingTick.delete(pk)
+  }
+
+  /** What the product has decided shows only in its rows. The checks ask whether it was right to. */
+  function wrote({ pk, shelf, row }, process: Process): void {
+    const { id, generation, verdict, letter, incident } = JSON.parse(row.S)
+    awaitTick(pk.S, incident || verdict?.parked || shelf?.S.endsWith('#draining'))
+    const message = messages.get(id)
+    if (!message || generation > 0) return
+    // Such a letter never passes through the DLQ, or its copy there has no room to name it.
+    if (letter && verdict?.action === 'dead-letter' && (verdict.operator || process.role === 'consumer')) {
+      died({ message, generation }, verdict.operator ? 'operator' : 'consumer')
+    }
+    if (verdict?.incident && !verdict.release) {
+      message.incidentClasses.push(verdict.incident.class)
+      const failed = message.executions.findLast(
+        (each) => each.process === process && each.failure === verdict.incident.class,
+      )
+      if (failed) failed.inIncident = true
+    }
   }
 
   return {
     messages,
     findings,
     excused,
+    /** How often the consumer logged each status, and operators asked for each action. */
+    played,
     replays,
     deadLettered,
     identify,
     find,
     /** In the order in which they took effect. */
     effects: [] as Execution[],
-    operatorCalls: [] as OperatorCall[],
+    operatorCalls,
+    /** The rows that the tick looks after. */
+    awaitingTick,
     /** From this time on, operators replay with `force`. */
     forcedFrom: Number.POSITIVE_INFINITY,
 
@@ -148,10 +181,20 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       redrives.set(sqsId, whose)
     },
 
+    called(call: OperatorCall): void {
+      operatorCalls.push(call)
+      const { action = 'status', ids = [...messages.keys()] } = call.request
+      played[action] = (played[action] ?? 0) + 1
+      const list = { discard: 'discards', 'give-up': 'giveUps', retry: 'hurries' }[action]
+      for (const id of list ? ids : []) messages.get(id)[list].push(world.now())
+    },
+
     logged(process: Process, line: string): void {
       trace(process.name, line)
       const [, id, status] = /"messageId":"([^"]+)","status":"(\w+)"/.exec(line) ?? []
-      if (messages.has(id)) messages.get(id).logged = status
+      if (!messages.has(id)) return
+      messages.get(id).logged = status
+      played[status] = (played[status] ?? 0) + 1
     },
 
     /** A consumer that writes the row of a message that it was not handed is running it from the archive. */
@@ -170,7 +213,8 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
     request({ operation, input }: AwsRequest, output, process: Process): void {
       const { QueueUrl, Entries, Item } = Object(input)
-      if (Item?.row && process.role === 'consumer') wroteRow(JSON.parse(Item.row.S))
+      if (Item?.row) wrote(Item, process)
+      if (Item?.pk.S.startsWith(':pause#')) awaitTick(Item.pk.S, !JSON.parse(Item.value.S).closed)
       // A receipt handle that has gone out of date is the only refusal that the product cannot avoid.
       for (const { Message } of output.Failed ?? []) {
         if (!/handle|not exist|not in flight/i.test(Message)) find('refused', `SQS refused ${operation}: ${Message}`)
@@ -181,6 +225,8 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
           sentToDlq(entry)
         } else if (!isNudge(entry.MessageBody)) {
           const { message, generation } = identify('', entry.MessageBody)
+          // A release is not a replay.
+          if (generation === 0) continue
           trace('REPLAY', message.event.name, message.id, `generation ${generation}`)
           const replay = { message, at: world.now(), generation, process }
           message.replays.push(replay)

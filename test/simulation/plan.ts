@@ -53,16 +53,20 @@ export interface Event {
 
 const LEDGERS = ['dynamodb', 'dynamodb', 'dynamoInbox', 'none', 'postgres'] as const
 
+const DEFAULT_ATTEMPTS = { transient: 20, unknown: 3, crashed: 3 }
+
 /** Everything that a seed decides up front. Any ten seeds in a row have each ledger on each kind of queue. */
 export function planOf(seed: number) {
   const random = seeded(seed, 'plan')
   const fifo = seed % 2 === 1
   const ledger = LEDGERS[Math.floor(seed / 2) % LEDGERS.length]
   const repeatable = ledger === 'none' || random.chance(0.7)
+  const incident = random.chance(0.35) ? incidentOf(random) : undefined
   const consumer = {
     fifo,
     ledger,
     repeatable,
+    incident,
     whenDead: fifo ? random.pick(['block', 'block', 'block', 'skip']) : undefined,
     keyed: random.chance(0.8),
     versioned: ledger !== 'none' && random.chance(0.5),
@@ -79,6 +83,8 @@ export function planOf(seed: number) {
       locked: random.between(2, 4),
       unknown: 2,
       crashed: random.between(2, 3),
+      // A class with attempts of its own is outside incidents.
+      ...(incident && DEFAULT_ATTEMPTS),
     },
     waits: {
       transient: 2 * SECOND,
@@ -101,11 +107,12 @@ export function planOf(seed: number) {
       from: random.between(0, 10 * MINUTE),
       lasts: random.pick([5 * SECOND, MINUTE, 5 * MINUTE, HOUR]),
     })),
-    /** Faults on the team's side, which fail every event alike. */
-    breakages: Array.from({ length: random.pick([0, 0, 0, 1]) }, () => ({
-      behaviour: random.pick<Behaviour>(['buggy', 'unreachable']),
+    /** Faults on the team's side, which fail every event alike, or those of some subjects. */
+    breakages: Array.from({ length: random.pick(incident ? [1, 1, 2] : [0, 0, 0, 1]) }, () => ({
+      behaviour: random.weighted<Behaviour>({ buggy: 3, unreachable: 3, exits: 1 }),
+      subjects: random.pick([/./, /./, /[13579]$/]),
       from: random.pick([0, random.between(0, 10 * MINUTE)]),
-      lasts: random.pick([MINUTE, 10 * MINUTE]),
+      lasts: random.pick([3, 12, 12, incident ? 70 : 1]) * MINUTE,
     })),
     indexLagMs: random.pick([0, 0, 300, 3000]),
     operators: random.between(0, 3),
@@ -114,6 +121,11 @@ export function planOf(seed: number) {
     /** Nobody looks at the letters until the ledger has forgotten its keys. */
     waitsAMonth: random.chance(0.1),
   }
+}
+
+function incidentOf(random: Random) {
+  const time = () => random.pick([8, 20, 100]) * MINUTE
+  return { after: random.between(2, 5), giveUpAfterMs: { transient: time(), unknown: time(), crashed: time() } }
 }
 
 function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed }): Event[] {
@@ -127,7 +139,7 @@ function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed })
     const subject = `subject-${random.between(101, 100 + subjects)}`
     const first = random.pick(bursts) + random.between(0, 2 * SECOND)
     const again = () => first + random.pick([0, 30, 3 * SECOND, 2 * MINUTE, 8 * MINUTE])
-    const allowed = (behaviour === 'locked' ? attempts.locked : attempts.transient) - 1
+    const allowed = Math.min(behaviour === 'locked' ? attempts.locked : attempts.transient, 4) - 1
     events.push({
       name: `event-${number}`,
       key: `key-${number}`,

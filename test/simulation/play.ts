@@ -3,11 +3,13 @@ import { startDeliveries } from './actors/poller.ts'
 import { startProducer } from './actors/producer.ts'
 import { deployFunctions } from './actors/replay-function.ts'
 import { createTeam } from './actors/team.ts'
+import { startTicker } from './actors/ticker.ts'
 import { checkContent } from './checks/content.ts'
 import { checkDeaths } from './checks/deaths.ts'
 import { checkEffects } from './checks/effects.ts'
 import { checkExecutions } from './checks/executions.ts'
 import { checkFifoOrder } from './checks/fifo.ts'
+import { checkIncidents } from './checks/incidents.ts'
 import { checkOperators } from './checks/operators.ts'
 import { checkReplays } from './checks/replays.ts'
 import { checkVersionOrder } from './checks/versions.ts'
@@ -34,6 +36,7 @@ export async function play(seed: number, print?: (line: string) => void) {
   startProducer(sim)
   startDeliveries(sim, team)
   startOperators(sim, team, operate)
+  startTicker(sim, operate)
   sim.clock.after(plan.faultPhaseMs, () => sim.trace('FAULTS STOP'))
 
   try {
@@ -47,6 +50,7 @@ export async function play(seed: number, print?: (line: string) => void) {
     checkEffects,
     checkVersionOrder,
     checkFifoOrder,
+    checkIncidents,
     checkDeaths,
     checkExecutions,
     checkReplays,
@@ -58,6 +62,7 @@ export async function play(seed: number, print?: (line: string) => void) {
     seed,
     messages: journal.messages.size,
     faults: faults.counts,
+    played: journal.played,
     excused: journal.excused,
     findings: journal.findings,
   }

@@ -18,7 +18,7 @@ const MAX_ROUNDS = 3
  * all, to prove that each letter can still have its effect.
  */
 export async function recover(sim: Simulation, team: Team, operate: Operate, database?: Database): Promise<void> {
-  const { plan, clock, journal, deadLetterQueue } = sim
+  const { plan, clock, journal, world, consumer, deadLetterQueue } = sim
   const pass = (milliseconds: number) => clock.until(clock.sleep(milliseconds))
 
   async function ask(request: object) {
@@ -65,6 +65,9 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     const letters = await list('any')
     const settled = letters.length > 0 ? (await ask({ action: 'groups', settled: true })).groups : []
     for (const { runId } of status.runs) journal.find('stuck', `Run ${runId} is still going.`)
+    const [{ retrying }] = status.consumers
+    if (retrying > 0 || status.incidents.length > 0) journal.find('stuck', `The queues are empty. ${status.summary}`)
+    if (!world.lambda.mappings.isEnabled(consumer.mappingId)) journal.find('stuck', 'The consumer is still paused.')
     const blocked = plan.fifo ? await list('blocked') : []
     checkLetters(sim, letters, blocked)
     checkBlocked(sim, blocked, letters)

@@ -13,6 +13,7 @@ const ALSO_CHECKED = [
   'out_of_order',
   'wrong_letter',
   'wrong_fallback',
+  'wrongly_parked',
   'sent_twice',
   'disobeyed',
   'misreported',
@@ -38,6 +39,9 @@ const EXCUSED = [
   'dead_by_scheduler',
 ]
 
+/** Statuses and actions that a clean run means little without. */
+const PLAYED = ['scheduled', 'parked', 'blocked', 'dead', 'replay', 'discard', 'retry', 'give-up', 'pause', 'tick']
+
 const MAX_SHOWN = 3
 
 export function failureLines({ seed, findings }: Outcome): string[] {
@@ -58,6 +62,7 @@ export function summaryLines(outcomes: Outcome[]): string[] {
   const faults = sum((outcome) => Object.values(outcome.faults).reduce((total, count) => total + count, 0))
   return [
     `faults: ${line(kinds, (outcome, name) => outcome.faults[name])}`,
+    `played: ${line(PLAYED, (outcome, name) => outcome.played[name])}`,
     `also checked: ${line(ALSO_CHECKED, found)}`,
     `counted apart: ${line(EXCUSED, (outcome, name) => outcome.excused[name])}`,
     `seeds=${outcomes.length} messages=${sum(({ messages }) => messages)} faults=${faults} ${line(COUNTED, found)}`,

@@ -21,7 +21,14 @@ test.each([3, 8])('seed %i plays the same way twice', async (seed) => {
 
 test('a finding is counted in the last line, and comes with the command that repeats it', () => {
   const findings = [{ kind: 'lost', detail: 'It is gone.' }]
-  const outcome = { seed: 7, messages: 12, faults: { hang: 2, throttle: 3 }, excused: { repeated_in_gap: 1 }, findings }
+  const outcome = {
+    seed: 7,
+    messages: 12,
+    faults: { hang: 2, throttle: 3 },
+    played: {},
+    excused: { repeated_in_gap: 1 },
+    findings,
+  }
   const [apart, last] = summaryLines([outcome]).slice(-2)
   expect(apart).toContain('repeated_in_gap=1')
   expect(last).toBe('seeds=1 messages=12 faults=5 lost=1 repeated=0 healthy_dead=0 stale_applied=0 stuck=0')

@@ -18,7 +18,14 @@ const ACTIONS = {
   discard: 2,
   restore: 2,
   redrive: 2,
+  retry: 2,
+  giveUp: 2,
+  discardRetrying: 0.5,
+  pause: 1,
+  unpause: 0.5,
 }
+
+const WAITING = ['held', 'scheduled', 'parked', 'blocked']
 
 /** People on call during the fault phase. They act at the same moments, so they race for the same letters. */
 export function startOperators(sim: Simulation, team: Team, operate: Operate): void {
@@ -40,21 +47,28 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
   }
 
   /** An alarm or a log line gives an id, whether or not the letter has been collected. */
-  function someDead() {
-    const dead = [...journal.messages.values()].filter(
-      ({ deaths, logged }) => deaths.length > 0 || logged === 'blocked',
+  function someFailing() {
+    const failing = [...journal.messages.values()].filter(
+      ({ deaths, logged }) => deaths.length > 0 || WAITING.includes(logged),
     )
-    return random.shuffled(dead).slice(0, random.between(1, 4))
+    return random.shuffled(failing).slice(0, random.between(1, 4))
   }
 
   function act(): Promise<unknown> | undefined {
-    const chosen = someDead()
+    const chosen = someFailing()
     const ids = chosen.map(({ id }) => id)
     if (ids.length === 0) return operate({})
     const pace = { rate: random.pick([undefined, 1, 50]), tolerance: random.pick([undefined, 1]) }
     switch (random.weighted(ACTIONS)) {
       case 'look':
-        return operate(random.pick([{}, { action: 'list' }, { action: 'show', id: ids[0] }]))
+        return operate(
+          random.pick([
+            {},
+            { action: 'list' },
+            { action: 'list', where: { status: 'retrying' } },
+            { action: 'show', id: ids[0] },
+          ]),
+        )
       case 'sweep':
         return operate(SWEEP_REQUEST)
       case 'dryRun':
@@ -70,8 +84,17 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
       case 'redrive':
         return void redriveDlq(sim)
       case 'discard':
-        for (const message of chosen) message.discards.push(clock.now())
         return change({ action: 'discard', ids, reason: 'Not wanted' })
+      case 'retry':
+        return change({ action: 'retry', ...random.pick([{ ids }, { all: true }]) })
+      case 'giveUp':
+        return change({ action: 'give-up', ...random.pick([{ ids }, { ids }, { all: true }]) })
+      case 'discardRetrying':
+        return change({ action: 'discard', where: { status: 'retrying' }, reason: 'Not wanted' })
+      case 'pause':
+        return operate({ action: 'pause', consumer: CONSUMER, for: random.pick(['2m', '10m', '2h']) })
+      case 'unpause':
+        return operate({ action: 'unpause', consumer: CONSUMER })
       case 'restore':
         return change({ action: 'restore', ...random.pick([{ ids }, { all: true }]) })
     }

@@ -41,7 +41,11 @@ export function startDeliveries(sim: Simulation, team: Team): void {
     )
     sim.trace(process.name, 'INVOKED', ...batch)
     try {
-      return await process.invoke(consumer, team.consumerIn(process), event)
+      const deployed = consumer.env
+      const env = sim.warmEnvironments.pop() ?? { ...deployed }
+      const response = await process.invoke({ ...consumer, env }, team.consumerIn(process), event)
+      if (consumer.env === deployed) sim.warmEnvironments.push(env)
+      return response
     } catch (error) {
       if (!process.death) journal.find('threw', `The consumer threw ${error.stack}`)
       throw error
@@ -79,7 +83,10 @@ export function startDeliveries(sim: Simulation, team: Team): void {
   }
 
   clock.follow({
-    dueAt: () => (busy < plan.pollers ? Math.max(workQueue.nextDueAt(), nextPollAt) : Number.POSITIVE_INFINITY),
+    dueAt: () =>
+      busy < plan.pollers && world.lambda.mappings.isEnabled(consumer.mappingId)
+        ? Math.max(workQueue.nextDueAt(), nextPollAt)
+        : Number.POSITIVE_INFINITY,
     fire() {
       busy++
       nextPollAt = clock.now() + random.pick([0, 20, 500, 1500])

@@ -31,6 +31,9 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       replays: [],
       redrives: [],
       discards: [],
+      giveUps: [],
+      hurries: [],
+      incidentClasses: [],
       duplicatedAt: [],
     })
   }

@@ -14,7 +14,7 @@ export function deployFunctions(sim: Simulation, team: Team) {
   async function invoke(request) {
     const process = new Process(sim, 'replay-function')
     const asked: OperatorCall = { request, process }
-    journal.operatorCalls.push(asked)
+    journal.called(asked)
     trace(process.name, 'OPERATE', JSON.stringify(request).slice(0, 300))
     try {
       const answer = await process.invoke(replay, handler, request)

@@ -45,7 +45,9 @@ export function createTeam(sim: Simulation, database?: Database) {
     const { behaviour, failures } = event
     if (repaired) return 'healthy'
     const time = clock.now() - startedAt
-    const breakage = plan.breakages.find(({ from, lasts }) => time >= from && time < from + lasts)
+    const breakage = plan.breakages.find(
+      ({ subjects, from, lasts }) => subjects.test(event.subject) && time >= from && time < from + lasts,
+    )
     if (breakage) return breakage.behaviour
     if (behaviour === 'dependent') return awaitsEarlierVersion(event) ? behaviour : 'healthy'
     if (behaviour !== 'flaky' && behaviour !== 'locked') return fixed ? 'healthy' : behaviour
@@ -155,15 +157,23 @@ export function createTeam(sim: Simulation, database?: Database) {
     return process.die('killed')
   }
 
-  const rule = (name: string) => ({ attempts: plan.attempts[name], wait: `${plan.waits[name] / SECOND}s` })
+  const seconds = (milliseconds: number) => `${milliseconds / SECOND}s`
+  const attempts = (name: string) => (plan.incident?.giveUpAfterMs[name] ? undefined : plan.attempts[name])
+  const rule = (name: string) => ({ attempts: attempts(name), wait: seconds(plan.waits[name]) })
+  const incident = plan.incident && {
+    after: plan.incident.after,
+    giveUpAfter: Object.fromEntries(
+      Object.entries(plan.incident.giveUpAfterMs).map(([name, ms]) => [name, seconds(ms)]),
+    ),
+  }
 
   function policyIn(process: Process) {
     const fallback = plan.hasFallbacks ? (_order, failure) => fallBack(process, failure) : undefined
     return {
-      transient: { attempts: plan.attempts.transient, wait: { from: rule('transient').wait, to: '2m' } },
+      transient: { attempts: attempts('transient'), wait: { from: rule('transient').wait, to: '2m' } },
       locked: { ...rule('locked'), fallback },
       unknown: { ...rule('unknown'), fallback },
-      crashed: { attempts: plan.attempts.crashed },
+      crashed: { attempts: attempts('crashed') },
       rejected: { giveUp: plan.discardsRejected ? 'discard' : 'dead-letter', fallback },
       conflict: { fallback },
     }
@@ -172,6 +182,7 @@ export function createTeam(sim: Simulation, database?: Database) {
   return {
     deployFix(): void {
       trace('FIX DEPLOYED')
+      sim.deploy('fixed')
       fixed = true
     },
 
@@ -192,6 +203,7 @@ export function createTeam(sim: Simulation, database?: Database) {
         repeatable: plan.repeatable,
         concurrency: plan.concurrency,
         whenDead: plan.whenDead,
+        incident,
         policy: policyIn(process),
         handle: (_order, context) => handle(process, context),
       }),

@@ -3,6 +3,7 @@ import { type Death, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { callsAbout, deliveriesOf, failureOf, isInvalid } from './evidence.ts'
+import { isFreeTry, isPastGivingUp } from './incidents.ts'
 import { waitedOutNewerLetter } from './versions.ts'
 
 /** Why a message could die. With an `excuse` it did not deserve to, and docs/guarantees.md says why it may. */
@@ -45,6 +46,8 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
     [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
     ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
     [!plan.repeatable && hasRun, {}],
+    [isPastGivingUp(sim, message, generation, at), {}],
+    [generation === 0 && message.giveUps.some((time) => time <= at), {}],
     [!plan.repeatable && isInDoubt(sim, message, at), { excuse: 'dead_in_doubt' }],
     [spent('crashed') + crashes >= attempts.crashed, { class: 'crashed', excuse: 'dead_by_crashes' }],
     [
@@ -79,7 +82,10 @@ export function attemptsSpent(sim: Simulation, message: SentMessage, generation:
     return diedAlone || (process.death && calls.some(({ fault }) => fault))
   }
   return {
-    own: executions.map(failureOf).filter(Boolean),
+    own: executions
+      .filter((execution) => !isFreeTry(sim, execution))
+      .map(failureOf)
+      .filter(Boolean),
     crashes: processes.filter(crashedOver).length,
     unclearedMarks: processes.filter((process) => !process.death && couldNotClearMark(process, message)).length,
   }

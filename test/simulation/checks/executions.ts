@@ -1,3 +1,4 @@
+import { MINUTE } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { attemptsSpent } from './deaths.ts'
@@ -21,7 +22,10 @@ export function checkExecutions(sim: Simulation): void {
 function checkWait({ plan, journal }: Simulation, execution: Execution): void {
   const isTooRecent = (earlier: Execution) => {
     const waited = execution.at - earlier.endedAt
-    return earlier.generation === execution.generation && waited >= 0 && waited < plan.waits[earlier.failure]
+    const isHurried = execution.message.hurries.some((time) => time >= earlier.at - MINUTE && time <= execution.at)
+    return (
+      !isHurried && earlier.generation === execution.generation && waited >= 0 && waited < plan.waits[earlier.failure]
+    )
   }
   for (const earlier of execution.message.executions.filter(isTooRecent).filter(couldBeRecorded)) {
     if (isUnmarkedCopy(execution) || isUnmarkedCopy(earlier)) journal.excuse('early_as_duplicate')
@@ -59,6 +63,8 @@ function checkEnd({ plan, journal }: Simulation, message: SentMessage): void {
   )
   const failures = new Map<string, number>()
   for (const { generation, failure } of counted) {
+    // In an incident, time sets the limit.
+    if (generation === 0 && message.incidentClasses.length > 0 && plan.incident.giveUpAfterMs[failure]) continue
     const name = `${failure} in generation ${generation}`
     failures.set(name, (failures.get(name) ?? 0) + 1)
     if (failures.get(name) === (plan.attempts[failure] ?? 1) + 1) {

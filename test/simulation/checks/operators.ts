@@ -1,9 +1,9 @@
 import type { RehearsalAnswer, Run } from '../../../lib/dead-letters/protocol.ts'
 import { KEY_MEMORY_MS, MINUTE, SECOND } from '../../../lib/settings.ts'
-import { nameOf, type OperatorCall, type Replay } from '../journal.ts'
+import { type Execution, nameOf, type OperatorCall, type Replay } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { reasonsFor } from './deaths.ts'
-import { deliveriesOf, isDone, isInvalid } from './evidence.ts'
+import { deliveriesOf, isDone, isInvalid, isUnmarkedCopy } from './evidence.ts'
 import { isStale } from './versions.ts'
 
 /** The wave that was under way when its run was cancelled may still go out. Faults can stretch that to a minute. */
@@ -17,7 +17,7 @@ export function checkOperators(sim: Simulation): void {
     if (why) journal.find('disobeyed', `${nameOf(replay.message)} was replayed by ${replay.process.name}, ${why}.`)
   }
   for (const asked of journal.operatorCalls) {
-    if (asked.request.action === 'discard') checkDiscard(sim, asked)
+    if (['discard', 'give-up'].includes(asked.request.action)) checkStopped(sim, asked)
   }
 }
 
@@ -41,16 +41,19 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
   return couldBeDead ? undefined : 'although it died after the run began'
 }
 
-/** Until someone restores it, no replay of a discarded letter starts the handler. */
-function checkDiscard({ journal }: Simulation, { request, answer, process }: OperatorCall): void {
-  if (answer?.state !== 'finished' || answer.left > 0) return
+/** A discarded message does not start until someone restores it, nor one that was given up on until it is replayed. */
+function checkStopped({ journal }: Simulation, { request, answer, process }: OperatorCall): void {
+  if (answer?.state !== 'finished' || answer.left > 0 || !request.ids) return
   const restores = journal.operatorCalls.filter((asked) => asked.request.action === 'restore')
   const until = Math.min(...restores.map((asked) => asked.process.startedAt))
+  const isForbidden = (execution: Execution) =>
+    request.action === 'discard' ? execution.at < until : execution.generation === 0
   for (const message of request.ids.map((id) => journal.messages.get(id))) {
-    const isUnwanted = (execution) =>
-      execution.generation > 0 && execution.process.startedAt > process.endedAt && execution.at < until
-    if (message.executions.some(isUnwanted))
-      journal.find('disobeyed', `${nameOf(message)} ran although it was discarded.`)
+    const later = message.executions.filter((each) => each.attempt && each.process.startedAt > process.endedAt)
+    for (const execution of later.filter(isForbidden)) {
+      if (isUnmarkedCopy(execution)) journal.excuse('early_as_duplicate')
+      else journal.find('disobeyed', `${nameOf(message)} ran in ${execution.process.name}, after a ${request.action}.`)
+    }
   }
 }
 

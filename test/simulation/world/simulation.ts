@@ -1,7 +1,7 @@
 import type { AwsRequest } from '../../../lib/aws/transport.ts'
 import { createWorld } from '../../../lib/local/aws/world.ts'
 import { deployConsumer, deployShared } from '../../../lib/local/deployment.ts'
-import { consumerEnvironment, MINUTE } from '../../../lib/settings.ts'
+import { consumerEnvironment, type Environment, MINUTE } from '../../../lib/settings.ts'
 import { createJournal } from '../journal.ts'
 import type { Plan } from '../plan.ts'
 import { createClock } from './clock.ts'
@@ -31,6 +31,7 @@ export function createSimulation(plan: Plan, print?: (line: string) => void) {
   if (plan.lowReceiveLimit) lowerReceiveLimit(world, consumer, plan.lowReceiveLimit)
   const journal = createJournal(world, consumer.settings, trace)
   const send = plan.indexLagMs ? withLaggingIndexes(world, replay.settings.table, plan.indexLagMs, random) : world.send
+  const warmEnvironments: Environment[] = []
 
   return {
     plan,
@@ -45,6 +46,14 @@ export function createSimulation(plan: Plan, print?: (line: string) => void) {
     processes: [] as Process[],
     workQueue: world.sqs.queue(consumer.settings.queueUrl),
     deadLetterQueue: world.sqs.queue(consumer.settings.deadLetterQueueUrl),
+
+    /** Lambda's idle sandboxes, as their environments. What the consumer remembers between invocations goes with one. */
+    warmEnvironments,
+
+    deploy(consumerVersion: string): void {
+      consumer.env = consumerEnvironment.write(Object.assign(consumer.settings, { consumerVersion }))
+      warmEnvironments.length = 0
+    },
 
     /** A request of the product's that has reached its service. */
     async send(request: AwsRequest, process: Process) {

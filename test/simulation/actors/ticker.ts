@@ -1,0 +1,37 @@
+import { HOUR, MINUTE } from '../../../lib/settings.ts'
+import type { Simulation } from '../world/simulation.ts'
+import type { Operate } from './replay-function.ts'
+
+/** Ticks thin out as a wait goes on, which keeps a history of days quick. No promise depends on a tick being on time. */
+function intervalAfter(ticks: number): number {
+  if (ticks < 20) return MINUTE
+  return ticks < 40 ? 5 * MINUTE : HOUR
+}
+
+/** The schedule that sends the replay function its tick. It is left out while a tick would have nothing to do. */
+export function startTicker({ clock, faults, journal }: Simulation, operate: Operate): void {
+  let ticks = 0
+  let lastAt = 0
+  let mayHaveWork = false
+
+  async function tick(): Promise<void> {
+    mayHaveWork = true
+    const answer = await operate({ action: 'tick' })
+    mayHaveWork = !answer || answer.incidents > 0
+  }
+
+  clock.follow({
+    dueAt() {
+      if (mayHaveWork || journal.awaitingTick.size > 0) return lastAt + intervalAfter(ticks)
+      ticks = 0
+      lastAt = clock.now()
+      return Number.POSITIVE_INFINITY
+    },
+    fire() {
+      ticks++
+      lastAt = clock.now()
+      tick()
+      if (faults.inject('schedule-twice')) tick()
+    },
+  })
+}
