@@ -44,6 +44,8 @@ export interface ConsumerSettings extends SharedSettings {
 export interface ReplaySettings extends SharedSettings {
   /** The SSM path under which each consumer has a parameter, holding its `Registration` as JSON. */
   registry: string
+  /** `archiveRetention`. Without it, letters are kept for good. */
+  retentionDays?: string
   /** Scheduler wakes the replay function to go on with a long replay. */
   scheduleGroup: string
   schedulerRoleArn: string
@@ -99,11 +101,15 @@ export const consumerEnvironment = environment<ConsumerSettings>(
   ['scheduleGroup', 'schedulerRoleArn', 'scheduleKeyArn'],
 )
 
-export const replayEnvironment = environment<ReplaySettings>({
-  ...SHARED_VARIABLES,
-  ...SCHEDULER_VARIABLES,
-  registry: 'REPRIEVE_REGISTRY',
-})
+export const replayEnvironment = environment<ReplaySettings>(
+  {
+    ...SHARED_VARIABLES,
+    ...SCHEDULER_VARIABLES,
+    registry: 'REPRIEVE_REGISTRY',
+    retentionDays: 'REPRIEVE_RETENTION_DAYS',
+  },
+  ['retentionDays'],
+)
 
 /** Carries settings from the construct that writes them to the function that reads them. */
 function environment<Settings>(variables: Record<keyof Settings, string>, optional: (keyof Settings)[] = []) {

@@ -51,7 +51,8 @@ export function replayPermissions(stores: Stores, schedules: Schedules): Permiss
     { actions: ROW_ACTIONS, resources: [tableArn] },
     { actions: ['dynamodb:Query'], resources: TABLE.indexes.map(({ name }) => `${tableArn}/index/${name}`) },
     ...useArchive(stores, ''),
-    // Without it, S3 answers "denied" for a letter that has expired.
+    { actions: ['s3:DeleteObject'], resources: [stores.archive.arnForObjects('*')] },
+    // Erasing lists a letter's objects. Without this, S3 would also answer "denied" for one that is gone.
     { actions: ['s3:ListBucket'], resources: [stores.archive.bucketArn] },
     readRegistry(stores),
     ...createIn(schedules),

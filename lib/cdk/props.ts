@@ -30,7 +30,7 @@ export interface ReprieveProps {
    */
   readonly dashboard?: boolean
   /**
-   * How long the archive keeps a letter's message, settled or not. An expired one cannot be replayed.
+   * How long after its first death a letter is erased, settled or not. An open one is discarded first.
    * @default - for good
    */
   readonly archiveRetention?: Duration

@@ -25,7 +25,12 @@ export class ReplayFunction extends Construct {
       code: replayCode(this),
       timeout: Duration.minutes(15),
       memorySize: 1024,
-      environment: replayEnvironment.write({ ...stores.settings, ...schedules.settings, registry: stores.registry }),
+      environment: replayEnvironment.write({
+        ...stores.settings,
+        ...schedules.settings,
+        registry: stores.registry,
+        retentionDays: defaults.archiveRetention?.toDays().toString(),
+      }),
     })
     this.handler = handler
     this.role = role

@@ -53,7 +53,7 @@ function createTable(scope: Construct, { encryptionKey, removalPolicy }: Default
 }
 
 function createArchive(scope: Construct, { encryptionKey, removalPolicy, archiveRetention }: Defaults): Bucket {
-  // S3 refuses a rule that expires an object before it has moved it.
+  // Cold storage is billed for at least 90 days.
   const goesCold = !archiveRetention || archiveRetention.toDays() > COLD_STORAGE.transitionAfter.toDays()
   const archive = new Bucket(scope, 'Archive', {
     encryption: encryptionKey ? BucketEncryption.KMS : BucketEncryption.S3_MANAGED,
@@ -62,7 +62,9 @@ function createArchive(scope: Construct, { encryptionKey, removalPolicy, archive
     enforceSSL: true,
     blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
     lifecycleRules: [
-      { transitions: goesCold ? [COLD_STORAGE] : undefined, expiration: archiveRetention },
+      ...(goesCold ? [{ transitions: [COLD_STORAGE] }] : []),
+      // The sweep erases letters. A rule for them would also take the only copy of a parked or blocked message.
+      ...(archiveRetention ? [{ prefix: 'runs/', expiration: archiveRetention }] : []),
       // The bucket has no versioning. If a company's rules turn it on, what was erased must still go.
       { noncurrentVersionExpiration: Duration.days(1), expiredObjectDeleteMarker: true },
     ],

@@ -1,4 +1,5 @@
 import type * as z from 'zod'
+import { eraseRequest } from './api/erase.ts'
 import { type Effect, noFields } from './api/fields.ts'
 import { countRequest, listRequest, showRequest } from './api/letters.ts'
 import { pauseRequest, unpauseRequest } from './api/pause.ts'
@@ -16,6 +17,7 @@ import {
 import { deathsRequest, groupsRequest } from './api/status.ts'
 import { letterById } from './collect/refresh.ts'
 import type { OperatorContext } from './context.ts'
+import { erase } from './erase/erase.ts'
 import { pause, unpause } from './pause.ts'
 import { detailOf, summaryOf } from './query/describe.ts'
 import { countDeaths, countLetters, describeDeployment, listGroups, listLetters } from './reading.ts'
@@ -58,6 +60,7 @@ export const ACTIONS = {
   restore: action('changes', changeRequest, run('restore')),
   retry: action('changes', changeRequest, run('retry')),
   'give-up': action('changes', changeRequest, run('give-up')),
+  erase: action('changes', eraseRequest, erase),
   progress: action('reads', progressRequest, async (context, { runId }) =>
     reportOn(context, await requireRun(context, runId)),
   ),
@@ -93,7 +96,9 @@ export type AnswerTo<Asked> = Asked extends { action: infer Name extends Action 
 /** How a caller reaches the replay function. */
 export type Operate = <const Asked extends Request | Record<string, never>>(request: Asked) => Promise<AnswerTo<Asked>>
 
-/** A dry run changes nothing, but it shows bodies. */
+/** A dry run changes nothing, but it shows bodies, and a search by `contains` tells what is in them. */
 export function effectOf(request: Request): Effect {
-  return 'dryRun' in request && request.dryRun ? 'reads-bodies' : ACTIONS[request.action].effect
+  const { effect } = ACTIONS[request.action]
+  const searchesBodies = 'where' in request && request.where && 'contains' in request.where
+  return ('dryRun' in request && request.dryRun) || (searchesBodies && effect === 'reads') ? 'reads-bodies' : effect
 }

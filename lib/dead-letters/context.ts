@@ -57,6 +57,7 @@ const STAGE_ENDS = {
   tick: 50 * SECOND,
   sweepCollect: 7 * MINUTE,
   sweepReopen: 10 * MINUTE,
+  sweepErase: 12 * MINUTE,
   sweepCount: 14 * MINUTE,
   invocation: Number.POSITIVE_INFINITY,
 }

@@ -10,6 +10,7 @@ export type { Registration } from '../settings.ts'
 export type { LetterStatus } from '../store/letter.ts'
 export type { MessageStatus, RetryState } from '../store/waiting.ts'
 export type { Action, AnswerTo, Operate, Request, RequestOf } from './actions.ts'
+export type * from './api/erase.ts'
 export type * from './api/fields.ts'
 export type * from './api/letters.ts'
 export type * from './api/pause.ts'
@@ -35,5 +36,8 @@ const READING: Record<ReadingAction, true> = {
 export function changesNothing(request: unknown): boolean {
   if (typeof request !== 'object' || request === null) return false
   const { action = 'status', dryRun }: { action?: unknown; dryRun?: unknown } = request
-  return (action === 'replay' && dryRun === true) || (typeof action === 'string' && Object.hasOwn(READING, action))
+  return (
+    ((action === 'replay' || action === 'erase') && dryRun === true) ||
+    (typeof action === 'string' && Object.hasOwn(READING, action))
+  )
 }

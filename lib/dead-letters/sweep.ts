@@ -9,6 +9,7 @@ import { collect } from './collect/collect.ts'
 import { AT_ONCE, callLater, type Deadline, type OperatorContext, ownConsumers } from './context.ts'
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
+import { eraseWhatIsDue } from './erase/retention.ts'
 import { nudgeIdleGroups } from './nudges.ts'
 import { enforcePauses, pausedUntil } from './pause.ts'
 import { readLetters } from './query/rows.ts'
@@ -35,8 +36,9 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
   }
   await nudgeIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
+  const moreToErase = (await eraseWhatIsDue(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))
-  if (countsBehind && drained) await sweepAgain(context).catch(noteProblem)
+  if ((countsBehind || moreToErase) && drained) await sweepAgain(context).catch(noteProblem)
   await readBacklog(context)
 
   if (problems.length > 0) throw new Error(`The sweep did not finish. ${problems.join(' ')}`)

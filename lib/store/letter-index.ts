@@ -35,6 +35,16 @@ export function partitionOf(owner: string, list: string, shard: number): string 
   return `${owner}#${list}#${shard}`
 }
 
+/** Erased letters are listed apart, so that `archiveRetention` need not pass over them every hour. */
+export function erasedList(status: string): string {
+  return `${status}-erased`
+}
+
+/** In the index `groups`: the letters whose erasure is not finished. */
+export function erasingPartition(shard: number): string {
+  return `:erasing#${shard}`
+}
+
 export function uncountedPartition(shard: number): string {
   return `uncounted#${shard}`
 }
@@ -76,9 +86,10 @@ export function indexAttributesOf(row: MessageRow): Item {
   if (!isLetter(row)) return {}
   const { letter } = row
   const shard = shardOf(row.id)
+  const list = row.erased ? erasedList(letter.status) : letter.status
   return {
-    shelf: partitionOf(row.consumer, letter.status, shard),
-    groupShelf: partitionOf(letter.group.id, letter.status, shard),
+    shelf: partitionOf(row.consumer, list, shard),
+    groupShelf: row.erased?.cleanup ? erasingPartition(shard) : partitionOf(letter.group.id, list, shard),
     uncountedShelf: isCounted(letter) ? undefined : uncountedPartition(shard),
     position: positionOf(row),
     summary: JSON.stringify(entryOf(row)),

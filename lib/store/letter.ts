@@ -16,6 +16,7 @@ const STATUS_AFTER: Record<LetterEvent['event'], LetterStatus> = {
   discarded: 'discarded',
   restored: 'open',
   reopened: 'open',
+  erased: 'discarded',
 }
 
 export function isLetter(row: MessageRow | undefined): row is LetterRow {

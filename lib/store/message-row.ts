@@ -31,6 +31,18 @@ export interface MessageRow {
   /** How often it has been sent from the archive to be tried again. */
   releases?: number
   letter?: Letter
+  /** From then on the row holds nothing of what the message said. */
+  erased?: { at: number; cleanup?: Cleanup }
+}
+
+/** What an erasure has still to remove outside the row. */
+export interface Cleanup {
+  /** The ids of runs that hold something of it. */
+  runs: string[]
+  /** Until then, a consumer that had the message may still put it in the archive. */
+  notBefore: number
+  /** These may name the person, so they are dropped as soon as they have been used. */
+  traces?: { words: string[]; groups: string[]; groupId?: string; schedule?: { identity: string; group: string } }
 }
 
 export interface Attempt {
@@ -136,7 +148,7 @@ export interface Standing {
 
 export interface LetterEvent {
   /** `reopened`: a replay never arrived. `restored`: a discard was undone. */
-  event: 'died' | 'replayed' | 'resolved' | 'discarded' | 'restored' | 'reopened'
+  event: 'died' | 'replayed' | 'resolved' | 'discarded' | 'restored' | 'reopened' | 'erased'
   at: number
   /** How many times the letter had been replayed, this event included. */
   generation: number
@@ -154,6 +166,8 @@ export interface LetterEvent {
   edit?: string
   force?: boolean
   rewind?: boolean
+  /** For `erased`: it was `archiveRetention` that did it. */
+  expired?: true
   /** For `resolved`. `sent` is all that is known of a replay to a watched queue. */
   outcome?: 'done' | 'duplicate' | 'stale' | 'sent'
   /** For a watched queue: the SQS id that a replay was sent with, or came back with. */

@@ -1,6 +1,7 @@
 import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
+import { withoutErasedData } from './erasure.ts'
 import { indexAttributesOf } from './letter-index.ts'
 import { type MessageRow, needsLetter } from './message-row.ts'
 import { compareAndSet, type RowType, readMany } from './rows.ts'
@@ -17,7 +18,10 @@ export function readRows(aws: Aws, keys: RowKey[]): Promise<MessageRow[]> {
 
 /** See `compareAndSet`. */
 export function changeRow(aws: Aws, seen: MessageRow, change: (row: MessageRow) => MessageRow | undefined) {
-  return compareAndSet(aws, MESSAGE_ROWS, seen, change)
+  return compareAndSet(aws, MESSAGE_ROWS, seen, (row) => {
+    const changed = change(row)
+    return changed && withoutErasedData(changed)
+  })
 }
 
 function keyOf({ consumer, id }: RowKey): string {

@@ -126,12 +126,14 @@ test('with RemovalPolicy.DESTROY nothing is left behind', () => {
   expect(resourcesOf(stack, 'Custom::S3AutoDeleteObjects')).toHaveLength(1)
 })
 
-test('an archive that expires before it would go cold only expires', () => {
+test('archiveRetention is left to the sweep, so that S3 expires no message', () => {
   const { reprieve } = newReprieve({ archiveRetention: Duration.days(60) })
   expect(deployed(reprieve.archive).LifecycleConfiguration.Rules[0]).toEqual({
     Status: 'Enabled',
+    Prefix: 'runs/',
     ExpirationInDays: 60,
   })
+  expect(deployed(reprieve.replayFunction).Environment.Variables.REPRIEVE_RETENTION_DAYS).toBe('60')
 })
 
 test('visibility and the redrive count follow the timeout and the batching window', () => {

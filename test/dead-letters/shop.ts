@@ -37,7 +37,8 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
       subject: (event) => event.id,
       // So that one FIFO group can have several letters.
       whenDead: 'skip',
-      handle(event, { message }) {
+      async handle(event, { message }) {
+        await shop.before?.()
         shop.calls++
         const error = shop.fault(event, name)
         if (error) throw error
@@ -51,10 +52,10 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
   const { orders } = cloud.consumers
   const requests = []
 
-  async function ask(request, through = (_request, send) => send(), { late = () => 0 } = {}) {
+  async function ask(request, through = (_request, send) => send(), { late = () => 0, env = {} } = {}) {
     const began = cloud.now()
     const host = {
-      env: deployed.env,
+      env: { ...deployed.env, ...env },
       now: cloud.now,
       sleep: (milliseconds) => cloud.advance(`${milliseconds}ms`),
       write: () => {},
@@ -124,11 +125,12 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
       await cloud.settle()
     },
 
-    /** Ends the invocation dead, before or after its nth AWS request. False if it finished with fewer. */
-    crash(request, nth, when) {
+    /** Ends the invocation dead, before or after its nth AWS request that `counts`. False if it finished with fewer. */
+    crash(request, nth, when, counts = (_request) => true) {
       return new Promise((resolve, reject) => {
         let made = 0
-        const through = async (_request, send) => {
+        const through = async (each, send) => {
+          if (made < nth && !counts(each)) return send()
           if (++made < nth) return send()
           if (made === nth && when === 'after') await send().catch(() => {})
           resolve(true)

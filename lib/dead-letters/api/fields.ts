@@ -84,6 +84,8 @@ export const where = fields({
   diedUntil: time,
   /** Words and "phrases", each in the error, a failing path, the subject or the event type. Or part of an id. */
   text: text(500).optional(),
+  /** In any case, in the body as sent or fixed, in an attribute or in the FIFO group id. Each message is read for this. */
+  contains: text(1000).optional(),
   /** Ids to leave out. */
   except: ids.optional(),
   /** The letters that this run selected. In a list or a count, `status` then defaults to `any`. */

@@ -42,6 +42,8 @@ export interface LetterSummary {
   attempts: number
   replays: number
   edited: boolean
+  /** Its message, error and subject are gone. The last `erased` event of its history says when and why. */
+  erased?: true
   /** For a message that is no letter, these are its first and latest failures. */
   firstDiedAt: Time
   diedAt: Time
@@ -54,6 +56,8 @@ export interface LetterSummary {
 /** A page ends early rather than pass Lambda's 6 MB. */
 export interface ListAnswer<Described = LetterSummary> extends Page {
   letters: Described[]
+  /** With `where.contains`: how many messages were read for this page. */
+  searched?: number
   asOf: Time
   intake: Intake
 }

@@ -23,10 +23,10 @@ export async function refresh(context: OperatorContext): Promise<Freshness> {
 }
 
 /** For an answer with no counts in it. What it collects is counted all the same, so that the next caller need not. */
-export async function refreshLetters(context: OperatorContext, { group, statuses }: Filter): Promise<Intake> {
+export async function refreshLetters(context: OperatorContext, { group, statuses, erasable }: Filter): Promise<Intake> {
   // Only letters are counted by group.
   if (group && !statuses.includes('retrying') && !statuses.includes('blocked')) await requireGroup(context, group)
-  const { intake } = await collect(context, { deadline: context.budget.until('collect') })
+  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: erasable })
   if (intake.collected > 0) await catchUp(context, context.budget.until('count'))
   return intake
 }

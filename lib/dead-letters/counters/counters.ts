@@ -41,7 +41,7 @@ export const dayCounters = records<DayCounter>('day')
 
 export const groupCounters = records<GroupCounter>('group', ({ id, letters, lastSeen }) => {
   // Every letter that it had has since died of something else.
-  if (Object.values(letters).every((count) => count === 0)) return undefined
+  if (isEmpty(letters)) return undefined
   const partition = groupPartition(unsettledIn(letters) === 0, shardOf(id))
   return { shelf: partition, position: `${positionAt(lastSeen)}#${id}#${unsettledIn(letters)}`, summary: id }
 })
@@ -62,4 +62,8 @@ export function dayName(consumer: string, time: number): string {
 
 export function unsettledIn({ open, replaying }: Counts): number {
   return open + replaying
+}
+
+export function isEmpty(letters: Counts): boolean {
+  return Object.values(letters).every((count) => count === 0)
 }

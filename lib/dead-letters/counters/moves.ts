@@ -1,16 +1,26 @@
 import type { FailureClass } from '../../policy/classes.ts'
 import { DAY, HOUR } from '../../settings.ts'
-import { type LetterRow, type Standing, standingOf } from '../../store/letter.ts'
+import { type LetterRow, standingOf } from '../../store/letter.ts'
 import type { LetterGroup } from '../../store/letter-group.ts'
+import type { Standing } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import type { Counts } from '../api/fields.ts'
-import { type DayCounter, type GroupCounter, NO_LETTERS, SLOT_MS, type TimeSpan, unsettledIn } from './counters.ts'
+import {
+  type DayCounter,
+  type GroupCounter,
+  isEmpty,
+  NO_LETTERS,
+  SLOT_MS,
+  type TimeSpan,
+  unsettledIn,
+} from './counters.ts'
 
 /** How a letter has changed since it was last counted. */
 export interface Move extends RowKey {
   from?: Standing
   to: Standing
   group: LetterGroup
+  diedAt?: number
   deaths: Death[]
 }
 
@@ -35,6 +45,7 @@ export function moveOf({ consumer, id, letter }: LetterRow): Move {
     from,
     to: standingOf(letter),
     group: letter.group,
+    diedAt: letter.diedAt,
     deaths: uncounted ? deaths.slice(-uncounted) : [],
   }
 }
@@ -49,12 +60,15 @@ export function countsAfter(before: Counts, moves: Move[], group?: string): Coun
   return counts
 }
 
-export function emptyGroup({ consumer, group }: Move): GroupCounter {
-  return { ...group, consumer, batch: 0, letters: NO_LETTERS, firstSeen: 0, lastSeen: 0, versions: [] }
+export function emptyGroup({ consumer, group, diedAt = 0 }: Move): GroupCounter {
+  return { ...group, consumer, batch: 0, letters: NO_LETTERS, firstSeen: diedAt, lastSeen: diedAt, versions: [] }
 }
 
-export function groupAfter(before: GroupCounter, moves: Move[]): GroupCounter {
-  const letters = countsAfter(before.letters, moves, before.id)
+export function groupAfter(stored: GroupCounter, moves: Move[]): GroupCounter {
+  const letters = countsAfter(stored.letters, moves, stored.id)
+  // A name comes from an error's text, so it must not outlive the letters, which may have been erased.
+  const error = isEmpty(letters) ? '' : (moves.find(({ group }) => group.id === stored.id)?.group ?? stored).error
+  const before = { ...stored, error }
   const deaths = moves
     .filter(({ to }) => to.group === before.id)
     .flatMap(({ from, deaths }) => deaths.slice(-1).map((death) => ({ ...death, isNew: from?.group !== before.id })))

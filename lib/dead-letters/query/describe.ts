@@ -41,6 +41,7 @@ export function summaryOf(row: ListedRow): LetterSummary {
     attempts: cause.attempts,
     replays: generation,
     edited: letter.edit !== undefined,
+    erased: row.erased && true,
     firstDiedAt: timeOf(letter.firstDiedAt),
     diedAt: timeOf(letter.diedAt),
     dueAt: retry && timeOf(retry.release?.at ?? retry.dueAt),
@@ -94,7 +95,8 @@ function whyNoBody(row: ListedRow): string {
 }
 
 function historyEntryOf(event: LetterEvent): HistoryEntry {
-  const isOperators = event.runId !== undefined && event.event !== 'reopened'
+  const isOperators =
+    event.event === 'erased' ? !event.expired : event.runId !== undefined && event.event !== 'reopened'
   return { ...timed(event), verified: isOperators ? event.principal !== undefined : undefined }
 }
 

@@ -1,8 +1,9 @@
 /** What a `where` means, and whether a letter matches it. */
 
 import { millisecondsOf } from '../../duration.ts'
-import { LETTER_STATUSES, type LetterRow } from '../../store/letter.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.ts'
+import { LETTER_STATUSES } from '../../store/message-row.ts'
 import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Where } from '../api/fields.ts'
 import type { RunOutcome } from '../api/runs.ts'
@@ -20,6 +21,8 @@ export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Recor
   /** Leaves out what was opened after this. */
   asOf?: number
   inRun?: InRun
+  /** Leaves out what is erased already, and takes in the messages that are not otherwise listed. */
+  erasable?: boolean
 }
 
 /** The letters of one run, which selected them by `ids` or by the filter `selected`. */
@@ -78,6 +81,11 @@ export function timeIn(text: string | undefined, name: string, now: number): num
     `${name} is "${text}". Write a date ("2027-01-31"), a time with its zone ("2027-01-31T03:00Z"), ` +
       `or how long ago ("90m", "2h", "7d").`,
   )
+}
+
+/** What the message itself must hold. `rowMatches` does not check that, since it takes a read of the archive. */
+export function wantedInBody({ contains, inRun }: Filter): string[] {
+  return [...(contains ? [contains] : []), ...(inRun?.selected ? wantedInBody(inRun.selected) : [])]
 }
 
 export function rowMatches(row: ListedRow, filter: Filter): boolean {

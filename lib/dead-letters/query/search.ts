@@ -1,15 +1,16 @@
 /** Finds the letters that match a filter. Nothing here writes. */
 
-import { pMapIterable } from 'p-map'
-import { type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
+import pMap, { pMapIterable } from 'p-map'
+import { erasedList, type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
 import type { CountAnswer, ListRequest } from '../api/letters.ts'
 import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
-import { type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn, queryShards } from '../partitions.ts'
-import { type Filter, matcherOf, rowMatches } from './filter.ts'
-import { KEYS_PER_READ, readListed } from './rows.ts'
+import { containsAll } from './contains.ts'
+import { type Filter, matcherOf, rowMatches, wantedInBody } from './filter.ts'
+import { KEYS_PER_READ, nameOf, readListed } from './rows.ts'
 
 export interface Candidate extends RowKey {
   position: string
@@ -22,66 +23,85 @@ export interface Search {
   expected: number
 }
 
+/** A letter that a search has passed. */
+interface Passed extends Candidate {
+  openedAt: number
+  sent?: true
+  matches: boolean
+  /** Its message was read. */
+  searched?: boolean
+  /** The next one has been judged too, so to stop here would waste that work. */
+  midChunk?: boolean
+}
+
 /** Every letter on the filter's partitions, so that a caller can stop in time however few of them match. */
-export function search(context: OperatorContext, filter: Filter, from: Search) {
+export function search(context: OperatorContext, filter: Filter, from: Search): AsyncGenerator<Passed> {
   const entries = searchIndex(context, filter, from)
-  return filter.inRun ? checkRows(context, filter, entries) : entries
+  return filter.inRun || filter.contains ? checkRows(context, filter, entries) : entries
 }
 
 /** For a filter that the index cannot decide. */
-async function* checkRows(context: OperatorContext, filter: Filter, entries: ReturnType<typeof searchIndex>) {
+async function* checkRows(context: OperatorContext, filter: Filter, entries: AsyncGenerator<Passed>) {
+  const wanted = wantedInBody(filter)
   for await (const some of chunks(entries, KEYS_PER_READ)) {
-    const rows = await readListed(
-      context,
-      some.filter(({ matches }) => matches),
-    )
-    const matching = new Set(rows.filter((row) => rowMatches(row, filter)).map(({ id }) => id))
-    yield* some.map((entry) => ({ ...entry, matches: matching.has(entry.id) }))
+    const candidates = some.filter(({ matches }) => matches)
+    const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
+    const judge = async (row: ListedRow) =>
+      [nameOf(row), wanted.length === 0 || (await containsAll(context, row, wanted))] as const
+    const verdicts = new Map(await pMap(rows, judge, AT_ONCE))
+    for (const entry of some) {
+      const matches = verdicts.get(nameOf(entry))
+      yield { ...entry, matches: matches ?? false, searched: matches !== undefined, midChunk: entry !== some.at(-1) }
+    }
   }
 }
 
 async function* searchIndex(context: OperatorContext, filter: Filter, { after, descending, expected }: Search) {
   const owners = filter.group ? [filter.group] : ownersNamed(context, filter.consumer)
+  const lists = filter.statuses.flatMap((status) => listsFor(status, filter))
   const partitions = owners.flatMap((owner) =>
-    filter.statuses.flatMap(listsOf).flatMap((list) => SHARDS.map((shard) => partitionOf(owner, list, shard))),
+    lists.flatMap((list) => SHARDS.map((shard) => partitionOf(owner, list, shard))),
   )
   const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
   const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
   const highs = [...ends, descending ? after : undefined]
   const range = { above: lows.filter(Boolean).sort().at(-1), below: highs.filter(Boolean).sort().at(0) }
-  const index = filter.group ? 'groups' : 'letters'
+  const query = { index: filter.group ? 'groups' : 'letters', partitions, ...range, descending, expected } as const
   const matches = matcherOf(filter)
-  for await (const { position, summary } of queryShards(context, {
-    index,
-    partitions,
-    ...range,
-    descending,
-    expected,
-  })) {
+  for await (const { position, summary } of queryShards(context, query)) {
     const entry: IndexEntry = JSON.parse(summary)
-    yield {
-      consumer: entry.consumer,
-      id: entry.id,
-      position,
-      openedAt: entry.openedAt,
-      sent: entry.sent,
-      matches: matches(entry, position),
-    }
+    const { consumer, id, openedAt, sent } = entry
+    yield { consumer, id, position, openedAt, sent, matches: matches(entry, position) }
   }
+}
+
+function listsFor(status: MessageStatus, { erasable, subject, contains }: Filter): string[] {
+  if (erasable) return status === 'retrying' ? [...listsOf(status), 'failing', 'finished'] : listsOf(status)
+  const mayBeErased = (status === 'resolved' || status === 'discarded') && !subject && !contains
+  return mayBeErased ? [status, erasedList(status)] : listsOf(status)
+}
+
+/** A search of bodies answers every few seconds, so that its caller can show progress. */
+export function pageDeadline({ budget }: OperatorContext, filter: Filter): Deadline {
+  return filter.contains ? budget.slice() : budget.until('page')
 }
 
 /** The matches that come next, and where to go on if there may be more. */
 export async function nextMatches(context: OperatorContext, filter: Filter, from: Search, deadline: Deadline) {
   const candidates: Candidate[] = []
+  let searched = 0
   let passed: string | undefined
+  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, searched: filter.contains ? searched : undefined })
   // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
   for await (const entry of search(context, filter, { ...from, expected: from.expected + 2 })) {
-    const full = entry.matches && candidates.length === from.expected
-    if (full || (passed && !entry.matches && deadline())) return { candidates, goOnFrom: passed }
-    if (entry.matches) candidates.push(entry)
-    passed = entry.position
+    const { consumer, id, position, matches } = entry
+    if (candidates.length === from.expected && (matches || filter.contains)) return page(passed)
+    if (matches) candidates.push({ consumer, id, position })
+    if (entry.searched) searched++
+    passed = position
+    if ((!matches || filter.contains) && !entry.midChunk && deadline()) return page(passed)
   }
-  return { candidates, goOnFrom: undefined }
+  return page()
 }
 
 export async function countMatches(context: OperatorContext, filter: Filter, deadline: Deadline) {
@@ -121,9 +141,9 @@ export async function pageOfLetters<Described>(
   filter: Filter,
   { limit = 50, next, order }: ListRequest,
   describe: (row: ListedRow) => Described | Promise<Described>,
-): Promise<{ letters: Described[]; next?: string }> {
+): Promise<{ letters: Described[]; next?: string; searched?: number }> {
   const from = { after: positionIn(next), descending: order !== 'oldest', expected: limit }
-  const { candidates, goOnFrom } = await nextMatches(context, filter, from, context.budget.until('page'))
+  const { candidates, goOnFrom, searched } = await nextMatches(context, filter, from, pageDeadline(context, filter))
   const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
   const described = pMapIterable(rows, async (row) => ({ row, letter: await describe(row) }), { concurrency: 16 })
   const letters: Described[] = []
@@ -131,9 +151,9 @@ export async function pageOfLetters<Described>(
   let passed: string | undefined
   for await (const { row, letter } of described) {
     room -= jsonBytes(letter)
-    if (room < 0 && passed) return { letters, next: cursorAt(passed) }
+    if (room < 0 && passed) return { letters, next: cursorAt(passed), searched }
     letters.push(letter)
     passed = positionOf(row)
   }
-  return { letters, next: cursorAt(goOnFrom) }
+  return { letters, next: cursorAt(goOnFrom), searched }
 }

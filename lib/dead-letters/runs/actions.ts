@@ -47,7 +47,7 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
 export function appliesTo({ action, rewind }: RunSpec, row: ListedRow): boolean {
   const status = statusOf(row)
   // A message that has ended without being a letter has no body to act on.
-  if (row.letter.movedTo || (row.standIn && !retryOf(row))) return false
+  if (row.erased || row.letter.movedTo || (row.standIn && !retryOf(row))) return false
   // A letter that a wrong version made stale is kept as discarded.
   return RUN_ACTIONS[action].statuses.includes(status) || (rewind === true && status === 'discarded')
 }

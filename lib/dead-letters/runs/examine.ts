@@ -86,6 +86,7 @@ function obstacleTo(
 ): CheckResult | undefined {
   const { movedTo } = row.letter
   const status = shownStatusOf(row)
+  if (row.erased) return { outcome: 'wrong-status', reason: 'It has been erased.' }
   if (movedTo) return { outcome: 'wrong-status', reason: `It has moved to ${movedTo}.` }
   if (!appliesTo(spec, row)) {
     const advice = ADVICE[`${spec.action} ${status}`] ?? ''

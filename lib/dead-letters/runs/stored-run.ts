@@ -1,4 +1,5 @@
 import { excerpt } from '../../message/text.ts'
+import { SECOND } from '../../settings.ts'
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { covers } from '../access/scope.ts'
@@ -12,6 +13,8 @@ export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'se
   /** Where its `RunSpec` is in the archive. The key holds a digest of the request. */
   orderKey: string
   startedAt: number
+  /** Set by `archiveRetention`. The run is then no longer listed, and DynamoDB deletes its row. */
+  expiredAt?: number
   /** Whoever goes on with it sees only these, and only a grant that has them all sees the run. Absent for all. */
   consumers?: string[]
   /** Anyone may set this. All else that changes is written only under the lease, until the run has ended. */
@@ -102,11 +105,11 @@ export function runPartition(kind: 'running' | 'ended'): string {
   return `:runs#${kind}`
 }
 
-export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, progress }) => ({
-  shelf: runPartition(progress.state === 'running' ? 'running' : 'ended'),
-  position: `${positionAt(startedAt)}#${runId}`,
-  summary: runId,
-}))
+export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, expiredAt, progress }) => {
+  if (expiredAt) return { expiresAt: Math.ceil(expiredAt / SECOND) }
+  const shelf = runPartition(progress.state === 'running' ? 'running' : 'ended')
+  return { shelf, position: `${positionAt(startedAt)}#${runId}`, summary: runId }
+})
 
 export async function requireRun(context: OperatorContext, runId: string): Promise<Seen<StoredRun>> {
   const run = await storedRuns.read(context, runId)

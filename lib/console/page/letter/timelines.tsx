@@ -11,6 +11,7 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
   resolved: { label: 'Resolved', tone: 'good' },
   discarded: { label: 'Discarded', tone: 'plain' },
   restored: { label: 'Restored', tone: 'busy' },
+  erased: { label: 'Erased', tone: 'plain' },
   reopened: { label: 'Reopened: its replay never arrived', tone: 'warn' },
 }
 

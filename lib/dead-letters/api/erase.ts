@@ -1,0 +1,39 @@
+/** Erasing what is stored about a person. */
+import type * as z from 'zod'
+import { fields, flag, type Intake, ids, type Page, paging, type Time, time, where } from './fields.ts'
+import type { LetterSummary } from './letters.ts'
+import { reason, signature } from './runs.ts'
+
+/** Exactly one of `ids` and `where`. The reason is kept, and only a dry run needs none. */
+export const eraseRequest = fields({
+  ids: ids.optional(),
+  /** `status` defaults to `any`, which here includes messages that are being retried or are blocked. */
+  where: where.optional(),
+  by: signature.by,
+  reason: reason.optional(),
+  dryRun: flag,
+  /** Leaves out letters that were opened later. Pass a dry run's, to erase no more than it showed. */
+  asOf: time,
+  ...paging,
+})
+export type EraseRequest = z.output<typeof eraseRequest>
+
+/** One page. Repeat the request with `next` until there is none. */
+export interface EraseAnswer extends Page {
+  summary: string
+  count: number
+  /** As they were before. An erasure that was interrupted is listed again, whatever this one selects. */
+  letters: Pick<LetterSummary, 'id' | 'consumer' | 'status' | 'subject' | 'firstDiedAt'>[]
+  /** How many of them a run or a consumer may still be working on. The hourly sweep removes whatever that leaves. */
+  pending: number
+  /** Where erasing does not reach. */
+  remains: string[]
+  /** With `where.contains`: how many messages were read for this page. */
+  searched?: number
+  asOf: Time
+  intake: Intake
+}
+
+export interface EraseDryRunAnswer extends EraseAnswer {
+  dryRun: true
+}

@@ -1,0 +1,86 @@
+/**
+ * The rest of an erasure. A marked row stays on a list until this is done, so the next erasure or sweep finishes what a
+ * crash has left. Every step can be repeated.
+ */
+
+import pMap from 'p-map'
+import { deleteSchedule } from '../../aws/scheduler.ts'
+import { archivePrefix } from '../../settings.ts'
+import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
+import type { Cleanup, MessageRow } from '../../store/message-row.ts'
+import { changeRow, type RowKey } from '../../store/message-rows.ts'
+import { unconfined } from '../access/scope.ts'
+import { chunks } from '../chunks.ts'
+import type { Deadline } from '../context.ts'
+import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
+import { catchUp } from '../counters/catch-up.ts'
+import { groupCounters, isEmpty } from '../counters/counters.ts'
+import { afterDiscard } from '../nudges.ts'
+import { noteWritten, queryShards } from '../partitions.ts'
+import { readManyRows } from '../query/rows.ts'
+import { eraseFromRuns, type Unfinished } from './runs.ts'
+
+const ROWS_AT_ONCE = 1000
+
+/** A letter that was replayed to another consumer has a row under each, and the indexes show only one of them. */
+export function rowsWithIds(context: OperatorContext, keys: { id: string }[]): Promise<MessageRow[]> {
+  return readManyRows(
+    context,
+    ownersNamed(context).flatMap((consumer) => keys.map(({ id }) => ({ consumer, id }))),
+  )
+}
+
+/** The erased rows that still have something to clean up, a thousand at a time. */
+export async function* unfinishedErasures(context: OperatorContext): AsyncGenerator<MessageRow[]> {
+  const query = { index: 'groups', partitions: SHARDS.map(erasingPartition), expected: ROWS_AT_ONCE } as const
+  for await (const entries of chunks(queryShards(context, query), ROWS_AT_ONCE)) {
+    const keys = entries.map(({ summary }): RowKey => JSON.parse(summary))
+    yield (await rowsWithIds(context, keys)).filter(({ erased }) => erased?.cleanup)
+  }
+}
+
+/** Returns how many must be looked at again later, because a run or a consumer may still be working on them. */
+export async function cleanUp(context: OperatorContext, rows: MessageRow[], countBy: Deadline): Promise<number> {
+  const began = context.host.now()
+  const unfinished = rows.flatMap((row): Unfinished[] =>
+    row.erased?.cleanup ? [{ row, erasedAt: row.erased.at, ...row.erased.cleanup }] : [],
+  )
+  if (unfinished.length === 0) return 0
+  // Runs come first. Once none is left that could have read a row, none can add a fix to the archive either.
+  const awaited = await eraseFromRuns(unconfined(context), unfinished)
+  await pMap(unfinished, (each) => removeCopies(context, each), AT_ONCE)
+  await forgetGroups(context, unfinished)
+
+  async function finish({ row, notBefore }: Unfinished): Promise<boolean> {
+    const runs = awaited(row)
+    const cleanup: Cleanup | undefined = runs || notBefore > began ? { runs: runs ?? [], notBefore } : undefined
+    const after = await changeRow(context, row, ({ erased, ...current }) =>
+      erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
+    )
+    noteWritten(context, indexAttributesOf(after))
+    return cleanup !== undefined
+  }
+  const pending = (await pMap(unfinished, finish, AT_ONCE)).filter(Boolean).length
+  // Counting them takes the name off each group that they have left empty.
+  await catchUp(context, countBy)
+  return pending
+}
+
+async function removeCopies(context: OperatorContext, { row, traces }: Unfinished): Promise<void> {
+  await context.archive.deleteUnder(`${archivePrefix(row.consumer)}${row.id}/`)
+  if (traces?.schedule) await deleteSchedule(context.call, traces.schedule)
+  if (traces?.groupId) await afterDiscard(context, { consumer: row.consumer, id: row.id, groupId: traces.groupId })
+}
+
+/** The first release kept a group's name after its last letter had died of something else. */
+async function forgetGroups(context: OperatorContext, unfinished: Unfinished[]): Promise<void> {
+  const groups = await groupCounters.readMany(
+    context,
+    unfinished.flatMap(({ traces }) => traces?.groups ?? []),
+  )
+  for (const seen of groups.values()) {
+    await groupCounters.change(context, seen, (group) =>
+      isEmpty(group.letters) && group.error ? { ...group, error: '' } : undefined,
+    )
+  }
+}

@@ -1,0 +1,116 @@
+/** The `erase` action. It is not a run, since a run stores its request, and this one names the person. */
+
+import pMap from 'p-map'
+import { positionOf } from '../../store/letter-index.ts'
+import type { MessageRow } from '../../store/message-row.ts'
+import { listedRowOf, MESSAGE_STATUSES } from '../../store/waiting.ts'
+import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'
+import { isComplete } from '../collect/collect.ts'
+import { lettersById, refreshLetters } from '../collect/refresh.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
+import { cursorAt, positionIn } from '../partitions.ts'
+import { summaryOf } from '../query/describe.ts'
+import { rowMatches } from '../query/filter.ts'
+import { nameOf, readListed } from '../query/rows.ts'
+import { nextMatches, pageDeadline } from '../query/search.ts'
+import { LIMITS, Refusal } from '../refusal.ts'
+import { filterWithRun } from '../runs/run-filter.ts'
+import { counted, timeOf } from '../wording.ts'
+import { cleanUp, rowsWithIds, unfinishedErasures } from './clean-up.ts'
+import { markErased } from './mark.ts'
+
+const REMAINS = [
+  "Backups: the table's point-in-time recovery keeps 35 days, and any copy that you have made keeps more.",
+  "Logs: a consumer's lines have the subject, for as long as its log group keeps them.",
+  'Queued copies: a message that is on a queue now stays there until it is next delivered.',
+  'The ledger: keys and subjects stay, so that finished work is not done again.',
+  'The rows of messages that failed and then succeeded: each expires after 29 days, or can be erased by its id.',
+]
+
+export async function erase(context: OperatorContext, request: EraseRequest): Promise<EraseAnswer | EraseDryRunAnswer> {
+  refuseUnclear(request)
+  const { dryRun, by, reason, where } = request
+  const { keys, ...page } = request.ids
+    ? await pageOfIds(context, request.ids, request)
+    : await pageOfMatches(context, request)
+  const selected = (await rowsWithIds(context, keys)).filter((row) => !row.erased || isInterrupted(row))
+  const interrupted = request.next ? [] : await interruptedErasures(context)
+  const rows = [...new Map([...interrupted, ...selected].map((row) => [nameOf(row), row])).values()]
+
+  const letters = rows.flatMap((row) => listedRowOf(row) ?? []).map(summaryOf)
+  const shown = letters.map(({ id, consumer, status, subject, firstDiedAt }) => ({
+    id,
+    consumer,
+    status,
+    subject,
+    firstDiedAt,
+  }))
+  const answer = { count: shown.length, letters: shown, pending: 0, remains: REMAINS, ...page }
+  if (dryRun) return { dryRun, summary: summaryFor('Would erase', answer), ...answer }
+
+  const searchedFor = [where?.subject, where?.contains, where?.text].flatMap((word) => word ?? [])
+  const erasure = { by, principal: context.principal, reason, searchedFor }
+  const marked = await pMap(rows, (row) => markErased(context, row, erasure), AT_ONCE)
+  const done = { ...answer, pending: await cleanUp(context, marked, context.budget.slice()) }
+  return { summary: summaryFor('Erased', done), ...done }
+}
+
+function refuseUnclear({ ids, where, reason, dryRun }: EraseRequest): void {
+  if ([ids, where].filter(Boolean).length !== 1) {
+    throw new Refusal('"erase" needs exactly one of "ids": ["…"] and "where": {"subject": "…"}.')
+  }
+  const { status: _, except: __, ...narrowing } = where ?? {}
+  if (where && Object.values(narrowing).every((value) => value === undefined)) {
+    throw new Refusal('This "where" would erase every letter. Give it a "subject", "contains" or another filter.')
+  }
+  if (!dryRun && !reason) throw new Refusal('"erase" needs a "reason", such as the number of the request. It is kept.')
+}
+
+async function pageOfIds(context: OperatorContext, named: string[], { limit = LIMITS.page, next }: EraseRequest) {
+  const after = positionIn(next) ?? ''
+  const { letters, intake } = await lettersById(context, named, (row) => ({ id: row.id, position: positionOf(row) }))
+  const rest = letters.filter(({ position }) => position > after).sort((a, b) => (a.position < b.position ? -1 : 1))
+  const goOnFrom = rest.length > limit ? rest[limit - 1]?.position : undefined
+  return {
+    keys: rest.slice(0, limit),
+    next: cursorAt(goOnFrom),
+    asOf: timeOf(context.began),
+    intake,
+  }
+}
+
+async function pageOfMatches(context: OperatorContext, { where, asOf, limit = LIMITS.page, next }: EraseRequest) {
+  const asked = await filterWithRun(context, where, { asOf })
+  const isAny = (where?.status ?? 'any') === 'any'
+  const filter = { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
+  const intake = await refreshLetters(context, filter)
+  const from = { after: positionIn(next), expected: limit }
+  const { candidates, goOnFrom, searched } = await nextMatches(context, filter, from, pageDeadline(context, filter))
+  const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
+  return { keys: rows, next: cursorAt(goOnFrom), searched, asOf: timeOf(filter.asOf), intake }
+}
+
+/** Their subjects and bodies may be gone already, so no filter would find them again. */
+async function interruptedErasures(context: OperatorContext): Promise<MessageRow[]> {
+  const rows: MessageRow[] = []
+  for await (const some of unfinishedErasures(context)) {
+    if (rows.push(...some.filter(isInterrupted)) >= LIMITS.page) break
+  }
+  return rows
+}
+
+function isInterrupted({ erased }: MessageRow): boolean {
+  return erased?.cleanup?.traces !== undefined
+}
+
+function summaryFor(verb: string, { count, pending, next, intake }: Omit<EraseAnswer, 'summary'>): string {
+  const sentences = [
+    `${verb} ${counted(count, 'letter')}.`,
+    pending > 0 &&
+      `A run or a consumer may still be working on ${pending} of them: the hourly sweep removes what it leaves.`,
+    next && 'There may be more: send the request again with "next".',
+    !isComplete(intake) && 'Some letters are still in a DLQ, and were not searched: send the request again later.',
+    'Backups, logs, queued copies and ledger keys remain.',
+  ]
+  return sentences.filter(Boolean).join(' ')
+}

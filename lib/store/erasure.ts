@@ -1,0 +1,39 @@
+/** What is left of a message's row once it has been erased. */
+
+import type { Cause } from '../message/cause.ts'
+import { groupNamed } from './letter-group.ts'
+import type { Letter, MessageRow } from './message-row.ts'
+
+const ERASED = 'Erased'
+
+/** Every write goes through this, so a handler that was still running cannot put its error text back. */
+export function withoutErasedData(row: MessageRow): MessageRow {
+  if (!row.erased) return row
+  return {
+    ...row,
+    cause: row.cause && erasedCause(row.cause),
+    history: row.history.map((attempt) => ({ ...attempt, error: ERASED })),
+    verdict: row.verdict && { ...row.verdict, ...('operator' in row.verdict && { operator: undefined }) },
+    letter: row.letter && erasedLetter(row.consumer, row.letter),
+  }
+}
+
+/** Lists what stays, so that a field which is added to a cause later is erased too. */
+function erasedCause(cause: Cause): Cause {
+  const { id, consumer, consumerVersion, queue, generation, why, attempts, at } = cause
+  const error = { name: ERASED, message: '' }
+  return { id, consumer, consumerVersion, queue, generation, class: cause.class, why, attempts, at, error }
+}
+
+function erasedLetter(consumer: string, letter: Letter): Letter {
+  return {
+    ...letter,
+    // A copy that dies later must not open a letter that has no message.
+    status: letter.status === 'resolved' ? 'resolved' : 'discarded',
+    group: groupNamed(consumer, letter.group.class, ERASED),
+    groupId: undefined,
+    edit: undefined,
+    // A death's reason is its error, and an operator's may name the person.
+    history: letter.history.map((event) => (event.event === 'erased' ? event : { ...event, reason: undefined })),
+  }
+}
