@@ -5,7 +5,7 @@ import { withCause } from '../message/cause.ts'
 import type { Content } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
 import { isFifo } from '../settings.ts'
-import { fileLetter, leaveReceipt } from '../store/filing.ts'
+import { fileLetter, markAsFiled } from '../store/filing.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
@@ -47,6 +47,6 @@ export async function deadLetter(invocation: Invocation, arrival: Arrival, row: 
     return
   }
   await fileLetter(aws, row, message)
-  await leaveReceipt(aws, settings.consumer, message)
+  await markAsFiled(aws, settings.consumer, message)
   await offer(message)
 }

@@ -2,10 +2,11 @@ import type { Aws } from '../aws/connect.ts'
 import { type Content, digestOf, type Message, sizeOf } from '../message/message.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
 import { archiveMessage } from './archive.ts'
-import { followVerdict, type Letter, withDeath } from './letter.ts'
+import { followVerdict, withDeath } from './letter.ts'
 import { groupOf } from './letter-group.ts'
-import type { MessageRow } from './message-row.ts'
+import type { Letter, MessageRow } from './message-row.ts'
 import { changeRow } from './message-rows.ts'
+import { FORMAT } from './rows.ts'
 
 /** Makes a dead message a letter: first the archive, then the index. Doing it twice changes nothing. */
 export async function fileLetter(aws: Aws, row: MessageRow, message: Message): Promise<MessageRow> {
@@ -50,19 +51,19 @@ export function matchesRow(
   return digest === row.digest || Boolean(row.letter?.history.some(({ edit }) => edit === digest))
 }
 
-function receiptKey(consumer: string, content: Content): string {
+function filedKeyOf(consumer: string, content: Content): string {
   return `${rowPrefix(consumer)}filed#${digestOf(content)}`
 }
 
 /**
  * A message with no room for a cause reaches the DLQ with nothing to say whose it is. So the consumer files that
- * letter itself, and leaves this receipt, by which the collector knows the copy in the DLQ.
+ * letter itself, and writes this row, which tells the collector that the copy in the DLQ is no new letter.
  */
-export async function leaveReceipt(aws: Aws, consumer: string, content: Content): Promise<void> {
+export async function markAsFiled(aws: Aws, consumer: string, content: Content): Promise<void> {
   const expiresAt = Math.ceil((aws.host.now() + QUEUE_RETENTION_MS + DAY) / SECOND)
-  await aws.table.put({ pk: receiptKey(consumer, content), format: 1, expiresAt })
+  await aws.table.put({ pk: filedKeyOf(consumer, content), format: FORMAT, expiresAt })
 }
 
-export async function hasReceipt(aws: Aws, consumer: string, content: Content): Promise<boolean> {
-  return (await aws.table.get(receiptKey(consumer, content))) !== undefined
+export async function isMarkedAsFiled(aws: Aws, consumer: string, content: Content): Promise<boolean> {
+  return (await aws.table.get(filedKeyOf(consumer, content))) !== undefined
 }

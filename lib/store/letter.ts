@@ -3,8 +3,6 @@ import { excerpt } from '../message/text.ts'
 import { groupOf } from './letter-group.ts'
 import type { Letter, LetterEvent, LetterStatus, MessageRow, Standing } from './message-row.ts'
 
-export { LETTER_STATUSES, type Letter, type LetterEvent, type LetterStatus, type Standing } from './message-row.ts'
-
 export type LetterRow = MessageRow & { letter: Letter; cause: Cause }
 
 const MAX_EVENTS = 100

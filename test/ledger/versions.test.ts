@@ -95,7 +95,7 @@ test.each([
   [false, { name: 'TransactionCanceledException' }],
   [false, new TransientError('Nothing was written', { cause: timeout })],
   [false, { status: 503 }],
-])('in doubt: %s, after %o', (inDoubt, error) => {
+])('whether an error leaves the effect in doubt (%#: %s)', (inDoubt, error) => {
   expect(leavesInDoubt(error, classify(error, 0))).toBe(inDoubt)
 })
 

@@ -6,7 +6,7 @@ import { digestOf, type Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
 import { archiveMessage, readIfArchived } from '../../store/archive.ts'
-import { hasReceipt, matchesRow, withLetter } from '../../store/filing.ts'
+import { isMarkedAsFiled, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { attemptsOf, type MessageRow, needsLetter, newRow } from '../../store/message-row.ts'
@@ -40,7 +40,7 @@ async function admit(context: OperatorContext, arrival: Arrival, rows: Map<strin
   if (isNudge(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
   if (claimed && matchesRow(claim, claimed)) return record(context, arrival, claimed, claim)
-  if (!received.movedFrom && (await hasReceipt(context, consumer.name, received))) return
+  if (!received.movedFrom && (await isMarkedAsFiled(context, consumer.name, received))) return
   const row = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
   return record(context, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })
 }
