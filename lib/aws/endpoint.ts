@@ -1,10 +1,6 @@
 import type { Agent } from 'node:http'
 import type { Environment } from '../settings.ts'
 
-// For a team that bundles its own function: from Node 22, an import of node:http loads the whole of undici.
-const http = process.getBuiltinModule('node:http')
-const https = process.getBuiltinModule('node:https')
-
 /** The partitions that are not under amazonaws.com, by how their regions' names start. */
 const DNS_SUFFIXES = [
   ['cn-', 'amazonaws.com.cn'],
@@ -27,7 +23,9 @@ export function endpointOf(env: Environment, service: string) {
   const region = env.AWS_REGION
   const override = env[`AWS_ENDPOINT_URL_${service.toUpperCase()}`] ?? env.AWS_ENDPOINT_URL
   const url = new URL(override ?? `https://${hostnameOf(service, region)}`)
-  const client = url.protocol === 'http:' ? http : https
+  // For a team that bundles its own function: from Node 22, an import of node:http loads the whole of undici.
+  const client =
+    url.protocol === 'http:' ? process.getBuiltinModule('node:http') : process.getBuiltinModule('node:https')
   const credentials = {
     accessKeyId: env.AWS_ACCESS_KEY_ID ?? '',
     secretAccessKey: env.AWS_SECRET_ACCESS_KEY ?? '',

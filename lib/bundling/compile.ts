@@ -1,4 +1,5 @@
 import { join, relative, resolve, sep } from 'node:path'
+import webStreams from 'node:stream/web'
 import { type BuildOptions, buildSync, formatMessagesSync, type Message, type Metafile } from 'esbuild'
 import { buildWithSources, compileDecorators } from './decorators.ts'
 import { AWS_SDK, manifestOf, packageOf } from './packages.ts'
@@ -37,6 +38,10 @@ const COMMONJS_PATHS = { __dirname: 'import.meta.dirname', __filename: 'import.m
 // Importing a built-in module runs all of its getters, and from Node 22 those of `http` load the whole of undici.
 const LAZY_HTTP = 'data:text/javascript,module.exports=process.getBuiltinModule("http")'
 
+// middy imports web streams for response streaming, which no consumer does. They take 3 ms to load.
+const LAZY_WEB_STREAMS = `data:text/javascript,for(const name of ${JSON.stringify(Object.keys(webStreams))})
+  Object.defineProperty(exports,name,{enumerable:true,get:()=>process.getBuiltinModule("stream/web")[name]})`
+
 const OWN_CODE = join(import.meta.dirname, '..') + sep
 
 /** Runs esbuild on a file that exports `handler`. It runs again where the result would not behave as the source does. */
@@ -67,7 +72,7 @@ function build(entry: string, options: BuildOptions, sources?: Record<string, st
   const settings = {
     ...BUNDLE_SETTINGS,
     ...options,
-    alias: { http: LAZY_HTTP, 'node:http': LAZY_HTTP, ...options.alias },
+    alias: { http: LAZY_HTTP, 'node:http': LAZY_HTTP, 'node:stream/web': LAZY_WEB_STREAMS, ...options.alias },
     define: { ...COMMONJS_PATHS, ...options.define },
     // Naming the export makes its absence an error now, and finds it in a CommonJS entry too.
     stdin: { contents: `export { handler } from ${JSON.stringify(`./${relative(root, entry)}`)}`, resolveDir: root },

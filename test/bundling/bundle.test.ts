@@ -136,6 +136,16 @@ test("importing node:http in any way gives Node's own, and runs none of its gett
   expect(answerOf(built, ['--require', preload])).toEqual({ touched: false, same: true })
 })
 
+test("web streams are Node's own, and load only when they are used", () => {
+  const source = `import { ReadableStream } from 'node:stream/web'
+    export async function handler() {
+      const loaded = process.moduleLoadList.includes('NativeModule stream/web')
+      const { TransformStream } = await import('node:stream/web')
+      return { loaded, same: ReadableStream === globalThis.ReadableStream && TransformStream === globalThis.TransformStream }
+    }`
+  expect(answerOf(build(project({ 'consumer.ts': source })))).toEqual({ loaded: false, same: true })
+})
+
 test('the version follows the code, not its comments or where it is put', () => {
   const entry = project({ 'consumer.ts': 'export const handler = () => 1' })
   const { version } = build(entry)
