@@ -38,7 +38,9 @@ function runTsc(config: string, files: string[]): [string, string][] {
   const outDir = mkdtempSync(join(dirname(config), '.reprieve-'))
   try {
     const rootDir = parse(config).root
-    const compilerOptions = { ...EMIT_ONLY, rootDir, outDir }
+    // TypeScript 5 would default to ES5, whose classes cannot extend a library's.
+    const target = parseTsconfig(config).compilerOptions?.target ?? 'es2022'
+    const compilerOptions = { ...EMIT_ONLY, target, rootDir, outDir }
     writeFileSync(
       join(outDir, 'tsconfig.json'),
       JSON.stringify({ extends: config, compilerOptions, files, include: [] }),
@@ -65,6 +67,9 @@ const EMIT_ONLY = {
   declarationMap: false,
   composite: false,
   incremental: false,
+  tsBuildInfoFile: null,
+  declarationDir: null,
+  allowImportingTsExtensions: false,
   module: 'preserve',
   moduleResolution: 'bundler',
   rewriteRelativeImportExtensions: false,

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process'
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, sep } from 'node:path'
 import { filesIn, findPackage, manifestOf } from './packages.ts'
 
 /** Where a bundle will run: on Lambda, by its architecture, or on this machine. */
@@ -25,8 +25,9 @@ export function addNodeModules(names: string[], searchFrom: string[], outdir: st
     return { name, folder }
   })
   const foreign = target === 'local' ? [] : packages.filter(({ folder }) => !runsOn(target, folder))
-  if (target !== 'local' && foreign.length > 0) install(packages, outdir, target)
-  else copy(packages, outdir)
+  if (target !== 'local' && foreign.length > 0) install(foreign, outdir, target)
+  const rest = packages.filter(({ name }) => !existsSync(join(outdir, 'node_modules', name)))
+  copy(rest, outdir)
 }
 
 /** Lays packages out as npm would: at the top, or under their dependent where another version has taken that place. */
@@ -35,8 +36,8 @@ function copy(packages: Installed[], outdir: string): void {
   // `scopes` are the folders whose node_modules a dependent searches, nearest first.
   const pending = packages.map((each) => ({ ...each, scopes: [outdir] }))
   for (const { name, folder, scopes } of pending) {
-    const visible = scopes.map((scope) => placed.get(join(scope, 'node_modules', name))).find(Boolean)
-    if (visible === folder) continue
+    const visible = scopes.map((scope) => join(scope, 'node_modules', name)).find((path) => existsSync(path))
+    if (visible && placed.get(visible) === folder) continue
     const home = visible ? scopes : [outdir]
     const destination = join(home[0] ?? outdir, 'node_modules', name)
     const filter = (path: string) => path !== join(folder, 'node_modules')
@@ -69,6 +70,12 @@ function runsOn(target: keyof typeof PLATFORMS, root: string): boolean {
 
 function install(packages: Installed[], outdir: string, target: keyof typeof PLATFORMS): void {
   const { cpu } = PLATFORMS[target]
+  const advice = "Set the consumer's architecture to that of this machine, or deploy the package in a layer."
+  const refuse = ({ name }: Installed) => new Error(`${name} has no native code for Linux on ${target}. ${advice}`)
+  // A package of the team's own workspace is not in the registry. One there of the same name is a stranger's.
+  const own = packages.find(({ folder }) => !folder.split(sep).includes('node_modules'))
+  if (own) throw refuse(own)
+
   const dependencies = Object.fromEntries(packages.map(({ name, folder }) => [name, manifestOf(folder).version]))
   writeFileSync(join(outdir, 'package.json'), JSON.stringify({ dependencies }))
   // The team's lock file pins the packages' own dependencies, and its .npmrc names their registry.
@@ -82,10 +89,9 @@ function install(packages: Installed[], outdir: string, target: keyof typeof PLA
     rmSync(join(outdir, file), { force: true })
   }
 
-  const advice = "Set the consumer's architecture to that of this machine, or deploy the package in a layer."
   if (npm.status !== 0) {
     throw new Error(`npm could not install bundling.nodeModules for Linux on ${target}. ${advice}\n\n${npm.stderr}`)
   }
   const foreign = packages.find(({ name }) => !runsOn(target, join(outdir, 'node_modules', name)))
-  if (foreign) throw new Error(`${foreign.name} has no native code for Linux on ${target}. ${advice}`)
+  if (foreign) throw refuse(foreign)
 }

@@ -192,7 +192,8 @@ describe('emitDecoratorMetadata', () => {
     'stock.ts': 'export class Stock {}',
     'base.json': '{ "compilerOptions": { "experimentalDecorators": true, "emitDecoratorMetadata": true } }',
     'tsconfig.json': `{ "extends": "./base.json", // As people write it.
-      "compilerOptions": { "module": "commonjs", "noEmit": true, "paths": { "@shop/*": ["./*.ts"] }, } }`,
+      "compilerOptions": { "module": "commonjs", "noEmit": true, "allowImportingTsExtensions": true, "declaration": true,
+        "declarationDir": "types", "incremental": true, "tsBuildInfoFile": "state", "inlineSources": true, "paths": { "@shop/*": ["./*.ts"] }, } }`,
   }
 
   test("is honoured, through the project's own TypeScript", () => {
@@ -243,6 +244,12 @@ describe('a package that needs its own files', () => {
     writeFileSync(join(dirname(entry), 'node_modules/shared/addon.node'), Buffer.from(`${arm64}\xb7\0`, 'latin1'))
     const { file } = build(entry, { nodeModules: ['other'] }, 'arm64')
     expect(existsSync(join(dirname(file), 'node_modules/shared/addon.node'))).toBe(true)
+  })
+
+  test("is refused if it is the team's own and its native code is for another platform, since npm has no copy", () => {
+    const entry = project({ ...files, 'packages/images/package.json': manifest(), 'packages/images/addon.node': '' })
+    symlinkSync(join(dirname(entry), 'packages/images'), join(dirname(entry), 'node_modules/images'))
+    expect(() => build(entry, { nodeModules: ['images'] })).toThrow('images has no native code for Linux on arm64')
   })
 
   test('is named when its native code cannot be bundled', () => {
