@@ -1,10 +1,37 @@
 import { useState } from 'preact/hooks'
 import type { Run } from '../../../dead-letters/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { DiscardDialog } from './discard-dialog.tsx'
 import { PatchDialog, type Patching } from './patch-dialog.tsx'
+import { ReasonDialog } from './reason-dialog.tsx'
 import { ReplayDialog } from './replay-dialog.tsx'
-import type { Target } from './target.ts'
+import type { ChangeProps, Target } from './target.ts'
+
+interface Change {
+  name: Run['action'] | 'patch'
+  label: string
+  /** Its label for someone who may only read, if there is anything in it for them. */
+  dryRun?: string
+  statuses: string[]
+  primary?: true
+}
+
+const CHANGES: Change[] = [
+  { name: 'discard', label: 'Discard', statuses: ['open', 'replaying', 'retrying', 'blocked'] },
+  { name: 'restore', label: 'Restore', statuses: ['discarded'] },
+  { name: 'give-up', label: 'Give up', statuses: ['retrying'] },
+  { name: 'retry', label: 'Retry now', statuses: ['retrying'], primary: true },
+  { name: 'patch', label: 'Patch', dryRun: 'Try a patch', statuses: ['open'] },
+  { name: 'replay', label: 'Replay', dryRun: 'Dry run', statuses: ['open'], primary: true },
+]
+
+/** The changes to messages of this status that the operator may make or try. */
+export function useChanges(status: string): Change[] {
+  const { mayChange } = useDeployment()
+  return CHANGES.flatMap((change) => {
+    const label = mayChange ? change.label : change.dryRun
+    return label && change.statuses.includes(status) ? [{ ...change, label }] : []
+  })
+}
 
 interface Props {
   /** Absent while nothing is selected. */
@@ -12,53 +39,34 @@ interface Props {
   status: string
   /** Offers a patch. */
   patching?: Patching
+  /** Changes that are not to be offered. */
+  without?: Change['name'][]
   done(run: Run): void
 }
 
-type Change = 'Discard' | 'Restore' | 'Patch' | 'Replay'
-
-const CHANGES: Record<string, Change[]> = {
-  open: ['Discard', 'Patch', 'Replay'],
-  replaying: ['Discard'],
-  blocked: ['Discard'],
-  discarded: ['Restore'],
-}
-
-/** What is left of them for someone who may only read. */
-const DRY_RUNS: Partial<Record<Change, string>> = { Patch: 'Try a patch', Replay: 'Dry run' }
-
-/** The buttons for letters of this status, as far as the operator may use them. */
-export function useChanges(status: string): { change: Change; label: string }[] {
-  const { mayChange } = useDeployment()
-  return (Object.hasOwn(CHANGES, status) ? (CHANGES[status] ?? []) : []).flatMap((change) => {
-    const label = mayChange ? change : DRY_RUNS[change]
-    return label ? [{ change, label }] : []
-  })
-}
-
-export function ChangeButtons({ target, status, patching, done }: Props) {
-  const [asking, setAsking] = useState<{ change: Change; target: Target }>()
-  const changes = useChanges(status).filter(({ change }) => change !== 'Patch' || patching)
+export function ChangeButtons({ target, status, patching, without = [], done }: Props) {
   // The dialog keeps the target that it was opened with, whatever a refresh brings meanwhile.
-  const props = asking && { target: { ...asking.target, status }, done, close: () => setAsking(undefined) }
+  const [asking, setAsking] = useState<{ name: Change['name']; target: Target }>()
+  const changes = useChanges(status).filter(({ name }) => !without.includes(name) && (name !== 'patch' || patching))
+
+  function dialog(name: Change['name'], props: ChangeProps) {
+    if (name === 'patch') return patching && <PatchDialog {...props} {...patching} />
+    return name === 'replay' ? <ReplayDialog {...props} /> : <ReasonDialog {...props} action={name} />
+  }
   return (
     <>
-      {changes.map(({ change, label }) => (
+      {changes.map(({ name, label, primary }) => (
         <button
-          key={change}
+          key={name}
           type="button"
-          class={change === 'Replay' ? 'primary' : undefined}
+          class={primary && 'primary'}
           disabled={!target}
-          onClick={() => target && setAsking({ change, target })}
+          onClick={() => target && setAsking({ name, target: { ...target, status } })}
         >
           {label}…
         </button>
       ))}
-      {props && (asking.change === 'Discard' || asking.change === 'Restore') && (
-        <DiscardDialog {...props} undo={asking.change === 'Restore'} />
-      )}
-      {props && asking.change === 'Replay' && <ReplayDialog {...props} />}
-      {props && patching && asking.change === 'Patch' && <PatchDialog {...props} {...patching} />}
+      {asking && dialog(asking.name, { target: asking.target, done, close: () => setAsking(undefined) })}
     </>
   )
 }

@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks'
 import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
+import { useIsWatched } from '../data/deployment.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'
 import { Figures } from '../ui/figures.tsx'
 import { count, plural, sum } from '../ui/format.ts'
@@ -11,26 +12,31 @@ const ALWAYS_SHOWN = ['would-run', 'done', 'stale', 'invalid']
 const MAX_FINDINGS = 3
 
 export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
+  const isWatched = useIsWatched()
   return (
     <Ready loaded={dryRun} what="Dry run with the deployed consumer…">
       {(pages) => {
         const findings = pages.flatMap((page) => page.letters)
         const held = findings.filter(({ outcome }) => !OUTCOMES[outcome].sent)
+        const unchecked = findings.filter(({ consumer }) => isWatched(consumer)).length
+        const onlyWatched = unchecked > 0 && unchecked === findings.length
         const warned = findings.filter(({ warning }) => warning)
         const blocking = sum(findings.map(({ blocking = 0, outcome }) => (OUTCOMES[outcome].sent ? blocking : 0)))
         const figures = Object.entries(OUTCOMES)
           .map(([name, figure]) => ({
             ...figure,
+            ...(onlyWatched && name === 'would-run' && { label: 'would be sent' }),
             name,
             amount: findings.filter(({ outcome }) => outcome === name).length,
           }))
-          .filter(({ name, amount }) => amount > 0 || ALWAYS_SHOWN.includes(name))
+          .filter(({ name, amount }) => amount > 0 || (!onlyWatched && ALWAYS_SHOWN.includes(name)))
         return (
           <section class="stack tight" aria-label="Dry run">
             <div class="row">
               <p class="muted" role="status">
-                Checked {pages.at(-1)?.next ? `the first ${count(findings.length)}` : plural(findings.length, 'letter')}{' '}
-                with the deployed consumer. No handler ran.
+                Checked {pages.at(-1)?.next ? `the first ${count(findings.length)}` : plural(findings.length, 'letter')}
+                {onlyWatched ? '.' : ' with the deployed consumer. No handler ran.'}
+                {unchecked > 0 && ' A watched queue’s consumer cannot be asked whether it will accept them.'}
               </p>
               {dryRun.checkRest && (
                 <button type="button" class="quiet push" onClick={dryRun.checkRest}>

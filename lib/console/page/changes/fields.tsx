@@ -7,7 +7,7 @@ export function Reason({ required, change }: { required: boolean; change(reason:
       <input
         required={required}
         maxLength={LIMITS.reasonLength}
-        placeholder="Kept in each letter’s history"
+        placeholder="Kept in the history"
         onInput={(event) => change(event.currentTarget.value.trim() || undefined)}
       />
     </label>

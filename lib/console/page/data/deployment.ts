@@ -15,3 +15,9 @@ const UNKNOWN = { answeredAt: 0, late: false, current: false, certain: false, re
 export const DeploymentContext = createContext<Deployment>({ mayChange: false, status: UNKNOWN })
 
 export const useDeployment = () => useContext(DeploymentContext)
+
+/** Whether Reprieve has only this consumer's DLQ, and so can neither check a message nor learn its outcome. */
+export function useIsWatched(): (consumer: string) => boolean {
+  const consumers = useDeployment().status.value?.consumers ?? []
+  return (consumer) => consumers.some(({ name, watched }) => name === consumer && watched)
+}

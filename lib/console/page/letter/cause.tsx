@@ -13,7 +13,7 @@ const WHY: Record<NonNullable<LetterDetail['cause']['why']>, string> = {
   'moved-by-scheduler': 'Scheduler could not deliver its retry.',
 }
 
-export function Cause({ letter: { cause, status, needsForce } }: { letter: LetterDetail }) {
+export function Cause({ letter: { cause, status, needsForce, watched } }: { letter: LetterDetail }) {
   const { error, fallbackError } = cause
   return (
     <section class="card cause padded stack tight" data-class={cause.class} aria-label="Cause">
@@ -37,9 +37,11 @@ export function Cause({ letter: { cause, status, needsForce } }: { letter: Lette
         </p>
       )}
       <p class="muted">
-        Failed <When at={cause.at} as="age" /> after {plural(cause.attempts, 'attempt')}
+        Failed <When at={cause.at} as="age" />
+        {cause.attempts > 0 && ` after ${plural(cause.attempts, 'attempt')}`}
         {cause.consumerVersion && ', in version '}
-        <Version version={cause.consumerVersion} />. {cause.why && WHY[cause.why]} {status === 'open' && needsForce}
+        <Version version={cause.consumerVersion} />. {cause.why && !watched && WHY[cause.why]}{' '}
+        {status === 'open' && needsForce}
       </p>
     </section>
   )

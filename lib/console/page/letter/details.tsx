@@ -25,6 +25,7 @@ export function Details({ letter }: { letter: LetterDetail }) {
           ['Event type', letter.eventType],
           ['Version', version && <a href={linkTo('/letters', { consumer, version })}>{version}</a>],
           ['Queue', cause.queue],
+          ['Put there by', cause.sender],
           ['Group id', letter.groupId],
           ['Sent', <When at={letter.sentAt} as="exact" />],
         ]}

@@ -119,7 +119,11 @@ function Fix({ letter, editors, start, restart }: Props) {
         </header>
         <editors.FixEditor original={original} text={text} issues={finding?.issues} edit={edit} />
       </section>
-      {(dryRun.error || dryRun.late) && !typing ? <Freshness loaded={dryRun} /> : <Check finding={finding} />}
+      {(dryRun.error || dryRun.late) && !typing ? (
+        <Freshness loaded={dryRun} />
+      ) : (
+        <Check finding={finding} watched={letter.watched} />
+      )}
       {confirming && (
         <ReplayDialog
           target={thisLetter(id, replays)}
@@ -151,7 +155,10 @@ function Changed({ letter, goOn }: { letter: LetterDetail; goOn(mine: boolean): 
   )
 }
 
-function Check({ finding }: { finding: Finding<RehearsalOutcome> | undefined }) {
+function Check({ finding, watched }: { finding: Finding<RehearsalOutcome> | undefined; watched?: boolean }) {
+  if (watched && (finding?.outcome ?? 'would-run') === 'would-run') {
+    return <Notice tone="plain">This queue is watched, so there is no schema to check the body against.</Notice>
+  }
   if (!finding) return <Notice tone="plain">Checking against the deployed schema…</Notice>
   const { label, tone } = OUTCOMES[finding.outcome]
   return (

@@ -19,8 +19,8 @@ import { useLetter } from './use-letter.ts'
 
 export function LetterScreen({ id }: { id: string }) {
   const letter = useLetter(id)
-  // If the letter was not taken, or may run in spite of its discard, the run's screen says so.
-  const done = (run: Run) => (run.taken === 0 || run.mayStillRun) && go(runLink(run.runId))
+  // If the change has not simply taken effect, the run's screen says why.
+  const done = (run: Run) => (run.taken === 0 || run.mayStillRun || run.held) && go(runLink(run.runId))
   return <Ready loaded={letter}>{(letter) => <Letter letter={letter} done={done} />}</Ready>
 }
 
@@ -28,15 +28,21 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
   const { id, status, cause } = letter
   const { mayChange } = useDeployment()
   const noBody = letter.expired ? 'The archive’s retention has removed it.' : letter.bodyUnavailable
+  const sendable = !noBody && !letter.unsendable
   return (
     <>
       <LetterHeading letter={letter}>
-        {status === 'open' && !noBody && (
+        {status === 'open' && sendable && (
           <a class="button" href={`${letterLink(id)}/fix`}>
             {mayChange ? 'Fix' : 'Try a fix'}
           </a>
         )}
-        <ChangeButtons target={thisLetter(id, letter.replays)} status={status} done={done} />
+        <ChangeButtons
+          target={thisLetter(id, letter.replays)}
+          status={status}
+          without={sendable ? [] : ['replay']}
+          done={done}
+        />
       </LetterHeading>
       <StatusNotice letter={letter} />
       <Blocking letter={letter} />
@@ -58,7 +64,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
         <div class="stack">
           <Details letter={letter} />
           {letter.history.length > 0 && <History history={letter.history} />}
-          <Attempts attempts={letter.attempts} />
+          {!letter.watched && <Attempts attempts={letter.attempts} />}
         </div>
       </div>
     </>

@@ -17,6 +17,15 @@ export function StatusNotice({ letter }: { letter: LetterDetail }) {
   if (status === 'retrying') return <Retrying letter={letter} />
   if (status === 'blocked') return <Blocked letter={letter} />
   if (status === 'resolved') return <Notice tone="good">This is resolved. Below is why it had failed.</Notice>
+  if (status === 'sent') {
+    return <Notice tone="good">Sent to its queue, and not seen since. If it dies again, this letter reopens.</Notice>
+  }
+  if (status === 'open' && letter.unsendable)
+    return (
+      <Notice tone="warn">
+        <strong>It cannot be replayed.</strong> {letter.unsendable}
+      </Notice>
+    )
   if (status === 'replaying') return <Notice tone="busy">Sent to its queue. Its outcome will appear here.</Notice>
   if (status === 'open' && replays > 0) {
     return <Notice tone="warn">Still open after {plural(replays, 'replay')}.</Notice>

@@ -16,7 +16,7 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
 }
 
 const FIXES = { body: 'with a new body', patch: 'with a patch' }
-const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale', sent: 'Sent to the queue' }
+const RESOLUTIONS = { done: '', duplicate: 'as a duplicate', stale: 'as stale', sent: '' }
 
 function detailsOf({ fix, force, outcome }: HistoryEntry): string {
   return [fix && FIXES[fix], force && 'under force', outcome && RESOLUTIONS[outcome]].filter(Boolean).join(' ')
@@ -29,7 +29,7 @@ export function History({ history }: { history: HistoryEntry[] }) {
         {history.toReversed().map((entry) => (
           <li data-tone={EVENTS[entry.event].tone}>
             <p>
-              <b>{EVENTS[entry.event].label}</b> {detailsOf(entry)}{' '}
+              <b>{entry.outcome === 'sent' ? 'Sent to the queue' : EVENTS[entry.event].label}</b> {detailsOf(entry)}{' '}
               {entry.verified !== undefined && (
                 <>
                   by <Actor {...entry} />

@@ -14,6 +14,7 @@ const STATUSES = Object.entries({
   blocked: 'Blocked',
   replaying: 'Replaying',
   resolved: 'Resolved',
+  sent: 'Sent',
   discarded: 'Discarded',
   any: 'Any letter',
 })

@@ -27,8 +27,6 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
   const { status = '' } = where
   const failed = page.error ?? counted.error
   const total = all ? amountOf({ ...all, status }) : failed ? 'Not counted' : 'Counting…'
-  // Skipping a message breaks its group's order, so the replay function discards blocked ones only by id.
-  const offersAll = selectable && (status !== 'blocked' || !!all?.selection.ids)
   const newer = (counted.current && counted.value?.newer) || 0
 
   function renew() {
@@ -47,7 +45,7 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
       <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
         {newer > 0 ? `Show ${plural(newer, `new ${nounFor(status)}`)}` : 'Refresh'}
       </button>
-      {offersAll && !!all?.count && target?.count !== all.count && (
+      {selectable && !!all?.count && target?.count !== all.count && (
         <button
           type="button"
           class="quiet"

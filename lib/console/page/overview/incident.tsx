@@ -1,9 +1,11 @@
-import type { Incident } from '../../../dead-letters/protocol.ts'
+import type { Incident, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { Card } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'
 import { Badge, ClassLabel, When } from '../ui/labels.tsx'
-import { letterLink, linkTo } from '../ui/router.ts'
+import { go, letterLink, linkTo, runLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'
+import { PauseButton } from './pause.tsx'
 
 const STATES: Record<Incident['state'], string> = {
   waiting: 'They spend no attempts, and are released when a canary succeeds or you deploy.',
@@ -26,11 +28,23 @@ const columns = (consumer: string): Column<Incident['causes'][number]>[] => [
   { head: 'Waiting', kind: 'number', cell: (cause) => <b>{count(cause.count)}</b> },
 ]
 
-export function IncidentCard({ incident }: { incident: Incident }) {
+export function IncidentCard({ incident, status }: { incident: Incident; status: StatusAnswer }) {
   const { consumer, since, state, waiting, moreWaiting, causes, lastCanary } = incident
+  const owner = status.consumers.find(({ name }) => name === consumer)
+  const actions = owner && (
+    <>
+      <PauseButton consumer={owner} />
+      <ChangeButtons
+        target={{ selection: { where: { consumer, status: 'retrying' } }, count: owner.retrying, exact: false }}
+        status="retrying"
+        without={['discard', 'give-up']}
+        done={(run) => go(runLink(run.runId))}
+      />
+    </>
+  )
   return (
     <div class="incident" data-tone={state === 'waiting' ? 'bad' : 'busy'}>
-      <Card title={`Incident in ${consumer}`}>
+      <Card title={`Incident in ${consumer}`} aside={actions}>
         <div class="padded stack tight">
           <p class="lead">
             <a href={linkTo('/letters', { consumer, status: 'retrying' })}>

@@ -7,6 +7,7 @@ import { Deaths } from './deaths.tsx'
 import { Groups } from './groups.tsx'
 import { Headline } from './headline.tsx'
 import { IncidentCard } from './incident.tsx'
+import { PausedNotice } from './pause.tsx'
 
 export function OverviewScreen({ hours }: { hours: number }) {
   const loaded = useDeployment().status
@@ -16,9 +17,12 @@ export function OverviewScreen({ hours }: { hours: number }) {
         <>
           <Headline status={status} freshness={loaded} />
           {status.incidents.map((incident) => (
-            <IncidentCard key={incident.consumer} incident={incident} />
+            <IncidentCard key={incident.consumer} incident={incident} status={status} />
           ))}
           <IntakeNotice intake={{ ...status.intake, problems: status.unreadable }} behind={status.countsBehind} />
+          {status.consumers.map(
+            ({ name, paused }) => paused && <PausedNotice key={name} consumer={name} pause={paused} />,
+          )}
           {status.runs.map(({ runId, action, selection }) => (
             <Notice key={runId} tone="busy" action={<a href={runLink(runId)}>Watch it</a>}>
               <strong>A {action} is running:</strong> {selection}
@@ -28,7 +32,10 @@ export function OverviewScreen({ hours }: { hours: number }) {
             <Deaths hours={hours} groups={status.groups} />
             <Consumers status={status} />
           </div>
-          <Groups status={status} allClear={status.allClear && loaded.certain} />
+          <Groups
+            status={status}
+            allClear={status.allClear && loaded.certain && !status.consumers.some(({ paused }) => paused)}
+          />
         </>
       )}
     </Ready>

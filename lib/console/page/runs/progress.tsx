@@ -1,7 +1,7 @@
 import type { Run, RunOutcome } from '../../../dead-letters/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { type Figure, Figures } from '../ui/figures.tsx'
-import { count, plural } from '../ui/format.ts'
+import { count } from '../ui/format.ts'
 import { linkTo } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 import { VERBS } from './state-badge.tsx'
@@ -15,7 +15,8 @@ function figuresOf({ runId, action, state, receipt, taken, left, total = taken +
   if (state === 'running') notTaken.link = undefined
   if (action !== 'replay') return [figure(VERBS[action].taken, taken, 'good', 'taken'), notTaken]
   return [
-    figure('resolved', receipt.resolved, 'good', 'resolved'),
+    ...(receipt.resolved > 0 || !receipt.sent ? [figure('resolved', receipt.resolved, 'good', 'resolved')] : []),
+    ...(receipt.sent ? [figure('not seen again', receipt.sent, 'good', 'sent')] : []),
     figure('skipped', receipt.skipped, 'plain', 'skipped'),
     figure('dead again', receipt.deadAgain, 'bad', 'deadAgain'),
     ...(receipt.lost ? [figure('never arrived', receipt.lost, 'bad', 'lost')] : []),
@@ -49,12 +50,6 @@ export function Progress({ run }: { run: Run }) {
         </div>
         <Figures figures={figures} />
         {state === 'running' && <p class="muted">The run goes on if you close this page.</p>}
-        {!!run.leftBecause.unconfirmed && (
-          <p>
-            SQS did not confirm {plural(run.leftBecause.unconfirmed, 'send')}. Those letters are open again, but may
-            still arrive.
-          </p>
-        )}
       </div>
     </Card>
   )

@@ -9,11 +9,12 @@ import { useDeployment } from '../data/deployment.ts'
 import { useAction } from '../data/use-action.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
-import { count, plural } from '../ui/format.ts'
+import { count } from '../ui/format.ts'
 import { Actor, ClassLabel, When } from '../ui/labels.tsx'
 import { go, letterLink, runLink } from '../ui/router.ts'
-import { Notice, Problem, Ready } from '../ui/states.tsx'
+import { Problem, Ready } from '../ui/states.tsx'
 import { Progress } from './progress.tsx'
+import { RunNotices } from './run-notices.tsx'
 import { StateBadge, VERBS } from './state-badge.tsx'
 
 export function RunScreen({ runId }: { runId: string }) {
@@ -25,9 +26,7 @@ export function RunScreen({ runId }: { runId: string }) {
       last?.state === 'running' && mayChange
         ? operate({ action: 'resume', runId, waitSeconds: 1 }, signal)
         : operate({ action: 'progress', runId }, signal),
-    {
-      refresh: ({ state, receipt }) => (state === 'running' ? SECOND / 2 : receipt.waiting > 0 ? 'backoff' : undefined),
-    },
+    { refresh },
   )
   const stop = useAction(() => operate({ action: 'cancel', runId }))
   return (
@@ -57,14 +56,7 @@ export function RunScreen({ runId }: { runId: string }) {
             {run.state !== 'running' && run.action === 'replay' && mayChange && <ReplayRest run={run} />}
           </div>
           <Problem error={stop.error} />
-          {run.trouble && <Notice tone="warn">Held up, and trying again: {run.trouble}</Notice>}
-          {run.stoppedBecause && (
-            <Notice tone={run.state === 'stopped' ? 'bad' : 'warn'}>
-              {run.state === 'stopped' && <strong>It stopped itself. </strong>}
-              {run.stoppedBecause}
-            </Notice>
-          )}
-          <MayStillRun run={run} />
+          <RunNotices run={run} />
           <Progress run={run} />
           <Failures failures={run.failures} />
           {run.leftLetters.length > 0 && (
@@ -89,6 +81,11 @@ export function RunScreen({ runId }: { runId: string }) {
   )
 }
 
+function refresh({ state, receipt, waitingUntil }: Run) {
+  if (state === 'running' && !waitingUntil) return SECOND / 2
+  return state === 'running' || receipt.waiting > 0 ? 'backoff' : undefined
+}
+
 /** Offered while some of the letters that the run did not send are still open. */
 function ReplayRest({ run: { runId } }: { run: Run }) {
   const [target, setTarget] = useState<Target>()
@@ -107,15 +104,6 @@ function ReplayRest({ run: { runId } }: { run: Run }) {
         <ReplayDialog target={target} done={(run) => go(runLink(run.runId))} close={() => setTarget(undefined)} />
       )}
     </>
-  )
-}
-
-function MayStillRun({ run: { mayStillRun } }: { run: Run }) {
-  if (!mayStillRun) return null
-  return (
-    <Notice tone="warn">
-      {plural(mayStillRun, 'letter')} had already reached the handler, and may still take effect.
-    </Notice>
   )
 }
 

@@ -23,7 +23,7 @@ const COLUMNS: Column<Run>[] = [
   },
   { head: 'By', minor: true, cell: (run) => <Actor {...run} /> },
   { head: 'Reason', minor: true, kind: 'clipped', cell: (run) => <span title={run.reason}>{run.reason}</span> },
-  { head: 'Letters', minor: true, kind: 'number', cell: (run) => count(run.taken) },
+  { head: 'Taken', minor: true, kind: 'number', cell: (run) => count(run.taken) },
   {
     head: 'Resolved',
     minor: true,
@@ -56,7 +56,7 @@ export function RunsScreen() {
             runs.length > 0 ? (
               <Table rows={runs} keyOf={({ runId }) => runId} columns={COLUMNS} />
             ) : (
-              <Empty title="No runs yet">Each replay, discard and restore leaves its receipt here.</Empty>
+              <Empty title="No runs yet">Each replay, retry and discard leaves its receipt here.</Empty>
             )
           }
         </Ready>

@@ -16,6 +16,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/^patch\[(\d+)\]\.(\w+)/, 'In operation [$1] of the patch, "$2"'],
   [/^patch\[(\d+)\]/, 'Operation [$1] of the patch'],
   [/send a whole new "body" instead/i, 'open the letter and choose Fix instead'],
+  [/raise "tolerance"/, 'raise the tolerance'],
 ]
 
 export function reworded(text: string): string {
