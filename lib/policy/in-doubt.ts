@@ -2,11 +2,17 @@ import type { FailureClass } from './classes.ts'
 import { declaredClass } from './errors.ts'
 import { chainOf, field, text } from './inspect.ts'
 
-/** In an error's name or code: a timeout, an abort, or a connection that broke. 08… and 57P0… are PostgreSQL's. */
-const CUT_OFF =
-  /time_?d?_?out|abort(?!ed$)|cancell?ed(error)?$|deadline|ECONN(RESET|ABORTED)|EPIPE|socket|connection_?(lost|closed|error)|^(08\w{3}|57P0\d)$/i
-const CUT_OFF_IN_WORDS =
-  /timed out|timeout (of|exceeded|expired)|DEADLINE_EXCEEDED|hang up|^aborted$|stream has been aborted|connection (\w+ )?(terminated|lost|closed|reset|ended|dropped)/i
+/** In an error's name, class or code. 08… and 57P0… are PostgreSQL's. */
+const CUT_OFF_NAMES = [
+  /time_?d?_?out|deadline|abort(?!ed$)|cancell?ed(error)?$/i,
+  /ECONN(RESET|ABORTED)|EPIPE|socket|connection_?(lost|closed|error)|^(08\w{3}|57P0\d)$/i,
+]
+/** In its message. Some clients keep only the words of the error that they wrap, or not even those. */
+const CUT_OFF_WORDS = [
+  /timed out|timeout (of|error|exceeded|expired)|due to timeout|DEADLINE_EXCEEDED|^aborted$|been aborted/i,
+  /ECONN(RESET|ABORTED)|hang up|connection (\w+ )?(terminated|lost|closed|reset|ended|dropped)/i,
+  /fetch failed|^Unreachable hosts/,
+]
 /** The request was never sent. */
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$/
 /** A gateway gave up on a server that may still have done the work. */
@@ -25,6 +31,10 @@ export function leavesInDoubt(error: unknown, found: { class: FailureClass; code
 }
 
 function wasCutOff(error: object): boolean {
-  const names = ['name', 'code', 'type'].map((path) => text(error, path))
-  return names.some((name) => CUT_OFF.test(name)) || CUT_OFF_IN_WORDS.test(text(error, 'message').slice(0, 500))
+  const names = ['name', 'constructor.name', 'code', 'type'].map((path) => text(error, path))
+  const message = text(error, 'message').slice(0, 500)
+  return (
+    CUT_OFF_NAMES.some((pattern) => names.some((name) => pattern.test(name))) ||
+    CUT_OFF_WORDS.some((pattern) => pattern.test(message))
+  )
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { classify } from '../../lib/policy/classify.ts'
+import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
 
 /**
  * Each line is what one client threw, without its stack and its request.
@@ -27,4 +28,14 @@ function revive(_, value) {
 test.each(shapes)('$client: $meets is $class', (shape) => {
   const { class: failureClass, retryAfterMs } = classify(shape.error, NOW)
   expect({ class: failureClass, retryAfterMs }).toEqual({ class: shape.class, retryAfterMs: shape.retryAfterMs })
+})
+
+// These were still opening their connection, so they had sent no request.
+const IN_HANDSHAKE = ['amqplib', 'cassandra-driver', 'mqtt']
+const cutOff = shapes.filter(
+  ({ client, meets }) => /^(reset|timeout|drop)$/.test(meets) && !IN_HANDSHAKE.includes(client),
+)
+
+test.each(cutOff)('$client: $meets leaves the effect in doubt', ({ error }) => {
+  expect(leavesInDoubt(error, classify(error, NOW))).toBe(true)
 })
