@@ -15,6 +15,7 @@ export async function afterDiscard(context: OperatorContext, message: InGroup): 
   if (block.letterId !== message.id && lengthOf(block) > 0) {
     await changeBlock(context, block, (current) => (current.hasGaps ? undefined : { ...current, hasGaps: true }))
   }
+  if (context.removed.includes(message.consumer)) return
   // A consumer may be just about to put a message behind this letter, or to find that this is the next one to die.
   if (block.letterId === message.id || isDraining(block)) {
     await nudge(context, { ...block, groupId: message.groupId }, context.host.uuid())
@@ -33,10 +34,8 @@ export async function nudgeIdleGroups(
   for (const { name: consumer } of ownConsumers(context)) {
     for await (const blocks of listBlocks(context, consumer, states)) {
       if (deadline()) return
-      const letters = await readManyRows(
-        context,
-        blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : [])),
-      )
+      const keys = blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : []))
+      const letters = await readManyRows(context, keys)
       const unsettled = new Set<unknown>(letters.filter(isUnsettled).map(({ id }) => id))
       const free = blocks.filter((block) => !unsettled.has(block.letterId))
       // While the first message waits for a retry, the revision stays, and SQS drops four nudges in five.

@@ -34,11 +34,8 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     readRetries(context),
     currentPauses(context),
   ])
-  const shown = backlogs.filter(
-    ({ consumer, letters }) => !context.removed.includes(consumer) || unsettledIn(letters) > 0,
-  )
-  const consumers = await Promise.all(
-    shown.map(async (backlog) => {
+  const all = await Promise.all(
+    backlogs.map(async (backlog) => {
       const { incident: _, ...counts } = retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }
       return {
         ...(await consumerStatus(context, backlog, unreadable)),
@@ -47,6 +44,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
       }
     }),
   )
+  const consumers = all.filter(({ removed, letters, blocked }) => !removed || unsettledIn(letters) + blocked > 0)
   const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
   const isSettled = ({ letters, retrying, failing, blocked, paused }: ConsumerStatus) =>
     !paused && unsettledIn(letters) + retrying + failing + blocked === 0
@@ -91,7 +89,7 @@ async function consumerStatus(
   const letters = shownCounts(context, name, backlog.letters)
   const oldest = backlog.oldest === undefined ? undefined : timeOf(backlog.oldest)
   const [consumer] = consumersNamed(context, name)
-  if (!consumer) return { name, removed: true, fifo: false, letters, oldest, blocked: 0 }
+  if (!consumer) return { name, removed: true, fifo: false, letters, oldest, ...(await countBlocked(context, name)) }
   const known = {
     name,
     watched: consumer.watched && (true as const),

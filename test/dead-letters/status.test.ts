@@ -47,6 +47,17 @@ describe('the letters of a consumer that has been removed', () => {
     expect(await shop.list({ status: 'discarded' })).toHaveLength(2)
   })
 
+  test('do not take its blocked messages out of sight when they are discarded', async () => {
+    const shop = await openShop({ others: ['stock'], fifo: true, whenDead: 'block' })
+    const [id] = await shop.kill(['s-1', 's-2', 's-3'], { groupId: 'g' }, shop.consumers.stock)
+    await shop.ask({})
+    shop.world.ssm.operations.DeleteParameter({ Name: '/reprieve/local/consumers/stock' })
+    await shop.ask({ action: 'discard', ids: [id], reason: 'retired' })
+    expect(await shop.ask({})).toMatchObject({ allClear: false, consumers: [{}, { name: 'stock', blocked: 2 }] })
+    await shop.ask({ action: 'discard', where: { status: 'blocked' }, reason: 'retired' })
+    expect(await shop.ask({})).toMatchObject({ allClear: true, consumers: [{ name: 'orders' }] })
+  })
+
   test('are found in a table that the first release wrote, which has no list of names', async () => {
     const { shop } = await withoutStock((request, send) =>
       request.input.Item?.pk.S.startsWith(':names#') ? {} : send(),

@@ -47,7 +47,9 @@ export function steerer(context: OperatorContext, { action, operator, askedAt }:
       const ended = await changeRow(context, row, (current) => {
         if (!retryOf(current) || !current.cause || current.letter) return undefined
         const at = context.host.now()
-        const dead = { ...current, verdict: endOf(action, operator), cause: { ...current.cause, why: GIVEN_UP, at } }
+        // Letters are replayed in order of death, so blocked messages keep the times at which they came.
+        const cause = { ...current.cause, why: GIVEN_UP, at: retry.blocked ? current.cause.at : at }
+        const dead = { ...current, verdict: endOf(action, operator), cause }
         return message ? withLetter(dead, message, at) : dead
       })
       noteWritten(context, indexAttributesOf(ended))

@@ -17,8 +17,12 @@ export type InGroup = RowKey & { groupId?: string }
 /** Counting reads a row for each group, so it stops here. */
 const MAX_GROUPS_COUNTED = 2000
 
+/** A consumer that has been removed may have left blocked messages behind. */
 function isOrdered(context: OperatorContext, consumer: string): boolean {
-  return ownConsumers(context).some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
+  return (
+    context.removed.includes(consumer) ||
+    ownConsumers(context).some(({ name, queueArn }) => name === consumer && isFifo(queueArn))
+  )
 }
 
 /** The block of each message's group, in the same order. Nothing, for a message that came from no FIFO queue. */
@@ -26,12 +30,8 @@ export async function blocksOf(context: OperatorContext, messages: InGroup[]): P
   const keys = messages.map(
     ({ consumer, groupId }) => groupId && isOrdered(context, consumer) && blockKeyOf(consumer, groupId),
   )
-  const blocks = (
-    await readBlocks(
-      context,
-      keys.flatMap((key) => key || []),
-    )
-  ).values()
+  const wanted = keys.flatMap((key) => key || [])
+  const blocks = (await readBlocks(context, wanted)).values()
   return keys.map((key) => (key ? blocks.next().value : undefined))
 }
 
@@ -39,14 +39,10 @@ export async function blocksOf(context: OperatorContext, messages: InGroup[]): P
 export async function* listBlocks(context: OperatorContext, consumer: string, states: ('blocked' | 'draining')[]) {
   if (!isOrdered(context, consumer)) return
   const partitions = states.map((state) => blockPartitionOf(consumer, state))
-  for await (const some of chunks(
-    queryShards(context, { index: 'letters', partitions, expected: 1000 }),
-    KEYS_PER_READ,
-  )) {
-    const blocks = await readBlocks(
-      context,
-      some.map(({ position: name }) => ({ consumer, name })),
-    )
+  const entries = queryShards(context, { index: 'letters', partitions, expected: 1000 })
+  for await (const some of chunks(entries, KEYS_PER_READ)) {
+    const keys = some.map(({ position: name }) => ({ consumer, name }))
+    const blocks = await readBlocks(context, keys)
     yield blocks.filter((block) => lengthOf(block) > 0)
   }
 }
@@ -67,8 +63,8 @@ export async function countBlocked(
   for await (const blocks of listBlocks(context, consumer, ['blocked', 'draining'])) {
     if (groups >= MAX_GROUPS_COUNTED) return { blocked, moreBlocked: true }
     groups += blocks.length
-    for (const count of await pMap(blocks, (block) => countWaiting(context, block), { concurrency: 10 }))
-      blocked += count
+    const counts = await pMap(blocks, (block) => countWaiting(context, block), { concurrency: 10 })
+    blocked += counts.reduce((sum, count) => sum + count, 0)
   }
   return { blocked }
 }
