@@ -116,3 +116,38 @@ test('of 1,000 letters replayed into a consumer that is still broken, at most 20
   })
   expect(state.calls).toBeLessThanOrEqual(20)
 })
+
+async function searchAndEraseWith(letters) {
+  const { operate, requestsFor } = await deploymentWith(letters)
+  while ((await operate({ action: 'sweep' })).countsBehind);
+  async function everyPage(request, each) {
+    const began = performance.now()
+    const requests = await requestsFor(async () => {
+      let page = { next: undefined }
+      do {
+        page = await operate({ ...request, next: page.next })
+        each(page)
+      } while (page.next)
+    })
+    return { requestsPerLetter: requests / letters, msPerLetter: (performance.now() - began) / letters }
+  }
+  const seen = { found: 0, erased: 0 }
+  const contains = await everyPage({ action: 'list', where: { contains: '"o-7"' } }, (page) => {
+    seen.found += page.letters.length
+  })
+  const erase = await everyPage({ action: 'erase', where: { consumer: 'orders' }, reason: 'test data' }, (page) => {
+    seen.erased += page.count
+  })
+  expect(seen).toEqual({ found: 1, erased: letters })
+  expect((await operate({})).consumers[0].letters).toMatchObject({ open: 0, discarded: letters })
+  return { contains, erase }
+}
+
+test('with ten times the letters, searching the body of each costs the same, and so does erasing it', async () => {
+  const few = await searchAndEraseWith(1000)
+  const many = await searchAndEraseWith(10_000)
+  for (const name of ['contains', 'erase']) {
+    console.table({ [`${name}, 1000`]: few[name], [`${name}, 10000`]: many[name] })
+    expect(many[name].requestsPerLetter, name).toBeLessThan(few[name].requestsPerLetter * 1.1)
+  }
+}, 1_800_000)
