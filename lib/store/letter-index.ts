@@ -58,8 +58,10 @@ export function positionAt(time: number): string {
  * A letter keeps its position for life. A FIFO group's messages die one after another, so this is also their original
  * order; the sequence number settles those that died in the same millisecond.
  */
-export function positionOf({ id, letter }: LetterRow): string {
-  return `${positionAt(letter.firstDiedAt)}#${letter.sequence?.padStart(40, '0') ?? ''}#${id}`
+export function positionOf({ consumer, id, letter }: LetterRow): string {
+  // The row that a moved letter leaves behind must not hide the new one, which takes over its position.
+  const suffix = letter.movedTo ? `#${consumer}` : ''
+  return `${positionAt(letter.firstDiedAt)}#${letter.sequence?.padStart(40, '0') ?? ''}#${id}${suffix}`
 }
 
 export function entryOf({ consumer, id, letter, cause }: LetterRow): IndexEntry {

@@ -123,6 +123,7 @@ describe('a replay to another consumer', () => {
     await shop.ask({ ...MOVE, ids, patch: [{ op: 'remove', path: '/quantity' }] })
     await shop.settle()
     expect(await shop.list()).toMatchObject([{ id: ids[0], consumer: 'stock', class: 'rejected', edited: true }])
+    expect((await shop.list({ status: 'any' })).map(({ status }) => status).sort()).toEqual(['discarded', 'open'])
     expect(await shop.ask({ action: 'restore', all: true })).toMatchObject({ taken: 0 })
 
     shop.fault = (_event, name) => name === 'stock' && new RejectedError('Not mine')
