@@ -80,6 +80,16 @@ export interface WatchRegistration {
   deadLetterQueueUrl: string
 }
 
+export const JSON_POINTER = /^(\/([^~/]|~[01])*)*$/
+
+/** `prefix` starts the error's message. */
+export function checkPointers({ subject, type }: WatchRegistration['watched'], prefix: string): void {
+  for (const [name, given] of Object.entries({ subject, type })) {
+    if (given === undefined || (typeof given === 'string' && given !== '' && JSON_POINTER.test(given))) continue
+    throw new Error(`${prefix}${name} is ${JSON.stringify(given)}. Give a JSON Pointer, such as "/invoice/id".`)
+  }
+}
+
 const SHARED_VARIABLES = { deployment: 'REPRIEVE_DEPLOYMENT', table: 'REPRIEVE_TABLE', archive: 'REPRIEVE_ARCHIVE' }
 const SCHEDULER_VARIABLES = { scheduleGroup: 'REPRIEVE_SCHEDULE_GROUP', schedulerRoleArn: 'REPRIEVE_SCHEDULER_ROLE' }
 

@@ -50,10 +50,15 @@ export interface Monitored {
   metricOldestLetterAge(): Metric
 }
 
-export interface AlarmRow {
+export type HasLetters = Pick<
+  Monitored,
+  'name' | 'deadLetterQueue' | 'metricUnsettledLetters' | 'metricOldestLetterAge'
+>
+
+export interface AlarmRow<Subject = Monitored> {
   threshold: number | Duration
   /** Undefined where the alarm does not apply. */
-  metric(consumer: Monitored): IMetric | undefined
+  metric(consumer: Subject): IMetric | undefined
   /** It rings when `breaching` of the last `periods` are at the threshold. Both default to 1. */
   periods?: number
   breaching?: number
@@ -68,17 +73,15 @@ export interface AlarmRow {
 const SUSTAINED = { periods: 7, breaching: 4 }
 const SHORT_PERIOD = Duration.minutes(2)
 
-export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
+/** These need no function, so a watched queue has them too. */
+export const LETTER_ALARMS: Record<
+  'deadLetterQueueDepth' | 'unsettledLetters' | 'oldestLetterAge',
+  AlarmRow<HasLetters>
+> = {
   deadLetterQueueDepth: {
     threshold: 1,
     metric: ({ deadLetterQueue }) => deadLetterQueue.metricApproximateNumberOfMessagesVisible(),
     means: 'new dead letters are in the DLQ.',
-    next: 'status',
-  },
-  deadLetterRate: {
-    threshold: 10,
-    metric: (consumer) => consumer.metricOutcome('Dead'),
-    means: 'messages are dying fast. Suspect the last deployment, of this consumer or of its producer.',
     next: 'status',
   },
   unsettledLetters: {
@@ -92,8 +95,19 @@ export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
     threshold: Duration.days(3),
     metric: (consumer) => consumer.metricOldestLetterAge(),
     hourly: true,
-    means: 'a dead letter has waited too long. After 30 days it replays only with force.',
+    means:
+      'a dead letter has waited too long. After 30 days, unless its queue is only watched, it replays only with force.',
     next: 'list --consumer CONSUMER',
+  },
+}
+
+export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
+  ...LETTER_ALARMS,
+  deadLetterRate: {
+    threshold: 10,
+    metric: (consumer) => consumer.metricOutcome('Dead'),
+    means: 'messages are dying fast. Suspect the last deployment, of this consumer or of its producer.',
+    next: 'status',
   },
   unknownFailures: {
     threshold: 1,

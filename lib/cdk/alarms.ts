@@ -5,7 +5,7 @@ import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { Construct } from 'constructs'
 import { LETTER_METRICS, METRIC_NAMESPACE } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
-import { ALARMS, type AlarmRow, type AlarmThresholds, type Monitored, SWEEP_STOPPED } from './alarm-table.ts'
+import { ALARMS, type AlarmRow, type AlarmThresholds, SWEEP_STOPPED } from './alarm-table.ts'
 
 /** Where alarms go, and the stack that their commands name. */
 export interface AlarmTarget {
@@ -29,14 +29,16 @@ export function checkThresholds(thresholds: AlarmThresholds = {}, owner: string)
   }
 }
 
-export function createConsumerAlarms(
-  consumer: Monitored & Construct,
+export function createAlarms<Name extends keyof AlarmThresholds, Subject extends { name: string }>(
+  consumer: Subject & Construct,
+  rows: Record<Name, AlarmRow<Subject>>,
   thresholds: AlarmThresholds,
   target: AlarmTarget,
 ) {
-  const alarms: Partial<Record<keyof AlarmThresholds, Alarm>> = {}
-  for (const [name, row] of ROWS) {
-    const threshold = thresholds[name] ?? row.threshold
+  const alarms: Partial<Record<Name, Alarm>> = {}
+  for (const name in rows) {
+    const row = rows[name]
+    const threshold: number | Duration | false = thresholds[name] ?? row.threshold
     const metric = row.metric(consumer)
     if (threshold === false || !metric) continue
     const text = { means: `${consumer.name}: ${row.means}`, next: row.next.replace('CONSUMER', consumer.name) }

@@ -45,13 +45,16 @@ export function checkReprieveProps(props: ReprieveProps): void {
   checkKey(props.encryptionKey, 'Reprieve')
 }
 
-export function checkConsumerProps(name: string, props: ConsumerProps): void {
+export function checkName(name: string): void {
   if (typeof name !== 'string' || !NAME.test(name)) {
     throw new Error(
       `${JSON.stringify(name)} cannot name a consumer. Use up to 80 letters, digits, "-" and "_", ` +
         'starting with a letter or a digit, and known at synth.',
     )
   }
+}
+
+export function checkConsumerProps(name: string, props: ConsumerProps): void {
   const owner = `Consumer "${name}"`
   if (props && 'filters' in props) throw new Error(`${owner} cannot have filters. ${NO_FILTERS}`)
   refuseUnknownKeys(props, CONSUMER_PROPS, owner)

@@ -19,8 +19,8 @@ import {
   type OutcomeMetric,
   type Registration,
 } from '../settings.ts'
-import type { AlarmThresholds } from './alarm-table.ts'
-import { type AlarmTarget, createConsumerAlarms } from './alarms.ts'
+import { ALARMS, type AlarmThresholds } from './alarm-table.ts'
+import { type AlarmTarget, createAlarms } from './alarms.ts'
 import { eventSourceProblems } from './event-source-checks.ts'
 import { bundledCode, createFunction, versionOf } from './function.ts'
 import { functionProblems } from './function-checks.ts'
@@ -136,7 +136,7 @@ export class Consumer extends Construct {
       parameterName: `${stores.registry}/${name}`,
       stringValue: Stack.of(this).toJsonString(registration),
     })
-    this.alarms = createConsumerAlarms(this, { ...defaults.alarms, ...props.alarms }, alarmTarget)
+    this.alarms = createAlarms(this, ALARMS, { ...defaults.alarms, ...props.alarms }, alarmTarget)
     this.node.addValidation({ validate: () => [...eventSourceProblems(this, mapping), ...functionProblems(resource)] })
   }
 

@@ -8,6 +8,10 @@ const EXCEPTIONS = {
     id: 'AwsSolutions-IAM5',
     reason: 'Schedules and archived letters are named at run time. Each wildcard ends in one group or one prefix.',
   },
+  watchedKeys: {
+    id: 'AwsSolutions-IAM5',
+    reason: 'An imported queue does not name its key. Any key may be used, but only by SQS, for the queues granted.',
+  },
   runtime: {
     id: 'AwsSolutions-L1',
     reason: 'nodejs24.x is supported until April 2028. A newer runtime comes with a release of Reprieve.',

@@ -23,8 +23,8 @@ export interface ConsumerParts extends Queues {
   schedules?: Schedules
 }
 
-const ROW_ACTIONS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem']
 const RECEIVE_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes']
+const ROW_ACTIONS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem']
 // For a pause. IAM cannot limit an update to `Enabled`, so only the replay function may have these.
 const MAPPING_ACTIONS = ['lambda:GetEventSourceMapping', 'lambda:UpdateEventSourceMapping']
 
@@ -71,6 +71,33 @@ export function replayPermissionsOn({ queue, deadLetterQueue, handler, mapping }
     invoke(handler),
     { actions: MAPPING_ACTIONS, resources: [mapping.eventSourceMappingArn] },
   ]
+}
+
+interface WatchedParts {
+  queue?: IQueue
+  deadLetterQueue: IQueue
+}
+
+/** Their keys are granted by `watchedKeyPermissions`. */
+export function replayPermissionsOnWatched({ queue, deadLetterQueue }: WatchedParts): Permission[] {
+  return [
+    { actions: RECEIVE_ACTIONS, resources: [deadLetterQueue.queueArn] },
+    ...(queue ? [{ actions: ['sqs:SendMessage'], resources: [queue.queueArn] }, inspect(queue)] : []),
+  ]
+}
+
+/**
+ * A queue that is imported by its ARN does not name its key, and a message that SQS moved is still under the key of the
+ * queue that it came from. So any key is allowed, but only to SQS, in the course of a call that the role may make.
+ */
+export function watchedKeyPermissions({ partition, region }: Stack): Permission[] {
+  const conditions = { StringLike: { 'kms:ViaService': `sqs.${region}.*` } }
+  const resources = [`arn:${partition}:kms:${region}:*:key/*`]
+  return [{ actions: ['kms:GenerateDataKey', 'kms:Decrypt'], resources, conditions }]
+}
+
+export function doctorPermissionsOnWatched({ queue, deadLetterQueue }: WatchedParts): Permission[] {
+  return [inspect(deadLetterQueue), ...(queue ? [inspect(queue)] : [])]
 }
 
 /** `functionArn` is that of the replay function, or of one of its aliases. */

@@ -1,7 +1,7 @@
 import { RemovalPolicy, Stack } from 'aws-cdk-lib'
 import { type Alarm, Dashboard } from 'aws-cdk-lib/aws-cloudwatch'
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb'
-import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam'
+import { type Grant, type IGrantable, Policy } from 'aws-cdk-lib/aws-iam'
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
 import { RetentionDays } from 'aws-cdk-lib/aws-logs'
 import type { IBucket } from 'aws-cdk-lib/aws-s3'
@@ -9,15 +9,25 @@ import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import { Construct } from 'constructs'
 import { prepareAlarmTopic } from './alarm-topic.ts'
 import { createSweepAlarm } from './alarms.ts'
-import { checkConsumerProps, checkReprieveProps } from './check-props.ts'
+import { checkConsumerProps, checkName, checkReprieveProps } from './check-props.ts'
 import { Consumer, type Shared } from './consumer.ts'
 import { addToDashboard } from './dashboard.ts'
 import { Grants } from './grants.ts'
 import { ManagedPolicies } from './managed-policies.ts'
-import { doctorPermissionsOn, replayPermissionsOn } from './permissions.ts'
+import { acknowledge } from './nag-exceptions.ts'
+import {
+  doctorPermissionsOn,
+  doctorPermissionsOnWatched,
+  type Permission,
+  replayPermissionsOn,
+  replayPermissionsOnWatched,
+  statementsOf,
+  watchedKeyPermissions,
+} from './permissions.ts'
 import type { ConsumerProps, GrantOptions, ReprieveProps } from './props.ts'
 import { ReplayFunction } from './replay-function.ts'
 import { createStores } from './stores.ts'
+import { Watch, type WatchProps } from './watch.ts'
 
 /** What consumers share: the table, the archive, the replay function and the alarm topic. */
 export class Reprieve extends Construct {
@@ -31,7 +41,8 @@ export class Reprieve extends Construct {
 
   readonly #shared: Shared
   readonly #replayPolicies: ManagedPolicies
-  readonly #consumers: Consumer[] = []
+  readonly #members: (Consumer | Watch)[] = []
+  readonly #replay: ReplayFunction
   readonly #grants: Grants
   readonly #dashboards = new Map<Stack, Dashboard>()
 
@@ -54,32 +65,32 @@ export class Reprieve extends Construct {
     this.sweepAlarm = createSweepAlarm(this, stores.settings.deployment, alarmTarget)
     this.sweepAlarm.node.addDependency(replay.sweep)
     this.#shared = { stores, defaults, alarmTarget }
+    this.#replay = replay
     this.#replayPolicies = new ManagedPolicies(replay, 'Consumers', replay.role)
     this.#grants = new Grants(this, replay.handler, stores.registry)
   }
 
   /** Adds a queue, its DLQ, a function and their alarms. The name is part of every record kept: choose it for good. */
   addConsumer(name: string, props: ConsumerProps): Consumer {
+    this.#checkNew(name)
     checkConsumerProps(name, props)
-    if (this.#consumers.some((other) => other.name === name)) {
-      throw new Error(`${this.node.path} already has a consumer named "${name}". Choose another name.`)
-    }
     const consumer = new Consumer(this.#scopeFor(props), name, props, this.#shared)
-    const sharer = this.#consumers.find((other) => other.deadLetterQueue.queueArn === consumer.deadLetterQueue.queueArn)
-    if (sharer) {
-      throw new Error(
-        `Consumers "${sharer.name}" and "${name}" share a DLQ, so a letter could be replayed to the wrong one. ` +
-          'Give each its own.',
-      )
-    }
-    this.#consumers.push(consumer)
-
-    const policy = this.#replayPolicies.grant(consumer, replayPermissionsOn(consumer))
-    // The replay function must not learn of a queue that it may not read yet.
-    consumer.registration.node.addDependency(policy)
-    this.#grants.add(name, { construct: consumer, forDoctor: doctorPermissionsOn(consumer) })
+    this.#enrol(consumer, replayPermissionsOn(consumer), doctorPermissionsOn(consumer))
     if (this.#shared.defaults.dashboard !== false) addToDashboard(this.#dashboardFor(consumer), consumer)
     return consumer
+  }
+
+  /**
+   * Collects, searches and replays the dead letters of a queue whose consumer is not Reprieve's. This empties the DLQ,
+   * so Reprieve's alarms take over from any alarm on its depth. The name is part of every record kept.
+   */
+  watch(name: string, props: WatchProps): Watch {
+    this.#checkNew(name)
+    const watch = new Watch(this, name, props, this.#shared)
+    this.#enrol(watch, replayPermissionsOnWatched(watch), doctorPermissionsOnWatched(watch))
+    // An earlier release's replay function would take this registration for a consumer's.
+    watch.registration.node.addDependency(this.replayFunction, this.#watchedKeys())
+    return watch
   }
 
   /** Lets someone see letters with their bodies, counts and runs, in the command and the console, and change nothing. */
@@ -90,6 +101,36 @@ export class Reprieve extends Construct {
   /** Lets a role, user or group run every `reprieve` command and the console: read, edit, replay, erase and pause. */
   grantOperate(grantee: IGrantable, options: GrantOptions = {}): Grant {
     return this.#grants.operate(grantee, options)
+  }
+
+  #checkNew(name: string): void {
+    checkName(name)
+    if (this.#members.some((other) => other.name === name)) {
+      throw new Error(`${this.node.path} already has a consumer named "${name}". Choose another name.`)
+    }
+  }
+
+  #enrol(member: Consumer | Watch, forReplay: Permission[], forDoctor: Permission[]): void {
+    const sharer = this.#members.find((other) => other.deadLetterQueue.queueArn === member.deadLetterQueue.queueArn)
+    if (sharer) {
+      throw new Error(
+        `Consumers "${sharer.name}" and "${member.name}" share a DLQ, so a letter could be replayed to the wrong one. ` +
+          'Give each its own.',
+      )
+    }
+    this.#members.push(member)
+    // The replay function must not learn of a queue that it may not read yet.
+    member.registration.node.addDependency(this.#replayPolicies.grant(member, forReplay))
+    this.#grants.add(member.name, { construct: member, forDoctor })
+  }
+
+  #watchedKeys(): Construct {
+    const existing = this.#replay.node.tryFindChild('WatchedKeys')
+    if (existing) return existing
+    const statements = statementsOf(watchedKeyPermissions(Stack.of(this)))
+    const policy = new Policy(this.#replay, 'WatchedKeys', { roles: [this.#replay.role], statements })
+    acknowledge(policy, 'watchedKeys')
+    return policy
   }
 
   /** A function in another stack will refer to its queues, so they go in that stack too. */

@@ -6,7 +6,7 @@ import type { ReadingAction } from './actions.ts'
 
 export type { StoredAttribute } from '../message/stored.ts'
 export type { FailureClass } from '../policy/classes.ts'
-export type { Registration } from '../settings.ts'
+export type { Registration, WatchRegistration } from '../settings.ts'
 export type { LetterStatus } from '../store/message-row.ts'
 export type { MessageStatus, RetryState } from '../store/waiting.ts'
 export type { Action, AnswerTo, Operate, Request, RequestOf } from './actions.ts'

@@ -1,5 +1,6 @@
 import { findNodeAtLocation, type Node } from 'jsonc-parser'
 import { isSendable } from '../../message/text.ts'
+import { JSON_POINTER } from '../../settings.ts'
 import { didYouMean } from '../../spelling.ts'
 import { LIMITS, Refusal } from '../refusal.ts'
 import { faultIn } from './json-fault.ts'
@@ -7,7 +8,6 @@ import { textOf, treeOf } from './json-text.ts'
 import type { Operation } from './patch.ts'
 
 const NEEDS = { add: 'value', replace: 'value', test: 'value', move: 'from', copy: 'from', remove: 'path' }
-const POINTER = /^(\/([^~/]|~[01])*)*$/
 const EXAMPLE = '[{"op":"replace","path":"/quantity","value":1}]'
 
 export function readPatch(patch: string | unknown[]): Operation[] {
@@ -38,7 +38,7 @@ function operationOf(text: string, node: Node, name: string): Operation {
   if (!isOp(op)) throw new Refusal(`${name} has no valid "op". ${didYouMean(String(op ?? ''), Object.keys(NEEDS))}`)
   const pointer = (key: string): string => {
     const given: unknown = field(key)?.value
-    if (typeof given === 'string' && POINTER.test(given)) return given
+    if (typeof given === 'string' && JSON_POINTER.test(given)) return given
     throw new Refusal(`${name}.${key} must be a JSON Pointer, such as "/items/0/sku" for the path items.0.sku.`)
   }
   const value = field('value')

@@ -8,7 +8,7 @@ import { abandon, act } from './act.ts'
 import { acquireFifoLock, type RunContext } from './lease.ts'
 import { pollOutcomes, whyFailing } from './outcomes.ts'
 import { consumersToCollect, nextPage, type Page, stage } from './page.ts'
-import { leftIn, type Phase } from './stored-run.ts'
+import { lastDueIn, leftIn, type Phase } from './stored-run.ts'
 
 type Working = Exclude<Phase, { name: 'ended' }>
 type Named<Name> = Extract<Phase, { name: Name }>
@@ -62,7 +62,8 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
   const wave = stage(run, run.page)
   if (wave.staged.length > 0 || wave.isLast) return { name: 'acting', ...wave }
   if (hasNews || progress.cursor !== cursor) return phase
-  if (context.host.now() - Math.max(progress.movedAt, progress.notBefore) < STALL_TIMEOUT_MS) return undefined
+  if (context.host.now() - Math.max(progress.movedAt, progress.notBefore, lastDueIn(progress)) < STALL_TIMEOUT_MS)
+    return undefined
   const awaited = progress.flights.map(({ consumer }) => consumer)
   if (context.host.now() - (await pausedUntil(context, awaited)) < STALL_TIMEOUT_MS) return undefined
   const silence = `None of the ${progress.flights.length} letters on their way has moved for ${formatDuration(STALL_TIMEOUT_MS)}.`
