@@ -39,6 +39,8 @@ export interface Postponed {
   labels?: Labels
 }
 
+const LATE: Postponed = { status: 'postponed', why: 'late' }
+
 type ParsedEvent = Extract<Parsed, { status: 'parsed' }>
 
 interface Attempt {
@@ -46,14 +48,25 @@ interface Attempt {
   config: ConsumerConfig
   arrival: Arrival
   message: Message
+  /** Lets the next message start. */
+  freeSlot(): void
 }
 
 /** Parse, claim, handle. It throws only if the archive is out of reach. */
 export async function attempt(invocation: Invocation, arrival: Arrival): Promise<Result> {
+  const freeSlot = await invocation.takeSlot()
+  try {
+    return invocation.deadline.allows(arrival.id) ? await inSlot(invocation, arrival, freeSlot) : LATE
+  } finally {
+    freeSlot()
+  }
+}
+
+async function inSlot(invocation: Invocation, arrival: Arrival, freeSlot: () => void): Promise<Result> {
   const message = await arrival.readMessage()
   if (!message) return { status: 'failed', failure: failedByExpiry() }
   const config = configFor(invocation.config, message, arrival.generation, arrival.delivery.id !== message.id)
-  const attempt = { invocation, config, arrival, message }
+  const attempt = { invocation, config, arrival, message, freeSlot }
   if (!invocation.viaMiddleware) return parseAndHandle(attempt)
   const result = await invocation.viaMiddleware(arrival.delivery, message, (stopped) =>
     stopped ? failBeforeHandler(attempt, 'middleware', stopped.thrown) : parseAndHandle(attempt),
@@ -111,7 +124,7 @@ function reservedIn({ body, attributes }: Message): InvalidMessageError | undefi
 async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Result> {
   const { invocation, config, arrival, message } = attempt
   const { id, generation, row } = arrival
-  if (!invocation.deadline.allows(id)) return { status: 'postponed', why: 'late' }
+  if (!invocation.deadline.allows(id)) return LATE
   const replay = generation > 0 ? row?.letter : undefined
   const request: ClaimRequest = {
     consumer: invocation.settings.consumer,
@@ -128,7 +141,7 @@ async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Re
       // The ledger may have been slow.
       if (invocation.deadline.allows(id)) return handle(attempt, parsed, claim)
       await claim.release({ inDoubt: false })
-      return { status: 'postponed', why: 'late' }
+      return LATE
     case 'duplicate':
       return { status: 'duplicate' }
     case 'busy':
@@ -171,7 +184,8 @@ async function handle(attempt: Attempt, { event, route }: ParsedEvent, claim: Cl
 }
 
 /** The effect has happened, so the message is done even if the ledger fails: a retry would only repeat the effect. */
-async function finish({ invocation, arrival }: Attempt, claim: Claim<unknown>): Promise<Result> {
+async function finish({ invocation, arrival, freeSlot }: Attempt, claim: Claim<unknown>): Promise<Result> {
+  freeSlot()
   await claim.finish().catch((error) => {
     invocation.report.warn(arrival, 'The message is done, but the ledger could not record its key', error)
   })

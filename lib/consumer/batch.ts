@@ -68,7 +68,9 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
   // Suspects go first, so that if one kills the process, no other message has started.
   for (const lane of suspects) await run(lane, true)
   const others = lanes.filter((lane) => !suspects.has(lane))
-  await pMap(others, (lane) => run(lane, concurrency === 1 || others.length === 1), { concurrency })
+  // While some messages record their ends, as many others may run. With a concurrency of 1, nothing overlaps at all.
+  const lanesAtOnce = concurrency === 1 ? 1 : 2 * concurrency
+  await pMap(others, (lane) => run(lane, concurrency === 1 || others.length === 1), { concurrency: lanesAtOnce })
 
   await Promise.all(Array.from(kept, ([arrival, until]) => hold(invocation, arrival, until)))
   return lanes
@@ -90,7 +92,9 @@ async function groupsOf({ aws, settings, config }: Invocation, arrivals: Arrival
   const groups = new Map<string, Arrival[]>()
   for (const arrival of arrivals) {
     const { groupId = '' } = arrival.delivery
-    groups.set(groupId, [...(groups.get(groupId) ?? []), arrival])
+    const group = groups.get(groupId) ?? []
+    groups.set(groupId, group)
+    group.push(arrival)
   }
   const lanes = Array.from(groups.values(), (arrivals) => ({ arrivals }))
   // Messages that were blocked before a team chose `skip` still have to run.

@@ -20,6 +20,8 @@ export interface Invocation {
   claimContext: ClaimContext
   /** Makes messages that share a key or a subject take turns, so that neither finds it busy. Gives the unlock. */
   lock(names: string[]): Promise<() => void>
+  /** Waits until fewer than `concurrency` messages are in the team's code. Gives the function that frees the slot. */
+  takeSlot(): Promise<() => void>
   report: Reporter
   /** Set once a middleware has thrown on the batch. Gives nothing if a middleware skips the message. */
   viaMiddleware?<Result>(
@@ -44,6 +46,7 @@ export function invocationOf(config: ConsumerConfig, context?: { getRemainingTim
     deadline,
     claimContext: { aws, leaseUntil: deadline.leaseUntil, timeLeft: deadline.timeLeft },
     lock: keyedMutex(),
+    takeSlot: semaphore(config.concurrency),
     // `reprieve run` reads each message's fate from the log, where a team's logger may not put it.
     report: reporter(host, settings, host.env.REPRIEVE_PLAIN_LOG ? undefined : config.logger),
   }
@@ -57,4 +60,20 @@ function keyedMutex(): Invocation['lock'] {
       const unlocked = new Promise<void>((unlock) => earlier.then(() => grant(unlock)))
       for (const name of names) last.set(name, unlocked)
     })
+}
+
+/** First come, first served. Freeing a slot twice frees it once. */
+function semaphore(slots: number): Invocation['takeSlot'] {
+  const waiting: (() => void)[] = []
+  let taken = 0
+  return async () => {
+    if (taken++ >= slots) await new Promise<void>((resolve) => waiting.push(resolve))
+    let isHeld = true
+    return () => {
+      if (!isHeld) return
+      isHeld = false
+      taken--
+      waiting.shift()?.()
+    }
+  }
 }

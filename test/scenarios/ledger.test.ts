@@ -1,5 +1,5 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { failing, failingFor, scene } from './scene.ts'
 
 const key = ({ id }) => id
@@ -100,3 +100,22 @@ test.each([
   await local.settle()
   expect(most).toBe(expected)
 })
+
+test.each([
+  [2, ['a', 'b', 'c', 'd']],
+  [1, ['a']],
+])(
+  "with a concurrency of %i, the handlers that start while a success's record hangs are %j",
+  async (concurrency, ids) => {
+    const local = await scene({ concurrency }, { timeoutSeconds: 1 })
+    let started: string[] | undefined
+    local.inject({ kind: 'hang', when: ({ operation }) => operation === 'PutItem' && started === undefined })
+    const onLog = local.on(({ type }) => {
+      if (type === 'log') started ??= local.handled()
+    })
+    onTestFinished(onLog)
+    await local.sendAll([...'abcdef'])
+    await local.settle()
+    expect(started?.sort()).toEqual(ids)
+  },
+)
