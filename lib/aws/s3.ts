@@ -21,11 +21,15 @@ export function bucket(call: Call, Bucket: string) {
       return Body
     },
 
+    async delete(Key: string): Promise<void> {
+      await call('s3', 'DeleteObject', { Bucket, Key }, TIMEOUT)
+    },
+
     /** Deletes every object whose key starts so. */
     async deleteUnder(Prefix: string): Promise<void> {
       type Page = { Contents?: { Key: string }[]; IsTruncated?: boolean }
       const { Contents = [], IsTruncated } = await call<Page>('s3', 'ListObjectsV2', { Bucket, Prefix }, TIMEOUT)
-      for (const { Key } of Contents) await call('s3', 'DeleteObject', { Bucket, Key }, TIMEOUT)
+      for (const { Key } of Contents) await this.delete(Key)
       if (IsTruncated) await this.deleteUnder(Prefix)
     },
   }

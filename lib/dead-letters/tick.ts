@@ -1,12 +1,17 @@
 import type { OperatorContext } from './context.ts'
 import { tendIncidents } from './incidents/tend.ts'
 import { nudgeIdleGroups } from './nudges.ts'
+import { enforcePauses } from './pause.ts'
 
 /** The round that is made every minute. `incidents` is how many are open after it. */
 export async function tick(context: OperatorContext): Promise<{ incidents: number }> {
-  // A nudge that fails must not cut the incidents' round short, so its error is thrown afterwards.
-  const nudging = nudgeIdleGroups(context, ['draining'], context.budget.slice())
-  const [incidents] = await Promise.all([tendIncidents(context), Promise.allSettled([nudging])])
-  await nudging
+  const parts = [
+    tendIncidents(context),
+    nudgeIdleGroups(context, ['draining'], context.budget.slice()),
+    enforcePauses(context),
+  ] as const
+  // A part that fails must not cut the others short, so its error is thrown once all have ended.
+  await Promise.allSettled(parts)
+  const [incidents] = await Promise.all(parts)
   return { incidents }
 }

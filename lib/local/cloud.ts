@@ -1,5 +1,5 @@
 import { type Duration, millisecondsOf } from '../duration.ts'
-import { SECOND, SWEEP_REQUEST } from '../settings.ts'
+import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST } from '../settings.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
 import { createWorld, type World } from './aws/world.ts'
@@ -24,7 +24,7 @@ export interface Kit {
   replayFunction: string
   /** The virtual time, in milliseconds. */
   now(): number
-  /** Runs until nothing is due. Waits pass at once. */
+  /** Runs until nothing is due. Waits pass at once, and an incident is played to its end. */
   settle(): Promise<void>
   /** Runs only this far, with the hourly sweep. */
   advance(duration: Duration): Promise<void>
@@ -68,7 +68,17 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
   const world: World = createWorld({ now: clock.now, lateness: () => lateness, origin: () => server.endpoint, observe })
   const server: LocalServer = await startServer(world.send, options)
   const releases: (() => unknown)[] = []
-  const kit: KitContext = { world, server, eventLog, atStop: (release) => releases.unshift(release) }
+  function write(by: string, text: string, consumer?: string): void {
+    // A consumer publishes this metric when it opens an incident, whatever logger it has.
+    if (consumer && text.includes(`"${INCIDENT_METRIC}":`)) time.requestTick()
+    eventLog.write(by, text, consumer)
+  }
+  const kit: KitContext = {
+    world,
+    server,
+    eventLog: { ...eventLog, write },
+    atStop: (release) => releases.unshift(release),
+  }
 
   const running: RunningConsumer[] = []
   const time = timeline(clock, world, {
@@ -80,6 +90,8 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     nextDeliveryAt: () => Math.min(...running.map((consumer) => consumer.nextDeliveryAt())),
     backlog: () => running.reduce((sum, { queue }) => sum + queue.size(), 0),
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
+    tick: async (): Promise<boolean> =>
+      Object(await time.run((sleep) => replay({ action: 'tick' }, { sleep }), false)).incidents > 0,
   })
   const replay = startReplayFunction(kit)
 

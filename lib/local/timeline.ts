@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises'
-import { HOUR } from '../settings.ts'
+import { DAY, HOUR, MINUTE } from '../settings.ts'
 import { Heap } from './aws/heap.ts'
 import type { World } from './aws/world.ts'
 import type { Clock } from './clock.ts'
@@ -12,6 +12,8 @@ export interface Work {
   backlog(): number
   /** Queues the hourly sweep. */
   sweep(): void
+  /** Runs the replay function's minute tick. True if another is needed. */
+  tick(): Promise<boolean>
 }
 
 type Sleep = (milliseconds: number) => Promise<void>
@@ -20,6 +22,8 @@ type Sleep = (milliseconds: number) => Promise<void>
 const ROUNDS_PER_MESSAGE = 2500
 const MAX_ROUNDS = 1_000_000
 const REAL_TIME_TICK_MS = 20
+/** No incident lasts this long, so a replay function that still needs ticks is broken. */
+const MAX_TICKING_MS = 15 * DAY
 
 /** Decides what happens next, and moves the clock there. It takes one step at a time, whoever asks. */
 export function timeline(clock: Clock, world: World, work: Work) {
@@ -30,7 +34,19 @@ export function timeline(clock: Clock, world: World, work: Work) {
   let change = signal()
   let turn: Promise<unknown> = Promise.resolve()
   let nextSweepAt = startedAt + HOUR
+  let nextTickAt = Number.POSITIVE_INFINITY
+  let settlingSince: number | undefined
   let stopped = false
+
+  /**
+   * On AWS the tick comes every minute. Here it comes only while it has work, so that idle weeks pass at once. And
+   * `settle()` spaces ticks by a tenth of the time that it has let pass, so that a day's outage takes 60 and not 1,440.
+   */
+  function requestTick(): void {
+    const settled = clock.now() - (settlingSince ?? clock.now())
+    const minutes = Math.floor((clock.now() - startedAt) / MINUTE) + Math.max(Math.floor(settled / 10 / MINUTE), 1)
+    if (settled < MAX_TICKING_MS) nextTickAt = Math.min(nextTickAt, startedAt + minutes * MINUTE)
+  }
 
   function notifyChange(): void {
     change.resolve()
@@ -51,6 +67,11 @@ export function timeline(clock: Clock, world: World, work: Work) {
       skipMissedSweeps()
       work.sweep()
     }
+    if (clock.now() >= nextTickAt) {
+      nextTickAt = Number.POSITIVE_INFINITY
+      work.tick().then((again) => again && requestTick(), requestTick)
+      return true
+    }
     world.scheduler.fireDue()
     if (world.lambda.startDue().length > 0) return true
     return (await work.deliver()) || wake() || woke
@@ -64,7 +85,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
       if (stopped || limit() === Number.NEGATIVE_INFINITY) return 'idle'
       if (await act(sweeping)) return 'worked'
       const times = [work.nextDeliveryAt(), world.scheduler.nextDueAt(), world.lambda.nextDueAt(), sleepers.firstRank]
-      const next = Math.min(...times, sweeping ? nextSweepAt : Number.POSITIVE_INFINITY)
+      const next = Math.min(...times, nextTickAt, sweeping ? nextSweepAt : Number.POSITIVE_INFINITY)
       if (next === Number.POSITIVE_INFINITY || next > limit()) return 'idle'
       clock.moveTo(next)
       return 'moved'
@@ -103,7 +124,14 @@ export function timeline(clock: Clock, world: World, work: Work) {
   }
 
   return {
-    settle: () => runUntil(Number.POSITIVE_INFINITY, 'settle()'),
+    requestTick,
+
+    async settle(): Promise<void> {
+      settlingSince = clock.now()
+      await runUntil(Number.POSITIVE_INFINITY, 'settle()').finally(() => {
+        settlingSince = undefined
+      })
+    },
 
     async advance(milliseconds: number): Promise<void> {
       const end = clock.now() + milliseconds

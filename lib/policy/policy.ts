@@ -52,7 +52,7 @@ const MAX_ATTEMPTS = 1000
 const GIVE_UP = ['dead-letter', 'discard']
 
 /** Fills in a team's policy with the defaults. Throws if it is misspelt or contradictory. */
-export function rulesOf<Event>(policy: Policy<Event> = {}, incident: IncidentOptions | false = false): Rules {
+export function rulesOf<Event>(policy: Policy<Event> = {}, incident: IncidentOptions | false = {}): Rules {
   refuseUnknownKeys(policy, FAILURE_CLASSES, 'policy')
   const rules = FAILURE_CLASSES.map((name) => [name, ruleOf(name, policy[name] ?? {}, incident)])
   return Object.fromEntries(rules)

@@ -16,6 +16,10 @@ export function archiveMessage(aws: Aws, consumer: string, message: Message, edi
   return aws.archive.create(keyOf({ consumer, id: message.id }, edit), object)
 }
 
+export function deleteOriginal(aws: Aws, key: RowKey): Promise<void> {
+  return aws.archive.delete(keyOf(key))
+}
+
 export async function readArchived(aws: Aws, letter: RowKey, edit?: string): Promise<Message> {
   const key = keyOf(letter, edit)
   const { format, message } = JSON.parse(await aws.archive.read(key))

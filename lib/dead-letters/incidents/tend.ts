@@ -6,6 +6,7 @@ import { DAY, HOUR, INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '.
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
+import { pausedUntil } from '../pause.ts'
 import { type Waiting, waitingOn } from '../query/waiting.ts'
 import { messageOf } from '../refusal.ts'
 import { isDue, MAX_WAVE } from './choose.ts'
@@ -43,7 +44,10 @@ async function tend(context: OperatorContext, consumer: Registration, row: Incid
   const deadline = context.budget.until('tick')
   const { release, tryCanary, rampUp } = recovery(context, consumer, deadline)
   let { incident } = row
-  if (incident) publishAge(context, consumer, incident)
+  // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
+  const runningSince = incident ? await pausedUntil(context, [consumer.name]) : 0
+  if (runningSince > context.host.now()) return true
+  if (incident) publishAge(context, consumer, Math.max(incident.openedAt, runningSince))
   const from = incident?.cursor
   const census: Census = new Map()
   let cursor = from
@@ -58,7 +62,7 @@ async function tend(context: OperatorContext, consumer: Registration, row: Incid
     incident ??= waiting[0] && reopened(waiting[0], context.host.now())
     if (incident && pages++ === 0) incident = await tryCanary(incident, page)
     const now = context.host.now()
-    const lostBefore = await lostBeforeOf(context, consumer, page)
+    const lostBefore = now - runningSince < LOST_AFTER_MS ? 0 : await lostBeforeOf(context, consumer, page)
     await release(
       page.filter((entry) => isDue(entry, now, lostBefore)),
       'due',
@@ -110,7 +114,7 @@ async function save(context: OperatorContext, seen: IncidentRow, progress: Incid
   return row.incident !== undefined
 }
 
-function publishAge({ host, settings }: OperatorContext, { name }: Registration, { openedAt }: Incident): void {
-  const age = { [INCIDENT_METRIC]: (host.now() - openedAt) / SECOND }
+function publishAge({ host, settings }: OperatorContext, { name }: Registration, since: number): void {
+  const age = { [INCIDENT_METRIC]: (host.now() - since) / SECOND }
   publishMetrics(host, { Deployment: settings.deployment, Consumer: name }, age, { [INCIDENT_METRIC]: 'Seconds' })
 }

@@ -58,6 +58,8 @@ async function rideOut(code: string, { lasts, error }, messages = MESSAGES) {
       await cloud.advance(`${lasts / messages}ms`)
     }
     await cloud.settle()
+    // The next sweep deletes what was parked, and that counts too.
+    await cloud.advance('1h')
     const { user, system } = process.cpuUsage(cpuAtStart)
     const requests = cloud.requests().length
 

@@ -1,0 +1,226 @@
+import { TransientError } from 'sqs-reprieve'
+import { describe, expect, test } from 'vitest'
+import { HOUR, MINUTE } from '../../lib/settings.ts'
+import { text } from '../scenarios/scene.ts'
+import { bug, ids, outage, parked, refused } from './outage.ts'
+
+describe('an incident', () => {
+  test.each([
+    ['an outage', refused, '20m'],
+    ['a bad deploy', bug, '10m'],
+  ])('%s kills nothing, and all is done within two minutes of its end', async (_, fault, lasts) => {
+    const local = await parked(40, fault)
+    expect(local.depths()).toEqual({ workQueue: 0, held: 0, scheduled: 0, deadLetterQueue: 0 })
+    await local.advance(lasts)
+    local.fault = undefined
+    await local.advance('2m')
+    expect(local.done.sort()).toEqual(ids(40).sort())
+    expect(await local.status()).toMatchObject({ incidents: [], consumers: [{ retrying: 0, letters: { open: 0 } }] })
+  })
+
+  test('calls the dependency once a minute, with the least tried message', async () => {
+    const local = await parked(30)
+    const before = local.calls.length
+    await local.advance('20m')
+    const canaries = local.handled().slice(before)
+    expect(canaries).toHaveLength(20)
+    expect(new Set(canaries).size).toBe(20)
+  })
+
+  test('takes its failure groups in turn', async () => {
+    const local = await outage(({ id }) => new TransientError(id.startsWith('a') ? 'Billing is down' : 'Mail is down'))
+    await local.sendAll([...ids(30, 'a'), ...ids(3, 'b')])
+    await local.advance('50s')
+    const before = local.calls.length
+    await local.advance('4m')
+    expect(
+      local
+        .handled()
+        .slice(before)
+        .map(([group]) => group)
+        .join(''),
+    ).toMatch(/^(abab|baba)$/)
+  })
+
+  test('gives back the body, the attributes and the id, and spends no attempts', async () => {
+    const local = await parked()
+    const id = await local.send('{ "id": "é" }', { attributes: { tenant: text('a') } })
+    await local.advance('30m')
+    local.fault = undefined
+    await local.settle()
+    const calls = local.callsOf('é')
+    expect(calls.length).toBeGreaterThan(3)
+    expect(calls.at(-1)).toMatchObject({
+      attempt: 3,
+      message: { id, body: '{ "id": "é" }', attributes: { tenant: text('a') } },
+    })
+  })
+
+  test('keeps the wait that a server asked for', async () => {
+    const local = await parked()
+    let failures = 0
+    const slowDown = () => new TransientError('Slow down', { retryAfter: ++failures > 1 ? '30m' : '1s' })
+    local.fault = ({ id }) => (id === 'patient' ? slowDown() : refused())
+    await local.send({ id: 'patient' })
+    await local.advance('1m')
+    local.fault = undefined
+    await local.settle()
+    const [, second, third] = local.callsOf('patient')
+    expect((third.at - second.at) / MINUTE).toBeGreaterThanOrEqual(30)
+    expect((third.at - second.at) / MINUTE).toBeLessThan(32)
+  })
+
+  test('gives each message a try of its own after about an hour', async () => {
+    const local = await parked(100)
+    local.fault = ({ id }) => id !== 'lucky' && refused()
+    const fault = local.fault
+    local.fault = refused
+    await local.send({ id: 'lucky' })
+    await local.advance('50s')
+    local.fault = fault
+    await local.advance('58m')
+    expect(local.done).toEqual([])
+    await local.advance('4m')
+    expect(local.done).toEqual(['lucky'])
+  })
+
+  test.each([
+    [refused, {}, 'transient', 24],
+    [bug, {}, 'unknown', 1],
+    [bug, { incident: { giveUpAfter: { unknown: '2h' } } }, 'unknown', 2],
+  ])(
+    'that never ends sends each message to the DLQ with its cause (%#)',
+    async (fault, options, failureClass, hours) => {
+      const local = await parked(12, fault, options)
+      await local.settle()
+      const causes = await local.causes()
+      expect(causes).toHaveLength(12)
+      for (const cause of causes) expect(cause).toMatchObject({ class: failureClass, why: 'exhausted' })
+      for (const id of ids(12)) expect(local.callsOf(id).at(-1).at / HOUR).toBeGreaterThanOrEqual(hours)
+      expect(local.calls.at(-1).at / HOUR).toBeLessThan(hours * 1.15)
+      expect((await local.status()).incidents).toEqual([])
+    },
+  )
+
+  test('survives a change of its error', async () => {
+    const local = await parked(40)
+    local.fault = bug
+    await local.advance('30m')
+    local.fault = undefined
+    await local.advance('2m')
+    expect(local.done).toHaveLength(40)
+  })
+
+  test('does not hide a poison message that it had parked', async () => {
+    const local = await parked()
+    local.fault = ({ id }) => id === 'm7' && bug()
+    await local.advance('5m')
+    expect(local.done).toHaveLength(11)
+    expect(await local.causes()).toMatchObject([{ subject: 'm7', class: 'unknown' }])
+  })
+
+  test('stops taking messages once only a few are left, so that a trickle of poison cannot keep it open', async () => {
+    const local = await parked(12, bug)
+    local.fault = ({ id }) => ['m7', 'poison'].includes(id) && bug()
+    await local.advance('30m')
+    await local.send({ id: 'poison' })
+    await local.advance('1m')
+    expect(await local.causes()).toMatchObject([{ subject: 'poison', attempts: 3 }])
+  })
+
+  test('holds FIFO messages in their order, for longer than their attempts would last', async () => {
+    const local = await outage(bug, {}, { fifo: true })
+    for (const id of ids(24)) await local.send({ id }, { groupId: `g${id.slice(1) % 12}` })
+    await local.advance('20m')
+    expect((await local.status()).incidents).toMatchObject([{ waiting: 12 }])
+    local.fault = undefined
+    await local.advance('4m')
+    expect(local.done).toHaveLength(24)
+    for (let group = 0; group < 12; group++) {
+      expect(local.done.indexOf(`m${group}`)).toBeLessThan(local.done.indexOf(`m${group + 12}`))
+    }
+    expect((await local.status()).incidents).toEqual([])
+  })
+
+  test('lets a handler that is not repeatable finish, once', async () => {
+    const local = await parked(12, () => new TransientError('Down'), { repeatable: false })
+    await local.advance('3m')
+    expect((await local.status()).incidents).toHaveLength(1)
+    local.fault = undefined
+    await local.settle()
+    expect(local.done.sort()).toEqual(ids(12).sort())
+  })
+})
+
+describe('healthy traffic', () => {
+  test("with one tenant down, the others' messages are not delayed, and each costs two requests", async () => {
+    const local = await parked(30, ({ id }) => id.startsWith('m') && refused())
+    await local.advance('5m')
+    expect((await local.status()).incidents).toHaveLength(1)
+    const [requests, now] = [local.requests().length, local.now()]
+    await local.sendAll(ids(20, 'other'))
+    await local.advance('0s')
+    expect(local.done).toEqual(ids(20, 'other'))
+    expect([local.requests().length - requests, local.now() - now]).toEqual([40, 0])
+  })
+
+  test('a dependency that fails 5% of its calls opens no incident, even when ten messages fail twice', async () => {
+    const local = await outage(
+      ({ id }) => {
+        const number = Number(id.slice(1))
+        const failures = number % 200 === 199 ? 2 : number % 22 === 0 ? 1 : 0
+        return local.callsOf(id).length <= failures && refused()
+      },
+      { ledger: 'none', policy: { transient: { wait: '10s' } } },
+    )
+    await local.sendAll(ids(2400))
+    await local.settle()
+    expect(local.done).toHaveLength(2400)
+    expect(local.statuses()).not.toContain('parked')
+  })
+
+  test('messages that failed a retry and have since finished do not count', async () => {
+    const local = await outage(({ id }) => local.callsOf(id).length <= 4 && refused())
+    for (const id of ids(15)) await local.run({ id })
+    expect(local.statuses()).not.toContain('parked')
+  })
+
+  test.each([
+    ['nine poison messages', 9, {}],
+    ['incident: false', 12, { incident: false }],
+    ['explicit attempts', 12, { policy: { unknown: { attempts: 3 } } }],
+  ])('with %s, each dies after three attempts', async (_, count, options) => {
+    const local = await parked(count, bug, options)
+    expect((await local.causes()).map(({ attempts }) => attempts)).toEqual(Array(count).fill(3))
+  })
+
+  test('during an outage, a poison message of another class still dies after three attempts', async () => {
+    const local = await parked(12, ({ id }) => (id === 'poison' ? bug() : refused()))
+    await local.send({ id: 'poison' })
+    await local.advance('40s')
+    expect(await local.causes()).toMatchObject([{ subject: 'poison', attempts: 3 }])
+  })
+})
+
+describe("when Reprieve's own services fail", () => {
+  test('a message that cannot be archived is retried every minute, and spends no attempt', async () => {
+    const local = await outage(bug)
+    local.inject({ kind: 'throttle', when: ({ service }) => service === 's3' })
+    await local.sendAll(ids(12))
+    await local.advance('10m')
+    expect(local.depths()).toMatchObject({ scheduled: 12, deadLetterQueue: 0 })
+    local.fault = undefined
+    await local.settle()
+    expect(local.done).toHaveLength(12)
+  })
+
+  test('a release that SQS refuses is made again', async () => {
+    const local = await parked()
+    local.fault = undefined
+    const mend = local.inject({ kind: 'throttle', when: ({ operation }) => operation === 'SendMessageBatch' })
+    await local.advance('3m')
+    mend()
+    await local.advance('3m')
+    expect(local.done.sort()).toEqual(ids(12).sort())
+  })
+})
