@@ -1,6 +1,5 @@
 import { dynamoLedger } from '../ledger/dynamodb/leases.ts'
-import type { Ledger } from '../ledger/ledger.ts'
-import { noLedger } from '../ledger/none.ts'
+import { type Ledger, noLedger } from '../ledger/ledger.ts'
 import type { Cause } from '../message/cause.ts'
 import { layersOf } from '../message/envelopes.ts'
 import { labelsOf } from '../message/labels.ts'

@@ -99,3 +99,14 @@ export type Refusal =
   /** A newer version has started, and nobody knows whether it had its effect. */
   | { refused: 'overtaken'; by: Version; start?: Start }
   | { refused: 'may-have-run'; byThisMessage: boolean }
+
+const nothing = async () => {}
+
+const GRANTED: Claim<undefined> = { tx: undefined, finish: nothing, rollBack: nothing, release: nothing, abandon() {} }
+
+/** For a handler that is idempotent already. */
+export const noLedger: Ledger<undefined> = {
+  atomic: false,
+  claim: async () => GRANTED,
+  peek: async () => undefined,
+}

@@ -14,20 +14,15 @@ export const dynamoLedger: Ledger<undefined> = {
   async claim(request, context) {
     const rows = rowsOf(request, context)
     const refusal = await takeLeases(rows, request)
-    return (
-      refusal ?? {
-        tx: undefined,
-        finish() {
-          return settleAll(rows.key.finish(), rows.subject?.finish())
-        },
-        async rollBack() {},
-        release({ inDoubt }) {
-          return releaseLeases(rows, inDoubt)
-        },
-        // The leases outlast the process.
-        abandon() {},
-      }
-    )
+    if (refusal) return refusal
+    return {
+      tx: undefined,
+      finish: () => settleAll(rows.key.finish(), rows.subject?.finish()),
+      async rollBack() {},
+      release: ({ inDoubt }) => releaseLeases(rows, inDoubt),
+      // The leases outlast the process.
+      abandon() {},
+    }
   },
 }
 

@@ -1,9 +1,11 @@
-import type { Item, Value } from '../../aws/dynamodb.ts'
+import type { Item } from '../../aws/dynamodb.ts'
 import { rowPrefix } from '../../settings.ts'
 import { checkFormat, FORMAT } from '../../store/rows.ts'
-import type { ClaimRequest, Guard, Refusal, Version } from '../ledger.ts'
+import type { ClaimRequest, Guard, Refusal } from '../ledger.ts'
 import { isBelow, refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
 import { finishedVersion, type Holder, OWNED, PERSISTENTLY, RELEASE } from './key-row.ts'
+
+type SubjectItem = Item & SubjectRecord
 
 /** Below every version that a message may have. */
 const NO_VERSION = -1e38
@@ -43,22 +45,21 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     nothing: '',
   }
 
-  async function refusalOf(row: Item = {}): Promise<Refusal | undefined> {
+  async function refusalOf(row: SubjectItem = {}): Promise<Refusal | undefined> {
     checkFormat(`Row ${pk}`, row.format ?? FORMAT)
-    const record = recordOf(row)
-    const { started } = record
-    const refusal = refusalByVersion(request, record)
+    const { started } = row
+    const refusal = refusalByVersion(request, row)
     if (refusal?.refused === 'stale' || started === undefined || !isBelow(guard.version, started)) return refusal
     // A key and its subject are finished by two writes. If only the key's landed, nothing will repeat the other.
     const hasFinished = (await finishedVersion(table, consumer, String(row.key))) === started
-    return hasFinished ? { refused: 'stale', by: started, newerSentAt: startOf(record)?.sentAt } : refusal
+    return hasFinished ? { refused: 'stale', by: started, newerSentAt: startOf(row)?.sentAt } : refusal
   }
 
   /** What `claim` would refuse for, given the row. It takes no lease. */
-  async function check(row: Item = {}): Promise<Refusal | undefined> {
+  async function check(row: SubjectItem = {}): Promise<Refusal | undefined> {
     const refusal = await refusalOf(row)
     if (refusal) return refusal
-    if (isBelow(guard.version, numeric(row.started) ?? NO_VERSION)) values.voidStart = row.startedBy
+    if (isBelow(guard.version, row.started ?? NO_VERSION)) values.voidStart = row.startedBy
     values.voidVersion = row.started
     return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : undefined
   }
@@ -113,17 +114,4 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
       await table.update(pk, inDoubt ? RELEASE : `${RESTORE} ${RELEASE}`, { condition: OWNED, values })
     },
   }
-}
-
-function recordOf({ applied, appliedSentAt, started, startedBy }: Item): SubjectRecord {
-  return {
-    applied: numeric(applied),
-    appliedSentAt: appliedSentAt === undefined ? undefined : Number(appliedSentAt),
-    started: numeric(started),
-    startedBy: startedBy?.toString(),
-  }
-}
-
-function numeric(value: Value | undefined): Version | undefined {
-  return typeof value === 'number' || typeof value === 'bigint' ? value : undefined
 }

@@ -5,9 +5,9 @@ import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
 import { startedByOf } from '../refusal.ts'
-import { checkOut, ignore } from './connection.ts'
+import { type Answer, type Connection, checkOut, ignore } from './connection.ts'
 import { type Records, recordsOf, refusalOf } from './records.ts'
-import { limit, SEAL, type Statements, statementsFor, UNSEAL } from './statements.ts'
+import { limit, SEAL, statementsFor, UNSEAL } from './statements.ts'
 
 export interface InboxOptions {
   /**
@@ -31,7 +31,8 @@ export function postgresInbox(pool: Pool, options: InboxOptions = {}): Ledger<Po
     atomic: true,
     claim: (request, context) => claim(pool, request, context, lockTimeoutMs),
     async peek(request, context) {
-      const records = recordsOf(await runSeparately(pool, request, context, ({ read }) => [read]))
+      const connection = await checkOut(pool, context)
+      const records = recordsOf(await runAndEnd(connection, statementsFor(request, connection.quote).read))
       return refusalOf(request, request.rewind ? { ...records, subject: {} } : records)
     },
   }
@@ -87,13 +88,11 @@ async function claim(
 
   async function release({ inDoubt }: { inDoubt: boolean }): Promise<void> {
     await rollBack()
-    const found = beforeTicket
-    if (found) await runSeparately(pool, request, context, ({ endLease }) => endLease(found, lease, inDoubt))
+    if (beforeTicket) await runAndEnd(await checkOut(pool, context), ...sql.endLease(beforeTicket, lease, inDoubt))
   }
 
   async function finish(): Promise<void> {
-    if (rolledBack)
-      return void (await runSeparately(pool, request, context, (statements) => statements.finish(records)))
+    if (rolledBack) return void (await runAndEnd(await checkOut(pool, context), ...sql.finish(records)))
     await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })
@@ -108,20 +107,12 @@ async function claim(
   return refusal ?? { tx: connection.tx, finish, rollBack, release, abandon: connection.destroy }
 }
 
-/** Runs statements in a transaction of their own. */
-async function runSeparately(
-  pool: Pool,
-  request: ClaimRequest,
-  context: ClaimContext,
-  pick: (sql: Statements) => string[],
-) {
-  const connection = await checkOut(pool, context)
-  try {
-    return await connection.end(...pick(statementsFor(request, connection.quote)))
-  } catch (error) {
+/** Runs statements in a transaction of their own, and gives the connection back. */
+function runAndEnd(connection: Connection, ...statements: string[]): Promise<Answer> {
+  return connection.end(...statements).catch((error) => {
     connection.destroy()
     throw explained(error, WHEN_READING)
-  }
+  })
 }
 
 // PostgreSQL's own words stay out of logs, so the errors that a team can fix get words of ours.

@@ -1,3 +1,2 @@
 export { type InboxOptions, postgresInbox } from './inbox.ts'
-export { pruneInbox } from './prune.ts'
-export { INBOX_SCHEMA } from './schema.ts'
+export { INBOX_SCHEMA, pruneInbox } from './schema.ts'

@@ -1,3 +1,8 @@
+import type { Pool } from 'pg'
+import { type Duration, formatDuration, millisecondsOf } from '../../duration.ts'
+import { KEY_MEMORY_MS } from '../../settings.ts'
+import { refuseUnknownKeys } from '../../spelling.ts'
+
 export const FORMAT = 1
 
 /** Tables made by the first release lack four optional columns, and work without them. */
@@ -46,3 +51,28 @@ END $$;
 
 INSERT INTO reprieve.formats VALUES (${FORMAT}) ON CONFLICT DO NOTHING;
 `
+
+/** Each statement is a short transaction of its own, so consumers never wait long for it. */
+const KEYS_PER_DELETE = 5000
+
+const DELETE_SOME = `
+  DELETE FROM reprieve.keys WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM reprieve.keys WHERE updated_at < now() - $1 * interval '1 millisecond'
+    ORDER BY updated_at LIMIT ${KEYS_PER_DELETE} FOR UPDATE SKIP LOCKED))`
+
+/** Forgets keys older than 30 days, or than `olderThan`, and answers how many. Versions are kept for good. */
+export async function pruneInbox(pool: Pick<Pool, 'query'>, options: { olderThan?: Duration } = {}): Promise<number> {
+  refuseUnknownKeys(options, ['olderThan'], 'pruneInbox()')
+  const { olderThan } = options
+  const age = olderThan === undefined ? KEY_MEMORY_MS : millisecondsOf(olderThan, 'olderThan')
+  if (age < KEY_MEMORY_MS) {
+    const memory = formatDuration(KEY_MEMORY_MS)
+    throw new Error(`olderThan is "${olderThan}", but a replay counts on keys being kept for ${memory}. Lengthen it.`)
+  }
+  let pruned = 0
+  while (true) {
+    const deleted = (await pool.query(DELETE_SOME, [age])).rowCount ?? 0
+    pruned += deleted
+    if (deleted < KEYS_PER_DELETE) return pruned
+  }
+}

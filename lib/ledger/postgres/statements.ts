@@ -4,8 +4,6 @@ import { REFUSE_COMMIT } from './nesting.ts'
 import type { Records } from './records.ts'
 import { HAS_LATER_COLUMNS } from './schema.ts'
 
-export type Statements = ReturnType<typeof statementsFor>
-
 /** SQL expressions, by the name of their column. */
 type Columns = Record<string, string | undefined>
 
