@@ -1,4 +1,4 @@
-import { LockedError } from 'sqs-reprieve'
+import { LockedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { replayCarrier } from '../../lib/message/carrier.ts'
 import { probeBody } from '../../lib/message/probe.ts'
@@ -127,6 +127,23 @@ describe('what SQS moves by itself', () => {
     await shop.mend().settle()
     expect(shop.effects, 'the copy in Scheduler must not run').toEqual([])
     expect(await shop.list()).toHaveLength(1)
+  })
+
+  test('opens its letter again when it was a redrive, whose cause attribute is that of the death before', async () => {
+    const shop = await openShop()
+    const [id] = await shop.kill(['o-1'])
+    const [copy] = await shop.orders.deadLetterQueue()
+    shop.fault = () => new TransientError('Try again')
+    let ReceiptHandle: string | undefined
+    shop.on(({ records }) => {
+      ReceiptHandle ??= records?.[0].receiptHandle
+    })
+    await shop.orders.send(copy.Body, { attributes: copy.MessageAttributes })
+    await shop.advance('1ms')
+    const { queueUrl: QueueUrl } = shop.orders.settings
+    shop.world.sqs.operations.ChangeMessageVisibility({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 })
+    exhaustReceives(shop)
+    expect(await shop.show(id)).toMatchObject({ status: 'open', cause: { why: 'moved-by-sqs', generation: 1 } })
   })
 
   test('opens its letter again when it was a replay, but not once that letter is resolved', async () => {

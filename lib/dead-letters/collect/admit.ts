@@ -39,10 +39,18 @@ async function admit(context: OperatorContext, arrival: Arrival, rows: Map<strin
   const { consumer, received, claim } = arrival
   if (isNudge(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
-  if (claimed && matchesRow(claim, claimed)) return record(context, arrival, claimed, claim)
+  if (claimed && matchesRow(claim, claimed)) {
+    return record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })
+  }
   if (!received.movedFrom && (await isMarkedAsFiled(context, consumer.name, received))) return
   const row = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
   return record(context, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })
+}
+
+/** A message that SQS has moved, and that has a cause, had been redriven. The consumer counts that as a replay. */
+function generationOf(received: Received, { generation }: Claim, row: MessageRow): number {
+  const wasRedriven = received.movedFrom && withoutCause(messageOf(received))
+  return wasRedriven ? Math.min(generation + 1, row.generation) : generation
 }
 
 async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<void> {
