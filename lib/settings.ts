@@ -210,6 +210,8 @@ export const LETTER_METRICS = {
 
 /** What the hourly schedule sends to the replay function. */
 export const SWEEP_REQUEST = { action: 'sweep' } as const
+/** What a schedule sends to it every minute. */
+export const TICK_REQUEST = { action: 'tick' } as const
 
 /** The command finds the replay function through the stack output that has this description. */
 export const REPLAY_FUNCTION_OUTPUT = 'Reprieve replay function'

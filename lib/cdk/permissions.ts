@@ -60,7 +60,13 @@ export function replayPermissions(stores: Stores, schedules: Schedules): Permiss
 }
 
 /** Each queue and key is named as few times as may be, because these fill a managed policy. */
-export function replayPermissionsOn({ queue, deadLetterQueue, handler, mapping }: ConsumerParts): Permission[] {
+export function replayPermissionsOn({
+  queue,
+  deadLetterQueue,
+  handler,
+  schedules,
+  mapping,
+}: ConsumerParts): Permission[] {
   const [key, deadLetterKey] = [queue.encryptionMasterKey, deadLetterQueue.encryptionMasterKey]
   return [
     { actions: ['sqs:SendMessage', 'sqs:GetQueueAttributes'], resources: [queue.queueArn] },
@@ -69,6 +75,7 @@ export function replayPermissionsOn({ queue, deadLetterQueue, handler, mapping }
     ...writeUnder(key),
     ...(deadLetterKey?.keyArn === key?.keyArn ? [] : readUnder(deadLetterKey)),
     invoke(handler),
+    ...(schedules ? takeFrom(schedules) : []),
     { actions: MAPPING_ACTIONS, resources: [mapping.eventSourceMappingArn] },
   ]
 }
@@ -168,6 +175,14 @@ function createIn({ scheduleArns, role, key }: Schedules): Permission[] {
     { actions: ['iam:PassRole'], resources: [role.roleArn], conditions },
     ...writeUnder(key),
     ...(key ? [{ actions: ['kms:DescribeKey'], resources: [key.keyArn] }] : []),
+  ]
+}
+
+/** An operator can read a scheduled retry, and take it out of Scheduler. */
+function takeFrom({ scheduleArns, key }: Schedules): Permission[] {
+  return [
+    { actions: ['scheduler:GetSchedule', 'scheduler:DeleteSchedule'], resources: [scheduleArns] },
+    ...(key ? [{ actions: ['kms:Decrypt'], resources: [key.keyArn] }] : []),
   ]
 }
 

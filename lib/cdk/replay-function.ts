@@ -3,14 +3,14 @@ import { Policy, PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam'
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
 import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler'
 import { Construct } from 'constructs'
-import { REPLAY_FUNCTION_OUTPUT, replayEnvironment, SWEEP_REQUEST } from '../settings.ts'
+import { REPLAY_FUNCTION_OUTPUT, replayEnvironment, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
 import { createFunction, replayCode } from './function.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import { invoke, replayPermissions, statementsOf } from './permissions.ts'
 import { Schedules } from './schedules.ts'
 import type { Defaults, Stores } from './stores.ts'
 
-/** The replay function, and the hourly sweep that calls it. */
+/** The replay function, and the schedules that call it. */
 export class ReplayFunction extends Construct {
   readonly handler: LambdaFunction
   readonly role: Role
@@ -42,15 +42,26 @@ export class ReplayFunction extends Construct {
     acknowledge(access, 'namedAtRunTime')
     schedules.role.addToPolicy(new PolicyStatement(invoke(handler)))
 
-    this.sweep = new CfnSchedule(this, 'Sweep', {
-      description: 'Reprieve: collects dead letters, and publishes how many are unsettled.',
-      groupName: schedules.groupName,
-      scheduleExpression: 'rate(1 hour)',
-      flexibleTimeWindow: { mode: 'OFF' },
-      target: { arn: handler.functionArn, roleArn: schedules.role.roleArn, input: JSON.stringify(SWEEP_REQUEST) },
-    })
-    // The first sweep runs as soon as its schedule exists.
-    this.sweep.node.addDependency(schedules, access)
+    const every = (id: string, rate: string, request: object, description: string) => {
+      const schedule = new CfnSchedule(this, id, {
+        description,
+        groupName: schedules.groupName,
+        scheduleExpression: `rate(${rate})`,
+        flexibleTimeWindow: { mode: 'OFF' },
+        target: { arn: handler.functionArn, roleArn: schedules.role.roleArn, input: JSON.stringify(request) },
+      })
+      // It first runs as soon as it exists.
+      schedule.node.addDependency(schedules, access)
+      return schedule
+    }
+    this.sweep = every(
+      'Sweep',
+      '1 hour',
+      SWEEP_REQUEST,
+      'Reprieve: collects dead letters, and publishes how many are unsettled.',
+    )
+    // It runs all the time, since a consumer that could start it could also send the function any other request.
+    every('Tick', '1 minute', TICK_REQUEST, 'Reprieve: releases the messages that wait for an incident to end.')
 
     new CfnOutput(this, 'FunctionName', { description: REPLAY_FUNCTION_OUTPUT, value: handler.functionName })
   }

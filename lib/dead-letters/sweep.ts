@@ -10,6 +10,7 @@ import { AT_ONCE, callLater, type Deadline, type OperatorContext, ownConsumers }
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 import { eraseWhatIsDue } from './erase/retention.ts'
+import { deleteFinished } from './incidents/tidy.ts'
 import { nudgeIdleGroups } from './nudges.ts'
 import { enforcePauses, pausedUntil } from './pause.ts'
 import { readLetters } from './query/rows.ts'
@@ -37,8 +38,9 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
   }
   await nudgeIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
   const moreToErase = (await eraseWhatIsDue(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
+  const moreToDelete = (await deleteFinished(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))
-  if ((countsBehind || moreToErase) && drained) await sweepAgain(context).catch(noteProblem)
+  if ((countsBehind || moreToErase || moreToDelete) && drained) await sweepAgain(context).catch(noteProblem)
   await readBacklog(context)
 
   if (problems.length > 0) throw new Error(`The sweep did not finish. ${problems.join(' ')}`)

@@ -59,11 +59,15 @@ describe('with no options', () => {
     })
   })
 
-  test('the replay function has 15 minutes, sweeps hourly, and is named in an output', () => {
+  test('the replay function has 15 minutes, sweeps hourly, ticks every minute, and is named in an output', () => {
     expect(deployed(reprieve.replayFunction).Timeout).toBe(900)
     expect(deployed(reprieve.replayFunction)).not.toHaveProperty('ReservedConcurrentExecutions')
-    const [{ Properties: sweep }] = resourcesOf(stack, 'AWS::Scheduler::Schedule')
+    const [{ Properties: sweep }, { Properties: tick }] = resourcesOf(stack, 'AWS::Scheduler::Schedule')
     expect(sweep.ScheduleExpression).toBe('rate(1 hour)')
+    expect([tick.ScheduleExpression, tick.Target]).toEqual([
+      'rate(1 minute)',
+      { ...sweep.Target, Input: '{"action":"tick"}' },
+    ])
     expect(sweep.Target).toMatchObject({
       Arn: stack.resolve(reprieve.replayFunction.functionArn),
       Input: JSON.stringify(SWEEP_REQUEST),

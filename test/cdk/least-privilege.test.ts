@@ -40,10 +40,12 @@ async function runScenarios() {
       if (does === 'hang' && attempt === 1) await new Promise(() => {})
       if (does === 'lock' && attempt === 1) throw new LockedError()
       if (does === 'stumble' && attempt === 1) throw new TransientError()
+      if (does === 'wait') throw new TransientError()
       if (does === 'die') throw new RejectedError()
     },
   }
-  const handlerOf = (name) => consumer({ ...options, ledger: name === 'orders-eu' ? dynamoInbox() : undefined })
+  const handlerOf = (name) =>
+    consumer({ ...options, incident: { after: 2 }, ledger: name === 'orders-eu' ? dynamoInbox() : undefined })
   const cloud = await startCloud({
     keepInputs: true,
     consumers: Object.fromEntries(
@@ -73,6 +75,11 @@ async function runScenarios() {
     for (const action of [{ action: 'pause', for: '1h' }, { action: 'unpause' }]) {
       await cloud.operate({ ...action, consumer: 'orders' })
     }
+    // One scheduled retry is taken out of Scheduler, and two messages are parked.
+    const scheduled = await cloud.consumers.orders.send({ id: 'hurried', does: 'lock', version: 1 })
+    for (const id of ['parked-1', 'parked-2']) await cloud.consumers.orders.send({ id, does: 'wait', version: 1 })
+    await cloud.advance('20s')
+    await cloud.operate({ action: 'retry', ids: [scheduled] })
     isFixed = true
     // Slow enough to outlast its invocation, so that it goes on through Scheduler.
     const patch = [{ op: 'replace', path: '/version', value: 2 }]

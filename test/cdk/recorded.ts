@@ -37,6 +37,7 @@ export const OPERATIONS = {
   ],
   's3 GetObject': s3('s3:GetObject'),
   's3 PutObject': s3('s3:PutObject'),
+  's3 DeleteObject': s3('s3:DeleteObject'),
   'sqs SendMessageBatch': sqs('sqs:SendMessage'),
   'sqs ReceiveMessage': sqs('sqs:ReceiveMessage'),
   'sqs DeleteMessageBatch': sqs('sqs:DeleteMessage'),
@@ -50,6 +51,12 @@ export const OPERATIONS = {
   ],
   'lambda GetEventSourceMapping': mapping('lambda:GetEventSourceMapping'),
   'lambda UpdateEventSourceMapping': mapping('lambda:UpdateEventSourceMapping'),
+  'scheduler GetSchedule': ({ Name, GroupName }, { rename }) => [
+    { action: 'scheduler:GetSchedule', resource: arn('scheduler', `schedule/${rename(GroupName)}/${Name}`) },
+  ],
+  'scheduler DeleteSchedule': ({ Name, GroupName }, { rename }) => [
+    { action: 'scheduler:DeleteSchedule', resource: arn('scheduler', `schedule/${rename(GroupName)}/${Name}`) },
+  ],
   'scheduler CreateSchedule': ({ Name, GroupName, Target }, { rename, scheduleKey }) => {
     const [group, role] = [GroupName, Target.RoleArn].map(rename)
     const deliveries = [Target.Arn, Target.DeadLetterConfig?.Arn].filter(Boolean).map(rename)
