@@ -2,6 +2,7 @@ import type { OperatorContext } from './context.ts'
 import { tendIncidents } from './incidents/tend.ts'
 import { nudgeIdleGroups } from './nudges.ts'
 import { enforcePauses } from './pause.ts'
+import { collectWatched } from './watch.ts'
 
 /** The round that is made every minute. `incidents` is how many are open after it. */
 export async function tick(context: OperatorContext): Promise<{ incidents: number }> {
@@ -9,6 +10,7 @@ export async function tick(context: OperatorContext): Promise<{ incidents: numbe
     tendIncidents(context),
     nudgeIdleGroups(context, ['draining'], context.budget.slice()),
     enforcePauses(context),
+    collectWatched(context),
   ] as const
   // A part that fails must not cut the others short, so its error is thrown once all have ended.
   await Promise.allSettled(parts)

@@ -4,13 +4,13 @@ import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
 import { createWorld, type World } from './aws/world.ts'
 import { virtualClock } from './clock.ts'
-import type { LocalConsumer } from './consumer-view.ts'
+import type { LocalConsumer, LocalWatched } from './consumer-view.ts'
 import { deployScope, REPLAY_FUNCTION } from './deployment.ts'
 import { createEventLog, type LocalEvent, type LogLine } from './event-log.ts'
 import type { Fault, RecordedRequest } from './faults.ts'
-import { type KitContext, type RunningConsumer, startConsumer, startReplayFunction } from './functions.ts'
+import { type KitContext, type Poller, startConsumer, startReplayFunction, startWatched } from './functions.ts'
 import { type LocalServer, startServer } from './http/server.ts'
-import { type CloudOptions, checkCloud } from './options.ts'
+import { type CloudOptions, type ConsumerOptions, checkCloud, type WatchedOptions } from './options.ts'
 import { redirectOwnClients } from './own-clients.ts'
 import { timeline } from './timeline.ts'
 
@@ -26,7 +26,7 @@ export interface Kit {
   now(): number
   /** Runs until nothing is due. Waits pass at once, and an incident is played to its end. */
   settle(): Promise<void>
-  /** Runs only this far, with the hourly sweep. */
+  /** Runs only this far, with the hourly sweep and the collection of watched DLQs. */
   advance(duration: Duration): Promise<void>
   /** Invokes the replay function, and rejects if that throws. */
   operate<Answer = Record<string, unknown>>(request?: object): Promise<Answer>
@@ -41,8 +41,9 @@ export interface Kit {
   stop(): Promise<void>
 }
 
-export interface Cloud<Name extends string = string> extends Kit {
+export interface Cloud<Name extends string = string, Watched extends string = string> extends Kit {
   consumers: Record<Name, LocalConsumer>
+  watched: Record<Watched, LocalWatched>
   /** Every request that has come over HTTP. */
   requests(): RecordedRequest[]
   /** The lines of every function. */
@@ -50,12 +51,16 @@ export interface Cloud<Name extends string = string> extends Kit {
 }
 
 /** Starts consumers and the replay function on one local AWS. */
-export async function startCloud<Name extends string>(options: CloudOptions<Name>): Promise<Cloud<Name>> {
+export async function startCloud<Name extends string = never, Watched extends string = never>(
+  options: CloudOptions<Name, Watched>,
+): Promise<Cloud<Name, Watched>> {
   return (await startCloudAndWorld(options)).cloud
 }
 
 /** For tests of Reprieve itself, which reach behind the HTTP server. */
-export async function startCloudAndWorld<Name extends string>(options: CloudOptions<Name>) {
+export async function startCloudAndWorld<Name extends string, Watched extends string>(
+  options: CloudOptions<Name, Watched>,
+) {
   checkCloud(options)
   const lateness = millisecondsOf(options.schedulerLateness ?? '0s', 'schedulerLateness')
   // Schedules are set to the second. From a whole second, a wait of a minute is over after exactly a minute.
@@ -80,7 +85,9 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     atStop: (release) => releases.unshift(release),
   }
 
-  const running: RunningConsumer[] = []
+  const running: Poller[] = []
+  const consumers: Record<string, LocalConsumer> = {}
+  const watched: Record<string, LocalWatched> = {}
   const time = timeline(clock, world, {
     async deliver() {
       let delivered = false
@@ -90,6 +97,8 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     nextDeliveryAt: () => Math.min(...running.map((consumer) => consumer.nextDeliveryAt())),
     backlog: () => running.reduce((sum, { queue }) => sum + queue.size(), 0),
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
+    hasWatchedLetters: () =>
+      Object.values(watched).some(({ settings }) => world.sqs.queue(settings.deadLetterQueueUrl).size() > 0),
     tick: async (): Promise<boolean> =>
       Object(await time.run((sleep) => replay({ action: 'tick' }, { sleep }), false)).incidents > 0,
   })
@@ -115,25 +124,33 @@ export async function startCloudAndWorld<Name extends string>(options: CloudOpti
     await server.close()
   }
 
+  function adopt(name: string, poller: Poller, scheduleGroup?: string): void {
+    running.push(poller)
+    for (const owned of [poller.queue.name, poller.queue.deadLetterQueue?.name, scheduleGroup]) owners.set(owned, name)
+  }
+
   try {
-    const consumers = Object.entries<CloudOptions['consumers'][string]>(options.consumers)
-    const env = consumers.map(([, { handler, env }]) => typeof handler === 'function' && env)
+    const own = Object.entries<ConsumerOptions>(options.consumers ?? {})
+    const env = own.map(([, { handler, env }]) => typeof handler === 'function' && env)
     kit.atStop(await redirectOwnClients(server.serve, Object.assign({}, ...env)))
-    for (const [name, each] of consumers) running.push(await startConsumer(kit, name, each))
+    for (const [name, each] of own) {
+      const { view, ...poller } = await startConsumer(kit, name, each)
+      consumers[name] = view
+      adopt(name, poller, view.settings.scheduleGroup)
+    }
+    for (const [name, each] of Object.entries<WatchedOptions>(options.watched ?? {})) {
+      const { view, ...poller } = startWatched(kit, name, each)
+      watched[name] = view
+      adopt(name, poller)
+    }
   } catch (error) {
     await stop()
     throw error
   }
-  for (const { view, queue } of running) {
-    const { consumer, scheduleGroup } = view.settings
-    for (const owned of [queue.name, queue.deadLetterQueue?.name, scheduleGroup]) owners.set(owned, consumer)
-  }
 
-  const cloud: Cloud<Name> = {
-    // There is one for each name in the options.
-    consumers: Object.fromEntries(
-      running.map(({ view }) => [view.settings.consumer, view]),
-    ) as Cloud<Name>['consumers'],
+  const cloud: Cloud<Name, Watched> = {
+    consumers,
+    watched,
     endpoint: server.endpoint,
     env: server.env,
     ...expose(),

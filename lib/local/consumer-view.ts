@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Message } from '@aws-sdk/client-sqs'
 import type { Attributes } from '../message/message.ts'
-import type { ConsumerSettings } from '../settings.ts'
+import type { ConsumerSettings, WatchRegistration } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import type { PendingSchedule } from './aws/scheduler.ts'
 import { sdkMessage } from './aws/sqs-message.ts'
@@ -30,14 +30,24 @@ export interface Depths {
   deadLetterQueue: number
 }
 
-/** One consumer's queues, schedules, requests and log. Looking changes nothing. */
-export interface LocalConsumer {
-  /** The URLs of its queues, the name of the table, and all else that the construct would tell it. */
-  settings: ConsumerSettings
+/** A work queue and its DLQ. Looking changes nothing. */
+export interface LocalQueues {
   /** A string goes as it is, anything else as JSON. Gives the message's id, or rejects as SQS would. */
   send(body: unknown, options?: SendOptions): Promise<string>
   workQueue(): Promise<Message[]>
   deadLetterQueue(): Promise<Message[]>
+}
+
+/** A queue whose consumer knows nothing of Reprieve. */
+export interface LocalWatched extends LocalQueues {
+  /** The URLs and ARNs of its queues. */
+  settings: Required<WatchRegistration>
+}
+
+/** One consumer's queues, schedules, requests and log. Looking changes nothing. */
+export interface LocalConsumer extends LocalQueues {
+  /** The URLs of its queues, the name of the table, and all else that the construct would tell it. */
+  settings: ConsumerSettings
   /** The messages that wait on the work queue for a retry. */
   held(): { id: string; body: string; until: number }[]
   /** The retries that wait in Scheduler. */
@@ -50,12 +60,13 @@ export interface LocalConsumer {
   setTimeout(seconds: number): void
 }
 
-export function consumerView(settings: ConsumerSettings, world: World, server: LocalServer, eventLog: EventLog) {
+export function queuesView(
+  settings: Pick<ConsumerSettings, 'queueUrl' | 'deadLetterQueueUrl'>,
+  world: World,
+): LocalQueues {
   const work = world.sqs.queue(settings.queueUrl)
   const dead = world.sqs.queue(settings.deadLetterQueueUrl)
-
-  const view: Omit<LocalConsumer, 'setTimeout'> = {
-    settings,
+  return {
     async send(body, options = {}) {
       refuseUnknownKeys(options, ['attributes', 'groupId', 'deduplicationId', 'traceHeader', 'delaySeconds'], 'send()')
       const { attributes, groupId, deduplicationId, traceHeader, delaySeconds } = options
@@ -71,6 +82,16 @@ export function consumerView(settings: ConsumerSettings, world: World, server: L
     },
     workQueue: async () => work.messages().map((message) => sdkMessage(work, message)),
     deadLetterQueue: async () => dead.messages().map((message) => sdkMessage(dead, message)),
+  }
+}
+
+export function consumerView(settings: ConsumerSettings, world: World, server: LocalServer, eventLog: EventLog) {
+  const work = world.sqs.queue(settings.queueUrl)
+  const dead = world.sqs.queue(settings.deadLetterQueueUrl)
+
+  const view: Omit<LocalConsumer, 'setTimeout'> = {
+    settings,
+    ...queuesView(settings, world),
     held: () =>
       work
         .messages()

@@ -12,6 +12,7 @@ import {
   type SharedSettings,
   scopesPath,
   TABLE,
+  type WatchRegistration,
 } from '../settings.ts'
 import { ACCOUNT, arnOf } from './aws/account.ts'
 import type { World } from './aws/world.ts'
@@ -31,6 +32,7 @@ export const REPLAY_FUNCTION = 'reprieve-replay'
 
 const SHARED: SharedSettings = { deployment: 'local', table: 'reprieve', archive: 'reprieve-archive' }
 const REGISTRY = '/reprieve/local/consumers'
+const RETENTION_SECONDS = String(QUEUE_RETENTION_MS / SECOND)
 const schedulerRoleArn = `arn:aws:iam::${ACCOUNT}:role/reprieve-scheduler`
 
 const functionNamed = (functionName: string) => ({
@@ -63,23 +65,11 @@ export function deployConsumer(
 ): DeployedConsumer {
   const visibilitySeconds = 6 * timeoutSeconds
   const maxReceiveCount = maxReceiveCountFor(visibilitySeconds)
-  const retentionSeconds = String(QUEUE_RETENTION_MS / SECOND)
-
-  function createQueue(base: string, attributes: Record<string, string> = {}) {
-    const QueueName = fifo ? `${base}.fifo` : base
-    const Attributes = { MessageRetentionPeriod: retentionSeconds, ...(fifo && { FifoQueue: 'true' }), ...attributes }
-    return { url: world.sqs.operations.CreateQueue({ QueueName, Attributes }).QueueUrl, arn: arnOf('sqs', QueueName) }
-  }
-  const dead = createQueue(`${name}-dlq`)
-  const work = createQueue(`${name}-work`, {
-    VisibilityTimeout: String(visibilitySeconds),
-    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: dead.arn, maxReceiveCount }),
-  })
+  const queues = createQueues(world, name, { fifo, visibilitySeconds, maxReceiveCount })
   const scheduleGroup = fifo ? undefined : `${name}-retries`
   if (scheduleGroup) world.scheduler.operations.CreateScheduleGroup({ Name: scheduleGroup })
 
   const identity = functionNamed(`${name}-consumer`)
-  const queues = { queueArn: work.arn, queueUrl: work.url, deadLetterQueueArn: dead.arn, deadLetterQueueUrl: dead.url }
   const mappingId = `${name}-mapping`
   world.lambda.mappings.create(mappingId)
   const registration: Registration = { name, functionArn: identity.functionArn, ...queues, scheduleGroup, mappingId }
@@ -93,9 +83,46 @@ export function deployConsumer(
     consumerVersion: version,
     visibilitySeconds: String(visibilitySeconds),
     maxReceiveCount: String(maxReceiveCount),
-    retentionSeconds,
+    retentionSeconds: RETENTION_SECONDS,
   }
   return { ...identity, mappingId, timeoutSeconds, settings, env: consumerEnvironment.write(settings) }
+}
+
+/** Creates a queue and a DLQ as their owner might have, and registers them as `watch` does. */
+export function deployWatched(
+  world: World,
+  name: string,
+  options: WatchRegistration['watched'] & { fifo?: boolean; maxReceiveCount?: number },
+): DeployedFunction<Required<WatchRegistration>> {
+  const { subject, type, fifo = false, maxReceiveCount = 3 } = options
+  // SQS's default.
+  const visibilitySeconds = 30
+  const settings = {
+    name,
+    watched: { subject, type },
+    ...createQueues(world, name, { fifo, visibilitySeconds, maxReceiveCount }),
+  }
+  world.ssm.operations.PutParameter({ Name: `${REGISTRY}/${name}`, Value: JSON.stringify(settings) })
+  return { ...functionNamed(`${name}-consumer`), timeoutSeconds: visibilitySeconds, settings, env: {} }
+}
+
+function createQueues(
+  world: World,
+  name: string,
+  settings: { fifo: boolean; visibilitySeconds: number; maxReceiveCount: number },
+) {
+  const { fifo, visibilitySeconds, maxReceiveCount } = settings
+  function create(base: string, attributes: Record<string, string> = {}) {
+    const QueueName = fifo ? `${base}.fifo` : base
+    const Attributes = { MessageRetentionPeriod: RETENTION_SECONDS, ...(fifo && { FifoQueue: 'true' }), ...attributes }
+    return { url: world.sqs.operations.CreateQueue({ QueueName, Attributes }).QueueUrl, arn: arnOf('sqs', QueueName) }
+  }
+  const dead = create(`${name}-dlq`)
+  const work = create(`${name}-work`, {
+    VisibilityTimeout: String(visibilitySeconds),
+    RedrivePolicy: JSON.stringify({ deadLetterTargetArn: dead.arn, maxReceiveCount }),
+  })
+  return { queueArn: work.arn, queueUrl: work.url, deadLetterQueueArn: dead.arn, deadLetterQueueUrl: dead.url }
 }
 
 /** The input of CreateTable. */

@@ -1,15 +1,15 @@
 import { fileURLToPath } from 'node:url'
 import type { SQSEvent } from 'aws-lambda'
 import type { World } from './aws/world.ts'
-import { consumerView } from './consumer-view.ts'
-import { type DeployedFunction, deployConsumer, deployShared, REPLAY_FUNCTION } from './deployment.ts'
+import { consumerView, type LocalWatched, queuesView } from './consumer-view.ts'
+import { type DeployedFunction, deployConsumer, deployShared, deployWatched, REPLAY_FUNCTION } from './deployment.ts'
 import { type EventLog, errorLine } from './event-log.ts'
 import { type InvokeOptions, localFunction, type Runtime } from './function.ts'
 import type { LocalServer } from './http/server.ts'
 import { nextTraceHeader } from './lineage.ts'
-import { type ConsumerOptions, checkTimeout } from './options.ts'
+import { type ConsumerOptions, checkTimeout, type WatchedOptions } from './options.ts'
 import { setVariables } from './own-clients.ts'
-import { poll } from './poller.ts'
+import { type Mapping, poll } from './poller.ts'
 
 /** What the functions of one kit share. */
 export interface KitContext {
@@ -25,8 +25,6 @@ export function startReplayFunction(kit: KitContext) {
   return start(kit, deployShared(kit.world), runtime).invoke
 }
 
-export type RunningConsumer = Awaited<ReturnType<typeof startConsumer>>
-
 export async function startConsumer(kit: KitContext, name: string, options: ConsumerOptions) {
   const { world, server, eventLog } = kit
   const { fifo, batchSize = 10 } = options
@@ -37,34 +35,65 @@ export async function startConsumer(kit: KitContext, name: string, options: Cons
   world.lambda.define(deployed.functionName, (event) => invoke(event))
   await warm()
 
-  const { queueUrl, queueArn } = deployed.settings
+  const isEnabled = () => world.lambda.mappings.isEnabled(deployed.mappingId)
+  const view = {
+    ...consumerView(deployed.settings, world, server, eventLog),
+    setTimeout(seconds: number): void {
+      checkTimeout("setTimeout()'s argument", seconds)
+      timeoutSeconds = seconds
+    },
+  }
+  const run: Run = (event, causes) => invoke(event, { causes, timeoutSeconds })
+  return { view, ...poller(kit, name, { ...deployed.settings, batchSize, isEnabled }, run) }
+}
+
+/** Starts a plain SQS handler on a queue with a redrive policy, and watches its DLQ. */
+export function startWatched(kit: KitContext, name: string, options: WatchedOptions) {
+  const { handler, batchSize = 10 } = options
+  const deployed = deployWatched(kit.world, name, options)
+  const { settings } = deployed
+  const { invoke } = start(kit, deployed, async () => handler, name)
+  const view: LocalWatched = { settings, ...queuesView(settings, kit.world) }
+  const run: Run = (event, causes) => invoke(event, { causes })
+  return { view, ...poller(kit, name, { ...settings, batchSize, isEnabled: () => true }, run) }
+}
+
+type Run = (event: SQSEvent, causes: (string | undefined)[]) => Promise<unknown>
+
+export type Poller = ReturnType<typeof poller>
+
+/** An event source mapping. */
+function poller(
+  { world, eventLog }: KitContext,
+  name: string,
+  {
+    queueUrl,
+    queueArn,
+    batchSize,
+    isEnabled,
+  }: Pick<Mapping, 'queueUrl' | 'queueArn' | 'batchSize'> & { isEnabled(): boolean },
+  run: Run,
+) {
   const queue = world.sqs.queue(queueUrl)
-  const mapping = {
+  const mapping: Mapping = {
     send: world.send,
     queueUrl,
     queueArn,
     batchSize,
-    invoke(event: SQSEvent) {
+    invoke(event) {
       eventLog.emit({ type: 'delivered', records: event.Records }, name)
       const causes = event.Records.map(({ attributes }) => attributes.AWSTraceHeader)
-      return invoke(event, { causes, timeoutSeconds })
+      return run(event, causes)
     },
+    report: (polled) => eventLog.emit({ type: 'returned', ...polled }, name),
   }
-  const isEnabled = () => world.lambda.mappings.isEnabled(deployed.mappingId)
   const nextDeliveryAt = () => (isEnabled() ? queue.nextDueAt() : Number.POSITIVE_INFINITY)
   return {
     queue,
     nextDeliveryAt,
-    view: {
-      ...consumerView(deployed.settings, world, server, eventLog),
-      setTimeout(seconds: number): void {
-        checkTimeout("setTimeout()'s argument", seconds)
-        timeoutSeconds = seconds
-      },
-    },
     async deliver(): Promise<boolean> {
       if (nextDeliveryAt() > world.now()) return false
-      await poll({ ...mapping, report: (polled) => eventLog.emit({ type: 'returned', ...polled }, name) })
+      await poll(mapping)
       return true
     },
   }

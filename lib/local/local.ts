@@ -25,6 +25,6 @@ export async function startLocal(handler: ConsumerOptions['handler'], options: L
   const only = (names: string[]) => Object.fromEntries(Object.entries(options).filter(([key]) => names.includes(key)))
   const consumer = { handler, ...only(FUNCTION_SETTINGS) }
   const cloud = await startCloud({ ...only(KIT_SETTINGS), consumers: { [options.name ?? 'consumer']: consumer } })
-  const { consumers, ...kit } = cloud
+  const { consumers, watched, ...kit } = cloud
   return Object.assign(kit, ...Object.values(consumers))
 }

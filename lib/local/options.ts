@@ -1,5 +1,6 @@
 import type { BundlingOptions } from '../bundling/bundle.ts'
 import type { Duration } from '../duration.ts'
+import { checkPointers } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import { isWhole } from './aws/service-error.ts'
 import type { LocalEvent } from './event-log.ts'
@@ -25,6 +26,16 @@ export interface ConsumerOptions extends FunctionSettings {
   handler: Handler | string | URL
 }
 
+/** A queue whose consumer knows nothing of Reprieve. `subject` and `type` are those of `reprieve.watch()`. */
+export interface WatchedOptions extends Pick<FunctionSettings, 'fifo' | 'batchSize'> {
+  /** A plain SQS handler. It may answer with `batchItemFailures`. */
+  handler: Handler
+  subject?: string
+  type?: string
+  /** Of the queue's redrive policy. @default 3 */
+  maxReceiveCount?: number
+}
+
 export interface KitSettings {
   /** Where the virtual clock starts, in milliseconds. @default the present second */
   startAt?: number
@@ -38,25 +49,41 @@ export interface KitSettings {
   onEvent?: (event: LocalEvent) => void
 }
 
-export interface CloudOptions<Name extends string = string> extends KitSettings {
-  consumers: Record<Name, ConsumerOptions>
+export interface CloudOptions<Name extends string = string, Watched extends string = string> extends KitSettings {
+  watched?: Record<Watched, WatchedOptions>
+  consumers?: Record<Name, ConsumerOptions>
 }
 
 export const FUNCTION_SETTINGS = ['fifo', 'batchSize', 'timeoutSeconds', 'env', 'memoryMb', 'bundling']
 export const KIT_SETTINGS = ['startAt', 'schedulerLateness', 'keepInputs', 'realTime', 'onEvent']
 
 export function checkCloud(options: CloudOptions): void {
-  refuseUnknownKeys(options, ['consumers', ...KIT_SETTINGS], 'startCloud()')
+  refuseUnknownKeys(options, ['consumers', 'watched', ...KIT_SETTINGS], 'startCloud()')
   checkWhole('startAt', options.startAt, 0, Date.UTC(9000))
   const consumers = Object.entries(options.consumers ?? {})
-  if (consumers.length === 0) throw new Error('startCloud() needs consumers, such as { orders: { handler } }.')
-  for (const [name, consumer] of consumers) {
+  const watched = Object.entries(options.watched ?? {})
+  const names = [...consumers, ...watched].map(([name]) => name)
+  if (names.length === 0) throw new Error('startCloud() needs consumers, such as { orders: { handler } }, or watched.')
+  for (const [index, name] of names.entries()) {
     if (!/^[\w-]{1,48}$/.test(name)) {
       throw new Error(`A consumer is named "${name}". Use 1 to 48 letters, digits, hyphens and underscores.`)
     }
+    if (names.indexOf(name) < index) throw new Error(`"${name}" is in both consumers and watched. Rename one.`)
+  }
+  for (const [name, each] of watched) checkWatched(each, `watched.${name}`)
+  for (const [name, consumer] of consumers) {
     refuseUnknownKeys(consumer, ['handler', ...FUNCTION_SETTINGS], `consumers.${name}`)
     checkConsumer(consumer, consumers.length > 1 ? `consumers.${name}.` : '')
   }
+}
+
+function checkWatched(options: WatchedOptions, owner: string): void {
+  refuseUnknownKeys(options, ['handler', 'subject', 'type', 'fifo', 'batchSize', 'maxReceiveCount'], owner)
+  if (typeof options.handler !== 'function')
+    throw new Error(`${owner}.handler must be a function that takes an SQS event.`)
+  checkConsumer(options, `${owner}.`)
+  checkPointers(options, `${owner}.`)
+  checkWhole(`${owner}.maxReceiveCount`, options.maxReceiveCount, 1, 1000)
 }
 
 function checkConsumer(options: ConsumerOptions, prefix: string): void {

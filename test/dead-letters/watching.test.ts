@@ -1,0 +1,207 @@
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { startCloudAndWorld } from '../../lib/local/cloud.ts'
+import { idsUpTo, text } from './shop.ts'
+
+const ALL = { action: 'replay', all: true, runId: 'run' }
+const PROGRESS = { action: 'progress', runId: 'run' }
+const invoice = (invoiceId, more = {}) => ({ type: 'invoice.created', invoiceId, ...more })
+
+/** A plain consumer that fails every message until `mend()`. */
+async function watchBilling(options = {}) {
+  const billing = { fails: (_record) => true, done: [], mend: () => Object.assign(billing, { fails: () => false }) }
+  async function handler({ Records }) {
+    const failed = Records.filter((record) => billing.fails(record))
+    billing.done.push(...Records.filter((record) => !failed.includes(record)))
+    return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) }
+  }
+  const watched = { billing: { handler, subject: '/invoiceId', maxReceiveCount: 2, ...options } }
+  const { cloud, world } = await startCloudAndWorld({ watched, keepInputs: true })
+  onTestFinished(() => cloud.stop())
+  const { send, settings } = cloud.watched.billing
+  return Object.assign(billing, cloud, {
+    world,
+    settings,
+    list: async (where?) => (await cloud.operate({ action: 'list', where, limit: 1000 })).letters,
+    sends: () =>
+      cloud.requests().flatMap(({ operation, input }) => (operation === 'SendMessageBatch' ? input.Entries : [])),
+    async kill(bodies, sendOptions?) {
+      const ids = []
+      for (const body of bodies) ids.push(await send(body, sendOptions))
+      await cloud.settle()
+      return ids
+    },
+  })
+}
+
+const invoices = (count) => idsUpTo(count, 'inv').map((id) => invoice(id))
+
+test('letters with no error are grouped by type, or else by shape', async () => {
+  const billing = await watchBilling({ type: '/kind' })
+  const amounts = [1, 2, '3'].map((amount) => ({ amount, [`sku-100${amount}`]: true }))
+  await billing.kill([{ kind: 'refund', invoiceId: 7 }, { kind: 'refund' }, invoice('inv-1'), ...amounts, '<xml/>'])
+
+  const { groups, consumers } = await billing.operate({})
+  expect(Object.fromEntries(groups.map(({ error, count }) => [error, count]))).toEqual({
+    'NoCause (refund)': 2,
+    'NoCause (invoice.created)': 1,
+    'NoCause ({*: boolean, amount: number})': 2,
+    'NoCause ({*: boolean, amount: string})': 1,
+    'NoCause (not JSON)': 1,
+  })
+  expect(consumers).toMatchObject([{ name: 'billing', watched: true, letters: { open: 7 } }])
+  expect(await billing.list({ subject: '7' })).toHaveLength(1)
+  expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
+})
+
+test('a patched letter arrives once with its attributes, and is shown as sent', async () => {
+  const billing = await watchBilling()
+  const attributes = { tenant: text('acme'), blob: { DataType: 'Binary', BinaryValue: new Uint8Array([0, 255]) } }
+  const body = '{ "invoiceId": "inv-1", "amount": "7", "account": 9007199254740993 }'
+  const [id] = await billing.kill([body], { attributes })
+  const request = { ...ALL, patch: [{ op: 'replace', path: '/amount', value: 7 }] }
+  expect((await billing.operate({ ...request, dryRun: true })).previews).toMatchObject([{ id, before: body }])
+
+  expect(await billing.mend().operate(request)).toMatchObject({ state: 'finished', receipt: { waiting: 1 } })
+  await billing.advance('2m')
+  expect(billing.done).toMatchObject([
+    {
+      body: body.replace('"7"', '7'),
+      messageAttributes: { tenant: { stringValue: 'acme' }, blob: { binaryValue: 'AP8=' } },
+    },
+  ])
+  expect((await billing.operate(PROGRESS)).receipt).toMatchObject({ sent: 1, resolved: 0, waiting: 0 })
+  expect(await billing.list({ status: 'sent' })).toMatchObject([{ id, status: 'sent' }])
+  expect(await billing.list({ status: 'resolved' })).toEqual([])
+  expect(await billing.operate({})).toMatchObject({
+    allClear: true,
+    consumers: [{ letters: { sent: 1, resolved: 0 } }],
+  })
+})
+
+describe.each([false, true])('a bulk replay (FIFO: %s)', (fifo) => {
+  const sendOptions = fifo ? { groupId: 'A' } : {}
+
+  test('into a consumer that is still broken stops, and makes no second letter', async () => {
+    const billing = await watchBilling({ fifo })
+    const ids = await billing.kill(invoices(40), sendOptions)
+    await billing.operate(ALL)
+    await billing.settle()
+
+    const run = await billing.operate(PROGRESS)
+    expect(run).toMatchObject({ state: 'stopped', receipt: { deadAgain: run.taken } })
+    expect(billing.sends().length).toBeLessThanOrEqual(14)
+    expect((await billing.list({ status: 'any' })).map(({ id, status }) => [id, status]).sort()).toEqual(
+      ids.map((id) => [id, 'open']).sort(),
+    )
+  })
+
+  test('into a mended one waits for its first few, then sends the rest, each once', async () => {
+    const billing = await watchBilling({ fifo })
+    await billing.kill(invoices(40), sendOptions)
+    expect(await billing.mend().operate(ALL)).toMatchObject({
+      state: 'running',
+      taken: 10,
+      waitingUntil: expect.any(String),
+    })
+    await billing.settle()
+    const done = billing.done.map(({ body }) => JSON.parse(body).invoiceId)
+    expect(fifo ? done : done.sort()).toEqual(fifo ? idsUpTo(40, 'inv') : idsUpTo(40, 'inv').sort())
+  })
+})
+
+test('a replay sends no more while its first few sit in a queue that nobody reads', async () => {
+  const billing = await watchBilling()
+  await billing.kill(invoices(15))
+  billing.world.sqs.queue(billing.settings.queueUrl).nextDueAt = () => Number.POSITIVE_INFINITY
+  await billing.operate(ALL)
+  await billing.settle()
+  expect(await billing.operate(PROGRESS)).toMatchObject({ state: 'stopped', taken: 10 })
+})
+
+test('with a tolerance of 1, a replay does not wait', async () => {
+  const billing = await watchBilling()
+  await billing.kill(invoices(30))
+  expect(await billing.operate({ ...ALL, tolerance: 1 })).toMatchObject({ state: 'finished', taken: 30 })
+})
+
+test('messages of the same content keep a letter each, and a new one is not taken for a replay', async () => {
+  const billing = await watchBilling()
+  await billing.kill(Array(8).fill('{}'))
+  await billing.operate(ALL)
+  await billing.settle()
+  expect((await billing.list()).map(({ replays }) => replays)).toEqual(Array(8).fill(1))
+
+  await billing.mend().operate({ action: 'replay', all: true })
+  await billing.settle()
+  billing.fails = () => true
+  const [id] = await billing.kill(['{}'])
+  expect(await billing.list()).toMatchObject([{ id, replays: 0 }])
+})
+
+test('a message that came back is one death, even if it is collected twice', async () => {
+  const billing = await watchBilling()
+  const [id] = await billing.kill(invoices(1))
+  await billing.operate(ALL)
+  await billing.settle()
+  const heal = billing.inject({ kind: 'deny', when: ({ operation }) => operation === 'DeleteMessageBatch' })
+  await billing.mend().operate({ action: 'replay', ids: [id] })
+  heal()
+  await billing.advance('2m')
+  expect(await billing.list({ status: 'any' })).toMatchObject([{ id, status: 'sent', replays: 2 }])
+  expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
+})
+
+test('a send that could not be recorded at first is not made again', async () => {
+  const billing = await watchBilling()
+  await billing.kill(invoices(1))
+  billing.inject({
+    kind: 'deny',
+    times: 1,
+    when: ({ operation, input }) => operation === 'PutItem' && JSON.stringify(input).includes('messageId'),
+  })
+  await billing.mend().operate(ALL)
+  await billing.settle()
+  expect(billing.done).toHaveLength(1)
+})
+
+test('without a queue, letters can be read but not replayed', async () => {
+  const billing = await watchBilling()
+  const [id] = await billing.kill(invoices(1))
+  const { queueArn, queueUrl, ...registration } = billing.settings
+  const Name = '/reprieve/local/consumers/billing'
+  billing.world.ssm.operations.PutParameter({ Name, Value: JSON.stringify(registration), Overwrite: true })
+
+  const reason = expect.stringContaining('Give watch() a queue')
+  expect(await billing.operate({})).toMatchObject({ unreadable: [], consumers: [{ letters: { open: 1 } }] })
+  expect(await billing.operate({ action: 'show', id })).toMatchObject({ unsendable: reason })
+  expect((await billing.operate(ALL)).leftLetters).toMatchObject([{ outcome: 'unsendable', reason }])
+})
+
+describe('with nobody looking', () => {
+  const unsettled = (billing) =>
+    billing
+      .logs()
+      .map(({ line }) => line)
+      .filter(({ UnsettledLetters }) => UnsettledLetters > 0)
+
+  test('a letter is counted for its alarm within a minute', async () => {
+    const billing = await watchBilling()
+    await billing.kill(invoices(1))
+    await billing.advance('1m')
+    expect(unsettled(billing)).toMatchObject([{ Consumer: 'billing', UnsettledLetters: 1 }])
+  })
+
+  test('a DLQ that keeps messages for one minute loses none', async () => {
+    const billing = await watchBilling()
+    const QueueUrl = billing.settings.deadLetterQueueUrl
+    const { SetQueueAttributes, SendMessage } = billing.world.sqs.operations
+    SetQueueAttributes({ QueueUrl, Attributes: { MessageRetentionPeriod: '60' } })
+    await billing.advance('5s')
+    SendMessage({ QueueUrl, MessageBody: 'first' })
+    await billing.advance('58s')
+    SendMessage({ QueueUrl, MessageBody: 'second' })
+    await billing.advance('15s')
+    expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
+    expect(await billing.list()).toHaveLength(2)
+  })
+})
