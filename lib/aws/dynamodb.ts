@@ -117,18 +117,30 @@ export function table(call: Call, TableName: string) {
 function placeholders(expressions: (string | undefined)[], values: Item = {}) {
   let ExpressionAttributeNames: Record<string, string> | undefined
   let ExpressionAttributeValues: WireItem | undefined
-  for (const placeholder of expressions.join(' ').match(/[#:]\w+/g) ?? []) {
-    const name = placeholder.slice(1)
-    const value = values[name]
-    if (placeholder.startsWith('#')) {
-      ExpressionAttributeNames ??= {}
-      ExpressionAttributeNames[placeholder] = name
-    } else if (value !== undefined) {
-      ExpressionAttributeValues ??= {}
-      ExpressionAttributeValues[placeholder] = wireOf(value)
+  for (const expression of expressions) {
+    for (const { placeholder, name } of expression ? placeholdersIn(expression) : []) {
+      const value = values[name]
+      if (placeholder.startsWith('#')) {
+        ExpressionAttributeNames ??= {}
+        ExpressionAttributeNames[placeholder] = name
+      } else if (value !== undefined) {
+        ExpressionAttributeValues ??= {}
+        ExpressionAttributeValues[placeholder] = wireOf(value)
+      }
     }
   }
   return { ExpressionAttributeNames, ExpressionAttributeValues }
+}
+
+// Expressions are written in the code and hold no data, so there are few of them.
+const knownPlaceholders = new Map<string, { placeholder: string; name: string }[]>()
+
+function placeholdersIn(expression: string) {
+  const found =
+    knownPlaceholders.get(expression) ??
+    Array.from(new Set(expression.match(/[#:]\w+/g)), (placeholder) => ({ placeholder, name: placeholder.slice(1) }))
+  knownPlaceholders.set(expression, found)
+  return found
 }
 
 function wireOf(value: Value): Wire {
@@ -138,7 +150,8 @@ function wireOf(value: Value): Wire {
 
 function toWire(item: Item): WireItem {
   const wire: WireItem = {}
-  for (const [name, value] of Object.entries(item)) {
+  for (const name in item) {
+    const value = item[name]
     if (value !== undefined) wire[name] = wireOf(value)
   }
   return wire

@@ -53,7 +53,8 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
   // Crashes are recorded before anything runs, since another crash would lose the evidence.
   const withCrash = (arrival: Arrival) =>
     stepOf(arrival).step === 'crashed' ? recordCrash(invocation, arrival) : arrival
-  const arrivals = await pMap(await open(aws, settings.consumer, deliveries), withCrash, { concurrency })
+  const opened = await open(aws, settings.consumer, deliveries)
+  const arrivals = opened.some(({ row }) => row?.mark) ? await pMap(opened, withCrash, { concurrency }) : opened
 
   const lanes: Lane[] = isFifoQueue
     ? await groupsOf(invocation, arrivals)

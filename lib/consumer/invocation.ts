@@ -54,12 +54,16 @@ export function invocationOf(config: ConsumerConfig, context?: { getRemainingTim
 
 function keyedMutex(): Invocation['lock'] {
   const last = new Map<string, Promise<void>>()
-  return (names) =>
-    new Promise((grant) => {
-      const earlier = Promise.all(names.map((name) => last.get(name)))
-      const unlocked = new Promise<void>((unlock) => earlier.then(() => grant(unlock)))
-      for (const name of names) last.set(name, unlocked)
+  return async (names) => {
+    const earlier = names.flatMap((name) => last.get(name) ?? [])
+    let unlock!: () => void
+    const unlocked = new Promise<void>((resolve) => {
+      unlock = resolve
     })
+    for (const name of names) last.set(name, unlocked)
+    for (const each of earlier) await each
+    return unlock
+  }
 }
 
 /** First come, first served. Freeing a slot twice frees it once. */

@@ -30,6 +30,7 @@ export function withMiddyMethods(handler: object, middlewares: Middleware[]): Co
 }
 
 export function chainOf(middlewares: Middleware[], context: Context): Chain {
+  if (middlewares.length === 0) return async (event, work) => ({ response: await work(event) })
   return async (event, work) => {
     let started = false
     let stopped: ChainResult | undefined

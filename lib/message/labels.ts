@@ -45,13 +45,11 @@ type Places = Record<string, unknown>[]
 
 /** The message's attributes, then SNS's, then the top-level fields of each level from the outside in. */
 function placesOf(attributes: Attributes, levels: unknown[]): Places {
-  const holders = levels.filter(isHolder)
-  const ofSns = holders[0]?.MessageAttributes
-  return [
-    mapValues(attributes, (each) => each.StringValue),
-    mapValues(isHolder(ofSns) ? ofSns : {}, (each) => Object(each).Value),
-    ...holders,
-  ]
+  const places = levels.filter(isHolder)
+  const ofSns = places[0]?.MessageAttributes
+  if (isHolder(ofSns)) places.unshift(mapValues(ofSns, (each) => Object(each).Value))
+  if (Object.keys(attributes).length > 0) places.unshift(mapValues(attributes, (each) => each.StringValue))
+  return places
 }
 
 function find(names: string[], places: Places): string | undefined {

@@ -39,6 +39,8 @@ const MAX_ERRORS = 100
 /** The value at a dotted path, or undefined where it cannot be read. */
 export function field(value: unknown, path: string): unknown {
   try {
+    // One classification reads some hundred fields, and nearly all are direct ones.
+    if (!path.includes('.')) return Object(value)[path]
     return path.split('.').reduce((owner, name) => Object(owner)[name], value)
   } catch {
     return undefined
