@@ -184,6 +184,7 @@ describe('an erasure that meets', () => {
   test.each([
     ['scheduled', () => new LockedError('eve@example.com is locked'), 1],
     ['held', () => new TransientError('eve@example.com is busy'), 1],
+    ['parked', () => new TransientError('eve@example.com is busy'), 12],
   ])('a message that is %s ends its retries', async (state, fault, count) => {
     const shop = await open()
     shop.fault = fault
@@ -205,6 +206,20 @@ describe('an erasure that meets', () => {
       incidents: [],
       consumers: [{ letters: { discarded: count } }],
     })
+  })
+
+  test('a blocked group lets the rest of it run, in order', async () => {
+    const shop = await open({ fifo: true, whenDead: 'block' })
+    shop.fault = ({ id }) => id === 'head' && new RejectedError('No')
+    await shop.kill([eve('head'), adam('second'), eve('third'), adam('fourth')], { groupId: 'eveline' })
+    expect(shop.done()).toEqual([])
+
+    expect(await shop.ask(ERASE)).toMatchObject({ count: 2 })
+    await shop.settle()
+    await shop.advance('2h')
+
+    expect(shop.done()).toEqual(['second', 'fourth'])
+    expect(await tracesIn(shop)).toEqual([])
   })
 })
 
@@ -232,10 +247,11 @@ describe('archiveRetention', () => {
   })
 
   test('never takes the only copy of a blocked message', async () => {
-    const shop = await open({ fifo: true })
+    const shop = await open({ fifo: true, whenDead: 'block' })
     shop.fault = ({ id }) => id === 'head' && new RejectedError('No')
     await shop.kill([eve('head'), adam('second')], { groupId: 'g' })
     await shop.skipDays(8)
+    expect(await shop.list({ status: 'blocked' })).toHaveLength(1)
     await sweep(shop)
     await shop.settle()
     expect(shop.done()).toEqual(['second'])

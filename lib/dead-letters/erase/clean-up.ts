@@ -12,7 +12,7 @@ import { changeRow, type RowKey } from '../../store/message-rows.ts'
 import { unconfined } from '../access/scope.ts'
 import { chunks } from '../chunks.ts'
 import type { Deadline } from '../context.ts'
-import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters, isEmpty } from '../counters/counters.ts'
 import { afterDiscard } from '../nudges.ts'
@@ -22,20 +22,12 @@ import { eraseFromRuns, type Unfinished } from './runs.ts'
 
 const ROWS_AT_ONCE = 1000
 
-/** A letter that was replayed to another consumer has a row under each, and the indexes show only one of them. */
-export function rowsWithIds(context: OperatorContext, keys: { id: string }[]): Promise<MessageRow[]> {
-  return readManyRows(
-    context,
-    ownersNamed(context).flatMap((consumer) => keys.map(({ id }) => ({ consumer, id }))),
-  )
-}
-
 /** The erased rows that still have something to clean up, a thousand at a time. */
 export async function* unfinishedErasures(context: OperatorContext): AsyncGenerator<MessageRow[]> {
   const query = { index: 'groups', partitions: SHARDS.map(erasingPartition), expected: ROWS_AT_ONCE } as const
   for await (const entries of chunks(queryShards(context, query), ROWS_AT_ONCE)) {
     const keys = entries.map(({ summary }): RowKey => JSON.parse(summary))
-    yield (await rowsWithIds(context, keys)).filter(({ erased }) => erased?.cleanup)
+    yield (await readManyRows(context, keys)).filter(({ erased }) => erased?.cleanup)
   }
 }
 

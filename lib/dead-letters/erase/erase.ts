@@ -7,16 +7,16 @@ import { listedRowOf, MESSAGE_STATUSES } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'
 import { isComplete } from '../collect/collect.ts'
 import { lettersById, refreshLetters } from '../collect/refresh.ts'
-import { AT_ONCE, type OperatorContext } from '../context.ts'
+import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
 import { summaryOf } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
-import { nameOf, readListed } from '../query/rows.ts'
+import { nameOf, readListed, readManyRows } from '../query/rows.ts'
 import { nextMatches, pageDeadline } from '../query/search.ts'
 import { LIMITS, Refusal } from '../refusal.ts'
 import { filterWithRun } from '../runs/run-filter.ts'
 import { counted, timeOf } from '../wording.ts'
-import { cleanUp, rowsWithIds, unfinishedErasures } from './clean-up.ts'
+import { cleanUp, unfinishedErasures } from './clean-up.ts'
 import { markErased } from './mark.ts'
 
 const REMAINS = [
@@ -33,7 +33,9 @@ export async function erase(context: OperatorContext, request: EraseRequest): Pr
   const { keys, ...page } = request.ids
     ? await pageOfIds(context, request.ids, request)
     : await pageOfMatches(context, request)
-  const selected = (await rowsWithIds(context, keys)).filter((row) => !row.erased || isInterrupted(row))
+  // A letter that was replayed to another consumer has a row under each.
+  const everywhere = ownersNamed(context).flatMap((consumer) => keys.map(({ id }) => ({ consumer, id })))
+  const selected = (await readManyRows(context, everywhere)).filter((row) => !row.erased || isInterrupted(row))
   const interrupted = request.next ? [] : await interruptedErasures(context)
   const rows = [...new Map([...interrupted, ...selected].map((row) => [nameOf(row), row])).values()]
 

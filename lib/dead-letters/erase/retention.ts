@@ -5,8 +5,9 @@ import { DAY } from '../../settings.ts'
 import { chunks } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import type { Filter } from '../query/filter.ts'
+import { readLetters } from '../query/rows.ts'
 import { search } from '../query/search.ts'
-import { cleanUp, rowsWithIds, unfinishedErasures } from './clean-up.ts'
+import { cleanUp, unfinishedErasures } from './clean-up.ts'
 import { markErased } from './mark.ts'
 import { expireRuns } from './runs.ts'
 
@@ -27,7 +28,7 @@ export async function eraseWhatIsDue(context: OperatorContext, deadline: Deadlin
   const erasure = { expired: true, reason: `archiveRetention: ${retentionDays} days`, searchedFor: [] } as const
   for await (const keys of chunks(search(context, filter, { expected: LETTERS_AT_ONCE }), LETTERS_AT_ONCE)) {
     if (deadline()) return false
-    const old = (await rowsWithIds(context, keys)).filter(({ letter }) => letter && letter.firstDiedAt < until)
+    const old = (await readLetters(context, keys)).filter(({ letter }) => letter.firstDiedAt < until)
     await cleanUp(context, await pMap(old, (row) => markErased(context, row, erasure), AT_ONCE), deadline)
   }
   await expireRuns(context, until)
