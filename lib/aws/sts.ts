@@ -4,6 +4,7 @@
  */
 import { createHash } from 'node:crypto'
 import type { Call } from './call.ts'
+import { AwsError } from './transport.ts'
 
 /** Only the parts that vary. The verifier builds the URL, so a caller cannot point it at another host or action. */
 export interface Proof {
@@ -41,6 +42,6 @@ export async function signerOf(call: Call, proof: Proof, binding: string): Promi
   }
   const input = { query, headers: { [BINDING_HEADER]: binding } }
   const { Arn } = await call<{ Arn?: string }>('sts', 'GetCallerIdentity', input)
-  if (!Arn) throw new Error('STS did not say who signed the request.')
+  if (!Arn) throw new AwsError({ service: 'sts', operation: 'GetCallerIdentity' }, 'NoArn', 'the answer names nobody')
   return Arn
 }

@@ -4,7 +4,7 @@ import { audit } from './access/audit.ts'
 import { type Caller, identify, proofSchema } from './access/identity.ts'
 import { confinedTo, requireAllowed, scopeOf } from './access/scope.ts'
 import { ACTIONS, type Action, type AnswerTo, effectOf, type Request } from './actions.ts'
-import { oneOf } from './api/fields.ts'
+import { type NextStep, oneOf } from './api/fields.ts'
 import { createContext, type LambdaContext, type OperatorContext } from './context.ts'
 import { removedConsumers } from './counters/backlog.ts'
 import { Refusal } from './refusal.ts'
@@ -21,7 +21,14 @@ export async function handler(event: unknown, lambda: LambdaContext): Promise<un
   const context = await admit({ ...created, removed: await removedConsumers(created) }, request, { proof, asked })
   const { action, ...fields } = request
   // The fields have passed this action's own schema.
-  return ACTIONS[action].answer(context, fields as never)
+  const answer = await ACTIONS[action].answer(context, fields as never)
+  return context.readOnly && 'howToGoOn' in answer
+    ? { ...answer, howToGoOn: answer.howToGoOn.filter(onlyReads) }
+    : answer
+}
+
+function onlyReads({ send }: NextStep): boolean {
+  return effectOf(readRequest(send)).startsWith('reads')
 }
 
 /** The context as this caller may use it. Every request comes through here, so no action checks access by itself. */

@@ -17,8 +17,6 @@ import { messageOf } from './refusal.ts'
 import { runningRuns } from './runs/reports.ts'
 import { counted, timeOf } from './wording.ts'
 
-/** The suggestions that a reader cannot follow. */
-const CHANGES = ['replay', 'discard', 'cancel', 'retry', 'give-up', 'unpause']
 const MAX_PROBLEMS_IN_SUMMARY = 3
 /** Rewords an intake's problem, which is `<consumer>: <error>`. */
 const UNCOLLECTED = 'The dead letters of $1 cannot be collected ($2).'
@@ -60,7 +58,6 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
     countsBehind ? 'More are still being counted: ask again.' : '',
   ]
-  const isAllowed = (send: NextStep['send']) => !context.readOnly || send.dryRun || !CHANGES.includes(send.action)
   return {
     summary: summary.filter(Boolean).join(' '),
     allClear: isCurrent && unreadable.length === 0 && incidents.length === 0 && consumers.every(isSettled),
@@ -71,9 +68,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     groups,
     moreGroups: next,
     runs,
-    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)].filter(({ send }) =>
-      isAllowed(send),
-    ),
+    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)],
     ...freshness,
     now: timeOf(context.host.now()),
   }

@@ -16,6 +16,11 @@ export function archiveMessage(aws: Aws, consumer: string, message: Message, edi
   return aws.archive.create(keyOf({ consumer, id: message.id }, edit), object)
 }
 
+/** The original and every edit, even one that no row names. */
+export function deleteArchived(aws: Aws, { consumer, id }: RowKey): Promise<void> {
+  return aws.archive.deleteUnder(`${archivePrefix(consumer)}${id}/`)
+}
+
 export function deleteOriginal(aws: Aws, key: RowKey): Promise<void> {
   return aws.archive.delete(keyOf(key))
 }

@@ -120,6 +120,14 @@ describe('erasing by subject', () => {
   })
 })
 
+test('a run that only has a number in common with the subject is left alone', async () => {
+  const shop = await open()
+  const [, other] = await shop.kill([{ id: 'o-1', customer: '1' }, adam('o-2')])
+  const { runId, selection } = await shop.ask({ action: 'discard', ids: [other], reason: 'Order 21' })
+  await shop.ask({ ...ERASE, where: { subject: '1' } })
+  expect(await shop.ask({ action: 'progress', runId })).toMatchObject({ selection, reason: 'Order 21' })
+})
+
 test('erasing goes page by page, by id or by filter', async () => {
   const shop = await open()
   const ids = await shop.kill(idsUpTo(6).map(eve))
@@ -206,6 +214,18 @@ describe('an erasure that meets', () => {
       incidents: [],
       consumers: [{ letters: { discarded: count } }],
     })
+  })
+
+  test('a blocked message that has since run deletes its archived copy at once', async () => {
+    const shop = await open({ fifo: true, whenDead: 'block' })
+    shop.fault = ({ id }) => id === 'head' && new RejectedError('No')
+    const [head] = await shop.kill([adam('head'), eve('second')], { groupId: 'g' })
+    await shop.ask({ action: 'discard', ids: [head], reason: 'test data' })
+    await shop.settle()
+    expect(shop.done()).toEqual(['second'])
+
+    expect(await shop.ask(ERASE)).toMatchObject({ count: 1 })
+    expect(await tracesIn(shop)).toEqual([])
   })
 
   test('a blocked group lets the rest of it run, in order', async () => {

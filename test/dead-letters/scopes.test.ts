@@ -108,6 +108,14 @@ test("a team's run keeps its scope when Scheduler wakes it, and leaves everyone'
   ])
 })
 
+test("a team's erasure leaves other teams' runs alone, whatever it searched for", async () => {
+  const { shop, other } = await twoTeams()
+  const { runId } = await shop.ask({ action: 'discard', ids: [other.id], reason: 'No such product' })
+  const erase = { action: 'erase', where: { text: 'product' }, reason: 'test' }
+  expect(await shop.grant('operate', { consumers: ['orders'] }).operate(erase)).toMatchObject({ count: 2, pending: 0 })
+  expect(await shop.ask({ action: 'progress', runId })).toMatchObject({ reason: 'No such product' })
+})
+
 test('an alias whose grant is not registered allows nothing', async () => {
   const shop = await openShop()
   const { operate, replayFunction } = shop.grant('operate', { consumers: ['orders'] })

@@ -8,6 +8,7 @@ interface Audited {
   id?: string
   ids?: string[]
   all?: true
+  unattended?: boolean
   runId?: string
   consumer?: string
   where?: Where
@@ -17,7 +18,7 @@ const MAX_LOGGED_IDS = 100
 
 /** Writes one line that says who asked for what. It has no payload and no free text: of a search, only which fields. */
 export function audit({ host, invokedArn }: OperatorContext, request: Audited, caller: Caller, refused?: string): void {
-  const { action, dryRun, id, ids = id ? [id] : undefined, all, runId, where } = request
+  const { action, dryRun, id, ids = id ? [id] : undefined, all, runId, unattended, where } = request
   const line = {
     timestamp: new Date(host.now()).toISOString(),
     level: refused || caller.unchecked ? 'WARN' : 'INFO',
@@ -26,7 +27,7 @@ export function audit({ host, invokedArn }: OperatorContext, request: Audited, c
     proofUnchecked: caller.unchecked,
     invoked: invokedArn,
     refused,
-    ...{ action, dryRun, runId, all, ids: ids?.slice(0, MAX_LOGGED_IDS), idCount: ids?.length },
+    ...{ action, dryRun, runId, unattended, all, ids: ids?.slice(0, MAX_LOGGED_IDS), idCount: ids?.length },
     ...{ consumer: request.consumer ?? where?.consumer, group: where?.group, filters: where && Object.keys(where) },
   }
   host.write(JSON.stringify(line))

@@ -1,5 +1,5 @@
 import { bindingOf, type Proof, signerOf } from '../../aws/sts.ts'
-import { AwsError } from '../../aws/transport.ts'
+import { AwsError, hasStatus } from '../../aws/transport.ts'
 import { DAY, SECOND } from '../../settings.ts'
 import { FORMAT } from '../../store/rows.ts'
 import { fields, text } from '../api/fields.ts'
@@ -40,7 +40,7 @@ export async function identify(context: OperatorContext, proof: Proof | undefine
 
 function verify({ call, invokedArn }: OperatorContext, proof: Proof, request: unknown): Promise<string> {
   return signerOf(call, proof, bindingOf(invokedArn, request, proof.nonce)).catch((error) => {
-    if (!(error instanceof AwsError) || error.retryable) throw error
+    if (!(hasStatus(error, 400) || hasStatus(error, 403)) || error.retryable) throw error
     // STS's own message may quote the request, and so the session token.
     throw new Refusal(
       `STS does not accept the proof of identity (${error.name}). It is over 15 minutes old, was made for another ` +

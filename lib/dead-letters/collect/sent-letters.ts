@@ -53,6 +53,7 @@ export async function readSentLetters(context: OperatorContext, consumer: string
   const pks = identities.map((identity) => keyOf(consumer, identity))
   const notes = new Map((await readMany(context, SENT_LETTERS, pks)).map(({ pk, ids }) => [pk, new Set(ids)]))
   const keys = [...notes.values()].flatMap((ids) => Array.from(ids, (id) => ({ consumer, id })))
-  const rows = await readLetters(context, keys)
+  // An erased letter cannot open again, so a message that matched it would be lost.
+  const rows = (await readLetters(context, keys)).filter(({ erased }) => !erased)
   return (identity: string): LetterRow[] => rows.filter(({ id }) => notes.get(keyOf(consumer, identity))?.has(id))
 }

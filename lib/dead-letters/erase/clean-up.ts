@@ -5,7 +5,7 @@
 
 import pMap from 'p-map'
 import { deleteSchedule } from '../../aws/scheduler.ts'
-import { archivePrefix } from '../../settings.ts'
+import { deleteArchived } from '../../store/archive.ts'
 import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import { changeRow, type RowKey } from '../../store/message-rows.ts'
@@ -43,8 +43,9 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
   await pMap(unfinished, (each) => removeCopies(context, each), AT_ONCE)
   await forgetGroups(context, unfinished)
 
-  async function finish({ row, notBefore }: Unfinished): Promise<boolean> {
-    const runs = awaited(row)
+  async function finish(erasure: Unfinished): Promise<boolean> {
+    const { row, notBefore } = erasure
+    const runs = awaited(erasure)
     const cleanup: Cleanup | undefined = runs || notBefore > began ? { runs: runs ?? [], notBefore } : undefined
     const after = await changeRow(context, row, ({ erased, ...current }) =>
       erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
@@ -59,7 +60,7 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
 }
 
 async function removeCopies(context: OperatorContext, { row, traces }: Unfinished): Promise<void> {
-  await context.archive.deleteUnder(`${archivePrefix(row.consumer)}${row.id}/`)
+  await deleteArchived(context, row)
   if (traces?.schedule) await deleteSchedule(context.call, traces.schedule)
   if (traces?.groupId) await afterDiscard(context, { consumer: row.consumer, id: row.id, groupId: traces.groupId })
 }

@@ -1,13 +1,14 @@
 /** The first step of an erasure: one write, which discards the message and strips its row. */
 
 import { MINUTE } from '../../settings.ts'
-import { readIfArchived } from '../../store/archive.ts'
+import { deleteOriginal, readIfArchived } from '../../store/archive.ts'
 import { withLetter } from '../../store/filing.ts'
 import { isLetter, type LetterRow, withEvent } from '../../store/letter.ts'
 import { groupNamed } from '../../store/letter-group.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { type Cleanup, type LetterEvent, type MessageRow, needsLetter, retryOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
+import { waitingListOf } from '../../store/waiting.ts'
 import type { OperatorContext } from '../context.ts'
 import { noteWritten } from '../partitions.ts'
 import { scheduleOf } from '../query/waiting.ts'
@@ -23,6 +24,8 @@ const MAX_INVOCATION_MS = 15 * MINUTE
 export async function markErased(context: OperatorContext, seen: MessageRow, erasure: Erasure): Promise<MessageRow> {
   // A blocked message's FIFO group is known only from the message.
   const groupId = retryOf(seen)?.blocked && (await readIfArchived(context, seen))?.groupId
+  // This one will never be a letter, so no later step would find it. It has finished, so nothing needs its body.
+  if (waitingListOf(seen) === 'finished') await deleteOriginal(context, seen)
   const row = await changeRow(context, seen, (current) => {
     if (current.erased || (erasure.expired && current.letter?.status === 'replaying')) return undefined
     const at = context.host.now()
@@ -60,10 +63,11 @@ function masked(reason: string, names: string[]): string {
   return reason.replace(/[^\s,;:()"']*[^\s,;:()"'.]/g, (word) => (names.includes(word) ? '*' : word))
 }
 
-function tracesOf({ consumer, cause, letter }: LetterRow, { searchedFor }: Erasure) {
+function tracesOf({ consumer, cause, letter }: LetterRow, { searchedFor, expired }: Erasure) {
   const groups = letter.history.flatMap(({ event, class: failureClass, reason }) =>
     event === 'died' && failureClass && reason ? [groupNamed(consumer, failureClass, reason).id] : [],
   )
-  const words = cause.subject ? [cause.subject, ...searchedFor] : [...searchedFor]
+  // A person's newer runs are none of `archiveRetention`'s business.
+  const words = cause.subject && !expired ? [cause.subject, ...searchedFor] : [...searchedFor]
   return { words, groups: [...new Set([letter.group.id, ...groups])], groupId: letter.groupId }
 }

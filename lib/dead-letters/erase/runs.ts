@@ -4,7 +4,7 @@ import pMap from 'p-map'
 import { excerpt } from '../../message/text.ts'
 import { positionAt } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
-import { chunks } from '../chunks.ts'
+import { chunks, groupBy } from '../chunks.ts'
 import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { queryShards } from '../partitions.ts'
 import { KEYS_PER_READ } from '../query/rows.ts'
@@ -30,10 +30,9 @@ export async function eraseFromRuns(context: OperatorContext, unfinished: Unfini
     await pMap(concerned, (run) => eraseRun(context, run, (id) => ids.has(id)), AT_ONCE)
   }
   const toErase = running.filter(concerns).map(({ runId }) => runId)
-  const byRow = new Map(unfinished.map(({ row, erasedAt }) => [row, erasedAt]))
-  const mayHold = (row: MessageRow) => (run: StoredRun) =>
-    run.startedAt <= (byRow.get(row) ?? 0) && (run.consumers?.includes(row.consumer) ?? true)
-  return (row: MessageRow) => (running.some(mayHold(row)) ? toErase : undefined)
+  const mayHold = ({ row, erasedAt }: Unfinished) =>
+    running.some((run) => run.startedAt <= erasedAt && mayTouch(run, row.consumer))
+  return (erasure: Unfinished) => (mayHold(erasure) ? toErase : undefined)
 }
 
 /** For `archiveRetention`. The rows leave the list of runs, and DynamoDB then deletes them. */
@@ -58,19 +57,34 @@ async function* allRuns(context: OperatorContext, kinds: ('running' | 'ended')[]
 function concernOf(unfinished: Unfinished[]): (run: StoredRun) => boolean {
   const ids = new Set(unfinished.map(({ row }) => row.id))
   const runIds = new Set(unfinished.flatMap(({ runs }) => runs))
-  // As a run's title quotes them.
-  const words = unfinished
-    .flatMap(({ traces }) => traces?.words ?? [])
-    .map((word) => JSON.stringify(excerpt(word, 120)))
-  const quoted = [...new Set(words.map((word) => word.slice(1, -1).toLowerCase()))]
-  return ({ runId, selection, reason, cancelled, progress }) => {
-    if (runIds.has(runId) || [...progress.failures, ...progress.leftLetters].some(({ id }) => ids.has(id))) return true
-    const text = [selection, reason, cancelled?.reason].join('\n').toLowerCase()
-    return quoted.some((word) => hasWhole(text, word))
+  const wordsByConsumer = Array.from(
+    groupBy(unfinished, ({ row }) => row.consumer),
+    ([consumer, own]) => ({
+      consumer,
+      words: [...new Set(own.flatMap(({ traces }) => traces?.words ?? []))].map(asInTitle),
+    }),
+  )
+  return (run) => {
+    const { failures, leftLetters } = run.progress
+    if (runIds.has(run.runId) || [...failures, ...leftLetters].some(({ id }) => ids.has(id))) return true
+    // The rest of a title is in our own words, such as "7 letters by id".
+    const searchedFor = /\b(?:subject|text|contains) (.*)/s.exec(run.selection)?.[1]
+    const text = [searchedFor, run.reason, run.cancelled?.reason].join('\n').toLowerCase()
+    return wordsByConsumer.some(
+      ({ consumer, words }) => mayTouch(run, consumer) && words.some((word) => hasWhole(text, word)),
+    )
   }
 }
 
-/** The subject `7` is not in `17 letters`. */
+function mayTouch({ consumers }: StoredRun, consumer: string): boolean {
+  return consumers?.includes(consumer) ?? true
+}
+
+function asInTitle(word: string): string {
+  return JSON.stringify(excerpt(word, 120)).slice(1, -1).toLowerCase()
+}
+
+/** The subject `7` is not in `order 17`. */
 function hasWhole(text: string, word: string): boolean {
   for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1)) {
     if (!/\w/.test(`${text[at - 1] ?? ''}${text[at + word.length] ?? ''}`)) return true
