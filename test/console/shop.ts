@@ -5,7 +5,7 @@ import { startCloudAndWorld } from '../../lib/local/cloud.ts'
 
 /** Real consumers and the real replay function, on the local AWS. `faults` and `versions` stand for a deploy. */
 export async function startShop(options = {}, functionSettings = {}) {
-  const faults = { catalogue: true, ledger: true, carrier: true, slow: async () => {} }
+  const faults = { catalogue: true, ledger: true, carrier: true, carrierWait: undefined, slow: async () => {} }
   const handled: { body: string }[] = []
 
   const listing = consumer({
@@ -41,7 +41,7 @@ export async function startShop(options = {}, functionSettings = {}) {
     schema: z.object({ parcelId: z.string() }),
     subject: (parcel) => parcel.parcelId,
     async handle(_parcel, { message }) {
-      if (faults.carrier) throw new TransientError('The carrier answered 503')
+      if (faults.carrier) throw new TransientError('The carrier answered 503', { retryAfter: faults.carrierWait })
       handled.push(message)
     },
   })
@@ -69,14 +69,32 @@ export async function startShop(options = {}, functionSettings = {}) {
     shipping: deployed('shipping', shipping),
     stock: { ...deployed('stock', stock), fifo: true, batchSize: 10 },
   }
-  const { cloud, world } = await startCloudAndWorld({ consumers, ...options })
-  return { cloud, world, faults, versions, handled, ...cloud.consumers }
+  const watched = {
+    billing: {
+      subject: '/invoiceId',
+      maxReceiveCount: 1,
+      handler({ Records }) {
+        if (Records.some(({ body }) => !JSON.parse(body).amount)) throw new Error('No amount')
+        handled.push(...Records)
+      },
+    },
+  }
+  const { cloud, world } = await startCloudAndWorld({ consumers, watched, ...options })
+  return { cloud, world, faults, versions, handled, ...cloud.consumers, ...cloud.watched }
 }
 
 /** A shop in which `count` products are refused. */
 export async function shopWithGone(count: number) {
   const shop = await startShop()
   await times(count, (index) => shop.listing.send(product(`gone-${index}`)))
+  return shop
+}
+
+/** A shop whose carrier has been down for ten minutes, with `count` parcels waiting in the incident. */
+export async function shopInOutage(count: number) {
+  const shop = await startShop()
+  await times(count, (index) => shop.shipping.send({ parcelId: `parcel-${index}` }))
+  await shop.cloud.advance('10m')
   return shop
 }
 

@@ -1,6 +1,71 @@
 import { expect, test } from 'vitest'
-import { startShop } from './shop.ts'
+import { product, shopInOutage, startShop } from './shop.ts'
 import { visit } from './visit.ts'
+
+test('an incident leads the overview, and its messages can be opened, given up and hurried', async () => {
+  const shop = await shopInOutage(30)
+  const { page, click, confirm, see, gone, rows, expectAccessible } = await visit(shop, { settle: false })
+
+  await page.getByRole('heading', { level: 1, name: 'Messages are failing in shipping' }).waitFor()
+  await see(/^(29|30) waiting$/)
+  await see(/Last canary, .*: (failed|pending)/)
+  await gone('Nothing needs you')
+  await expectAccessible()
+  await click('link', /The carrier answered/)
+  await rows().toBe(30)
+  await expectAccessible()
+  await click('link', 'parcel-20')
+  await see('It is parked in an incident')
+  await see('"parcel-20"')
+  await click('button', 'Give up…')
+  await confirm('Give up')
+  await see(/^open$/)
+  await see('An operator gave up')
+
+  shop.faults.carrier = false
+  await click('link', 'Overview')
+  await click('button', 'Retry now…')
+  await confirm('Retry')
+  await see(/^finished$/)
+  await expect.poll(() => shop.handled.length).toBe(29)
+})
+
+test('a change to a message that is held on its queue says when it takes effect', async () => {
+  const shop = await startShop()
+  shop.faults.carrierWait = '50s'
+  const id = await shop.shipping.send({ parcelId: 'parcel-1' })
+  await shop.cloud.advance('1s')
+  const { page, click, confirm, see, gone } = await visit(shop, { settle: false })
+
+  await see('1 message failed just now')
+  await gone(/No dead letters|Nothing needs you/)
+  await page.goto(`/letters/${id}`)
+  await see('It is held on its queue')
+  await click('button', 'Give up…')
+  await confirm('Give up')
+  await see(/For 1 message held on the queue, this takes effect by/)
+})
+
+test('a paused consumer is shown as such, and its messages wait until it is unpaused', async () => {
+  const shop = await startShop()
+  const { page, click, confirm, see, gone, expectAccessible } = await visit(shop)
+
+  await click('button', /^Pause listing/)
+  await page.getByLabel('From now, for').selectOption('2h')
+  await page.getByLabel('Reason').fill('Migrating')
+  await expectAccessible()
+  await confirm('Pause')
+  await see(/listing is paused until .*\(in [12] h\).*Migrating/)
+  await shop.listing.send(product('p-1'))
+  await page.reload()
+  await page.getByRole('row', { name: /^listing paused 1 / }).waitFor()
+  await gone('Nothing needs you')
+  expect(shop.handled).toEqual([])
+
+  await click('button', 'Unpause')
+  await gone('is paused')
+  await expect.poll(() => shop.handled.length).toBe(1)
+})
 
 test('blocked messages can be listed, opened and discarded, and run once their letter is replayed', async () => {
   const shop = await startShop()
