@@ -137,3 +137,23 @@ test("a wrong id, filter or rate is explained in the page's own words", async ()
   expect(await page.getByLabel('Letters a second').evaluate((input) => input.validationMessage)).toContain('0.01')
   expect(asked.filter(({ rate }) => rate !== undefined)).toEqual([])
 })
+
+test('a long search of bodies shows how far it has come, and can be stopped and continued', async () => {
+  const shop = await shopWithGone(6)
+  // One letter an answer stands in for a search that runs out of time.
+  const as = {
+    operate: (request) => shop.cloud.operate(request.action === 'list' ? { ...request, limit: 1 } : request),
+  }
+  const { page, click, see, rows, lambda, asked } = await visit(shop, { as })
+  lambda.before = ({ action }) =>
+    action === 'list' && asked.filter(({ next }) => next).length === 2 && new Promise(() => {})
+
+  await page.goto('/letters?contains=gone')
+  await see(/Read \d bodies so far/)
+  await rows().toBe(2)
+  await see('at least 2 letters')
+  await click('button', 'Stop searching')
+  await see(', and there are more')
+  await click('button', 'Next')
+  await rows().toBe(4)
+})

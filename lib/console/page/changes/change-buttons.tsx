@@ -1,21 +1,26 @@
 import { useState } from 'preact/hooks'
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { EraseAnswer, Run } from '../../../dead-letters/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
+import { EraseDialog, ErasedDialog } from './erase-dialog.tsx'
 import { PatchDialog, type Patching } from './patch-dialog.tsx'
 import { ReasonDialog } from './reason-dialog.tsx'
 import { ReplayDialog } from './replay-dialog.tsx'
 import type { ChangeProps, Target } from './target.ts'
 
+export type ChangeName = Run['action'] | 'patch' | 'erase'
+
 interface Change {
-  name: Run['action'] | 'patch'
+  name: ChangeName
   label: string
   /** Its label for someone who may only read, if there is anything in it for them. */
   dryRun?: string
-  statuses: string[]
+  /** @default every status */
+  statuses?: string[]
   primary?: true
 }
 
 const CHANGES: Change[] = [
+  { name: 'erase', label: 'Erase' },
   { name: 'discard', label: 'Discard', statuses: ['open', 'replaying', 'retrying', 'blocked'] },
   { name: 'restore', label: 'Restore', statuses: ['discarded'] },
   { name: 'give-up', label: 'Give up', statuses: ['retrying'] },
@@ -29,7 +34,7 @@ export function useChanges(status: string): Change[] {
   const { mayChange } = useDeployment()
   return CHANGES.flatMap((change) => {
     const label = mayChange ? change.label : change.dryRun
-    return label && change.statuses.includes(status) ? [{ ...change, label }] : []
+    return label && (change.statuses?.includes(status) ?? true) ? [{ ...change, label }] : []
   })
 }
 
@@ -40,16 +45,18 @@ interface Props {
   /** Offers a patch. */
   patching?: Patching
   /** Changes that are not to be offered. */
-  without?: Change['name'][]
+  without?: ChangeName[]
   done(run: Run): void
 }
 
 export function ChangeButtons({ target, status, patching, without = [], done }: Props) {
   // The dialog keeps the target that it was opened with, whatever a refresh brings meanwhile.
-  const [asking, setAsking] = useState<{ name: Change['name']; target: Target }>()
+  const [asking, setAsking] = useState<{ name: ChangeName; target: Target }>()
+  const [erased, setErased] = useState<EraseAnswer[]>()
   const changes = useChanges(status).filter(({ name }) => !without.includes(name) && (name !== 'patch' || patching))
 
-  function dialog(name: Change['name'], props: ChangeProps) {
+  function dialog(name: ChangeName, props: ChangeProps) {
+    if (name === 'erase') return <EraseDialog {...props} done={setErased} />
     if (name === 'patch') return patching && <PatchDialog {...props} {...patching} />
     return name === 'replay' ? <ReplayDialog {...props} /> : <ReasonDialog {...props} action={name} />
   }
@@ -67,6 +74,7 @@ export function ChangeButtons({ target, status, patching, without = [], done }: 
         </button>
       ))}
       {asking && dialog(asking.name, { target: asking.target, done, close: () => setAsking(undefined) })}
+      {erased && !asking && <ErasedDialog pages={erased} close={() => setErased(undefined)} />}
     </>
   )
 }

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks'
-import type { ReplayRequest, Run, Time } from '../../../dead-letters/protocol.ts'
+import type { ReplayRequest, Run, Time, Where } from '../../../dead-letters/protocol.ts'
 import { nounFor, plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */
@@ -9,6 +9,8 @@ export interface Target {
   exact: boolean
   /** Of all of them. @default 'open' */
   status?: string
+  /** The subject or text that they were found by. An erasure can be widened to all that has it. */
+  about?: Pick<Where, 'subject' | 'contains'>
   /** Of a single letter, as it was shown. A replay is refused if someone has replayed it since. */
   replays?: number
 }

@@ -32,8 +32,8 @@ export interface Loaded<Value> {
 type Refresh = number | 'backoff' | undefined
 
 interface Options<Value> {
-  /** How soon to ask again. @default every 20 seconds */
-  refresh?: 'never' | ((value: Value) => Refresh)
+  /** How soon to ask again. `'after-change'` is for what costs too much to poll. @default every 20 seconds */
+  refresh?: 'never' | 'after-change' | ((value: Value) => Refresh)
   /** Keeps the answer after its screen has closed, so that Back shows it at once. */
   keep?: boolean
   enabled?: boolean
@@ -110,6 +110,7 @@ function timingOf<Data, Value>({ refresh, keep, enabled }: Options<Value>, unwra
   type Query = { state: { data?: Data; dataUpdatedAt: number } }
   const common = { enabled, gcTime: keep ? 30 * MINUTE : 0 }
   if (refresh === 'never') return { ...common, staleTime: 'static' as const }
+  if (refresh === 'after-change') return { ...common, staleTime: Number.POSITIVE_INFINITY }
 
   const wanted = ({ state: { data, dataUpdatedAt } }: Query): number => {
     const wait = (data && refresh?.(unwrap(data))) ?? USUAL_REFRESH_MS

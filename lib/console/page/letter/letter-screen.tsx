@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks'
 import type { LetterDetail, Run } from '../../../dead-letters/protocol.ts'
 import { WithEditors } from '../body/with-editors.tsx'
-import { ChangeButtons } from '../changes/change-buttons.tsx'
+import { ChangeButtons, type ChangeName } from '../changes/change-buttons.tsx'
 import { drafts } from '../changes/drafts.ts'
 import { thisLetter } from '../changes/target.ts'
 import { useDeployment } from '../data/deployment.ts'
@@ -25,10 +25,15 @@ export function LetterScreen({ id }: { id: string }) {
 }
 
 function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }) {
-  const { id, status, cause } = letter
+  const { id, status, cause, subject } = letter
   const { mayChange } = useDeployment()
-  const noBody = letter.expired ? 'The archive’s retention has removed it.' : letter.bodyUnavailable
+  const noBody = letter.erased
+    ? 'It was erased. The history says when and why.'
+    : letter.expired
+      ? 'The archive’s retention has removed it.'
+      : letter.bodyUnavailable
   const sendable = !noBody && !letter.unsendable
+  const without: ChangeName[] = letter.erased ? ['erase', 'restore', 'replay'] : sendable ? [] : ['replay']
   return (
     <>
       <LetterHeading letter={letter}>
@@ -38,9 +43,9 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
           </a>
         )}
         <ChangeButtons
-          target={thisLetter(id, letter.replays)}
+          target={{ ...thisLetter(id, letter.replays), about: subject ? { subject } : undefined }}
           status={status}
-          without={sendable ? [] : ['replay']}
+          without={without}
           done={done}
         />
       </LetterHeading>
@@ -49,7 +54,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
       <DraftNotice id={id} />
       <div class="columns">
         <div class="stack">
-          {status !== 'blocked' && <Cause letter={letter} />}
+          {status !== 'blocked' && !letter.erased && <Cause letter={letter} />}
           {noBody ? (
             <Card title="Body">
               <p class="muted padded">{noBody}</p>

@@ -1,7 +1,8 @@
-import { useEffect, useRef, useState } from 'preact/hooks'
+import { useState } from 'preact/hooks'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { go, linkTo, type Query } from '../ui/router.ts'
+import { SearchBox, searchIn } from './search-box.tsx'
 import { boundsIn, TimeRange } from './time-range.tsx'
 
 type Choices = [value: string, label: string][]
@@ -48,11 +49,11 @@ export function Filters({ query }: { query: Query }) {
     setAsksRange(age === 'between')
     if (age !== 'between') change({ since: age, until: '', diedSince: '', diedUntil: '' })
   }
-  const withControls: string[] = ['text', 'since', ...Object.keys(menus), ...(bounds ?? [])]
+  const withControls: string[] = [searchIn(query), 'since', ...Object.keys(menus), ...(bounds ?? [])]
   const others = Object.entries(query).filter(([name]) => !withControls.includes(name))
   return (
     <search class="filters row">
-      <SearchBox text={query.text ?? ''} search={(text) => change({ text })} />
+      <SearchBox query={query} change={change} />
       {others.map(([name, value]) => (
         <button
           key={name}
@@ -88,33 +89,5 @@ function Menu(props: { label: string; choices: Choices; value: string; choose(va
         </option>
       ))}
     </select>
-  )
-}
-
-/** Searches on Enter, not on each key: a search reads every letter that the other filters allow. */
-function SearchBox({ text, search }: { text: string; search(text: string): void }) {
-  const input = useRef<HTMLInputElement>(null)
-  useEffect(() => {
-    if (input.current) input.current.value = text
-  }, [text])
-  useEffect(() => {
-    function focusOnSlash(event: KeyboardEvent) {
-      if (event.key !== '/' || document.activeElement?.matches('[type=search], dialog *')) return
-      event.preventDefault()
-      input.current?.select()
-    }
-    addEventListener('keydown', focusOnSlash)
-    return () => removeEventListener('keydown', focusOnSlash)
-  }, [])
-  return (
-    <input
-      ref={input}
-      type="search"
-      aria-label="Search"
-      aria-keyshortcuts="/"
-      placeholder="Search errors, subjects and ids, then Enter"
-      onKeyDown={({ key, currentTarget }) => key === 'Enter' && search(currentTarget.value.trim())}
-      onInput={({ currentTarget }) => text && !currentTarget.value && search('')}
-    />
   )
 }

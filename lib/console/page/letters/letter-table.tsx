@@ -20,9 +20,11 @@ const COLUMNS: Column<LetterSummary>[] = [
   {
     head: 'Error',
     kind: 'fills',
-    cell: ({ id, error, paths }) => (
+    cell: ({ id, error, paths, erased }) => (
       <a href={letterLink(id)} title={error} tabIndex={-1}>
-        {paths?.length ? (
+        {erased ? (
+          <span class="muted">Erased</span>
+        ) : paths?.length ? (
           <>
             Fails the schema at <code>{paths.join(', ')}</code>
           </>

@@ -1,17 +1,17 @@
 import type { Where } from '../../../dead-letters/protocol.ts'
 import { useChanges } from '../changes/change-buttons.tsx'
 import { useDeployment } from '../data/deployment.ts'
-import { nounFor } from '../ui/format.ts'
+import { count, nounFor, sum } from '../ui/format.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 import type { Query } from '../ui/router.ts'
-import { Empty, Loading, Ready } from '../ui/states.tsx'
+import { Empty, Loading, Notice, Ready } from '../ui/states.tsx'
 import { Filters } from './filters.tsx'
 import { LetterTable } from './letter-table.tsx'
 import { NoMatch } from './no-match.tsx'
 import { Pager } from './pager.tsx'
 import { SelectionBar } from './selection-bar.tsx'
-import { useListing } from './use-listing.ts'
+import { type Listing, useListing } from './use-listing.ts'
 
 export function LettersScreen({ query }: { query: Query }) {
   const { next, order, ...filters } = query
@@ -55,6 +55,7 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
     if (letters.length > 0) {
       return <LetterTable {...{ letters, select }} status={where.status} selected={selectable ? selected : undefined} />
     }
+    if (where.contains) return !page.loadingMore && <Empty title="None of the bodies that were read contains it" />
     if (page.loadingMore) return <Loading what="Searching…" />
     if (query.next) return <Empty title="No more letters" />
     return <NoMatch where={where} filters={filters} listing={listing} />
@@ -68,6 +69,7 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
         <Ready loaded={page} what="Searching…">
           {() => (
             <>
+              {where.contains && <BodiesRead listing={listing} />}
               {rows()}
               {!page.loadingMore && <Pager query={query} next={last?.next} />}
             </>
@@ -75,5 +77,22 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
         </Ready>
       </section>
     </>
+  )
+}
+
+function BodiesRead({ listing: { page, stop } }: { listing: Listing }) {
+  const pages = page.value ?? []
+  const read = sum(pages.map(({ searched = 0 }) => searched))
+  const button = page.loadingMore && (
+    <button type="button" onClick={stop}>
+      Stop searching
+    </button>
+  )
+  return (
+    <Notice tone={page.loadingMore ? 'busy' : 'plain'} action={button}>
+      Read {count(read)} {read === 1 ? 'body' : 'bodies'}
+      {page.loadingMore ? ' so far' : pages.at(-1)?.next && ', and there are more'}, as of{' '}
+      {pages[0] && <When at={pages[0].asOf} as="instant" />}.
+    </Notice>
   )
 }

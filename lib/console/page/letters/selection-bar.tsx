@@ -1,7 +1,7 @@
 import type { Run, Where } from '../../../dead-letters/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { amountOf, type Target, theseLetters } from '../changes/target.ts'
-import { count, nounFor, plural } from '../ui/format.ts'
+import { count, nounFor, plural, sum } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { go, linkTo, type Query, runLink } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
@@ -27,6 +27,8 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
   const { status = '' } = where
   const failed = page.error ?? counted.error
   const total = all ? amountOf({ ...all, status }) : failed ? 'Not counted' : 'Counting…'
+  const { subject, contains } = where
+  const about = subject ? { subject } : contains ? { contains } : undefined
   const newer = (counted.current && counted.value?.newer) || 0
 
   function renew() {
@@ -45,24 +47,26 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
       <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
         {newer > 0 ? `Show ${plural(newer, `new ${nounFor(status)}`)}` : 'Refresh'}
       </button>
-      {selectable && !!all?.count && target?.count !== all.count && (
-        <button
-          type="button"
-          class="quiet"
-          onClick={() => select(all.selection.ids ? { all: false, ids: all.selection.ids } : { all: true, ids: [] })}
-        >
-          Select all {all.exact && `${count(all.count)} `}that match
-        </button>
-      )}
+      {selectable &&
+        !!all?.count &&
+        !(selected.all ? selected.ids.length === 0 : all.exact && target?.count === all.count) && (
+          <button
+            type="button"
+            class="quiet"
+            onClick={() => select(all.selection.ids ? { all: false, ids: all.selection.ids } : { all: true, ids: [] })}
+          >
+            Select all {all.exact && `${count(all.count)} `}that match
+          </button>
+        )}
       {(selected.all || target) && (
         <button type="button" class="quiet" onClick={() => select(NOTHING)}>
           Clear selection
         </button>
       )}
-      {selectable && (letters.length > 0 || target) && (
+      {selectable && (
         <div class="row push">
           <ChangeButtons
-            target={target?.count ? target : undefined}
+            target={target?.count ? { ...target, about } : undefined}
             status={status}
             patching={{ sample: letters.find(({ id }) => selected.ids.includes(id) !== selected.all), patch, edit }}
             done={done}
@@ -80,8 +84,12 @@ function allOf(where: Where, query: Query, listing: Listing): Target | undefined
   if (!last) return undefined
   if (!query.next && !last.next) {
     const ids = page.value?.flatMap(({ letters }) => letters.map(({ id }) => id)) ?? []
-    if (ids.length === 0 && !isSurelyEmpty(listing)) return undefined
+    if (ids.length === 0 && !where.contains && !isSurelyEmpty(listing)) return undefined
     return { ...theseLetters(ids, last.asOf), exact: isComplete(last.intake) }
+  }
+  if (where.contains) {
+    const found = sum(page.value?.map(({ letters }) => letters.length) ?? [])
+    return { count: found, exact: false, selection: { where, asOf: last.asOf } }
   }
   if (!counted.current || !counted.value) return undefined
   // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.

@@ -3,6 +3,7 @@ import type { CountAnswer, Intake, ListAnswer, Time, Where } from '../../../dead
 import { INDEX_LAG_MS, operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { type Loaded, useLoaded, usePages } from '../data/use-loaded.ts'
+import { sum } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { cameBack } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
@@ -41,6 +42,8 @@ export interface Listing {
   select(selected: Selected): void
   /** Takes in the letters that have died since. */
   renew(): void
+  /** Ends a search that is still filling the page. */
+  stop(): void
 }
 
 const whileCollecting = (intake?: Intake) => (intake && !isComplete(intake) ? 'backoff' : undefined)
@@ -53,6 +56,11 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
   const [snapshot, setSnapshot] = useState(() => (kept && (cameBack() || hasSelection) ? kept : newSnapshot()))
   useEffect(() => keep(snapshot), [snapshot])
 
+  // A search of bodies reads each one from the archive, so it is neither polled nor counted apart.
+  const readsBodies = where.contains !== undefined
+  const [stoppedAt, setStoppedAt] = useState<string>()
+  const at = JSON.stringify([snapshot.id, order, from])
+  const stopped = stoppedAt === at
   const page = usePages(
     ['letters', snapshot.id, order, from],
     async (next = from, signal) => {
@@ -63,8 +71,8 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
     },
     {
       keep: true,
-      wantsMore: (pages) => pages.every(({ letters }) => letters.length === 0),
-      refresh: (pages) => whileCollecting(pages.at(-1)?.intake),
+      wantsMore: (pages) => !stopped && sum(pages.map(({ letters }) => letters.length)) < (readsBodies ? PAGE_SIZE : 1),
+      refresh: readsBodies ? 'after-change' : (pages) => whileCollecting(pages.at(-1)?.intake),
     },
   )
   const { asOf } = snapshot
@@ -73,7 +81,7 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
     (signal) => operate({ action: 'count', where, asOf }, signal),
     {
       keep: true,
-      enabled: !!asOf,
+      enabled: !!asOf && !readsBodies,
       refresh: ({ intake }) => whileCollecting(intake),
     },
   )
@@ -95,7 +103,6 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
   // A letter that has left this page, because a colleague replayed it, say, leaves the selection too.
   const shown = useRef({ at: '', ids })
   useOnChange(page.value, () => {
-    const at = JSON.stringify([snapshot.id, order, from])
     const isWhole = !from && !page.value?.at(-1)?.next
     const wasHere = (id: string) => isWhole || (shown.current.at === at && shown.current.ids?.includes(id))
     if (ids) select({ ...selected, ids: selected.ids.filter((id) => ids.includes(id) || !wasHere(id)) })
@@ -111,8 +118,8 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
   useEffect(() => {
     if (ids?.length === 0 && status.value && !drained) status.reload()
   }, [ids?.length === 0, snapshot])
-  const settled = counted.certain || counted.answeredAt > snapshot.takenAt + INDEX_LAG_MS
-  return { page, counted, settled, drained, selected, select, renew }
+  const settled = readsBodies || counted.certain || counted.answeredAt > snapshot.takenAt + INDEX_LAG_MS
+  return { page, counted, settled, drained, selected, select, renew, stop: () => setStoppedAt(at) }
 }
 
 /** Whether a list with no rows may be believed. The DLQs' depths lag, so the status must have looked in them too. */

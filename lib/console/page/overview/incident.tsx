@@ -37,7 +37,7 @@ export function IncidentCard({ incident, status }: { incident: Incident; status:
       <ChangeButtons
         target={{ selection: { where: { consumer, status: 'retrying' } }, count: owner.retrying, exact: false }}
         status="retrying"
-        without={['discard', 'give-up']}
+        without={['erase', 'discard', 'give-up']}
         done={(run) => go(runLink(run.runId))}
       />
     </>

@@ -6,12 +6,12 @@ import { Problem } from './states.tsx'
 interface Props {
   title: string
   /** The words on the button that goes ahead. Without them, the dialog only shows something. */
-  verb: string | undefined
+  verb?: string
   /** Beside the buttons. */
   note?: ComponentChildren
   danger?: boolean
   disabled?: boolean
-  confirm(): Promise<void>
+  confirm?(): Promise<void>
   close(): void
   children: ComponentChildren
 }
@@ -21,7 +21,7 @@ export function Confirmation({ title, verb, note, danger, disabled, confirm, clo
   const dialog = useRef<HTMLDialogElement>(null)
   const titleId = useId()
   const action = useAction(async () => {
-    await confirm()
+    await confirm?.()
     dialog.current?.close()
   })
   useLayoutEffect(() => dialog.current?.showModal(), [])
