@@ -55,11 +55,13 @@ export async function startShop(options = {}, functionSettings = {}) {
   })
 
   const versions = { shipping: '77aa310', stock: 'e5d01c8', listing: '4f1c9a2', orders: '90be7d1', payments: 'c27e05b' }
+  // A consumer takes each environment for a process of its own, so one must last until the next deploy.
+  const environments = {}
   const deployed = (name, run) => ({
     ...functionSettings,
     handler(event, context) {
-      const env = { ...context[HOST].env, REPRIEVE_CONSUMER_VERSION: versions[name] }
-      return run(event, { ...context, [HOST]: { ...context[HOST], env } })
+      environments[versions[name]] ??= { ...context[HOST].env, REPRIEVE_CONSUMER_VERSION: versions[name] }
+      return run(event, { ...context, [HOST]: { ...context[HOST], env: environments[versions[name]] } })
     },
   })
   const consumers = {

@@ -41,7 +41,8 @@ export async function visit(
     (line) => /Content Security Policy|Trusted|CodeMirror/.test(line.text()) && faults.push(line.text()),
   )
   page.on('request', (request) => request.url().startsWith('http://127.0.0.1:') || faults.push(request.url()))
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === 'fail') console.error(`The page showed:\n${await page.locator('body').innerText()}`)
     await context.close()
     await server.close()
     await cloud.stop()
