@@ -145,6 +145,7 @@ test('a long search of bodies shows how far it has come, and can be stopped and 
     operate: (request) => shop.cloud.operate(request.action === 'list' ? { ...request, limit: 1 } : request),
   }
   const { page, click, see, rows, lambda, asked } = await visit(shop, { as })
+  await see('6 open letters')
   lambda.before = ({ action }) =>
     action === 'list' && asked.filter(({ next }) => next).length === 2 && new Promise(() => {})
 

@@ -28,12 +28,16 @@ export interface Loaded<Value> {
   reload(): void
 }
 
-/** Milliseconds. `'backoff'` suits an outcome that usually comes within a second, and may take hours. */
-type Refresh = number | 'backoff' | undefined
+/**
+ * Milliseconds, or:
+ * - `'backoff'`, for an outcome that usually comes within a second, and may take hours.
+ * - `'after-change'`, for what costs too much to poll. Its screen must show the answer's time.
+ */
+type Refresh = number | 'backoff' | 'after-change' | undefined
 
 interface Options<Value> {
-  /** How soon to ask again. `'after-change'` is for what costs too much to poll. @default every 20 seconds */
-  refresh?: 'never' | 'after-change' | ((value: Value) => Refresh)
+  /** How soon to ask again. @default every 20 seconds */
+  refresh?: 'never' | ((value: Value) => Refresh)
   /** Keeps the answer after its screen has closed, so that Back shows it at once. */
   keep?: boolean
   enabled?: boolean
@@ -110,18 +114,20 @@ function timingOf<Data, Value>({ refresh, keep, enabled }: Options<Value>, unwra
   type Query = { state: { data?: Data; dataUpdatedAt: number } }
   const common = { enabled, gcTime: keep ? 30 * MINUTE : 0 }
   if (refresh === 'never') return { ...common, staleTime: 'static' as const }
-  if (refresh === 'after-change') return { ...common, staleTime: Number.POSITIVE_INFINITY }
 
   const wanted = ({ state: { data, dataUpdatedAt } }: Query): number => {
     const wait = (data && refresh?.(unwrap(data))) ?? USUAL_REFRESH_MS
+    if (wait === 'after-change') return Number.POSITIVE_INFINITY
     if (wait !== 'backoff') return wait
     return Math.min(0.4 * SECOND + Math.max(0, dataUpdatedAt - lastActionAt) / 4, 5 * SECOND)
   }
+  const isPolled = (query: Query) => Number.isFinite(wanted(query))
   return {
     ...common,
-    refetchOnMount: 'always' as const,
+    refetchOnMount: (query: Query) => (isPolled(query) ? ('always' as const) : true),
     refetchInterval: (query: Query) =>
-      mayLag(query.state.dataUpdatedAt) ? Math.min(wanted(query), LAGGING_REFRESH_MS) : wanted(query),
+      isPolled(query) &&
+      Math.min(wanted(query), mayLag(query.state.dataUpdatedAt) ? LAGGING_REFRESH_MS : Number.POSITIVE_INFINITY),
     staleTime: (query: Query) => wanted(query) + LATE_MS,
   }
 }

@@ -46,6 +46,7 @@ export interface Listing {
   stop(): void
 }
 
+const isCollecting = (answer?: ListAnswer) => !!answer && answer.intake.left > 0 && answer.intake.problems.length === 0
 const whileCollecting = (intake?: Intake) => (intake && !isComplete(intake) ? 'backoff' : undefined)
 
 /** The rows, count and selection of one filter, all as of the same moment. They outlast a look at another screen. */
@@ -66,13 +67,15 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
     async (next = from, signal) => {
       const { asOf } = snapshot
       const answer = await operate({ action: 'list', where, order, next, asOf, limit: PAGE_SIZE }, signal)
-      snapshot.asOf ??= answer.asOf
+      // No count will tell a search of bodies of later letters, so it waits for those that are on their way.
+      if (!readsBodies || !isCollecting(answer)) snapshot.asOf ??= answer.asOf
       return answer
     },
     {
       keep: true,
       wantsMore: (pages) => !stopped && sum(pages.map(({ letters }) => letters.length)) < (readsBodies ? PAGE_SIZE : 1),
-      refresh: readsBodies ? 'after-change' : (pages) => whileCollecting(pages.at(-1)?.intake),
+      refresh: (pages) =>
+        readsBodies && !isCollecting(pages[0]) ? 'after-change' : whileCollecting(pages.at(-1)?.intake),
     },
   )
   const { asOf } = snapshot
