@@ -8,8 +8,10 @@ import { notification, product, startShop, times } from './shop.ts'
 
 const [folder = '.cache/screenshots'] = process.argv.slice(2)
 const shop = await startShop({ startAt: Date.now() - 22 * HOUR })
-const { cloud, listing, orders, payments } = shop
-const server = await startConsole({ operate: cloud.operate, title: 'Shop · local AWS', port: 0 })
+const { cloud, listing, orders, payments, shipping, stock, billing } = shop
+let outage: Error | undefined
+const operate = (request) => (outage ? Promise.reject(outage) : cloud.operate(request))
+const server = await startConsole({ operate, title: 'Shop · local AWS', port: 0 })
 const browser = await launchChromium()
 const page = await browser.newPage({ viewport: LAPTOP, baseURL: new URL(server.url).origin, deviceScaleFactor: 1.5 })
 page.on('pageerror', console.error)
@@ -28,12 +30,15 @@ async function shoot(name: string, text: string | RegExp) {
       console.error(`${name} overflows a ${width}`)
     for (const colorScheme of ['light', 'dark'] as const) {
       await page.emulateMedia({ colorScheme })
-      await page.screenshot({ path: join(folder, `${name}-${width}-${colorScheme}.png`) })
+      await page.screenshot({
+        path: join(folder, `${name}-${width}-${colorScheme}.png`),
+        fullPage: name === 'overview',
+      })
     }
   }
 }
 
-/** A trickle all day, an outage in the afternoon, and a deploy in the night that breaks a field. */
+/** A trickle all day, an outage in the afternoon, a deploy that breaks a field, and an incident now. */
 async function liveThroughADay() {
   const attributes = { tenant: { DataType: 'String', StringValue: 'north' } }
   const traceHeader = 'Root=1-6776c1a0-5e0f2b7d41c98a3360d1f7e2'
@@ -50,6 +55,10 @@ async function liveThroughADay() {
       const event = { ...product(`p-${serial++}`, { cents: 1999, currency: 'eur' }), tags: ['shoes', 'sale'] }
       return listing.send(event, { attributes, traceHeader })
     })
+    if (step % 20 === 10) await billing.send({ invoiceId: `inv-${serial++}`, total: 5 })
+    for (const name of step === 60 ? ['created', 'paid', 'cancelled'] : [])
+      await stock.send({ step: name }, { groupId: 'order-7' })
+    await times(step < 86 ? 0 : 62, () => shipping.send({ parcelId: `parcel-${serial++}` }))
     await cloud.advance('15m')
   }
   cloud.followRealTime()
@@ -61,6 +70,33 @@ try {
   await liveThroughADay()
   await page.reload()
   await shoot('overview', 'Largest group begins')
+  await click('button', /^Pause orders/)
+  await shoot('pause', 'starts again by itself')
+  await confirm()
+  await shoot('paused', 'is paused')
+  await click('link', 'The carrier answered')
+  await shoot('retrying', 'Select all')
+  await click('link', /^parcel-/)
+  await shoot('parked', 'will be tried again')
+  await page.goto('/letters?status=blocked')
+  await click('link', 'paid')
+  await shoot('blocked', 'It waits behind')
+  await page.goto('/letters?consumer=billing')
+  await click('link', /^inv-/)
+  await shoot('watched', 'NoCause')
+  await click('button', 'Erase')
+  await shoot('erase', 'Erase 1 message')
+  await page.getByLabel('Reason').fill('Request 17')
+  await confirm()
+  await shoot('erased', 'does not reach')
+  await page.goto(`/letters?contains=shoes&since=${new Date(cloud.now() - HOUR).toISOString()}`)
+  await shoot('bodies', /Read \d+ bodies/)
+  await click('link', 'Overview')
+  await page.getByText('Largest group begins').waitFor()
+  outage = new Error('Your AWS credentials have expired. Renew them, for example with "aws sso login".')
+  await shoot('stale', 'What you see is from')
+  outage = undefined
+  await click('button', 'Try now')
   await click('link', 'price.currency')
   await click('button', 'Select all')
   await shoot('letters', 'selected')
