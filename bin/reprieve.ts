@@ -33,6 +33,6 @@ const context = {
   env: process.env,
   cwd: process.cwd(),
   catchInterrupt,
-  examples: async () => (await import('./examples.ts')).examples,
+  demo: async () => (await import('./examples.ts')).demo(),
 }
 process.exitCode = await main(process.argv.slice(2), context, version)

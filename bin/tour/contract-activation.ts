@@ -12,9 +12,9 @@ export async function tour(): Promise<void> {
 
 const statusOf = async (contracts: Contracts, id: string) => (await contracts.get(id))?.status
 
-/** As the local DynamoDB saw them. */
+/** The inbox writes to a contract in a transaction with the key, so this counts those. */
 const writesOf = ({ local }: Stage) =>
-  local.requests().filter(({ ownClient, operation }) => ownClient && operation === 'UpdateItem').length
+  local.requests().filter(({ operation }) => operation === 'TransactWriteItems').length
 
 async function timeout(stage: Stage, contracts: Contracts): Promise<void> {
   const { local, send, aside } = stage

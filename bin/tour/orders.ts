@@ -7,7 +7,7 @@ const EXPECTED =
   'workQueueDepthAfter=0 retryQueueDepthAfter=0 consumerExitCode=0'
 
 export async function tour(): Promise<void> {
-  heading('3. functions/orders, on DynamoDB, bundled and in a process of its own')
+  heading('4. functions/orders, on DynamoDB, bundled and in a process of its own')
   const handler = new URL('../../functions/orders/index.ts', import.meta.url)
   await play(await stageFor('orders', { ...orders.consumer, handler }), orders.seed, [poison])
 }

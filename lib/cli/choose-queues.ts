@@ -64,9 +64,8 @@ async function collectedAlready(context: Context, access: Access): Promise<Set<s
   try {
     for (const { functionName } of await deployments(access)) {
       const { operate } = await connect(context, { ...access, function: functionName })
-      for (const { deadLetterQueueArn } of (await operate({ action: 'consumers' })).consumers) {
-        arns.add(deadLetterQueueArn)
-      }
+      const { consumers, watched } = await operate({ action: 'consumers' })
+      for (const { deadLetterQueueArn } of [...consumers, ...watched]) arns.add(deadLetterQueueArn)
     }
   } catch (error) {
     const warning = `Cannot tell which DLQs Reprieve already collects, so choose none of those. ${messageOf(error)}`

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import type { Environment } from '../settings.ts'
-import type { Examples } from './dev-cloud.ts'
+import type { Scenario } from './dev-cloud.ts'
 import type { Terminal } from './terminal.ts'
 
 /** What every command is given. */
@@ -10,7 +10,7 @@ export interface Context {
   cwd: string
   /** From this call on, Ctrl-C aborts the signal instead of ending the process. A second Ctrl-C still ends it. */
   catchInterrupt(): AbortSignal
-  examples(): Promise<Examples>
+  demo(): Promise<Scenario>
 }
 
 export interface JsonFlag {

@@ -13,7 +13,8 @@ interface Definition {
   load(): Promise<(context: Context, flags: never, ...values: never[]) => Promise<number>>
 }
 
-const IDS: Definition['arguments'] = [['[ids...]', 'the letters, instead of filters or --all']]
+const IDS: Definition['arguments'] = [['[ids...]', 'the messages, instead of filters or --all']]
+const CONSUMER: Definition['arguments'] = [['<consumer>', 'the name of the consumer']]
 const RUN: Definition['arguments'] = [['<run>', 'the id of the run']]
 const limit = (what: string) => valueFlag('--limit <n>', what, whole(1, 1_000_000))
 
@@ -22,7 +23,7 @@ export const definitions = (): Record<string, Definition[]> => ({
   'Look:': [
     {
       name: 'status',
-      description: 'what is dead, by cause, and how to go on',
+      description: 'what is failing or dead, by cause, and how to go on',
       load: async () => (await import('./commands/status.ts')).status,
     },
     {
@@ -33,7 +34,7 @@ export const definitions = (): Record<string, Definition[]> => ({
     },
     {
       name: 'list',
-      description: 'list letters, newest first',
+      description: 'list letters, or with --status the messages that wait, newest first',
       options: [
         limit('at most this many (default: 50)'),
         switchFlag('--oldest', 'oldest first'),
@@ -44,8 +45,8 @@ export const definitions = (): Record<string, Definition[]> => ({
     },
     {
       name: 'show',
-      description: "one letter's cause, body and history",
-      arguments: [['<id>', 'the letter']],
+      description: "a failed message's cause, body and history",
+      arguments: [['<id>', 'the message']],
       load: async () => (await import('./commands/show.ts')).show,
     },
     {
@@ -94,18 +95,58 @@ export const definitions = (): Record<string, Definition[]> => ({
       description: 'give letters up, with a --reason; they stay in the archive',
       arguments: IDS,
       options: flags.changeFlags(),
-      load: async () => (await import('./commands/discard.ts')).discard,
+      load: async () => (await import('./commands/change.ts')).discard,
     },
     {
       name: 'restore',
       description: 'undo a discard',
       arguments: IDS,
       options: flags.changeFlags(),
-      load: async () => (await import('./commands/discard.ts')).restore,
+      load: async () => (await import('./commands/change.ts')).restore,
+    },
+    {
+      name: 'retry',
+      description: 'retry waiting messages now',
+      arguments: IDS,
+      options: flags.changeFlags(),
+      load: async () => (await import('./commands/change.ts')).retry,
+    },
+    {
+      name: 'give-up',
+      description: 'stop retrying messages, and make them letters that can be fixed',
+      arguments: IDS,
+      options: flags.changeFlags(),
+      load: async () => (await import('./commands/change.ts')).giveUp,
+    },
+    {
+      name: 'pause',
+      description: 'stop a consumer for a while; its messages wait on the queue',
+      arguments: CONSUMER,
+      options: [valueFlag('--for <duration>', 'how long, such as 2h').makeOptionMandatory(), ...flags.signatureFlags()],
+      load: async () => (await import('./commands/pause.ts')).pause,
+    },
+    {
+      name: 'unpause',
+      description: 'end a pause early',
+      arguments: CONSUMER,
+      options: flags.signatureFlags(),
+      load: async () => (await import('./commands/pause.ts')).unpause,
+    },
+    {
+      name: 'erase',
+      description: "delete a person's messages for good, with a --reason",
+      arguments: [['[ids...]', 'the messages, instead of filters']],
+      options: [
+        switchFlag('--dry-run', 'show what would be erased, and change nothing'),
+        flags.yesFlag(),
+        ...flags.signatureFlags(),
+        ...flags.letterFilters(),
+      ],
+      load: async () => (await import('./commands/erase.ts')).erase,
     },
     {
       name: 'runs',
-      description: 'the latest replays, discards and restores',
+      description: 'the latest replays and other changes, running ones first',
       options: [limit('at most this many (default: 20)')],
       load: async () => (await import('./commands/runs.ts')).runs,
     },

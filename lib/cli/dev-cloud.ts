@@ -1,23 +1,23 @@
-import { type Cloud, type ConsumerOptions, type Kit, type LocalConsumer, startCloud } from '../local/index.ts'
-import { mapValues } from '../message/message.ts'
+import { type Cloud, type CloudOptions, startCloud } from '../local/index.ts'
 import { HOUR, SECOND } from '../settings.ts'
 
-export type Examples = Record<
-  string,
-  { consumer: ConsumerOptions; seed(kit: Kit): Promise<unknown>; samples: unknown[] }
->
+/** What a local AWS has in it, and what has happened there so far. */
+export interface Scenario<Name extends string = string> {
+  options: CloudOptions<Name>
+  /** Sends the first messages. The virtual clock starts six hours ago. */
+  play(cloud: Cloud<Name>): Promise<unknown>
+  /** Tells the user what to look for. */
+  note?: string
+}
 
-/** The first messages are sent this long ago, so that their retries are over by now. */
+/** Long enough that the first messages' retries are over by now. */
 const HEAD_START_MS = 6 * HOUR
 
-/** A local AWS with a past: `begin` sends its first messages on the virtual clock, and then real time takes over. */
-export async function startDevCloud(
-  consumers: Record<string, ConsumerOptions>,
-  begin: (consumer: LocalConsumer, cloud: Cloud) => Promise<unknown>,
-): Promise<Cloud> {
-  const cloud = await startCloud({ consumers, startAt: Math.floor(Date.now() / SECOND) * SECOND - HEAD_START_MS })
+/** Plays a scenario on the virtual clock up to the present. From then on, real time takes over. */
+export async function startDevCloud({ options, play }: Scenario): Promise<Cloud> {
+  const cloud = await startCloud({ ...options, startAt: Math.floor(Date.now() / SECOND) * SECOND - HEAD_START_MS })
   try {
-    for (const consumer of Object.values(cloud.consumers)) await begin(consumer, cloud)
+    await play(cloud)
     await cloud.advance(`${Math.max(0, Date.now() - cloud.now())}ms`)
   } catch (error) {
     await cloud.stop()
@@ -25,16 +25,4 @@ export async function startDevCloud(
   }
   cloud.followRealTime()
   return cloud
-}
-
-export function startExamples(examples: Examples): Promise<Cloud> {
-  const consumers = mapValues(examples, ({ consumer }) => consumer)
-  return startDevCloud(consumers, async (consumer, cloud) => {
-    const example = examples[consumer.settings.consumer]
-    await example?.seed(cloud)
-    for (const sample of example?.samples ?? []) {
-      await consumer.send(sample)
-      await cloud.advance('20m')
-    }
-  })
 }

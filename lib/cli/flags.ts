@@ -76,12 +76,19 @@ export const letterFilters = () =>
     valueFlag('--group <id>', 'in this group, as "status" lists them'),
     valueFlag('--subject <id>', 'with this business id'),
     valueFlag('--consumer-version <version>', 'last failed in this version of the consumer'),
-    valueFlag('--status <status>', 'open (the default), replaying, resolved, discarded or any'),
+    valueFlag(
+      '--status <status>',
+      'open (the default), replaying, resolved, sent, discarded, any; retrying or blocked',
+    ),
     valueFlag('--since <time>', 'first died at or after this date, time, or duration ago such as 2h'),
     valueFlag('--until <time>', 'first died before this'),
     valueFlag('--text <text>', 'with these words in the error, path, subject, event type or id'),
+    valueFlag('--contains <text>', 'with this text in the body or an attribute; reads every message'),
     valueFlag('--run <run>', 'selected by this run'),
-    valueFlag('--outcome <outcome>', 'with --run: taken, notTaken, resolved, skipped, deadAgain, lost or waiting'),
+    valueFlag(
+      '--outcome <outcome>',
+      'with --run: taken, notTaken, resolved, sent, skipped, deadAgain, lost or waiting',
+    ),
   ].map((option) => option.helpGroup('Filters:'))
 
 export const signatureFlags = () => [
@@ -92,9 +99,11 @@ export const signatureFlags = () => [
 export const waitFlag = () =>
   valueFlag('--wait <duration>', 'how long to wait for the last outcomes (default: 1m)', duration)
 
+export const yesFlag = () => switchFlag('-y, --yes', 'do not ask for confirmation')
+
 export const changeFlags = () => [
-  switchFlag('--all', 'every letter, instead of ids or filters'),
-  switchFlag('-y, --yes', 'do not ask for confirmation'),
+  switchFlag('--all', 'all of them, instead of ids or filters'),
+  yesFlag(),
   switchFlag('--detach', 'start the run and return'),
   ...signatureFlags(),
   ...letterFilters(),

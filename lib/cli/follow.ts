@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { REFUSALS, type RequestOf, type Run } from '../dead-letters/protocol.ts'
+import { REFUSALS, type ReplayRequest, type RequestOf, type Run } from '../dead-letters/protocol.ts'
 import { MINUTE } from '../settings.ts'
 import type { Context } from './context.ts'
 import { EXIT } from './exit.ts'
-import { exitCodeOf, progressOf, receiptOf } from './receipt.ts'
+import { exitCodeOf, isPending, progressOf, receiptOf } from './receipt.ts'
 import { type ChangeFlags, signatureOf } from './selection.ts'
 import type { Target } from './target.ts'
 
@@ -12,7 +12,7 @@ import type { Target } from './target.ts'
 const STEP_SECONDS = 2
 const POLL_MS = 400
 
-type Change = RequestOf<'replay' | 'discard' | 'restore'>
+type Change = ReplayRequest & Pick<Run, 'action'>
 
 /** Starts a run and sees it to its end. Ctrl-C cancels it, since a run would otherwise go on by itself. */
 export async function startRun(context: Context, target: Target, flags: ChangeFlags, change: Change): Promise<number> {
@@ -27,7 +27,7 @@ export async function startRun(context: Context, target: Target, flags: ChangeFl
     const request = { ...change, ...signature, runId, waitSeconds: flags.detach ? 0 : STEP_SECONDS }
     // None of these is a dry run, so each is answered with its run.
     const started = await target.operate(request as RequestOf<'restore'>)
-    let run = flags.detach ? started : await followRun(context, target, started, interrupt, flags.wait)
+    let run = flags.detach ? started : await followRun(context, target, started, { interrupt, timeoutMs: flags.wait })
     if (interrupt.aborted && run.state === 'running') run = await cancel()
     printRun(context, target, run, flags.json)
     if (interrupt.aborted) return EXIT.interrupted
@@ -40,29 +40,40 @@ export async function startRun(context: Context, target: Target, flags: ChangeFl
   }
 }
 
-/** Until the run has ended and its last outcomes are in, or have taken longer than `timeoutMs`. */
+interface Following {
+  interrupt: AbortSignal
+  /** How long to wait for outcomes. */
+  timeoutMs?: number
+  /** The caller's grant does not let it work on the run. */
+  onlyReads?: boolean
+}
+
+/** Until the run has ended and its last outcomes are in, or would take longer than `timeoutMs`. */
 export async function followRun(
   { terminal }: Context,
   { operate }: Target,
   started: Run,
-  interrupt: AbortSignal,
-  timeoutMs = MINUTE,
+  { interrupt, timeoutMs = MINUTE, onlyReads }: Following,
 ): Promise<Run> {
   const { runId } = started
   let run = started
   let giveUpAt = Date.now() + timeoutMs
-  while (!interrupt.aborted && (run.state === 'running' || (run.receipt.waiting > 0 && Date.now() < giveUpAt))) {
+  while (!interrupt.aborted && (isSending(run) || (isPending(run) && Date.now() < giveUpAt))) {
     terminal.progress(progressOf(run))
-    const wasRunning = run.state === 'running'
-    const request = wasRunning
-      ? ({ action: 'resume', runId, waitSeconds: STEP_SECONDS } as const)
-      : ({ action: 'progress', runId } as const)
+    const wasSending = isSending(run)
+    const request =
+      run.state === 'running' && !onlyReads
+        ? ({ action: 'resume', runId, waitSeconds: STEP_SECONDS } as const)
+        : ({ action: 'progress', runId } as const)
     const [latest] = await Promise.all([operate(request), sleep(POLL_MS)])
     run = latest
-    if (wasRunning) giveUpAt = Date.now() + timeoutMs
+    if (wasSending) giveUpAt = Date.now() + timeoutMs
   }
   return run
 }
+
+/** A replay to a watched queue can wait many minutes to see whether its letters come back. That is not sending. */
+const isSending = ({ state, waitingUntil }: Run) => state === 'running' && !waitingUntil
 
 export function printRun({ terminal }: Context, target: Target, run: Run, json?: boolean): void {
   if (json) terminal.json(run)

@@ -3,7 +3,7 @@ import { EXIT } from './exit.ts'
 import { type Column, table } from './table.ts'
 import type { Target } from './target.ts'
 import { type Line, spaced, toned } from './terminal.ts'
-import { timeOf } from './text.ts'
+import { actorOf, timeOf } from './text.ts'
 
 export function exitCodeOf({ state, receipt, left }: Run): number {
   if (state === 'running') return EXIT.pending
@@ -11,14 +11,18 @@ export function exitCodeOf({ state, receipt, left }: Run): number {
   return receipt.waiting > 0 ? EXIT.pending : EXIT.ok
 }
 
+export const isPending = ({ state, receipt }: Run) => state === 'running' || receipt.waiting > 0
+
 const BAR_WIDTH = 20
 
-export function progressOf({ action, taken, left, total, receipt, trouble }: Run): string {
+export function progressOf({ action, taken, left, total, receipt, trouble, waitingUntil }: Run): string {
   const filled = total ? Math.min(Math.floor((BAR_WIDTH * (taken + left)) / total), BAR_WIDTH) : 0
   const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${taken + left}/${total ?? '?'}`
   if (trouble) return `${bar}  held up: ${trouble}`
+  if (waitingUntil) return `${bar}  waiting until ${timeOf(waitingUntil)} to see whether they come back`
   if (action !== 'replay') return bar
-  return `${bar}  ${receipt.resolved + receipt.skipped} resolved, ${receipt.deadAgain} dead again, ${receipt.waiting} waiting`
+  const through = receipt.sent ? `${receipt.sent} sent` : `${receipt.resolved + receipt.skipped} resolved`
+  return `${bar}  ${through}, ${receipt.deadAgain} dead again, ${receipt.waiting} waiting`
 }
 
 export function receiptOf(run: Run, { command }: Target, width: number): Line[] {
@@ -29,7 +33,7 @@ export function receiptOf(run: Run, { command }: Target, width: number): Line[] 
     [toned(exitCode === EXIT.ok ? 'green' : 'yellow', run.summary), ...reasons.map((reason) => reason ?? '')],
     findingsTable(run.leftLetters, 'left because', width),
     findingsTable(failures, 'failed again', width),
-    run.state === 'running' || run.receipt.waiting > 0 ? [`To see how it ends: ${command('follow', run.runId)}`] : [],
+    isPending(run) ? [`To see how it ends: ${command('follow', run.runId)}`] : [],
   ])
 }
 
@@ -49,7 +53,7 @@ const RUN_COLUMNS: Column<Run>[] = [
   { title: 'state', cell: (run) => run.state, tone: (run) => (run.state === 'stopped' ? 'red' : undefined) },
   { title: 'taken', cell: (run) => run.taken },
   { title: 'dead again', cell: (run) => run.receipt.deadAgain || undefined },
-  { title: 'by', cell: (run) => run.by, shrinks: true },
+  { title: 'by', cell: actorOf, shrinks: true },
   { title: 'selection', cell: (run) => run.selection, shrinks: true },
 ]
 

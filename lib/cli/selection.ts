@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os'
-import type { LetterStatus, Selection, Signature, Time, Where } from '../dead-letters/protocol.ts'
+import type { Selection, Signature, Time, Where } from '../dead-letters/protocol.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { UsageError } from './exit.ts'
 import { noteIntake } from './intake.ts'
@@ -18,10 +18,28 @@ export interface ChangeFlags extends FilterFlags, Signature {
   wait?: number
 }
 
+const FILTERS = [
+  'consumer',
+  'class',
+  'group',
+  'subject',
+  'status',
+  'since',
+  'until',
+  'text',
+  'contains',
+  'run',
+  'outcome',
+] as const
+
 export function whereOf(flags: FilterFlags): Where | undefined {
-  const { consumer, group, subject, consumerVersion: version, status, since, until, text, run, outcome } = flags
-  const where = { consumer, class: flags.class, group, subject, version, status, since, until, text, run, outcome }
+  const where = { ...Object.fromEntries(FILTERS.map((name) => [name, flags[name]])), version: flags.consumerVersion }
   return Object.values(where).some((value) => value !== undefined) ? where : undefined
+}
+
+/** What to call the messages of a status. */
+export function nounFor(status: Where['status']): string {
+  return status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
 }
 
 export function selectionOf(ids: string[], flags: ChangeFlags): Selection {
@@ -54,23 +72,25 @@ export function isBulk({ ids }: Selection): boolean {
 
 /**
  * Asks whether to go on, naming how many letters and where. Returns the time of the count: passed as `asOf`, it leaves
- * out letters that die while the question waits. `status` is the one that the action selects by default.
+ * out letters that die while the question waits.
  */
 export async function confirmSelection(
   { terminal }: Context,
   { operate, title }: Target,
   verb: string,
   { ids, where }: Selection,
-  status: LetterStatus = 'open',
+  defaultStatus: Where['status'] = 'open',
 ): Promise<Time | undefined> {
+  const status = where?.status ?? defaultStatus
+  const ask = (amount: number, atLeast = '') =>
+    terminal.confirm(`${verb} ${atLeast}${count(amount, nounFor(status))} in ${title}?`)
   if (ids) {
-    await terminal.confirm(`${verb} ${count(new Set(ids).size, 'letter')} in ${title}?`)
+    await ask(new Set(ids).size)
     return undefined
   }
-  const counted = await operate({ action: 'count', where: { ...where, status: where?.status ?? status } })
+  terminal.progress('Counting…')
+  const counted = await operate({ action: 'count', where: { ...where, status } })
   noteIntake(terminal, counted.intake)
-  if (counted.count > 0 || !counted.exact) {
-    await terminal.confirm(`${verb} ${counted.exact ? '' : 'at least '}${count(counted.count, 'letter')} in ${title}?`)
-  }
+  if (counted.count > 0 || !counted.exact) await ask(counted.count, counted.exact ? '' : 'at least ')
   return counted.asOf
 }

@@ -97,6 +97,10 @@ export function block(text: string, tone?: Tone): Line[] {
   return text.split('\n').map((line) => toned(tone, `  ${line}`))
 }
 
+export function inset(lines: Line[]): Line[] {
+  return lines.map((line) => ['  ', line].flat())
+}
+
 /** The sections that have anything in them, with an empty line between each two. */
 export function spaced(sections: Line[][]): Line[] {
   return sections.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines))

@@ -56,3 +56,9 @@ export function ageOf(time: string, now: number): string {
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
 }
+
+/** Who acted: the IAM principal that they proved to be, or else their own word, marked as that. */
+export function actorOf({ by, principal, verified }: { by?: string; principal?: string; verified?: boolean }) {
+  if (principal) return principal.slice(principal.lastIndexOf(':') + 1)
+  return verified === false ? `${by ?? 'someone'} (unverified)` : by
+}

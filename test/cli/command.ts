@@ -32,7 +32,7 @@ export function start(argv, { answer, env = {}, cwd = process.cwd() } = {}) {
     cwd,
     env: { ...process.env, VISUAL: '', EDITOR: '', TERM: 'xterm', NO_COLOR: '1', ...env },
     catchInterrupt: () => interrupt.signal,
-    examples: async () => (await import('../../bin/examples.ts')).examples,
+    demo: async () => (await import('../../bin/examples.ts')).demo(),
   }
   const ended = main(argv, { ...context, terminal: terminal({ stdin, stdout, stderr, env: context.env }) }, '1.2.3')
   const result = ended.then((code) => ({

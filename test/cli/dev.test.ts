@@ -13,6 +13,7 @@ test("--local finds the examples' letters while dev runs, and says so when it do
   expect(new Set(json.letters.map((letter) => letter.class))).toEqual(
     new Set(['invalid', 'unknown', 'locked', 'conflict', 'rejected']),
   )
+  expect((await reprieve(['status', '--local'], { env })).out).toMatch(/Incident in receipts.*waiting +24 messages/s)
 
   expect((await dev.stop()).code).toBe(0)
   expect(await reprieve(['status', '--local'], { env })).toMatchObject({

@@ -30,7 +30,7 @@ const LINES =
 test('--json prints only the fates, whatever the consumer prints or logs with', async () => {
   const { code, json, err } = await run(EVERY_FATE, LINES, '--json', '--batch-size', '1')
   expect(code).toBe(0)
-  expect(json).toEqual({ sent: 6, done: 2, skipped: 1, dead: 2, discarded: 1, messages: expect.any(Array) })
+  expect(json).toEqual({ sent: 6, done: 2, skipped: 1, dead: 2, discarded: 1, blocked: 0, messages: expect.any(Array) })
   expect(json.messages).toMatchObject([
     { place: 'line 1', fate: 'done', subject: 'a', attempts: 1 },
     { place: 'line 2', fate: 'done', attempts: 3 },
@@ -42,6 +42,12 @@ test('--json prints only the fates, whatever the consumer prints or logs with', 
   expect(err).toContain('sent as written: line 4')
   expect(err).toContain('consumer | handling \\u001b[2Jbug')
   expect(err).not.toMatch(DRIVES_TERMINAL)
+})
+
+test('on a FIFO queue, what waits behind a dead message is blocked', async () => {
+  const { out } = await run(EVERY_FATE, '[{"id":"a"},{"id":"bug"},{"id":"c"}]', '--fifo')
+  expect(out).toMatch(/item 3 +blocked/)
+  expect(out).toContain('3 sent: 1 done, 0 skipped, 1 dead, 0 discarded, 1 blocked')
 })
 
 test('a message that kills the process costs only itself, and --check fails for it', async () => {

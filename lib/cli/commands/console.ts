@@ -80,7 +80,7 @@ async function demo(context: Context, flags: ConsoleFlags): Promise<Backend> {
   if (flags.local || flags.stack || flags.function || flags.profile || flags.region) {
     throw new UsageError('--demo starts a local AWS of its own. Leave it out to use another.')
   }
-  const { startExamples } = await import('../dev-cloud.ts')
-  const { operate, stop } = await startExamples(await context.examples())
+  const { startDevCloud } = await import('../dev-cloud.ts')
+  const { operate, stop } = await startDevCloud(await context.demo())
   return { title: 'Local demo', operate, stop }
 }

@@ -5,7 +5,7 @@ import { isFifo } from '../../settings.ts'
 import { consumerNameOf, consumerOf, type QueueFlags, readMessages, sendAll } from '../consumer-file.ts'
 import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
-import { startDevCloud, startExamples } from '../dev-cloud.ts'
+import { type Scenario, startDevCloud } from '../dev-cloud.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { readLog } from '../local-run/log.ts'
 import { messagesIn } from '../messages-file.ts'
@@ -22,7 +22,8 @@ export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?:
   }
   const interrupt = context.catchInterrupt()
   terminal.progress('Starting…')
-  const cloud = await (file ? startOwn(terminal, flags, file, messagesFile) : startExamples(await context.examples()))
+  const scenario = await (file ? ownScenario(terminal, flags, file, messagesFile) : context.demo())
+  const cloud = await startDevCloud(scenario)
   try {
     const { summary } = await cloud.operate<StatusAnswer>()
     const port = Number(new URL(cloud.endpoint).port)
@@ -32,7 +33,7 @@ export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?:
       queueUrl,
     }))
     if (flags.json) await terminal.jsonLine({ endpoint: cloud.endpoint, queues, summary })
-    else terminal.print(welcome(cloud, summary, queues))
+    else terminal.print(welcome(cloud, [summary, scenario.note ?? []].flat(), queues))
     cloud.on((event) => tell(terminal, event, flags))
     await untilAborted(interrupt)
     await withdraw()
@@ -42,19 +43,27 @@ export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?:
   }
 }
 
-async function startOwn(terminal: Terminal, flags: QueueFlags, file: string, messagesFile?: string): Promise<Cloud> {
+async function ownScenario(
+  terminal: Terminal,
+  flags: QueueFlags,
+  file: string,
+  messagesFile?: string,
+): Promise<Scenario> {
   const messages = messagesFile ? await readMessages(terminal, messagesFile) : messagesIn('', JSON.stringify(MALFORMED))
   const consumers = { [consumerNameOf(file)]: consumerOf(file, flags, messages) }
-  return startDevCloud(consumers, (consumer) => sendAll(consumer, messages))
+  return {
+    options: { consumers },
+    play: (cloud) => Promise.all(Object.values(cloud.consumers).map((consumer) => sendAll(consumer, messages))),
+  }
 }
 
-function welcome({ endpoint }: Cloud, summary: string, queues: { queueUrl: string }[]): Line[] {
+function welcome({ endpoint }: Cloud, news: string[], queues: { queueUrl: string }[]): Line[] {
   const sendTo = ({ queueUrl }: { queueUrl: string }) =>
     `  AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local aws sqs send-message --region ${REGION} ` +
     `--endpoint-url ${endpoint} --queue-url ${queueUrl} --message-body '{}'` +
     (isFifo(queueUrl) ? ' --message-group-id default --message-deduplication-id "$RANDOM"' : '')
   return spaced([
-    [toned('bold', `The local AWS is running at ${endpoint}. ${summary}`)],
+    [toned('bold', `The local AWS is running at ${endpoint}.`), ...news],
     ['In another terminal:', '  reprieve status --local', '  reprieve console --local'],
     ['To send a message:', ...queues.map(sendTo)],
     [toned('dim', 'Ctrl-C stops it, and forgets everything.')],

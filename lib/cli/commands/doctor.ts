@@ -1,12 +1,14 @@
-import { MINUTE, type Registration } from '../../settings.ts'
+import type { Intake } from '../../dead-letters/protocol.ts'
+import { MINUTE } from '../../settings.ts'
 import { didYouMean } from '../../spelling.ts'
 import { inspector } from '../aws/inspect.ts'
 import type { Context, TargetFlags } from '../context.ts'
-import { type CheckResult, runChecks } from '../doctor/run-checks.ts'
+import { type CheckResult, resultOf, runChecks } from '../doctor/run-checks.ts'
 import { smoke } from '../doctor/smoke.ts'
+import { checkWatched } from '../doctor/watched.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { type Column, table } from '../table.ts'
-import { connect, type Target } from '../target.ts'
+import { connect } from '../target.ts'
 import { type Line, spaced, type Tone, toned } from '../terminal.ts'
 import { count } from '../text.ts'
 
@@ -23,13 +25,24 @@ export async function doctor(context: Context, flags: DoctorFlags): Promise<numb
   if (flags.local && !flags.smoke) throw new UsageError('The local AWS cannot drift. With --local, add --smoke.')
   const target = await connect(context, flags)
   const aws = inspector(target.access)
-  const registrations = chosen((await target.operate({ action: 'consumers' })).consumers, flags.consumer)
-
   terminal.progress('Checking…')
-  const results = [await collecting(target), ...(flags.local ? [] : await runChecks(aws, registrations))]
+  const [deployed, status] = await Promise.all([target.operate({ action: 'consumers' }), target.operate({})])
+  const isChosen = chooser([...deployed.consumers, ...deployed.watched], flags.consumer)
+  const registrations = deployed.consumers.filter(isChosen)
+  const paused = status.consumers.flatMap(({ name, paused }) => (paused ? name : []))
+
+  const results = [collecting(status.intake)]
+  if (!flags.local) {
+    results.push(...(await runChecks(aws, registrations, paused)))
+    for (const watched of deployed.watched.filter(isChosen)) results.push(...(await checkWatched(aws, watched)))
+  }
   if (flags.smoke) {
-    terminal.note(['Sending a probe to each sound consumer. It waits a minute or two, and may set off the DLQ alarms.'])
-    const sound = registrations.filter(({ name }) => !results.some((each) => each.consumer === name && hasFailed(each)))
+    terminal.note([
+      'Sending a probe to each sound, running consumer. It waits a minute or two, and may set off the DLQ alarms.',
+    ])
+    const sound = registrations.filter(
+      ({ name }) => !paused.includes(name) && !results.some((each) => each.consumer === name && hasFailed(each)),
+    )
     const probes = await Promise.all(sound.map((each) => smoke(target, aws, each, flags.wait ?? 5 * MINUTE)))
     results.push(...probes.flat())
   }
@@ -42,22 +55,22 @@ export async function doctor(context: Context, flags: DoctorFlags): Promise<numb
 
 const hasFailed = ({ result }: CheckResult) => result === 'failed'
 
-function chosen(registrations: Registration[], consumer: string | undefined): Registration[] {
-  const names = registrations.map(({ name }) => name)
-  if (names.length === 0)
-    throw new Error('No consumer is registered, so no DLQ is collected. Deploy one with addConsumer.')
-  if (consumer === undefined) return registrations
-  if (!names.includes(consumer))
-    throw new UsageError(`There is no consumer "${consumer}". ${didYouMean(consumer, names)}`)
-  return registrations.filter(({ name }) => name === consumer)
+/** Tells whether --consumer has chosen a consumer or watched queue. */
+function chooser(deployed: { name: string }[], chosen: string | undefined) {
+  const names = deployed.map(({ name }) => name)
+  if (names.length === 0) {
+    throw new Error('No consumer is registered, so no DLQ is collected. Deploy one with addConsumer() or watch().')
+  }
+  if (chosen !== undefined && !names.includes(chosen)) {
+    throw new UsageError(`There is no consumer "${chosen}". ${didYouMean(chosen, names)}`)
+  }
+  return ({ name }: { name: string }) => name === (chosen ?? name)
 }
 
-/** Answering takes the replay function through the DLQs, the table and the archive. */
-async function collecting({ operate }: Target): Promise<CheckResult> {
-  const { problems } = (await operate({ action: 'status' })).intake
-  if (problems.length === 0) return { check: 'letters collected', result: 'ok' }
-  const fix = 'Give the replay function back what this names. The letters wait in their DLQ for up to 14 days.'
-  return { check: 'letters collected', result: 'failed', problem: problems.join(' '), fix }
+/** To answer `status`, the replay function has had to use the DLQs, the table and the archive. */
+function collecting({ problems }: Intake): CheckResult {
+  const fix = () => 'Give the replay function back what this names. The letters wait in their DLQ until they expire.'
+  return resultOf({ check: 'letters collected' }, problems.length > 0 && problems.join(' '), fix)
 }
 
 /** A row for each check, and a column for each consumer. */

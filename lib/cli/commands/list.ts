@@ -1,11 +1,11 @@
-import { type LetterSummary, LIMITS, type ListAnswer } from '../../dead-letters/protocol.ts'
+import { type LetterSummary, LIMITS, type ListAnswer, type Where } from '../../dead-letters/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { noteIntake } from '../intake.ts'
-import { type FilterFlags, whereOf } from '../selection.ts'
+import { type FilterFlags, nounFor, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'
-import { connect } from '../target.ts'
-import { ageOf, count } from '../text.ts'
+import { connect, type Target } from '../target.ts'
+import { ageOf, count, timeOf } from '../text.ts'
 
 interface ListFlags extends FilterFlags {
   limit?: number
@@ -13,10 +13,11 @@ interface ListFlags extends FilterFlags {
   next?: string
 }
 
-const columns = (now: number, showsStatus: boolean): Column<LetterSummary>[] => [
+const columns = (now: number, status: Where['status']): Column<LetterSummary>[] => [
   { title: 'id', cell: (letter) => letter.id },
-  { title: 'died', cell: (letter) => ageOf(letter.diedAt, now) },
-  { title: 'status', cell: (letter) => (showsStatus ? letter.status : undefined) },
+  { title: nounFor(status) === 'letter' ? 'died' : 'failed', cell: (letter) => ageOf(letter.diedAt, now) },
+  { title: 'status', cell: (letter) => status && (letter.retry?.state ?? letter.status) },
+  { title: 'next try by', cell: ({ dueAt }) => dueAt && timeOf(dueAt) },
   { title: 'consumer', cell: (letter) => letter.consumer },
   { title: 'class', cell: (letter) => letter.class },
   { title: 'subject', cell: (letter) => letter.subject, shrinks: true },
@@ -25,25 +26,46 @@ const columns = (now: number, showsStatus: boolean): Column<LetterSummary>[] => 
 
 export async function list(context: Context, flags: ListFlags): Promise<number> {
   const { terminal } = context
-  const { operate } = await connect(context, flags)
+  const target = await connect(context, flags)
+  const { operate } = target
   const { limit = 50 } = flags
   const request = { action: 'list', where: whereOf(flags), order: flags.oldest ? 'oldest' : 'newest' } as const
 
   const letters: LetterSummary[] = []
   let { next } = flags
   let page: ListAnswer
+  let asOf: string | undefined
+  let searched = 0
   do {
-    page = await operate({ ...request, limit: Math.min(limit - letters.length, LIMITS.page), next })
+    if (flags.contains) terminal.progress(`Read ${count(searched, 'message')}, and found ${letters.length}`)
+    page = await operate({ ...request, asOf, limit: Math.min(limit - letters.length, LIMITS.page), next })
     letters.push(...page.letters)
+    searched += page.searched ?? 0
+    asOf = page.asOf
     next = page.next
   } while (next && letters.length < limit)
 
-  if (flags.json) terminal.json({ ...page, letters })
-  else if (letters.length === 0) terminal.print(['No letter matches.'])
-  else terminal.print(table(letters, columns(Date.now(), flags.status !== undefined), terminal.width))
+  if (flags.json) terminal.json({ ...page, letters, searched: flags.contains ? searched : undefined })
+  else if (letters.length === 0) terminal.print([await nothingFound(target, request.where)])
+  else
+    terminal.print(table(letters, columns(Date.now(), flags.status ?? (flags.run ? 'any' : undefined)), terminal.width))
   if (next && !flags.json)
-    terminal.note([`These are the first ${count(letters.length, 'letter')}. Raise --limit for more.`])
+    terminal.note([`These are the first ${count(letters.length, nounFor(flags.status))}. Raise --limit for more.`])
   return noteIntake(terminal, page.intake)
+}
+
+/** A list shows only open letters by default, so it says where else the same search finds something. */
+async function nothingFound({ operate }: Target, where: Where | undefined): Promise<string> {
+  const nothing = `No ${nounFor(where?.status)} matches.`
+  if (where?.status || where?.run || where?.contains) return nothing
+  const elsewhere = await Promise.all(
+    (['any', 'retrying', 'blocked'] as const).map(async (status) => {
+      const { letters } = await operate({ action: 'list', where: { ...where, status }, limit: 1 })
+      return letters.length > 0 ? `--status ${status}` : []
+    }),
+  )
+  const flags = elsewhere.flat().join(' or ')
+  return flags ? `No open letter matches. There is more with ${flags}.` : nothing
 }
 
 export async function exportLetters(context: Context, flags: FilterFlags): Promise<number> {
@@ -65,7 +87,7 @@ export async function exportLetters(context: Context, flags: FilterFlags): Promi
     exported += page.letters.length
     if (!page.next) break
     terminal.progress(`Exported ${count(exported, 'letter')}`)
-    page = await operate({ ...request, next: page.next })
+    page = await operate({ ...request, asOf: page.asOf, next: page.next })
   }
   terminal.note([`Exported ${count(exported, 'letter')}.`])
   const exitCode = noteIntake(terminal, intake)

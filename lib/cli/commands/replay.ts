@@ -125,11 +125,14 @@ function summaryOf({ letters, next }: RehearsalAnswer): string {
     return length > 0 ? [`${length.toLocaleString('en-US')} ${words}`] : []
   })
   const checked = `Checked ${next ? 'the first ' : ''}${count(letters.length, 'letter')}`
-  return counts.length > 0 ? `${checked}: ${counts.join(', ')}.` : `${checked}.`
+  const blocked = letters.reduce((sum, { blocking = 0 }) => sum + blocking, 0)
+  const behind = blocked > 0 ? ` Behind them in their FIFO groups: ${count(blocked, 'blocked message')}.` : ''
+  return `${checked}${counts.length > 0 ? `: ${counts.join(', ')}` : ''}.${behind}`
 }
 
 function dryRunSections(answer: RehearsalAnswer, width: number): Line[][] {
   const notable = answer.letters.filter(({ outcome }) => outcome !== 'would-run')
+  const warnings = new Set(answer.letters.flatMap(({ warning }) => warning ?? []))
   const unlisted = notable.length - MAX_LISTED
   return [
     ...answer.previews.map(({ id, before, after }) => [toned('bold', id), ...diffOf(before, after)]),
@@ -137,6 +140,6 @@ function dryRunSections(answer: RehearsalAnswer, width: number): Line[][] {
       ...findingsTable(notable.slice(0, MAX_LISTED), 'outcome', width),
       ...(unlisted > 0 ? [`… and ${unlisted} more, which --dry-run --json lists`] : []),
     ],
-    [toned('bold', summaryOf(answer))],
+    [toned('bold', summaryOf(answer)), ...Array.from(warnings, (warning) => toned('yellow', warning))],
   ]
 }

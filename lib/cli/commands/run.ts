@@ -6,7 +6,13 @@ import { runLocally } from '../local-run/run.ts'
 import { type Column, table } from '../table.ts'
 import { spaced, type Tone, toned } from '../terminal.ts'
 
-const TONES: Record<Fate['fate'], Tone> = { done: 'green', skipped: 'dim', dead: 'red', discarded: 'yellow' }
+const TONES: Record<Fate['fate'], Tone> = {
+  done: 'green',
+  skipped: 'dim',
+  dead: 'red',
+  discarded: 'yellow',
+  blocked: 'yellow',
+}
 
 const COLUMNS: Column<Fate>[] = [
   { title: 'message', cell: ({ place }) => place },
@@ -27,7 +33,8 @@ export async function run(context: Context, flags: RunFlags, file: string, messa
 
   if (flags.json) terminal.json({ sent: fates.length, ...Object.fromEntries(counts), messages: fates })
   else {
-    const summary = `${fates.length} sent: ${counts.map(([name, amount]) => `${amount} ${name}`).join(', ')}`
+    const shown = counts.filter(([name, amount]) => name !== 'blocked' || amount > 0)
+    const summary = `${fates.length} sent: ${shown.map(([name, amount]) => `${amount} ${name}`).join(', ')}`
     terminal.print(spaced([table(fates, COLUMNS, terminal.width), [toned('bold', summary)]]))
   }
   return flags.check && fates.some(({ fate }) => fate === 'dead' || fate === 'discarded') ? EXIT.attention : EXIT.ok

@@ -27,9 +27,12 @@ export async function runs(context: Context, flags: TargetFlags & { limit?: numb
 /** Ctrl-C only stops the watching: the run may be someone else's. */
 export async function follow(context: Context, flags: TargetFlags & { wait?: number }, runId: string): Promise<number> {
   const target = await connect(context, flags)
-  const first = await target.operate({ action: 'progress', runId })
+  const [first, { access }] = await Promise.all([
+    target.operate({ action: 'progress', runId }),
+    target.operate({ action: 'consumers' }),
+  ])
   const interrupt = context.catchInterrupt()
-  const run = await followRun(context, target, first, interrupt, flags.wait)
+  const run = await followRun(context, target, first, { interrupt, timeoutMs: flags.wait, onlyReads: !access.operate })
   printRun(context, target, run, flags.json)
   return interrupt.aborted ? EXIT.interrupted : exitCodeOf(run)
 }
@@ -37,7 +40,7 @@ export async function follow(context: Context, flags: TargetFlags & { wait?: num
 export async function cancel(context: Context, flags: TargetFlags & Signature, runId: string): Promise<number> {
   const target = await connect(context, flags)
   const asked = await target.operate({ action: 'cancel', runId, ...signatureOf(flags) })
-  const run = await followRun(context, target, asked, context.catchInterrupt(), 0)
+  const run = await followRun(context, target, asked, { interrupt: context.catchInterrupt(), timeoutMs: 0 })
   printRun(context, target, run, flags.json)
   return run.state === 'running' ? EXIT.pending : EXIT.ok
 }

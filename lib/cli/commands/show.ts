@@ -6,8 +6,8 @@ import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { type Column, facts, table } from '../table.ts'
 import { connect } from '../target.ts'
-import { block, type Line, spaced, toned } from '../terminal.ts'
-import { timeOf } from '../text.ts'
+import { block, inset, type Line, spaced, toned } from '../terminal.ts'
+import { actorOf, count, timeOf } from '../text.ts'
 
 const ATTEMPT_COLUMNS: Column<AttemptEntry>[] = [
   { title: 'at', cell: ({ at }) => timeOf(at) },
@@ -25,7 +25,7 @@ const HISTORY_COLUMNS: Column<HistoryEntry>[] = [
     cell: ({ event, fix, force }) =>
       [event, fix && `with a ${fix === 'body' ? 'new body' : fix}`, force && 'by force'].filter(Boolean).join(' '),
   },
-  { title: 'by', cell: ({ by }) => by, shrinks: true },
+  { title: 'by', cell: actorOf },
   { title: 'reason', cell: ({ reason, outcome }) => reason ?? outcome },
 ]
 
@@ -42,7 +42,6 @@ function sectionsOf(letter: LetterDetail, width: number): Line[][] {
   const { cause, body, editedBody } = letter
   const { error, fallbackError } = cause
   const titled = (title: string, lines: Line[]) => (lines.length > 0 ? [toned('bold', title), ...lines] : [])
-  const inset = (lines: Line[]) => lines.map((line) => ['  ', line].flat())
   const attributes = Object.entries(letter.attributes).map(([name, attribute]): [string, string] => [
     name,
     `${attribute.StringValue ?? attribute.BinaryValue} (${attribute.DataType})`,
@@ -53,7 +52,7 @@ function sectionsOf(letter: LetterDetail, width: number): Line[][] {
       ...block(`${cause.class}: ${titleOf(error)}: ${error.message}`, 'red'),
       ...(error.issues ?? []).flatMap(({ path, message }) => block(`  ${path || '(the payload)'}: ${message}`)),
       ...(fallbackError ? block(`The fallback threw ${fallbackError.name}: ${fallbackError.message}`) : []),
-      ...(letter.needsForce ? block(`A replay needs --force: ${letter.needsForce}`, 'yellow') : []),
+      ...cautionsAbout(letter).flatMap((text) => block(text, 'yellow')),
     ]),
     facts([
       ['consumer', letter.consumer],
@@ -63,15 +62,31 @@ function sectionsOf(letter: LetterDetail, width: number): Line[][] {
       ['group', letter.group],
       ['why', cause.why],
       ['sent', timeOf(letter.sentAt)],
-      ['died', timeOf(letter.diedAt)],
+      [letter.history.length > 0 ? 'died' : 'last failed', timeOf(letter.diedAt)],
+      ['waiting as', letter.retry?.state],
+      ['next try by', letter.dueAt && timeOf(letter.dueAt)],
+      ['last try', letter.retry?.giveUpAt && timeOf(letter.retry.giveUpAt)],
       ['message group', letter.groupId],
       ['trace', cause.traceId],
     ]),
-    titled('Body, as first sent', block(indented(body))),
+    titled('Body, as first sent', body ? block(indented(body)) : []),
     titled('Fix', editedBody === undefined ? [] : diffOf(body, editedBody)),
     titled('Attributes', facts(attributes)),
     titled('Attempts', inset(table(letter.attempts, ATTEMPT_COLUMNS, width - 2))),
     titled('History', inset(table(letter.history, HISTORY_COLUMNS, width - 2))),
     titled('Stack', error.stack ? block(error.stack, 'dim') : []),
   ]
+}
+
+function cautionsAbout(letter: LetterDetail): string[] {
+  const { needsForce, unsendable, blocking, blockedBy, erased, expired, bodyUnavailable } = letter
+  const cautions = [
+    needsForce && `A replay needs --force: ${needsForce}`,
+    unsendable,
+    blocking && `It holds up ${count(blocking, 'later message')} of its FIFO group, until it is replayed or discarded.`,
+    blockedBy && `It waits behind the letter ${blockedBy}.`,
+    erased ? 'Its message has been erased.' : expired && 'Its message has expired from the archive.',
+    bodyUnavailable,
+  ]
+  return cautions.filter((caution) => typeof caution === 'string')
 }

@@ -1,22 +1,39 @@
-import type { ConsumerStatus, Group } from '../../dead-letters/protocol.ts'
+import type { ConsumerStatus, Group, Incident } from '../../dead-letters/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
+import { EXIT } from '../exit.ts'
 import { noteIntake } from '../intake.ts'
 import { runsTable } from '../receipt.ts'
 import { type FilterFlags, whereOf } from '../selection.ts'
-import { type Column, table } from '../table.ts'
+import { type Column, facts, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
-import { type Line, spaced, toned } from '../terminal.ts'
-import { ageOf, count } from '../text.ts'
+import { inset, type Line, spaced, toned } from '../terminal.ts'
+import { ageOf, count, timeOf } from '../text.ts'
+
+function labelOf({ name, fifo, watched, removed }: ConsumerStatus): string {
+  const notes = [fifo && 'FIFO', watched && 'watched', removed && 'removed'].filter(Boolean)
+  return notes.length > 0 ? `${name} (${notes.join(', ')})` : name
+}
 
 const consumerColumns = (now: number): Column<ConsumerStatus>[] => [
-  { title: 'consumer', cell: ({ name, fifo }) => (fifo ? `${name} (FIFO)` : name) },
+  { title: 'consumer', cell: labelOf },
   { title: 'queued', cell: ({ queue }) => queue?.waiting },
   { title: 'in flight', cell: ({ queue }) => queue?.inFlight },
+  { title: 'retrying', cell: ({ retrying, failing }) => retrying + failing || undefined, tone: () => 'yellow' },
+  { title: 'blocked', cell: ({ blocked }) => blocked || undefined, tone: () => 'yellow' },
   { title: 'open', cell: ({ letters }) => letters.open, tone: ({ letters }) => (letters.open > 0 ? 'red' : undefined) },
   { title: 'replaying', cell: ({ letters }) => letters.replaying },
   { title: 'resolved', cell: ({ letters }) => letters.resolved },
+  { title: 'sent', cell: ({ letters }) => letters.sent },
   { title: 'discarded', cell: ({ letters }) => letters.discarded },
   { title: 'oldest', cell: ({ oldest }) => oldest && ageOf(oldest, now) },
+  { title: 'paused until', cell: ({ paused }) => paused && timeOf(paused.until), tone: () => 'yellow' },
+]
+
+const CAUSE_COLUMNS: Column<Incident['causes'][number]>[] = [
+  { title: 'group', cell: (cause) => cause.group },
+  { title: 'waiting', cell: (cause) => cause.count },
+  { title: 'class', cell: (cause) => cause.class },
+  { title: 'error', cell: (cause) => cause.error, shrinks: true },
 ]
 
 const groupColumns = (now: number): Column<Group>[] => [
@@ -37,27 +54,44 @@ export async function status(context: Context, flags: TargetFlags): Promise<numb
   const target = await connect(context, flags)
   const answer = await target.operate({ action: 'status' })
   const now = Date.parse(answer.now)
-  const [latest] = answer.groups
+  const [largest] = answer.groups
 
   if (flags.json) terminal.json(answer)
   else {
     const sections = [
       [[toned('bold', target.title), `  ${answer.summary}`]],
+      ...answer.incidents.map((incident) => incidentLines(target, incident, now, terminal.width)),
       table(answer.consumers, consumerColumns(now), terminal.width),
       table(answer.groups, groupColumns(now), terminal.width),
       answer.moreGroups ? [`There are more groups: ${target.command('groups')}`] : [],
       runsTable(answer.runs, terminal.width),
-      latest ? nextSteps(target, latest) : [],
+      largest ? nextSteps(target, largest) : [],
     ]
     terminal.print(spaced(sections))
   }
   if (answer.countsBehind) terminal.note([COUNTS_BEHIND])
-  return noteIntake(terminal, answer.intake)
+  const exitCode = noteIntake(terminal, answer.intake)
+  return answer.unreadable.length > 0 ? EXIT.attention : exitCode
+}
+
+function incidentLines({ command }: Target, incident: Incident, now: number, width: number): Line[] {
+  const { consumer, since, waiting, moreWaiting, state, causes, lastCanary: canary } = incident
+  const canaryResult = canary && [canary.result, ageOf(canary.at, now), canary.error].filter(Boolean).join(', ')
+  return [
+    toned('red', `Incident in ${consumer}${state === 'releasing' ? ', being released' : ''}`),
+    ...facts([
+      ['since', `${timeOf(since)} (${ageOf(since, now)})`],
+      ['waiting', `${moreWaiting ? 'over ' : ''}${count(waiting, 'message')}`],
+      ['last canary', canaryResult ?? 'none yet'],
+      ['to see them', command('list', '--consumer', consumer, '--status', 'retrying')],
+    ]),
+    ...inset(table(causes, CAUSE_COLUMNS, width - 2)),
+  ]
 }
 
 function nextSteps({ command }: Target, { id }: Group): Line[] {
   return [
-    toned('bold', 'For the latest group:'),
+    toned('bold', 'For the largest group:'),
     `  ${command('list', '--group', id)}`,
     `  ${command('replay', '--group', id, '--dry-run')}`,
   ]

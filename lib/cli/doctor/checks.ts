@@ -17,6 +17,8 @@ export interface Deployed {
   rivals: Mapping[]
   scheduleGroupState?: string
   logGroupClass?: string
+  /** An operator has paused it, so its mapping is off on purpose. */
+  isPaused: boolean
 }
 
 export interface Check {
@@ -29,17 +31,17 @@ export interface Check {
 }
 
 const seconds = (amount: string | number | undefined) => formatDuration(Number(amount) * SECOND)
-const isRunning = ({ State }: Mapping) => State !== 'Disabled' && State !== 'Disabling' && State !== 'Deleting'
+export const isRunning = ({ State }: Mapping) => State !== 'Disabled' && State !== 'Disabling' && State !== 'Deleting'
 const lacksPartialResponses = (mapping: Mapping) => !mapping.FunctionResponseTypes?.includes('ReportBatchItemFailures')
 const isFiltered = (mapping: Mapping) => Boolean(mapping.FilterCriteria?.Filters?.length || mapping.FilterCriteriaError)
-const redriveOf = (queue: QueueAttributes) => Object(parsed(queue.RedrivePolicy ?? ''))
+export const redriveOf = (queue: QueueAttributes) => Object(parsed(queue.RedrivePolicy ?? ''))
 const largestOf = (queue: QueueAttributes) => Number(queue.MaximumMessageSize)
 
-function updateMapping(mapping: Mapping | undefined, flags: string): string {
+export function updateMapping(mapping: Mapping | undefined, flags: string): string {
   return `aws lambda update-event-source-mapping --uuid ${mapping?.UUID} ${flags}`
 }
 
-function setAttribute(queueUrl: string, name: string, value: string | number | undefined): string {
+export function setAttribute(queueUrl: string, name: string, value: string | number | undefined): string {
   const attributes = JSON.stringify({ [name]: String(value) })
   return `aws sqs set-queue-attributes --queue-url ${queueUrl} --attributes '${attributes}'`
 }
@@ -70,8 +72,11 @@ export const CHECKS: Check[] = [
   },
   {
     name: 'mapping enabled',
-    problem: ({ mappings }) =>
-      mappings.length > 0 && !mappings.some(isRunning) && 'The mapping is disabled. Messages wait, and will expire.',
+    problem: ({ mappings, isPaused }) =>
+      !isPaused &&
+      mappings.length > 0 &&
+      !mappings.some(isRunning) &&
+      'The mapping is disabled. Messages wait, and will expire.',
     fix: ({ mappings }) => updateMapping(mappings[0], '--enabled'),
   },
   {

@@ -18,9 +18,15 @@ const RESTORE = 'Restore it: remove it from the stack and deploy, then put it ba
 const RAISE_QUOTA = `Raise Lambda's "Concurrent executions" in Service Quotas, or lower the consumers' maxConcurrency.`
 
 /** Reads how each consumer is deployed, and runs every check on it. */
-export async function runChecks(inspector: Inspector, registrations: Registration[]): Promise<CheckResult[]> {
+export async function runChecks(
+  inspector: Inspector,
+  registrations: Registration[],
+  paused: string[],
+): Promise<CheckResult[]> {
   // Lambda allows an account 15 such requests a second.
-  const read = await pMap(registrations, (each) => readDeployed(inspector, each), { concurrency: 2 })
+  const read = await pMap(registrations, (each) => readDeployed(inspector, each, paused.includes(each.name)), {
+    concurrency: 2,
+  })
   const deployed = read.filter((each) => 'handler' in each)
   const problem = quotaProblem(deployed, await inspector.unreservedConcurrency())
   return [
@@ -46,7 +52,11 @@ function checkConsumer(deployed: Deployed): CheckResult[] {
 }
 
 /** A consumer as AWS has it now, or why it cannot be checked at all. */
-async function readDeployed(inspector: Inspector, registration: Registration): Promise<Deployed | CheckResult[]> {
+async function readDeployed(
+  inspector: Inspector,
+  registration: Registration,
+  isPaused: boolean,
+): Promise<Deployed | CheckResult[]> {
   const { name: consumer, functionArn, queueUrl, deadLetterQueueUrl, scheduleGroup } = registration
   const broken = (check: string, problem: string) => resultOf({ consumer, check }, problem, () => RESTORE)
   const [handler, queue, deadLetterQueue, readers, deadLetterReaders, scheduleGroupState] = await Promise.all([
@@ -80,6 +90,7 @@ async function readDeployed(inspector: Inspector, registration: Registration): P
     mappings: readers.filter(isOurs),
     rivals: [...readers.filter((mapping) => !isOurs(mapping)), ...deadLetterReaders],
     scheduleGroupState,
+    isPaused,
     logGroupClass: await inspector.logGroupClass(logGroup),
   }
 }

@@ -9,7 +9,7 @@ import { readRows } from '../../store/message-rows.ts'
 import type { FileMessage } from '../messages-file.ts'
 import type { OutcomeLine } from './log.ts'
 
-export const FATES = ['done', 'skipped', 'dead', 'discarded'] as const
+export const FATES = ['done', 'skipped', 'dead', 'discarded', 'blocked'] as const
 
 export interface Fate {
   place: string
@@ -31,10 +31,12 @@ const FATE_AFTER: Partial<Record<OutcomeLine['status'], Fate['fate']>> = {
   ignored: 'skipped',
   dead: 'dead',
   discarded: 'discarded',
+  blocked: 'blocked',
 }
 
-export function isFinal({ status }: OutcomeLine): boolean {
-  return status in FATE_AFTER
+/** A message's first final outcome is its fate. A blocked message may still run, so that one can be replaced. */
+export function isFate({ status }: OutcomeLine, earlier: OutcomeLine | undefined): boolean {
+  return status in FATE_AFTER && (!earlier || earlier.status === 'blocked')
 }
 
 /** What became of each message, once nothing more is due. `finals` holds the first final outcome of each. */

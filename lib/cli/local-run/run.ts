@@ -3,7 +3,7 @@ import { type LocalEvent, startCloud } from '../../local/index.ts'
 import { consumerNameOf, consumerOf, type QueueFlags, sendAll } from '../consumer-file.ts'
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'
-import { type Fate, fatesOf, isFinal } from './fates.ts'
+import { type Fate, fatesOf, isFate } from './fates.ts'
 import { FULL_SECONDS, SHORT_SECONDS, shortenHangs } from './hangs.ts'
 import { type OutcomeLine, readLog } from './log.ts'
 
@@ -30,7 +30,7 @@ export async function runLocally({ file, messages, flags, terminal, interrupt }:
   function onEvent(event: LocalEvent): void {
     const { outcome, printed } = readLog(event)
     if (outcome) hasReported = true
-    if (outcome && isFinal(outcome) && !finals.has(outcome.messageId)) finals.set(outcome.messageId, outcome)
+    if (outcome && isFate(outcome, finals.get(outcome.messageId))) finals.set(outcome.messageId, outcome)
     if (printed !== undefined && ++printedLines <= MAX_PRINTED_LINES)
       terminal.note([toned('dim', `${name} | ${printed}`)])
     if (event.type !== 'returned') return

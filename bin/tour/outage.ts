@@ -1,0 +1,37 @@
+import { startLocal } from 'sqs-reprieve/testing'
+import { receipts } from '../../functions/receipts/local.ts'
+import type { Operate } from '../../lib/dead-letters/protocol.ts'
+import { check, heading, scene, step } from './screen.ts'
+
+const MESSAGES = 60
+
+export async function tour(): Promise<void> {
+  heading('3. functions/receipts, through an outage')
+  scene(`The mail server is down for two hours, while ${MESSAGES} messages arrive. They wait, and none dies.`)
+  let isDown = true
+  const { handler, mailServer } = receipts(() => isDown)
+  const local = await startLocal(handler, { name: 'receipts' })
+  const operate: Operate = local.operate
+  const start = local.now()
+  const tell = (word: string, detail: string) => step(local.now() - start, '', word, detail)
+  try {
+    for (let index = 1; index <= MESSAGES; index++) {
+      await local.send({ orderId: `order-${index}` })
+      await local.advance('10s')
+    }
+    tell('status', (await operate({})).summary)
+    await local.advance('110m')
+    tell('status', (await operate({})).summary)
+
+    isDown = false
+    tell('fixed', 'The mail server is back. The next canary gets through, and the rest follow in waves.')
+    await local.settle()
+    const { summary, consumers } = await operate({})
+    tell('status', summary)
+    tell('calls', `${(mailServer.calls / MESSAGES).toFixed(1)} to the mail server for each message`)
+    check('Receipts sent', mailServer.sent, MESSAGES)
+    check('Dead letters', consumers[0]?.letters.open, 0)
+  } finally {
+    await local.stop()
+  }
+}

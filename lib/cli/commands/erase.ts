@@ -1,0 +1,81 @@
+import type { EraseAnswer, EraseRequest } from '../../dead-letters/protocol.ts'
+import type { Context } from '../context.ts'
+import { EXIT, UsageError } from '../exit.ts'
+import { noteIntake } from '../intake.ts'
+import { type ChangeFlags, signatureOf, whereOf } from '../selection.ts'
+import { type Column, table } from '../table.ts'
+import { connect, type Target } from '../target.ts'
+import { type Line, spaced, toned } from '../terminal.ts'
+import { count, timeOf } from '../text.ts'
+
+const MAX_LISTED = 50
+
+const COLUMNS: Column<EraseAnswer['letters'][number]>[] = [
+  { title: 'id', cell: ({ id }) => id },
+  { title: 'consumer', cell: ({ consumer }) => consumer },
+  { title: 'status', cell: ({ status }) => status },
+  { title: 'first failed', cell: ({ firstDiedAt }) => timeOf(firstDiedAt) },
+  { title: 'subject', cell: ({ subject }) => subject, shrinks: true },
+]
+
+/** Shows what it will erase, asks, and then erases no more than that. */
+export async function erase(context: Context, flags: ChangeFlags & { dryRun?: boolean }, ids: string[]) {
+  const { terminal } = context
+  const where = whereOf(flags)
+  if (ids.length > 0 === (where !== undefined)) {
+    throw new UsageError('Say what to erase, with either ids or filters such as --subject and --contains.')
+  }
+  if (!flags.dryRun && flags.reason === undefined) {
+    throw new UsageError('An erasure needs a reason, such as the number of the request. Add --reason "…".')
+  }
+  const target = await connect(context, flags)
+  const selection = where ? { where } : { ids }
+
+  const found = await everyPage(context, target, { ...selection, dryRun: true })
+  if (flags.dryRun || found.count === 0) return report(context, flags, found, listOf(found, terminal.width))
+  terminal.note(listOf(found, terminal.width))
+  if (!flags.yes) {
+    await terminal.confirm(`Erase ${count(found.count, 'message')} in ${target.title}? This cannot be undone.`)
+  }
+  const erased = await everyPage(context, target, { ...selection, asOf: found.asOf, ...signatureOf(flags) })
+  return report(context, flags, erased, [])
+}
+
+/** The pages of one request, added up. */
+async function everyPage({ terminal }: Context, { operate }: Target, request: EraseRequest): Promise<EraseAnswer> {
+  const verb = request.dryRun ? 'Would erase' : 'Erased'
+  const whole: EraseAnswer = await operate({ action: 'erase', ...request })
+  while (whole.next) {
+    const read = whole.searched ? `, of ${count(whole.searched, 'message')} read` : ''
+    terminal.progress(`${verb} ${whole.count} so far${read}`)
+    const page = await operate({ action: 'erase', ...request, asOf: whole.asOf, next: whole.next })
+    whole.letters.push(...page.letters)
+    whole.count += page.count
+    whole.pending += page.pending
+    whole.searched = page.searched === undefined ? undefined : (whole.searched ?? 0) + page.searched
+    whole.next = page.next
+  }
+  return { ...whole, summary: `${verb} ${count(whole.count, 'message')}.` }
+}
+
+function listOf({ letters }: EraseAnswer, width: number): Line[] {
+  const unlisted = letters.length - MAX_LISTED
+  return [
+    ...table(letters.slice(0, MAX_LISTED), COLUMNS, width),
+    ...(unlisted > 0 ? [`… and ${unlisted} more, which --dry-run --json lists`] : []),
+  ]
+}
+
+function report({ terminal }: Context, { json }: ChangeFlags, answer: EraseAnswer, list: Line[]): number {
+  const { summary, pending, remains, intake } = answer
+  const stillInUse = `A run or a consumer may still be working on ${pending}. The hourly sweep removes what that leaves.`
+  if (json) terminal.json(answer)
+  else {
+    const outcome = [toned('bold', summary), ...(pending > 0 ? [toned('yellow', stillInUse)] : [])]
+    terminal.print(spaced([list, outcome, ['Erasing does not reach:', ...remains.map((place) => `  ${place}`)]]))
+  }
+  const exitCode = noteIntake(terminal, intake)
+  // A message that is still in a DLQ has not been looked at.
+  if (intake.left > 0) return EXIT.attention
+  return exitCode === EXIT.ok && pending > 0 ? EXIT.pending : exitCode
+}
