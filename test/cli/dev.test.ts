@@ -14,6 +14,7 @@ test("--local finds the examples' letters while dev runs, and says so when it do
     new Set(['invalid', 'unknown', 'locked', 'conflict', 'rejected']),
   )
   expect((await reprieve(['status', '--local'], { env })).out).toMatch(/Incident in receipts.*waiting +24 messages/s)
+  expect(json.letters.filter(({ consumer }) => consumer === 'billing')).toHaveLength(3)
 
   expect((await dev.stop()).code).toBe(0)
   expect(await reprieve(['status', '--local'], { env })).toMatchObject({

@@ -90,6 +90,32 @@ test('a quota that busy consumers can use up is named, unless they have concurre
   expect(troubles(await doctor())).toEqual([])
 })
 
+describe('a watched queue', () => {
+  async function deployWatched() {
+    const { account, cloud } = await deployShop([], { watched: { billing: { handler() {} } } })
+    const { queueUrl, deadLetterQueueUrl, deadLetterQueueArn } = cloud.watched.billing.settings
+    const queue = { RedrivePolicy: JSON.stringify({ deadLetterTargetArn: deadLetterQueueArn }) }
+    const deadLetterQueue = { MessageRetentionPeriod: '345600' }
+    const [name, deadName] = [queueUrl, deadLetterQueueUrl].map((url) => url.split('/').at(-1))
+    account.otherQueues = { [name]: queue, [deadName]: deadLetterQueue }
+    const addReader = () =>
+      account.consumers.shop.mappings.push({ UUID: 'theirs', State: 'Enabled', EventSourceArn: deadLetterQueueArn })
+    return { queue, deadLetterQueue, addReader, remove: () => delete account.otherQueues[name] }
+  }
+
+  test.each([
+    ['exists', (billing) => billing.remove()],
+    ['no other reader', (billing) => billing.addReader()],
+    ['redrive target', (billing) => set(billing.queue, { RedrivePolicy: '{"deadLetterTargetArn":"other"}' })],
+    ['DLQ retention', (billing) => set(billing.deadLetterQueue, { MessageRetentionPeriod: '3600' })],
+  ])('passes until it drifts in "%s"', async (check, drift) => {
+    const billing = await deployWatched()
+    expect(troubles(await doctor())).toEqual([])
+    drift(billing)
+    expect(troubles(await doctor('--consumer', 'billing'))).toMatchObject([{ consumer: 'billing', check }])
+  })
+})
+
 describe('--smoke', () => {
   async function deployProbed(options) {
     const shop = await deployShop([], options)

@@ -218,5 +218,5 @@ test('a discard can be undone, and both are in the history', async () => {
   expect(await statusOf(ids[0])).toBe('discarded')
   expect((await reprieve(['restore', '--consumer', 'shop'], { answer: 'yes\n' })).err).toContain('Restore 1 letter')
   expect(await statusOf(ids[0])).toBe('open')
-  expect((await reprieve(['show', ids[0]])).out).toMatch(/discarded +on-call +A test order\n.* restored/)
+  expect((await reprieve(['show', ids[0]])).out).toMatch(/discarded +user\/local +A test order\n.* restored/)
 })

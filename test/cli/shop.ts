@@ -5,7 +5,7 @@ import * as z from 'zod'
 import { accountOf } from './account.ts'
 
 /** A deployed consumer that fails every order while `shop.isBroken`: with a rejection, or else with `error`. */
-export async function deployShop(bodies = [], { error, groupId, whenDead, ...options } = {}) {
+export async function deployShop(bodies = [], { error, groupId, whenDead, watched, ...options } = {}) {
   const shop = { isBroken: true, handled: [] }
   const handler = consumer({
     schema: z.object({ orderId: z.string(), cents: z.int() }),
@@ -16,7 +16,11 @@ export async function deployShop(bodies = [], { error, groupId, whenDead, ...opt
       shop.handled.push(message.body)
     },
   })
-  const cloud = await startCloud({ consumers: { shop: { handler, ...options } }, startAt: Date.now() - 10 * 60_000 })
+  const cloud = await startCloud({
+    consumers: { shop: { handler, ...options } },
+    watched,
+    startAt: Date.now() - 10 * 60_000,
+  })
   onTestFinished(cloud.stop)
   const ids = []
   for (const body of bodies) ids.push(await cloud.consumers.shop.send(body, { groupId }))
