@@ -3,7 +3,7 @@
  * Afterwards, any delivery of the group runs them first. SQS gives a group to one invocation at a time, so nothing races.
  */
 
-import { isNudge } from '../message/carrier.ts'
+import { isNudge, NEEDS_NUDGE } from '../message/carrier.ts'
 import type { Message } from '../message/message.ts'
 import { SECOND } from '../settings.ts'
 import {
@@ -160,8 +160,11 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
      */
     async finish(lane: Arrival[]): Promise<[Arrival, until: number] | undefined> {
       const driver = lane.findLast(({ generation, delivery }) => generation > 0 || isNudge(delivery.body))
-      const left = driver && (await catchUp(driver))
-      return driver && typeof left === 'object' && canStayQueued(driver, left) ? [driver, left.until] : undefined
+      const left = driver ? await catchUp(driver) : state
+      if (typeof left !== 'object') return undefined
+      if (driver && canStayQueued(driver, left)) return [driver, left.until]
+      for (const last of lane.slice(-1)) report.warn(last, NEEDS_NUDGE)
+      return undefined
     },
   }
 }

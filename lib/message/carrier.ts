@@ -35,6 +35,9 @@ function write(fields: object): string {
 /** Carries no message. It makes the consumer look at a FIFO group in which blocked messages may be free to run. */
 export const NUDGE = `${OPENING}${FORMAT},"nudge":true}`
 
+/** What the consumer logs when it lets go of such a group before it has caught up. */
+export const NEEDS_NUDGE = 'Blocked messages of its group are left to run, and will go on within a minute'
+
 export function isNudge(body: string): boolean {
   return body === NUDGE
 }

@@ -1,4 +1,4 @@
-import { RejectedError } from 'sqs-reprieve'
+import { LockedError, RejectedError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import { failingFor, scene } from './scene.ts'
 
@@ -45,4 +45,16 @@ test('a group is still in order when its letter is fixed three weeks later', asy
   await local.operate({ action: 'replay', all: true })
   await local.settle()
   expect(local.handled()).toEqual(['created', 'created', 'paid', 'cancelled'])
+})
+
+test('a group goes on when the delivery that drove it has used half its receives', async () => {
+  const faults = [failingFor('dead', new RejectedError(), 1), failingFor('slow', new LockedError(), 600)]
+  const handle = (event) => faults.map((fault) => fault(event))
+  const local = await scene({ handle, policy: { locked: { attempts: 1000, wait: '1s' } } }, { fifo: true })
+  await local.sendAll(['dead', 'slow', 'last'], { groupId: 'only' })
+  await local.settle()
+  await local.operate({ action: 'replay', all: true, waitSeconds: 1 })
+  await local.settle()
+  expect(local.calls.slice(-2)).toMatchObject([{ id: 'slow', attempt: 601 }, { id: 'last' }])
+  expect(local.calls.at(-1).at).toBeLessThan(15 * 60_000)
 })
