@@ -29,6 +29,8 @@ export interface SentMessage {
   logged?: string
   /** When an operator asked to discard it. */
   discards: number[]
+  /** When one asked to erase it. */
+  erasures: number[]
   /** When one asked to give up on it. */
   giveUps: number[]
   /** When one asked to retry it now. */
@@ -84,6 +86,9 @@ export interface OperatorCall {
   process: Process
   answer?: object
 }
+
+/** Where a message notes each request that selects it. An erasure is a discard that cannot be undone. */
+const NOTED_IN = { discard: ['discards'], erase: ['discards', 'erasures'], 'give-up': ['giveUps'], retry: ['hurries'] }
 
 export type Journal = ReturnType<typeof createJournal>
 
@@ -185,8 +190,9 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       operatorCalls.push(call)
       const { action = 'status', ids = [...messages.keys()] } = call.request
       played[action] = (played[action] ?? 0) + 1
-      const list = { discard: 'discards', 'give-up': 'giveUps', retry: 'hurries' }[action]
-      for (const id of list ? ids : []) messages.get(id)[list].push(world.now())
+      for (const list of NOTED_IN[action] ?? []) {
+        for (const id of ids) messages.get(id)[list].push(world.now())
+      }
     },
 
     logged(process: Process, line: string): void {

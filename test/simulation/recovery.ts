@@ -2,10 +2,11 @@ import { DAY, HOUR, KEY_MEMORY_MS, MINUTE, SWEEP_REQUEST } from '../../lib/setti
 import { FIX_AMOUNT } from './actors/operators.ts'
 import type { Operate } from './actors/replay-function.ts'
 import type { Team } from './actors/team.ts'
+import { checkErasures } from './checks/erasures.ts'
 import { checkBlocked, checkReplayOrder } from './checks/fifo.ts'
 import { checkCounts, checkLetters, checkRepaired } from './checks/letters.ts'
 import { checkDryRun, checkReceipt } from './checks/operators.ts'
-import { hasUnrecordedReplay } from './checks/replays.ts'
+import { hasUnrecordedEnd } from './checks/replays.ts'
 import { Stuck } from './world/clock.ts'
 import type { Database } from './world/database.ts'
 import type { Simulation } from './world/simulation.ts'
@@ -71,6 +72,7 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     const blocked = plan.fifo ? await list('blocked') : []
     checkLetters(sim, letters, blocked)
     checkBlocked(sim, blocked, letters)
+    checkErasures(sim, letters)
     checkCounts(sim, letters, status, settled)
     return letters
   }
@@ -88,8 +90,8 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   }
 
   await drain()
-  // Such a letter stays replaying until a sweep finds it an hour overdue.
-  if (hasUnrecordedReplay(sim)) await pass(2 * HOUR)
+  // The sweep tidies up after these only once they are an hour old.
+  if (hasUnrecordedEnd(sim) || journal.played.erase) await pass(2 * HOUR)
   await sweepUp()
   const unresolved = (await check()).filter(({ status }) => status !== 'resolved')
   if (unresolved.length === 0 || journal.findings.length > 0) return

@@ -14,6 +14,7 @@ const ALSO_CHECKED = [
   'wrong_letter',
   'wrong_fallback',
   'wrongly_parked',
+  'not_erased',
   'sent_twice',
   'disobeyed',
   'misreported',
@@ -40,7 +41,19 @@ const EXCUSED = [
 ]
 
 /** Statuses and actions that a clean run means little without. */
-const PLAYED = ['scheduled', 'parked', 'blocked', 'dead', 'replay', 'discard', 'retry', 'give-up', 'pause', 'tick']
+const PLAYED = [
+  'scheduled',
+  'parked',
+  'blocked',
+  'dead',
+  'replay',
+  'discard',
+  'retry',
+  'give-up',
+  'erase',
+  'pause',
+  'tick',
+]
 
 const MAX_SHOWN = 3
 

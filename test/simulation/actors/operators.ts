@@ -21,6 +21,7 @@ const ACTIONS = {
   retry: 2,
   giveUp: 2,
   discardRetrying: 0.5,
+  erase: 1.5,
   pause: 1,
   unpause: 0.5,
 }
@@ -91,6 +92,8 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
         return change({ action: 'give-up', ...random.pick([{ ids }, { ids }, { all: true }]) })
       case 'discardRetrying':
         return change({ action: 'discard', where: { status: 'retrying' }, reason: 'Not wanted' })
+      case 'erase':
+        return operate({ action: 'erase', ids, reason: 'They asked' })
       case 'pause':
         return operate({ action: 'pause', consumer: CONSUMER, for: random.pick(['2m', '10m', '2h']) })
       case 'unpause':

@@ -31,6 +31,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       replays: [],
       redrives: [],
       discards: [],
+      erasures: [],
       giveUps: [],
       hurries: [],
       incidentClasses: [],

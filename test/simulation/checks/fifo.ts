@@ -43,7 +43,9 @@ export function checkReplayOrder({ journal }: Simulation, sent: Replay[]): void 
   const last = new Map<string, SentMessage>()
   for (const { message } of sent) {
     const before = last.get(message.event.groupId)
-    if (before?.order > message.order) {
+    // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
+    const leftTheLine = before?.discards.length > 0 && message.deaths.length > 0
+    if (before?.order > message.order && !leftTheLine) {
       journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
     }
     last.set(message.event.groupId, message)

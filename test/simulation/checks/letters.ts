@@ -29,7 +29,9 @@ export function checkLetters(sim: Simulation, letters: LetterSummary[], blocked:
     const original = originals.get(message.id)
     const listed = letters.filter(({ id }) => id === message.id)
     const [letter] = listed
-    const isKept = original && (letter ? letter.status !== 'resolved' : blocked.some(({ id }) => id === message.id))
+    const isKept =
+      (original || letter?.erased) &&
+      (letter ? letter.status !== 'resolved' : blocked.some(({ id }) => id === message.id))
     const isSettled = isDone(sim, message) || (letter ? isStale(sim, message) : mayBeSkipped(sim, message))
     if (!isKept && !isSettled && !isDiscardedByPolicy(sim, message)) {
       journal.find('lost', `${name} had no effect, and its letter is ${letter?.status ?? 'missing'}.`)
@@ -80,8 +82,11 @@ export function checkCounts({ journal }: Simulation, letters: LetterSummary[], s
 /** After every cause was fixed and every letter replayed. */
 export function checkRepaired(sim: Simulation, letters: LetterSummary[]): void {
   for (const message of sim.journal.messages.values()) {
-    const isOpen = letters.some(({ id, status }) => id === message.id && status === 'open')
-    if (isOpen || !(isDone(sim, message) || isStale(sim, message) || isDiscardedByPolicy(sim, message))) {
+    const letter = letters.find(({ id }) => id === message.id)
+    if (
+      letter?.status === 'open' ||
+      !(letter?.erased || isDone(sim, message) || isStale(sim, message) || isDiscardedByPolicy(sim, message))
+    ) {
       sim.journal.find('stuck', `${nameOf(message)} is not resolved, although everything was fixed and replayed.`)
     }
   }

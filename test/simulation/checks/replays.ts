@@ -33,11 +33,9 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 
-/** The table failed the last call about a replayed message, which may have been the one to resolve its letter. */
-export function hasUnrecordedReplay({ processes }: Simulation): boolean {
+/** The table failed the last call about a message, which may have been the one to record that it had finished. */
+export function hasUnrecordedEnd({ processes }: Simulation): boolean {
   return processes.some((process) =>
-    process.deliveries.some(
-      ({ message, generation }) => generation > 0 && callsAbout(process, 'message', message.id).at(-1)?.fault,
-    ),
+    process.deliveries.some(({ message }) => callsAbout(process, 'message', message.id).at(-1)?.fault),
   )
 }
