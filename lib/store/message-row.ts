@@ -84,6 +84,8 @@ export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   parked?: true
   /** It has left its FIFO queue, and waits in the archive until the earlier messages of its group are settled. */
   blocked?: true
+  /** It is long overdue, and no longer listed. If it comes back, it runs. */
+  lost?: true
   /** A carrier has been sent for it since it was parked. */
   release?: Release
 }

@@ -25,6 +25,7 @@ export function waitingListOf(row: MessageRow): WaitingList | undefined {
   if (row.letter || !row.verdict || needsLetter(row)) return undefined
   const retry = retryOf(row)
   if (!retry) return row.archived ? 'finished' : undefined
+  if (retry.lost) return undefined
   if (retry.blocked) return 'blocked'
   if (retry.parked || retry.incident) return 'parked'
   return retry.waitMs >= MINUTE ? 'retrying' : 'failing'

@@ -1,3 +1,5 @@
+import { S3 } from '@aws-sdk/client-s3'
+import { SQS } from '@aws-sdk/client-sqs'
 import { TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { HOUR, MINUTE } from '../../lib/settings.ts'
@@ -101,6 +103,54 @@ describe('an incident', () => {
       expect((await local.status()).incidents).toEqual([])
     },
   )
+
+  test('lets out a tenant that has recovered, from behind one that has not', async () => {
+    const local = await outage(({ id }) => new TransientError(id.startsWith('a') ? 'Billing is down' : 'Mail is down'))
+    await local.sendAll([...ids(150, 'a'), ...ids(30, 'b')])
+    await local.advance('50s')
+    const { fault } = local
+    local.fault = (event) => event.id.startsWith('a') && fault(event)
+    const before = local.calls.length
+    await local.advance('2m')
+    expect(local.done).toHaveLength(30)
+    expect(
+      local
+        .handled()
+        .slice(before)
+        .filter((id) => id.startsWith('a')).length,
+    ).toBeLessThan(110)
+  })
+
+  test('is released for a new version of the consumer, though its canary still fails', async () => {
+    const local = await parked(12, bug)
+    await local.advance('1m')
+    local.fault = ({ id }) => local.handled().slice(before)[0] === id && bug()
+    const before = local.calls.length
+    local.deploy('next')
+    await local.advance('30s')
+    expect(local.done).toHaveLength(11)
+  })
+
+  test('leaves no body in the archive once its messages are done', async () => {
+    const local = await parked()
+    const s3 = new S3({ endpoint: local.endpoint, forcePathStyle: true })
+    const archived = async () => (await s3.listObjectsV2({ Bucket: local.settings.archive })).Contents ?? []
+    expect(await archived()).toHaveLength(12)
+    local.fault = undefined
+    await local.advance('61m')
+    expect(await archived()).toEqual([])
+  })
+
+  test('parks messages that kill the process', async () => {
+    const local = await outage(undefined, { incident: { after: 2 } })
+    local.crashes = true
+    await local.sendAll(ids(3))
+    await local.advance('40m')
+    expect((await local.status()).incidents).toMatchObject([{ waiting: 3, causes: [{ class: 'crashed' }] }])
+    local.crashes = false
+    await local.settle()
+    expect(local.done.sort()).toEqual(ids(3))
+  })
 
   test('survives a change of its error', async () => {
     const local = await parked(40)
@@ -211,6 +261,32 @@ describe("when Reprieve's own services fail", () => {
     expect(local.depths()).toMatchObject({ scheduled: 12, deadLetterQueue: 0 })
     local.fault = undefined
     await local.settle()
+    expect(local.done).toHaveLength(12)
+  })
+
+  test('a retry that succeeds, and cannot record that, is not counted for long', async () => {
+    const local = await outage(() => new TransientError('Down', { retryAfter: '5m' }))
+    await local.send({ id: 'a' })
+    await local.advance('1m')
+    local.fault = undefined
+    const mend = local.inject({ kind: 'throttle', when: ({ input }) => input.Item?.row?.S.includes('"finish"') })
+    await local.settle()
+    mend()
+    expect(local.done).toEqual(['a'])
+    expect((await local.status()).allClear).toBe(false)
+    await local.advance('2h')
+    expect((await local.status()).allClear).toBe(true)
+  })
+
+  test('a release that is lost is made again', async () => {
+    const local = await parked()
+    const sqs = new SQS({ endpoint: local.endpoint, useQueueUrlAsEndpoint: false })
+    await local.operate({ action: 'retry', all: true })
+    await sqs.purgeQueue({ QueueUrl: local.settings.queueUrl })
+    local.fault = undefined
+    await local.advance('14m')
+    expect(local.done).toEqual([])
+    await local.advance('3m')
     expect(local.done).toHaveLength(12)
   })
 

@@ -2,13 +2,13 @@
 
 import pMap from 'p-map'
 import { MINUTE, type Registration, SECOND } from '../../settings.ts'
-import type { Incident } from '../../store/incident-rows.ts'
+import type { Incident, Ramp } from '../../store/incident-rows.ts'
 import { type MessageRow, type Release, retryOf } from '../../store/message-row.ts'
-import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { errorLineOf } from '../query/describe.ts'
 import { readManyRows } from '../query/rows.ts'
 import type { Waiting } from '../query/waiting.ts'
-import { afterWave, FIRST_WAVE, isTimeForCanary, nextCanary, nextWave } from './choose.ts'
+import { afterWave, FIRST_WAVE, isTimeForCanary, MAX_MISSES, nextCanary, nextWave } from './choose.ts'
 import { releaser } from './release.ts'
 
 /** How many of a wave are watched. */
@@ -16,9 +16,10 @@ const SAMPLE_SIZE = 10
 const FIRST_POLL_MS = SECOND / 2
 const MAX_POLL_MS = 8 * SECOND
 
-/** One tick's work on one consumer. Each method takes the incident as it stands, and gives it as it then is. */
-export function recovery(context: OperatorContext, consumer: Registration, deadline: Deadline) {
+/** One tick's work on one consumer. */
+export function recovery(context: OperatorContext, consumer: Registration) {
   const { host } = context
+  const deadline = context.budget.until('tick')
   const releaseOne = releaser(context, consumer)
   /** The index lags, and may go on showing these as parked. */
   const tried = new Set<string>()
@@ -62,50 +63,42 @@ export function recovery(context: OperatorContext, consumer: Registration, deadl
     if (canary?.result !== 'pending') return incident
     const [row] = (await awaitOutcomes([canary.id], canary.at)) ?? []
     if (!row) return incident
-    const ramp = incident.ramp ?? { startedAt: host.now(), size: FIRST_WAVE, misses: 0 }
-    if (hasSucceeded(row)) return { ...incident, canary: { ...canary, result: 'succeeded' }, ramp }
+    const ramping = { ramp: { startedAt: host.now(), size: FIRST_WAVE, misses: 0 }, cursor: undefined }
+    if (hasSucceeded(row)) return { ...incident, canary: { ...canary, result: 'succeeded' }, ...ramping }
     const version = row.cause?.consumerVersion
     const failed = { ...canary, result: 'failed', error: row.cause && errorLineOf(row.cause.error) } as const
-    return {
-      ...incident,
-      canary: failed,
-      version,
-      ramp: version === (incident.version ?? version) ? incident.ramp : ramp,
-    }
+    const isNewVersion = incident.version !== undefined && version !== incident.version
+    return { ...incident, canary: failed, version, ...(isNewVersion && ramping) }
   }
 
-  return {
-    release,
+  async function tryCanary(incident: Incident, candidates: Waiting[]): Promise<Incident> {
+    const at = host.now()
+    const entry = isTimeForCanary(incident, at) && nextCanary(candidates, incident.canary)
+    if (!entry || (await release([entry], 'canary')).length === 0) return incident
+    return hearCanary({ ...incident, canary: { id: entry.id, group: entry.group.id, at, result: 'pending' } })
+  }
 
-    async tryCanary(before: Incident, page: Waiting[]): Promise<Incident> {
-      const incident = await hearCanary(before)
-      const at = host.now()
-      const entry = !incident.ramp && isTimeForCanary(incident, at) && nextCanary(untried(page), incident.canary, at)
-      if (!entry || (await release([entry], 'canary')).length === 0) return incident
-      return hearCanary({ ...incident, canary: { id: entry.id, group: entry.group.id, at, result: 'pending' } })
-    },
-
-    /** Releases a page in waves, each once the one before has been heard of. `isDone` is false if time ran out. */
-    async rampUp(before: Incident, page: Waiting[]): Promise<{ incident: Incident; isDone: boolean }> {
-      let incident = before
-      while (incident.ramp) {
-        const { ramp } = incident
-        if (ramp.sample) {
-          const rows = await awaitOutcomes(ramp.sample.ids, ramp.sample.at)
-          if (!rows) return { incident, isDone: false }
-          incident = { ...incident, ramp: afterWave(ramp, rows.filter(hasSucceeded).length / (rows.length || 1)) }
-          continue
-        }
-        const at = host.now()
-        const wave = nextWave(untried(page), incident, at, host.random)
-        if (wave.length === 0) break
-        if (deadline()) return { incident, isDone: false }
-        const ids = (await release(wave, 'ramp')).slice(-SAMPLE_SIZE)
-        if (ids.length > 0) incident = { ...incident, ramp: { ...ramp, sample: { ids, at } } }
+  /** Releases a page in waves, each once the one before has been heard of. `isDone` is false if time ran out. */
+  async function rampUp({ ramp, canary }: Incident, page: Waiting[]): Promise<{ ramp?: Ramp; isDone: boolean }> {
+    while (ramp) {
+      if (ramp.sample) {
+        const rows = await awaitOutcomes(ramp.sample.ids, ramp.sample.at)
+        if (!rows) return { ramp, isDone: false }
+        ramp = afterWave(ramp, rows.filter(hasSucceeded).length / (rows.length || 1))
       }
-      return { incident, isDone: true }
-    },
+      // The next page may be of another tenant, whose fault is over.
+      if (ramp.misses === MAX_MISSES) return { ramp: { ...ramp, misses: 0 }, isDone: true }
+      const at = host.now()
+      const wave = nextWave(untried(page), ramp, canary, at, host.random)
+      if (wave.length === 0) break
+      if (deadline()) return { ramp, isDone: false }
+      const ids = (await release(wave, 'ramp')).slice(-SAMPLE_SIZE)
+      if (ids.length > 0) ramp = { ...ramp, sample: { ids, at } }
+    }
+    return { ramp, isDone: true }
   }
+
+  return { untried, release, hearCanary, tryCanary, rampUp }
 }
 
 function hasSucceeded({ verdict }: MessageRow): boolean {

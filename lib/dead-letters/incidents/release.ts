@@ -27,7 +27,12 @@ export function releaser(context: OperatorContext, { queueUrl }: Registration) {
       // Well in the past, since the consumer's clock may be behind this one.
       const dueAt = current.cause?.at ?? 0
       const releases = (current.releases ?? 0) + 1
-      return { ...current, archived: true, releases, verdict: { ...retry, dueAt, parked: true, release } }
+      return {
+        ...current,
+        archived: true,
+        releases,
+        verdict: { ...retry, dueAt, parked: true, release, lost: undefined },
+      }
     })
     if (!isReleased(row)) return false
     try {

@@ -1,25 +1,22 @@
 /** What `status` says of incidents and retries. */
 
 import { formatDuration } from '../../duration.ts'
-import { MINUTE } from '../../settings.ts'
 import { type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import type { WaitingList } from '../../store/waiting.ts'
 import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus, Incident, Retries } from '../api/status.ts'
 import { groupBy } from '../chunks.ts'
-import type { OperatorContext } from '../context.ts'
+import { type OperatorContext, ownConsumers } from '../context.ts'
 import { type Waiting, waitingOn } from '../query/waiting.ts'
 import { counted, timeOf } from '../wording.ts'
 
 /** Counting reads an index entry for each message, so it stops here. */
 const MAX_COUNTED = 10_000
 const MAX_CAUSES = 10
-/** A short retry that is this late has gone from its queue: the queue was purged, say. */
-const GONE_AFTER_MS = 15 * MINUTE
 
 /** For each deployed consumer, by name. */
 export async function readRetries(context: OperatorContext): Promise<Map<string, Retries & { incident?: Incident }>> {
-  const names = context.consumers.map(({ name }) => name)
+  const names = ownConsumers(context).map(({ name }) => name)
   const rows = await readIncidentRows(context, names)
   return new Map(await Promise.all(rows.map(async (row) => [row.consumer, await retriesOf(context, row)] as const)))
 }
@@ -33,11 +30,10 @@ async function retriesOf(context: OperatorContext, row: IncidentRow) {
     return entries
   }
   const [parked, retrying, failing] = await Promise.all([read('parked'), read('retrying'), read('failing')])
-  const goneBefore = context.host.now() - GONE_AFTER_MS
   return {
     retrying: parked.length + retrying.length,
-    moreRetrying: parked.length === MAX_COUNTED || retrying.length === MAX_COUNTED || undefined,
-    failing: failing.filter(({ failedAt }) => failedAt > goneBefore).length,
+    moreRetrying: [parked, retrying, failing].some(({ length }) => length === MAX_COUNTED) || undefined,
+    failing: failing.length,
     incident: incidentOf(row, parked),
   }
 }

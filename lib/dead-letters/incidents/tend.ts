@@ -9,7 +9,7 @@ import { type OperatorContext, ownConsumers } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
 import { type Waiting, waitingOn } from '../query/waiting.ts'
 import { messageOf } from '../refusal.ts'
-import { isDue, MAX_WAVE } from './choose.ts'
+import { isDue, leastTried, MAX_WAVE } from './choose.ts'
 import { recovery } from './recovery.ts'
 
 /** Longer than the longest default wait, so that the messages that opened an incident have all failed again. */
@@ -18,6 +18,13 @@ const LOST_AFTER_MS = 15 * MINUTE
 
 /** How many messages wait in the incident, by class. */
 type Census = Map<string, number>
+
+interface Tending extends ReturnType<typeof recovery> {
+  context: OperatorContext
+  consumer: Registration
+  /** When its last pause ended. */
+  runningSince: number
+}
 
 /** Gives the number of consumers that need the next tick. One that fails does not hold up the others. */
 export async function tendIncidents(context: OperatorContext): Promise<number> {
@@ -36,46 +43,56 @@ export async function tendIncidents(context: OperatorContext): Promise<number> {
   return results.filter((result) => result.status === 'fulfilled' && result.value).length
 }
 
-/**
- * Walks the consumer's parked messages, oldest first, a page at a time. If there are too many for one tick, the next
- * goes on from the cursor. The list is read even with no incident open, since a message may be parked just as one ends.
- */
+/** The list is read even with no incident open, since a message may be parked just as one ends. */
 async function tend(context: OperatorContext, consumer: Registration, row: IncidentRow): Promise<boolean> {
-  const deadline = context.budget.until('tick')
-  const { release, tryCanary, rampUp } = recovery(context, consumer, deadline)
-  let { incident } = row
   // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
-  const runningSince = incident ? await pausedUntil(context, [consumer.name]) : 0
+  const runningSince = row.incident ? await pausedUntil(context, [consumer.name]) : 0
   if (runningSince > context.host.now()) return true
-  if (incident) publishAge(context, consumer, Math.max(incident.openedAt, runningSince))
-  const from = incident?.cursor
-  const census: Census = new Map()
-  let cursor = from
-  let pages = 0
+  if (row.incident) publishAge(context, consumer, Math.max(row.incident.openedAt, runningSince))
 
-  for await (const page of chunks(waitingOn(context, consumer.name, 'parked', from), MAX_WAVE)) {
-    const waiting = page.filter((entry) => isWaiting(entry, context.host.now()))
+  const tending = { context, consumer, runningSince, ...recovery(context, consumer) }
+  const walked = await walk(tending, row.incident && (await tending.hearCanary(row.incident)))
+  let { incident } = walked
+  if (!incident) return false
+  if (!walked.wasRamping) incident = await tending.tryCanary(incident, walked.candidates)
+  if (!walked.wasRamping && incident.ramp) incident = (await walk(tending, incident)).incident ?? incident
+  return save(context, row, incident, walked.census)
+}
+
+/**
+ * Goes through the consumer's parked messages, oldest first, a page at a time. It releases those that are due and,
+ * during a ramp, all the others. If there are too many for one tick, the next goes on from the cursor.
+ */
+async function walk(tending: Tending, before: Incident | undefined) {
+  const { context, consumer, release, rampUp } = tending
+  const deadline = context.budget.until('tick')
+  const census: Census = new Map()
+  const wasRamping = before?.ramp !== undefined
+  let incident = before
+  let candidates: Waiting[] = []
+
+  for await (const page of chunks(waitingOn(context, consumer.name, 'parked', before?.cursor), MAX_WAVE)) {
+    const now = context.host.now()
+    const waiting = page.filter((entry) => isWaiting(entry, now))
     for (const { retry } of waiting) {
       const name = retry?.incident?.class ?? ''
       census.set(name, (census.get(name) ?? 0) + 1)
     }
-    incident ??= waiting[0] && reopened(waiting[0], context.host.now())
-    if (incident && pages++ === 0) incident = await tryCanary(incident, page)
-    const now = context.host.now()
-    const lostBefore = now - runningSince < LOST_AFTER_MS ? 0 : await lostBeforeOf(context, consumer, page)
+    const lostBefore = await lostBeforeOf(tending, page)
     await release(
       page.filter((entry) => isDue(entry, now, lostBefore)),
       'due',
     )
+    candidates = leastTried([...candidates, ...tending.untried(page)], now)
+    incident ??= waiting[0] && reopened(waiting[0], now)
     if (!incident) continue
 
-    const ramped = await rampUp(incident, page)
-    incident = ramped.incident
-    if (ramped.isDone) cursor = page.at(-1)?.position
-    if (!ramped.isDone || (page.length === MAX_WAVE && deadline())) return save(context, row, { ...incident, cursor })
+    const { isDone, ramp } = await rampUp(incident, page)
+    incident = { ...incident, ramp, cursor: isDone ? page.at(-1)?.position : incident.cursor }
+    if (!isDone || (page.length === MAX_WAVE && deadline())) return { incident, wasRamping, candidates }
   }
-  if (!incident) return false
-  return save(context, row, { ...incident, ramp: undefined, cursor: undefined }, from ? undefined : census)
+  const atEnd = incident && { ...incident, ramp: undefined, cursor: undefined }
+  return { incident: atEnd, wasRamping, candidates, census: before?.cursor ? undefined : census }
 }
 
 /** A held message that is long overdue has gone from its queue, and must not keep the incident open. */
@@ -89,11 +106,12 @@ function reopened({ openedAt: since }: Waiting, now: number): Incident {
   return { since, openedAt: now, widenedAt: now, classes: [], after: 0 }
 }
 
-/** Behind a backlog, a release can be late without being lost. */
-async function lostBeforeOf(context: OperatorContext, { queueUrl }: Registration, page: Waiting[]): Promise<number> {
+/** Behind a backlog, or after a pause, a release can be late without being lost. */
+async function lostBeforeOf({ context, consumer, runningSince }: Tending, page: Waiting[]): Promise<number> {
   const now = context.host.now()
+  if (now - runningSince < LOST_AFTER_MS) return 0
   const isLate = page.some(({ retry }) => (retry?.releasedAt ?? now) <= now - LOST_AFTER_MS)
-  const hasBacklog = isLate && (await queue(context.call, queueUrl).depth()).visible > 0
+  const hasBacklog = isLate && (await queue(context.call, consumer.queueUrl).depth()).visible > 0
   return now - (hasBacklog ? DAY : LOST_AFTER_MS)
 }
 

@@ -1,12 +1,18 @@
+/** What the hourly sweep does for messages that have failed and are no letters. */
+
 import pMap from 'p-map'
+import { queue } from '../../aws/sqs.ts'
+import { DAY, HOUR, isFifo, type Registration } from '../../settings.ts'
 import { deleteOriginal } from '../../store/archive.ts'
-import type { MessageRow } from '../../store/message-row.ts'
+import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
 import { waitingListOf } from '../../store/waiting.ts'
 import { chunks } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
+import { pausedUntil } from '../pause.ts'
 import { readManyRows } from '../query/rows.ts'
 import { waitingOn } from '../query/waiting.ts'
+import { releaser } from './release.ts'
 
 /**
  * Deletes the bodies of messages that waited in the archive and then finished. They never became letters, so nothing
@@ -25,4 +31,36 @@ export async function deleteFinished(context: OperatorContext, deadline: Deadlin
     }
   }
   return true
+}
+
+/**
+ * A retry that never comes back would be counted for a month: its queue was purged, or it succeeded and its row could
+ * not record that. So one that is long overdue is taken off the lists. Should it fail again, it is back on them.
+ */
+export async function forgetLostRetries(context: OperatorContext, consumer: Registration, deadline: Deadline) {
+  const { name, queueUrl, queueArn } = consumer
+  const { visible, inFlight } = await queue(context.call, queueUrl).depth()
+  // On a queue that is not empty, it may be behind a backlog, or postponed.
+  const lostBefore = context.host.now() - (visible + inFlight > 0 ? DAY : HOUR)
+  if ((await pausedUntil(context, [name])) > lostBefore) return
+  const isLost = (row: MessageRow) => {
+    const retry = retryOf(row)
+    return retry !== undefined && !row.letter && !retry.parked && !retry.blocked && retry.dueAt < lostBefore
+  }
+  const release = releaser(context, consumer)
+  async function forget(seen: MessageRow): Promise<unknown> {
+    // One that was parked earlier is still in the archive, and can run. On a FIFO queue, its group's nudge runs it.
+    if (seen.archived) return isFifo(queueArn) || release(seen, { kind: 'due' }, isLost)
+    return changeRow(context, seen, (row) => {
+      const retry = retryOf(row)
+      return retry && isLost(row) ? { ...row, verdict: { ...retry, lost: true } } : undefined
+    })
+  }
+  for (const list of ['failing', 'retrying', 'parked'] as const) {
+    for await (const entries of chunks(waitingOn(context, name, list), 1000)) {
+      if (deadline()) return
+      const overdue = entries.filter(({ retry }) => retry && retry.dueAt < lostBefore)
+      await pMap((await readManyRows(context, overdue)).filter(isLost), forget, AT_ONCE)
+    }
+  }
 }
