@@ -1,18 +1,14 @@
-import { execFile } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { promisify } from 'node:util'
 import { DynamoDB } from '@aws-sdk/client-dynamodb'
 import { S3 } from '@aws-sdk/client-s3'
 import { SQS } from '@aws-sdk/client-sqs'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
-import { bringToLife } from './live.ts'
+import { deploy, run } from './cdk.ts'
 import { startMoto } from './moto-server.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'reprieve-deploy-'))
-const readJson = (path) => JSON.parse(readFileSync(join(folder, path), 'utf8'))
-const run = (file, args, env) => promisify(execFile)(file, args, { env: { ...process.env, ...env } })
 const eventually = (check) => vi.waitFor(check, { timeout: 150_000, interval: 1000 })
 
 const moto = await startMoto()
@@ -21,23 +17,8 @@ const sqs = new SQS({ endpoint, useQueueUrlAsEndpoint: false })
 const dynamodb = new DynamoDB({ endpoint })
 const stack = { outputs: undefined, live: undefined }
 
-function cdk(...args) {
-  const app = ['--app', 'node --import tsx test/deploy/app.ts', '--output', join(folder, 'cdk.out')]
-  return run('node_modules/.bin/cdk', [...args, ...app, '--no-notices'], {
-    AWS_ENDPOINT_URL: endpoint,
-    AWS_ENDPOINT_URL_S3: endpoint,
-    // moto knows a template's URL for one of its own only by this name.
-    AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: endpoint.replace('127.0.0.1', 'localhost'),
-    CDK_S3_FORCE_PATH_STYLE: '1',
-    CDK_HOME: folder,
-  })
-}
-
 beforeAll(async () => {
-  await cdk('bootstrap', 'aws://123456789012/us-east-1')
-  await cdk('deploy', '--method', 'direct', '--require-approval', 'never', '--outputs-file', join(folder, 'out.json'))
-  stack.outputs = readJson('out.json').ReprieveExample
-  stack.live = await bringToLife(endpoint, readJson('cdk.out/ReprieveExample.template.json'), folder)
+  Object.assign(stack, await deploy('test/deploy/app.ts', endpoint, folder))
 })
 
 afterAll(async () => {
