@@ -1,4 +1,4 @@
-import { LockedError, RejectedError } from 'sqs-reprieve'
+import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import { scene } from './scene.ts'
 
@@ -181,4 +181,21 @@ test('a blocked message can be discarded by its id, and by nothing broader than 
   expect(await local.operate({ action: 'show', id: A3 })).toMatchObject({ status: 'discarded', body: '{"id":"A3"}' })
   expect(await local.act({ action: 'discard', all: true, reason: 'Not needed' })).toMatchObject({ taken: 1 })
   expect(local.applied).toEqual(['A2', 'A4'])
+})
+
+test('groups that meet an incident while they catch up stay in order, and lose nothing', async () => {
+  const local = await shop({ incident: { after: 2 } })
+  const groups = [...'ABC']
+  local.reject(...groups.map((group) => `${group}1`))
+  await local.play(...groups.flatMap((group) => [1, 2, 3].map((place) => group + place)))
+  local.faults.clear()
+  for (const group of groups) local.faults.set(`${group}2`, new TransientError())
+  await local.operate({ action: 'replay', all: true, waitSeconds: 1 })
+  await local.advance('10m')
+  expect((await local.operate({})).incidents).toHaveLength(1)
+  local.faults.clear()
+  await local.settle()
+  for (const group of groups) {
+    expect(local.applied.filter((id) => id.startsWith(group))).toEqual([1, 2, 3].map((place) => group + place))
+  }
 })
