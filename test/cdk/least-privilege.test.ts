@@ -90,6 +90,7 @@ async function runScenarios() {
     await cloud
       .operate({ action: 'groups', settled: true })
       .then(({ groups: [group] }) => cloud.operate({ action: 'export', where: { group: group.id, status: 'any' } }))
+    await cloud.operate({ action: 'erase', where: { subject: 'die', status: 'any' }, reason: 'Asked to' })
     return cloud
   } finally {
     await cloud.stop()
@@ -106,6 +107,8 @@ test('the scenarios reach every operation that the functions can make', () => {
   const source = readdirSync('lib/aws').map((file) => readFileSync(`lib/aws/${file}`, 'utf8'))
   const calls = source.join().matchAll(/(?:call|conditionally|batched)(?:<.*>)?\((?:'\w+', )?'([A-Z]\w+)'/g)
   const written = new Set([...calls].map(([, operation]) => operation))
+  // The caller signs this one, and it needs no permission.
+  written.delete('GetCallerIdentity')
   expect([...written].sort()).toEqual([...reached].map((each) => each.split(' ')[1]).sort())
 })
 
@@ -114,9 +117,8 @@ test("each request is allowed by its function's role, and each delivery by Sched
 })
 
 test('no grant is spare: without any one action, some request is denied', async () => {
-  // Lambda and S3 ask these of a function's role by themselves, so no scenario records them.
+  // Lambda asks these of a function's role by itself, so no scenario records them.
   const implied = [
-    { principal: arnOf(reprieve.replayFunction.role), action: 's3:ListBucket', resource: arnOf(reprieve.archive) },
     ...['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'].map((action) => ({
       principal: arnOf(orders.handler.role),
       action,
@@ -175,14 +177,16 @@ test.each([
   expect(await allowedOf(resources, [...tried, { ...assume, resource: scheduler }])).toEqual([])
 })
 
-test('a consumer cannot send to its own queue, and nothing can delete a row or an archived letter', async () => {
+test('a consumer cannot send to its own queue, or delete from the archive, and nothing can delete a row', async () => {
   const table = { resource: arnOf(reprieve.table), context: { 'dynamodb:LeadingKeys': ['orders#message#1'] } }
-  const tried = [orders.handler, reprieve.replayFunction].flatMap(({ role }) => [
-    { principal: arnOf(role), action: 'dynamodb:DeleteItem', ...table },
-    { principal: arnOf(role), action: 's3:DeleteObject', resource: `${arnOf(reprieve.archive)}/letters/orders/1` },
-  ])
-  const loop = { principal: arnOf(orders.handler.role), action: 'sqs:SendMessage', resource: arnOf(orders.queue) }
-  expect(await allowedOf(resources, [...tried, loop])).toEqual([])
+  const [principal, replay] = [orders.handler, reprieve.replayFunction].map(({ role }) => arnOf(role))
+  const tried = [
+    { principal, action: 'dynamodb:DeleteItem', ...table },
+    { principal: replay, action: 'dynamodb:DeleteItem', ...table },
+    { principal, action: 's3:DeleteObject', resource: `${arnOf(reprieve.archive)}/letters/orders/1` },
+    { principal, action: 'sqs:SendMessage', resource: arnOf(orders.queue) },
+  ]
+  expect(await allowedOf(resources, tried)).toEqual([])
 })
 
 test('grantOperate covers every call of the command, on consumers added before it or after', async () => {

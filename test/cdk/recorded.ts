@@ -38,6 +38,9 @@ export const OPERATIONS = {
   's3 GetObject': s3('s3:GetObject'),
   's3 PutObject': s3('s3:PutObject'),
   's3 DeleteObject': s3('s3:DeleteObject'),
+  's3 ListObjectsV2': ({ Bucket }, { rename }) => [
+    { action: 's3:ListBucket', resource: `arn:aws:s3:::${rename(Bucket)}` },
+  ],
   'sqs SendMessageBatch': sqs('sqs:SendMessage'),
   'sqs ReceiveMessage': sqs('sqs:ReceiveMessage'),
   'sqs DeleteMessageBatch': sqs('sqs:DeleteMessage'),

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import { consumer, LockedError } from 'sqs-reprieve'
+import { consumer, LockedError, TransientError } from 'sqs-reprieve'
 import { postgresInbox } from 'sqs-reprieve/postgres'
 import { startCloud } from 'sqs-reprieve/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
@@ -20,7 +20,7 @@ async function started(options = {}) {
   const start = cloud.now()
   let id = 0
   return Object.assign(cloud, {
-    async traffic(minutes, perMinute = 2) {
+    async traffic(minutes, perMinute = 1) {
       for (let sent = 0; sent < minutes * perMinute; sent++) {
         await cloud.consumers.orders.send({ id: id++ })
         await cloud.advance(`${60 / perMinute}s`)
@@ -43,9 +43,9 @@ describe.each([
   test('the alarm rings within 15 minutes, and ends by itself', async () => {
     const cloud = await started(options)
     const mend = down(cloud, service)
-    await cloud.traffic(15, 1)
+    await cloud.traffic(15)
     mend()
-    await cloud.traffic(15, 1)
+    await cloud.traffic(15)
     expect(cloud.ringing('unreachable')[0]).toBeLessThanOrEqual(10)
     expect(cloud.ringing('unreachable').at(-1)).toBeLessThan(30)
   })
@@ -56,9 +56,47 @@ describe.each([
     const mend = down(cloud, service)
     await cloud.traffic(2, 6)
     mend()
-    await cloud.traffic(15, 1)
+    await cloud.traffic(15)
     expect(publishedBy(cloud).map(({ MetricName }) => MetricName)).toContain('Unreachable')
     expect(cloud.ringing('unreachable')).toEqual([])
+  })
+})
+
+describe.each([
+  ['an outage', new TransientError()],
+  ['a bad deploy', new TypeError()],
+])('in %s', (_, error) => {
+  async function failingFor(minutes) {
+    let isDown = true
+    const cloud = await started({ handle: () => (isDown ? Promise.reject(error) : undefined) })
+    for (let id = 1; id <= 12; id++) await cloud.consumers.orders.send({ id: -id })
+    await cloud.traffic(minutes)
+    return Object.assign(cloud, { mend: () => (isDown = false) })
+  }
+
+  test('the incident alarm rings within 15 minutes, and ends after the recovery', async () => {
+    const cloud = await failingFor(15)
+    cloud.mend()
+    await cloud.advance('15m')
+    expect(cloud.ringing('incident')[0]).toBeLessThanOrEqual(15)
+    expect(cloud.ringing('incident').at(-1)).toBeLessThan(30)
+  })
+
+  test('two minutes of it open an incident, and ring nothing new', async () => {
+    const cloud = await failingFor(2)
+    cloud.mend()
+    await cloud.advance('20m')
+    expect(publishedBy(cloud).map(({ MetricName }) => MetricName)).toContain('IncidentAge')
+    expect(['incident', 'unreachable'].flatMap(cloud.ringing)).toEqual([])
+  })
+
+  test('a pause that on-call begins in time rings nothing new, during it or after', async () => {
+    const cloud = await failingFor(2)
+    await cloud.operate({ action: 'pause', consumer: 'orders', for: '20m' })
+    await cloud.advance('15m')
+    cloud.mend()
+    await cloud.advance('15m')
+    expect(['incident', 'unreachable'].flatMap(cloud.ringing)).toEqual([])
   })
 })
 
