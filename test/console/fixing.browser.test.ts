@@ -229,7 +229,7 @@ test("a watched queue's letter is patched and shown as sent, and nothing claims 
   const { page, click, confirm, see, gone, expectAccessible } = await visit(shop)
 
   await page.getByRole('row', { name: /^billing watched/ }).waitFor()
-  expect(await page.getByRole('button', { name: /Pause billing/ }).count()).toBe(0)
+  expect(await page.getByRole('button', { name: /Pause… billing/ }).count()).toBe(0)
   await click('link', 'Letters')
   await click('link', 'inv-1')
   await click('link', 'Fix')

@@ -70,7 +70,7 @@ try {
   await liveThroughADay()
   await page.reload()
   await shoot('overview', 'Largest group begins')
-  await click('button', /^Pause orders/)
+  await click('button', 'Pause… orders')
   await shoot('pause', 'starts again by itself')
   await confirm()
   await shoot('paused', 'is paused')

@@ -50,7 +50,7 @@ test('a paused consumer is shown as such, and its messages wait until it is unpa
   const shop = await startShop()
   const { page, click, confirm, see, gone, expectAccessible } = await visit(shop)
 
-  await click('button', /^Pause listing/)
+  await click('button', 'Pause… listing')
   await page.getByLabel('From now, for').selectOption('2h')
   await page.getByLabel('Reason').fill('Migrating')
   await expectAccessible()

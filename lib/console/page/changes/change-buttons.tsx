@@ -24,7 +24,7 @@ const CHANGES: Change[] = [
   { name: 'discard', label: 'Discard', statuses: ['open', 'replaying', 'retrying', 'blocked'] },
   { name: 'restore', label: 'Restore', statuses: ['discarded'] },
   { name: 'give-up', label: 'Give up', statuses: ['retrying'] },
-  { name: 'retry', label: 'Retry now', statuses: ['retrying'], primary: true },
+  { name: 'retry', label: 'Retry now', statuses: ['retrying'] },
   { name: 'patch', label: 'Patch', dryRun: 'Try a patch', statuses: ['open'] },
   { name: 'replay', label: 'Replay', dryRun: 'Dry run', statuses: ['open'], primary: true },
 ]

@@ -9,7 +9,7 @@ const CHANGE_TIMEOUT_MS = 2 * MINUTE
 // How long DynamoDB's indexes are given to show a write. They usually need under a second.
 export const INDEX_LAG_MS = 4 * SECOND
 
-let lastWriteAt = 0
+let lastWriteAt = Number.NEGATIVE_INFINITY
 
 /** Whether an answer given at this time may lack letters that the page has just had collected or changed. */
 export const mayLag = (answeredAt: number) => answeredAt < lastWriteAt + INDEX_LAG_MS

@@ -125,9 +125,10 @@ function timingOf<Data, Value>({ refresh, keep, enabled }: Options<Value>, unwra
   return {
     ...common,
     refetchOnMount: (query: Query) => (isPolled(query) ? ('always' as const) : true),
-    refetchInterval: (query: Query) =>
-      isPolled(query) &&
-      Math.min(wanted(query), mayLag(query.state.dataUpdatedAt) ? LAGGING_REFRESH_MS : Number.POSITIVE_INFINITY),
+    refetchInterval(query: Query) {
+      const lags = query.state.data !== undefined && mayLag(query.state.dataUpdatedAt)
+      return isPolled(query) && (lags ? Math.min(wanted(query), LAGGING_REFRESH_MS) : wanted(query))
+    },
     staleTime: (query: Query) => wanted(query) + LATE_MS,
   }
 }

@@ -64,12 +64,14 @@ function Retrying({ name, retrying, moreRetrying, watched }: ConsumerStatus) {
   )
 }
 
+const troubleOf = ({ letters, retrying, blocked }: ConsumerStatus) => letters.open + retrying + blocked
+
 export function Consumers({ status: { consumers, intake, countsBehind } }: { status: StatusAnswer }) {
   return (
     <Card title="Consumers">
       {consumers.length > 0 ? (
         <Table
-          rows={consumers.toSorted((a, b) => b.letters.open - a.letters.open)}
+          rows={consumers.toSorted((a, b) => troubleOf(b) - troubleOf(a))}
           keyOf={({ name }) => name}
           columns={columns(isComplete(intake) && !countsBehind)}
         />

@@ -8,7 +8,7 @@ import { groupLink } from './groups.tsx'
 
 interface Props {
   status: StatusAnswer
-  freshness: Pick<Loaded<unknown>, 'current' | 'certain'>
+  freshness: Loaded<unknown>
 }
 
 /** What broke, since when, and in which version. */
@@ -28,7 +28,7 @@ export function Headline({ status, freshness }: Props) {
     <div class="heading">
       <div>
         <h1>
-          {titleOf({ status, freshness }, open)}{' '}
+          <span>{titleOf({ status, freshness }, open)}</span>{' '}
           {besides.map(([status, amount]) => (
             <a key={status} href={linkTo('/letters', { status })}>
               {count(amount)} {status}
@@ -46,7 +46,7 @@ export function Headline({ status, freshness }: Props) {
 }
 
 function titleOf({ status, freshness }: Props, open: number): string {
-  if (!freshness.current) return 'The status is not current'
+  if (!freshness.current) return freshness.error || freshness.late ? 'The status is not current' : 'Updating…'
   if (status.allClear) return freshness.certain ? 'No dead letters' : 'Counting…'
   const failing = status.incidents.map(({ consumer }) => consumer).join(', ')
   if (failing)

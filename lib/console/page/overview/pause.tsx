@@ -17,8 +17,8 @@ export function PauseButton({ consumer: { name, paused, watched, removed } }: { 
   return (
     <>
       <button type="button" class="quiet" onClick={() => setAsking(true)}>
-        {paused ? 'Extend' : 'Pause'}
-        <span class="unseen"> {name}</span>…
+        {paused ? 'Extend…' : 'Pause…'}
+        <span class="unseen"> {name}</span>
       </button>
       {asking && <PauseDialog consumer={name} close={() => setAsking(false)} />}
     </>

@@ -56,7 +56,9 @@ export function RunsScreen() {
             runs.length > 0 ? (
               <Table rows={runs} keyOf={({ runId }) => runId} columns={COLUMNS} />
             ) : (
-              <Empty title="No runs yet">Each replay, retry and discard leaves its receipt here.</Empty>
+              <Empty title={pages.certain ? 'No runs yet' : 'None found so far'}>
+                Each replay, retry and discard leaves its receipt here.
+              </Empty>
             )
           }
         </Ready>
