@@ -1,6 +1,6 @@
 import type * as Sqs from '@aws-sdk/client-sqs'
 import type { Delivery } from '../message/delivery.ts'
-import { type Content, MOST_MESSAGE_BYTES, mapValues, sizeOf } from '../message/message.ts'
+import { type Content, MAX_MESSAGE_BYTES, mapValues, sizeOf } from '../message/message.ts'
 import { SECOND } from '../settings.ts'
 import { batcher } from './batcher.ts'
 import type { Call } from './call.ts'
@@ -20,7 +20,7 @@ export interface Received extends Delivery {
 
 export type Queue = ReturnType<typeof queue>
 
-const LIMITS = { entries: 10, bytes: MOST_MESSAGE_BYTES, requests: 16 }
+const LIMITS = { entries: 10, bytes: MAX_MESSAGE_BYTES, requests: 16 }
 /** No queue's `MaximumMessageSize` can be set below this. */
 const LOWEST_SIZE_LIMIT = 1024
 

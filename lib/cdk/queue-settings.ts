@@ -1,6 +1,6 @@
 import { Duration, Token } from 'aws-cdk-lib'
 import { CfnQueue, type IQueue } from 'aws-cdk-lib/aws-sqs'
-import { MOST_MESSAGE_BYTES } from '../message/message.ts'
+import { MAX_MESSAGE_BYTES } from '../message/message.ts'
 import { maxReceiveCountFor, QUEUE_RETENTION_MS, SECOND } from '../settings.ts'
 import type { ImportedQueueSettings } from './props.ts'
 
@@ -64,8 +64,8 @@ export function configureDeadLetterQueue(owner: string, deadLetterQueue: CfnQueu
   if (deadLetterQueue.redrivePolicy) {
     throw new Error(`${owner}: the DLQ has a DLQ of its own, where nothing would collect letters. Remove that one.`)
   }
-  const { maximumMessageSize = MOST_MESSAGE_BYTES } = deadLetterQueue
-  if (maximumMessageSize < (queue?.maximumMessageSize ?? MOST_MESSAGE_BYTES)) {
+  const { maximumMessageSize = MAX_MESSAGE_BYTES } = deadLetterQueue
+  if (maximumMessageSize < (queue?.maximumMessageSize ?? MAX_MESSAGE_BYTES)) {
     throw new Error(
       `${owner}: the DLQ takes messages of ${maximumMessageSize} bytes at most, less than the queue does. ` +
         'Remove its maxMessageSizeBytes.',

@@ -1,7 +1,7 @@
 import { faultIn } from '../dead-letters/fix/json-fault.ts'
 import { messageOf } from '../dead-letters/refusal.ts'
 import { isJson, parsed } from '../message/is-json.ts'
-import { MOST_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
+import { MAX_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
 import { type Snippet, valuesIn } from './json-text.ts'
 import { isObject, type SavedMessage, savedMessagesIn } from './saved-message.ts'
@@ -87,8 +87,8 @@ function refuseUnsendable(message: FileMessage): void {
   const { place, body } = message
   if (body === '') throw new Error(`${place}: its body is empty, which SQS refuses. Give it one, or remove it.`)
   const size = sizeOf(message)
-  if (size > MOST_MESSAGE_BYTES) {
-    throw new Error(`${place}: it has ${size} bytes, and SQS carries ${MOST_MESSAGE_BYTES} at most.`)
+  if (size > MAX_MESSAGE_BYTES) {
+    throw new Error(`${place}: it has ${size} bytes, and SQS carries ${MAX_MESSAGE_BYTES} at most.`)
   }
   if (isSendable(body)) return
   const code = [...body].find((character) => !isSendable(character))?.codePointAt(0) ?? 0

@@ -1,5 +1,4 @@
-import { type Attributes, type Content, mapValues } from '../message/message.ts'
-import { attributesFromStored } from '../message/stored.ts'
+import { type Attributes, attributesFromStored, type Content, mapValues } from '../message/message.ts'
 import { isFifo } from '../settings.ts'
 import { memberOf, type Snippet, valuesIn } from './json-text.ts'
 

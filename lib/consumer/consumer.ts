@@ -1,6 +1,6 @@
 import type { Context, SQSEvent } from 'aws-lambda'
 import { type Delivery, deliveryOf } from '../message/delivery.ts'
-import { isRehearsalRequest } from '../message/rehearsal.ts'
+import { isCheckRequest } from '../message/dry-run.ts'
 import { runBatch } from './batch.ts'
 import { configOf } from './config.ts'
 import { dryRun } from './dry-run.ts'
@@ -29,7 +29,7 @@ export function consumer(options: AnyOptions): Consumer {
     const invocation = invocationOf(config, context)
     const chain = chainOf(middlewares, context)
     const respond = async () =>
-      isRehearsalRequest(event) ? dryRun(invocation, chain, event) : answer(invocation, chain, event)
+      isCheckRequest(event) ? dryRun(invocation, chain, event) : answer(invocation, chain, event)
     try {
       return await reportingStrayRejections((error) => invocation.report.strayRejection(error), respond)
     } finally {

@@ -1,8 +1,8 @@
 import pMap from 'p-map'
 import type { Refusal } from '../ledger/ledger.ts'
 import { headlineOf } from '../message/cause.ts'
-import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../message/rehearsal.ts'
-import { fromStored } from '../message/stored.ts'
+import type { CheckedMessage, CheckRequest, CheckResponse } from '../message/dry-run.ts'
+import { fromStored } from '../message/message.ts'
 import { configFor, withRoute } from './config.ts'
 import { failedIn } from './failure.ts'
 import type { Invocation } from './invocation.ts'
@@ -10,7 +10,7 @@ import { type Chain, responseFor } from './middleware.ts'
 import { errorsOf } from './recorder.ts'
 import { peekInOrder } from './versions.ts'
 
-const OUTCOMES: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
+const OUTCOMES: Partial<Record<Refusal['refused'], Omit<CheckedMessage, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
   stale: {
     outcome: 'stale',
@@ -21,13 +21,13 @@ const OUTCOMES: Partial<Record<Refusal['refused'], Omit<Rehearsal, 'id'>>> = {
 }
 
 /** Says what a replay of each message would come to, from the schema and the ledger. Nothing is changed. */
-export async function dryRun(invocation: Invocation, chain: Chain, { messages }: RehearsalRequest) {
-  const checkAll = (): Promise<RehearsalResponse> =>
+export async function dryRun(invocation: Invocation, chain: Chain, { messages }: CheckRequest) {
+  const checkAll = (): Promise<CheckResponse> =>
     pMap(messages, (message) => check(invocation, message), { concurrency: 10 }).then(
       (rehearsals) => ({ rehearsals }),
       (outage) => ({ outage: String(outage) }),
     )
-  let response: RehearsalResponse | undefined
+  let response: CheckResponse | undefined
   // A schema may read configuration that a middleware loads, so the dry run passes through them as an empty batch.
   // One of them may refuse an empty batch. Those before it have run all the same.
   await chain({ Records: [] }, async () => {
@@ -39,8 +39,8 @@ export async function dryRun(invocation: Invocation, chain: Chain, { messages }:
 
 async function check(
   invocation: Invocation,
-  { force = false, rewind, ...stored }: RehearsalRequest['messages'][number],
-): Promise<Rehearsal> {
+  { force = false, rewind, ...stored }: CheckRequest['messages'][number],
+): Promise<CheckedMessage> {
   const message = fromStored(stored)
   const { id } = message
   const config = configFor(invocation.config, message, 1, true)

@@ -1,8 +1,8 @@
 import pMap from 'p-map'
-import { MOST_MESSAGE_BYTES } from '../message/message.ts'
+import { MAX_MESSAGE_BYTES } from '../message/message.ts'
 
 /** Lambda takes and gives 6 MB at most. This leaves room for whatever goes with the letters. */
-export const MAX_PAYLOAD_BYTES = 5 * MOST_MESSAGE_BYTES
+export const MAX_PAYLOAD_BYTES = 5 * MAX_MESSAGE_BYTES
 
 /** Enough to fill the batches that a queue's client has in flight. Each lane may hold a message of 1 MiB. */
 const MAX_LANES = 160

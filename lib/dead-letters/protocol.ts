@@ -4,7 +4,7 @@
  */
 import type { ReadingAction } from './actions.ts'
 
-export type { StoredAttribute } from '../message/stored.ts'
+export type { StoredAttribute } from '../message/message.ts'
 export type { FailureClass } from '../policy/classes.ts'
 export type { Registration, WatchRegistration } from '../settings.ts'
 export type { LetterStatus } from '../store/message-row.ts'

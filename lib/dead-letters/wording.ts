@@ -1,5 +1,5 @@
 import type { Time } from './api/fields.ts'
-import type { Obstacle, RehearsalOutcome } from './api/runs.ts'
+import type { DryRunOutcome, Obstacle } from './api/runs.ts'
 
 export function timeOf(milliseconds: number): Time {
   return new Date(milliseconds).toISOString()
@@ -10,7 +10,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
-export const OUTCOME_WORDS: Record<RehearsalOutcome | Obstacle, string> = {
+export const OUTCOME_WORDS: Record<DryRunOutcome | Obstacle, string> = {
   'would-run': 'would run',
   done: 'already done',
   stale: 'stale',

@@ -1,9 +1,9 @@
 import type { Message } from './message.ts'
-import { fromStored, toStored } from './stored.ts'
+import { fromStored, toStored } from './message.ts'
 
 /**
  * What Reprieve puts on a work queue in place of a message. Anyone who may send to the queue can write one, so it is
- * believed only where the message's row bears it out.
+ * believed only if it matches the message's row.
  */
 export type Carrier =
   | { kind: 'retry'; id: string; generation: 0; message: Message }

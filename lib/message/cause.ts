@@ -2,10 +2,10 @@ import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import type { Decision } from '../policy/decide.ts'
 import type { EnvelopeName } from './envelopes.ts'
 import { type ErrorReport, titleOf } from './error-report.ts'
-import { type Attributes, type Content, type Message, MOST_ATTRIBUTES, MOST_MESSAGE_BYTES, sizeOf } from './message.ts'
+import { type Attributes, type Content, MAX_ATTRIBUTES, MAX_MESSAGE_BYTES, type Message, sizeOf } from './message.ts'
 import { excerpt } from './text.ts'
 
-/** Why a message failed. The table keeps all of it; `withCause` leaves out what must not travel in the clear. */
+/** Why a message failed. The table keeps all of it; `withCause` leaves out what must not go in an SQS attribute. */
 export interface Cause {
   /** The message's first SQS id. */
   id: string
@@ -68,10 +68,10 @@ export function headlineOf(error: ErrorReport): string {
 export function withCause(content: Content, cause: Cause): Content | undefined {
   if (reservedAttributeOf(content.attributes)) return undefined
   const attributes = { ...content.attributes }
-  let room = MOST_MESSAGE_BYTES - sizeOf(content)
+  let room = MAX_MESSAGE_BYTES - sizeOf(content)
   for (const [name, attribute] of Object.entries(causeAttributes(cause))) {
     room -= sizeOf({ body: '', attributes: { [name]: attribute } })
-    if (room < 0 || Object.keys(attributes).length >= MOST_ATTRIBUTES) break
+    if (room < 0 || Object.keys(attributes).length >= MAX_ATTRIBUTES) break
     attributes[name] = attribute
   }
   return CAUSE in attributes ? { body: content.body, attributes } : undefined
@@ -79,7 +79,7 @@ export function withCause(content: Content, cause: Cause): Content | undefined {
 
 /** In the order in which they claim free slots. */
 function causeAttributes({ error, fallbackError, payloadAt: _, ...facts }: Cause): Attributes {
-  const inTheClear = {
+  const sendable = {
     format: FORMAT,
     ...facts,
     error: shown(error),
@@ -87,7 +87,7 @@ function causeAttributes({ error, fallbackError, payloadAt: _, ...facts }: Cause
   }
   const text = (value: string) => ({ DataType: 'String', StringValue: excerpt(value, Number.POSITIVE_INFINITY) })
   return {
-    [CAUSE]: text(JSON.stringify(inTheClear)),
+    [CAUSE]: text(JSON.stringify(sendable)),
     'reprieve.class': text(facts.class),
     'reprieve.error': text(headlineOf(error)),
     'reprieve.attempts': { DataType: 'Number', StringValue: String(facts.attempts) },

@@ -1,6 +1,5 @@
 import type { SQSRecord } from 'aws-lambda'
-import { type Message, mapValues } from './message.ts'
-import { attributesFromStored, toStored } from './stored.ts'
+import { attributesFromStored, type Message, mapValues, toStored } from './message.ts'
 
 /** One arrival from SQS. Its id and content are those of the SQS message, which may be a carrier. */
 export interface Delivery extends Message {

@@ -34,8 +34,8 @@ export function copyOf({ id, body, attributes }: Message): SentMessage {
   return { id, body, attributes: Object.keys(attributes).length > 0 ? structuredClone(attributes) : {} }
 }
 
-export const MOST_ATTRIBUTES = 10
-export const MOST_MESSAGE_BYTES = 1_048_576
+export const MAX_ATTRIBUTES = 10
+export const MAX_MESSAGE_BYTES = 1_048_576
 
 /** The size as SQS counts it. */
 export function sizeOf({ body, attributes }: Content): number {
@@ -61,4 +61,30 @@ function byName([a]: [string, unknown], [b]: [string, unknown]): number {
 
 export function mapValues<From, To>(object: Record<string, From>, map: (value: From) => To): Record<string, To> {
   return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, map(value)]))
+}
+
+/** An attribute as JSON can hold it: a binary value is base64. */
+export type StoredAttribute = Omit<Attribute, 'BinaryValue'> & { BinaryValue?: string }
+
+/** A message as carriers and the archive hold it. */
+export type StoredMessage = Omit<Message, 'attributes'> & { attributes: Record<string, StoredAttribute> }
+
+export function toStored(message: Message): StoredMessage {
+  const attributes = mapValues(message.attributes, ({ DataType, StringValue, BinaryValue }) =>
+    BinaryValue ? { DataType, BinaryValue: Buffer.from(BinaryValue).toString('base64') } : { DataType, StringValue },
+  )
+  return { ...message, attributes }
+}
+
+export function fromStored(stored: StoredMessage): Message {
+  return { ...stored, attributes: attributesFromStored(stored.attributes) }
+}
+
+/** The type says which value counts. Any other field, such as a reserved list, is left behind. */
+export function attributesFromStored(stored: Record<string, StoredAttribute>): Attributes {
+  return mapValues(stored, ({ DataType, StringValue, BinaryValue = '' }) =>
+    DataType.startsWith('Binary')
+      ? { DataType, BinaryValue: new Uint8Array(Buffer.from(BinaryValue, 'base64')) }
+      : { DataType, StringValue },
+  )
 }

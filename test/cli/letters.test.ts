@@ -170,7 +170,7 @@ describe('replaying', () => {
     expect((await reprieve(['cancel', json.runId, '--json'])).json.state).toBe('cancelled')
   })
 
-  test('a rehearsal sends nothing, and fails while a letter is still invalid', async () => {
+  test('a dry run sends nothing, and fails while a letter is still invalid', async () => {
     const { account } = await repairedShop([MALFORMED, ...orders(1)])
     const { code, out } = await reprieve(['replay', '--all', '--dry-run'])
     expect(out).toContain('Checked 2 letters: 1 would run, 1 still invalid.')

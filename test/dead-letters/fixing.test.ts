@@ -71,7 +71,7 @@ describe("a patch's paths start where the failing paths do", () => {
   })
 })
 
-describe('a rehearsal', () => {
+describe('a dry run', () => {
   test('answers for each letter without running the handler or changing anything', async () => {
     const shop = await openShop({ key: (event) => event.key, version: (event) => event.version })
     const event = (id, key, version) => ({ id, key, version })
@@ -79,11 +79,11 @@ describe('a rehearsal', () => {
     await shop.mend().kill([event('b', 'b1', 1), event('c', 'c2', 2)])
     const { calls } = shop
 
-    const rehearsal = await shop.operate({ action: 'replay', all: true, dryRun: true })
+    const dryRun = await shop.operate({ action: 'replay', all: true, dryRun: true })
     await shop.settle()
-    const outcomes = ids.map((id) => rehearsal.letters.find((letter) => letter.id === id).outcome)
+    const outcomes = ids.map((id) => dryRun.letters.find((letter) => letter.id === id).outcome)
     expect(outcomes).toEqual(['would-run', 'done', 'stale', 'invalid'])
-    expect(rehearsal.summary).toBe(
+    expect(dryRun.summary).toBe(
       'Of 4 letters: 1 would run, 1 already done, 1 stale, 1 still invalid. Nothing was sent.',
     )
     expect(shop.calls).toBe(calls)
@@ -115,7 +115,7 @@ describe('a rehearsal', () => {
   test('of large bodies stays within what Lambda takes and gives', async () => {
     const shop = await strict()
     await shop.kill(idsUpTo(4).map((id) => ({ id, quantity: 'two', filler: '"'.repeat(500_000) })))
-    const rehearsal = await shop.operate({ action: 'replay', all: true, patch: FIX, dryRun: true })
-    expect([rehearsal.counts['would-run'], rehearsal.previews.length]).toEqual([4, 1])
+    const dryRun = await shop.operate({ action: 'replay', all: true, patch: FIX, dryRun: true })
+    expect([dryRun.counts['would-run'], dryRun.previews.length]).toEqual([4, 1])
   })
 })

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { withCause, withoutCause } from '../../lib/message/cause.ts'
 import { reportOf } from '../../lib/message/error-report.ts'
-import { MOST_MESSAGE_BYTES, sizeOf } from '../../lib/message/message.ts'
+import { MAX_MESSAGE_BYTES, sizeOf } from '../../lib/message/message.ts'
 import { isSendable } from '../../lib/message/text.ts'
 import { RejectedError } from '../../lib/policy/errors.ts'
 import { anyMessage } from './any-message.ts'
@@ -56,10 +56,10 @@ test('whatever was thrown, SQS accepts the attributes', () => {
 
 test('near the size limit the cause gives way, and the body never does', () => {
   check(fc.integer({ min: 0, max: 600 }), (room) => {
-    const body = 'x'.repeat(MOST_MESSAGE_BYTES - room)
+    const body = 'x'.repeat(MAX_MESSAGE_BYTES - room)
     const letter = withCause({ body, attributes: {} }, cause)
     if (room > 400) expect(letter).toBeDefined()
-    if (letter) expect([letter.body === body, sizeOf(letter) <= MOST_MESSAGE_BYTES]).toEqual([true, true])
+    if (letter) expect([letter.body === body, sizeOf(letter) <= MAX_MESSAGE_BYTES]).toEqual([true, true])
   })
 })
 

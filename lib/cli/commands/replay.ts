@@ -1,4 +1,4 @@
-import type { RehearsalAnswer, RehearsalOutcome, RequestOf, Selection } from '../../dead-letters/protocol.ts'
+import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../dead-letters/protocol.ts'
 import { diffOf } from '../body-text.ts'
 import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
@@ -28,7 +28,7 @@ interface ReplayFlags extends ChangeFlags {
 
 type Replay = RequestOf<'replay'>
 
-const OUTCOMES: Record<RehearsalOutcome, { words: string; isSent: boolean }> = {
+const OUTCOMES: Record<DryRunOutcome, { words: string; isSent: boolean }> = {
   'would-run': { words: 'would run', isSent: true },
   done: { words: 'already done', isSent: true },
   stale: { words: 'stale', isSent: true },
@@ -119,7 +119,7 @@ async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags,
   return whole.letters.every(({ outcome }) => OUTCOMES[outcome].isSent) ? exitCode : EXIT.attention
 }
 
-function summaryOf({ letters, next }: RehearsalAnswer): string {
+function summaryOf({ letters, next }: DryRunAnswer): string {
   const counts = Object.entries(OUTCOMES).flatMap(([outcome, { words }]) => {
     const { length } = letters.filter((letter) => letter.outcome === outcome)
     return length > 0 ? [`${length.toLocaleString('en-US')} ${words}`] : []
@@ -130,7 +130,7 @@ function summaryOf({ letters, next }: RehearsalAnswer): string {
   return `${checked}${counts.length > 0 ? `: ${counts.join(', ')}` : ''}.${behind}`
 }
 
-function dryRunSections(answer: RehearsalAnswer, width: number): Line[][] {
+function dryRunSections(answer: DryRunAnswer, width: number): Line[][] {
   const notable = answer.letters.filter(({ outcome }) => outcome !== 'would-run')
   const warnings = new Set(answer.letters.flatMap(({ warning }) => warning ?? []))
   const unlisted = notable.length - MAX_LISTED

@@ -2,7 +2,7 @@
 
 import type * as z from 'zod'
 import type { Cause } from '../../message/cause.ts'
-import type { StoredAttribute } from '../../message/stored.ts'
+import type { StoredAttribute } from '../../message/message.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import type { Attempt, Letter, LetterEvent } from '../../store/message-row.ts'
 import type { MessageStatus, RetryState } from '../../store/waiting.ts'

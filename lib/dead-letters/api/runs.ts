@@ -1,7 +1,7 @@
 /** Changing letters. Each change is a run. */
 import * as z from 'zod'
-import { MOST_MESSAGE_BYTES } from '../../message/message.ts'
-import type { Rehearsal } from '../../message/rehearsal.ts'
+import type { CheckedMessage } from '../../message/dry-run.ts'
+import { MAX_MESSAGE_BYTES } from '../../message/message.ts'
 import { isSendable } from '../../message/text.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { LIMITS } from '../refusal.ts'
@@ -57,7 +57,7 @@ export const discardRequest = fields({ ...changeRequest.shape, reason })
 
 const body = z
   .string({ error: 'must be the new body as a string. To change a few fields, send a "patch".' })
-  .refine((given) => given !== '' && Buffer.byteLength(given) <= MOST_MESSAGE_BYTES, 'must be 1 byte to 1 MiB long.')
+  .refine((given) => given !== '' && Buffer.byteLength(given) <= MAX_MESSAGE_BYTES, 'must be 1 byte to 1 MiB long.')
   .refine(isSendable, 'has a character that SQS refuses.')
 
 export const replayRequest = fields({
@@ -116,7 +116,7 @@ export type Obstacle =
 
 export type RunOutcome = NonNullable<Where['outcome']>
 
-export interface Finding<Outcome> extends Pick<Rehearsal, 'reason' | 'issues'> {
+export interface Finding<Outcome> extends Pick<CheckedMessage, 'reason' | 'issues'> {
   id: string
   consumer: string
   outcome: Outcome
@@ -127,15 +127,15 @@ export interface Finding<Outcome> extends Pick<Rehearsal, 'reason' | 'issues'> {
 }
 
 /** `done` and `stale` would be sent, and resolved without the handler running. */
-export type RehearsalOutcome = 'would-run' | 'done' | 'stale' | Exclude<Obstacle, 'unconfirmed'>
+export type DryRunOutcome = 'would-run' | 'done' | 'stale' | Exclude<Obstacle, 'unconfirmed'>
 
-export interface RehearsalAnswer extends Page {
+export interface DryRunAnswer extends Page {
   dryRun: true
   summary: string
   /** Of this page. */
-  counts: Record<RehearsalOutcome, number>
+  counts: Record<DryRunOutcome, number>
   /** In the order in which they would be sent. */
-  letters: Finding<RehearsalOutcome>[]
+  letters: Finding<DryRunOutcome>[]
   /** Whole bodies, for the first few letters that the fix changes. */
   previews: { id: string; before: string; after: string }[]
   /** Pass it to the real replay to leave out what has died since. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Node } from 'jsonc-parser'
-import { MOST_MESSAGE_BYTES } from '../../message/message.ts'
+import { MAX_MESSAGE_BYTES } from '../../message/message.ts'
 import {
   added,
   existing,
@@ -31,7 +31,7 @@ export function applyPatch(body: string, operations: Operation[], root = ''): st
   return operations.reduce((document, operation) => {
     try {
       const patched = apply(document, operation, (pointer) => [...start, ...stepsOf(pointer)])
-      if (Buffer.byteLength(patched) > MOST_MESSAGE_BYTES) throw new PatchError('the body would be over 1 MiB')
+      if (Buffer.byteLength(patched) > MAX_MESSAGE_BYTES) throw new PatchError('the body would be over 1 MiB')
       return patched
     } catch (error) {
       if (!(error instanceof PatchError)) throw error

@@ -1,6 +1,6 @@
 import type { ErrorReport } from '../../message/error-report.ts'
 import { titleOf } from '../../message/error-report.ts'
-import { toStored } from '../../message/stored.ts'
+import { toStored } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'

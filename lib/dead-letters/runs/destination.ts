@@ -1,4 +1,4 @@
-import type { Rehearsal, RehearsalRequest } from '../../message/rehearsal.ts'
+import type { CheckedMessage, CheckRequest } from '../../message/dry-run.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import type { Obstacle } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
@@ -13,7 +13,7 @@ export interface Destination {
   /** Why this letter is not to go there, going by its row. */
   obstacleTo(row: LetterRow, spec: RunSpec): { outcome: Exclude<Obstacle, 'unconfirmed'>; reason: string } | undefined
   /** What each message would come to. It may answer only for the first few, and for at least one. */
-  check(messages: RehearsalRequest['messages']): Promise<Rehearsal[]>
+  check(messages: CheckRequest['messages']): Promise<CheckedMessage[]>
   /** Sends a letter that the run has claimed. Calls made together share requests. */
   send(row: LetterRow): Promise<void>
   /** What the run is to remember of a letter that was just sent, for `poll`. */

@@ -1,6 +1,6 @@
 import type { Block } from '../../store/blocks.ts'
 import { positionOf } from '../../store/letter-index.ts'
-import type { RehearsalAnswer, RehearsalOutcome } from '../api/runs.ts'
+import type { DryRunAnswer, DryRunOutcome } from '../api/runs.ts'
 import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
 import type { OperatorContext } from '../context.ts'
@@ -17,7 +17,7 @@ const MAX_PREVIEWS = 5
 const OUT_OF_ORDER = 'Its FIFO group did not wait for it, so later messages of the group may have run.'
 
 /** Says what a replay would do, and changes nothing. */
-export async function dryRun(context: OperatorContext, request: RunRequest): Promise<RehearsalAnswer> {
+export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
   const { spec, intake: already } = await specOf(context, request)
   const consumers = consumersToCollect(context, spec)
   const intake =
@@ -44,7 +44,7 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
   const deadline = context.budget.until('page')
   const from = { after: positionIn(next), expected: limit }
   const { candidates, goOnFrom } = await nextSelected(context, spec, from, deadline)
-  const page: Pick<RehearsalAnswer, 'letters' | 'previews'> = { letters: [], previews: [] }
+  const page: Pick<DryRunAnswer, 'letters' | 'previews'> = { letters: [], previews: [] }
   let room = MAX_PAYLOAD_BYTES
   let passed: string | undefined
   for await (const some of examine(context, spec, candidates, true)) {
@@ -77,11 +77,7 @@ async function orderOf(context: OperatorContext, { row, outcome }: Examined, blo
   return block && outcome === 'would-run' ? { warning: OUT_OF_ORDER } : {}
 }
 
-function summaryOf(
-  counts: Record<RehearsalOutcome, number>,
-  letters: RehearsalAnswer['letters'],
-  more: boolean,
-): string {
+function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer['letters'], more: boolean): string {
   const total = letters.length
   const blocked = letters.reduce((sum, { blocking = 0 }) => sum + blocking, 0)
   const late = letters.filter(({ warning }) => warning).length

@@ -1,12 +1,12 @@
 import pMap from 'p-map'
+import type { CheckedMessage } from '../../message/dry-run.ts'
 import type { Message } from '../../message/message.ts'
-import type { Rehearsal } from '../../message/rehearsal.ts'
-import { toStored } from '../../message/stored.ts'
+import { toStored } from '../../message/message.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import type { ListedRow } from '../../store/waiting.ts'
-import type { Finding, RehearsalOutcome } from '../api/runs.ts'
+import type { DryRunOutcome, Finding } from '../api/runs.ts'
 import { chunks, groupBy, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { PatchError } from '../fix/json-text.ts'
@@ -20,7 +20,7 @@ import { appliesTo } from './actions.ts'
 import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
-type CheckResult = Omit<Finding<RehearsalOutcome>, 'id' | 'consumer'>
+type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'>
 
 /** What a run would do to one letter. */
 export interface Examined extends CheckResult {
@@ -143,7 +143,7 @@ async function askConsumers(
   })
 }
 
-function resultOf({ outcome, reason, issues }: Rehearsal): CheckResult {
+function resultOf({ outcome, reason, issues }: CheckedMessage): CheckResult {
   return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
 }
 

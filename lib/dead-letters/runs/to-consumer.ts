@@ -3,7 +3,7 @@ import { invoke } from '../../aws/lambda.ts'
 import { queue } from '../../aws/sqs.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
-import type { Rehearsal, RehearsalRequest, RehearsalResponse } from '../../message/rehearsal.ts'
+import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
 import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { attemptsOf } from '../../store/message-row.ts'
@@ -15,7 +15,7 @@ import { messageOf } from '../refusal.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 import type { InFlight, Progress } from './stored-run.ts'
 
-type Messages = RehearsalRequest['messages']
+type Messages = CheckRequest['messages']
 export type Outcome = keyof Progress['outcomes'] | 'retrying'
 
 /** A letter that was sent, with its outcome once it has one. */
@@ -77,10 +77,14 @@ export function waitsForNewer({ cause }: LetterRow, { generation }: InFlight): b
  * Asks a consumer what a replay of each message would do. If the invocation crashes or hangs, the messages are tried
  * one at a time, and the answer ends with the first that fails alone. The caller asks again about the rest.
  */
-async function askConsumer(context: OperatorContext, functionArn: string, messages: Messages): Promise<Rehearsal[]> {
-  async function ask(some: Messages, tries: number): Promise<Rehearsal[] | Error> {
-    const request: RehearsalRequest = { 'reprieve.rehearse': 1, messages: some }
-    let answer: RehearsalResponse | null
+async function askConsumer(
+  context: OperatorContext,
+  functionArn: string,
+  messages: Messages,
+): Promise<CheckedMessage[]> {
+  async function ask(some: Messages, tries: number): Promise<CheckedMessage[] | Error> {
+    const request: CheckRequest = { 'reprieve.rehearse': 1, messages: some }
+    let answer: CheckResponse | null
     try {
       answer = await invoke(context.call, functionArn, request, { timeoutMs: TIMEOUT_MS, tries })
     } catch (error) {
@@ -98,7 +102,7 @@ async function askConsumer(context: OperatorContext, functionArn: string, messag
   const empty = await ask([], 3)
   if (!Array.isArray(empty)) throw empty
 
-  const answers: Rehearsal[] = []
+  const answers: CheckedMessage[] = []
   for (const message of messages) {
     const alone = await ask([message], 1)
     if (Array.isArray(alone)) {

@@ -1,7 +1,7 @@
 /** A watched queue's consumer knows nothing of us. It is sent the real message, and success is that none comes back. */
 import { queue } from '../../aws/sqs.ts'
 import { parsed } from '../../message/is-json.ts'
-import type { StoredMessage } from '../../message/stored.ts'
+import type { StoredMessage } from '../../message/message.ts'
 import { isFifo, MINUTE, SECOND, type WatchRegistration } from '../../settings.ts'
 import { readArchived } from '../../store/archive.ts'
 import { isLetter, type LetterRow, withEvent } from '../../store/letter.ts'

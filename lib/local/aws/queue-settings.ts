@@ -1,4 +1,4 @@
-import { MOST_MESSAGE_BYTES } from '../../message/message.ts'
+import { MAX_MESSAGE_BYTES } from '../../message/message.ts'
 import { isFifo } from '../../settings.ts'
 import { isWhole } from './service-error.ts'
 import { invalid, sqsError } from './sqs-rules.ts'
@@ -7,7 +7,7 @@ export type QueueAttributes = Record<string, string>
 
 const RANGES = {
   DelaySeconds: { least: 0, most: 900, usual: 0 },
-  MaximumMessageSize: { least: 1024, most: MOST_MESSAGE_BYTES, usual: MOST_MESSAGE_BYTES },
+  MaximumMessageSize: { least: 1024, most: MAX_MESSAGE_BYTES, usual: MAX_MESSAGE_BYTES },
   MessageRetentionPeriod: { least: 60, most: 1_209_600, usual: 345_600 },
   ReceiveMessageWaitTimeSeconds: { least: 0, most: 20, usual: 0 },
   VisibilityTimeout: { least: 0, most: 43_200, usual: 30 },

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { type Attribute, type Attributes, type Content, MOST_ATTRIBUTES, sizeOf } from '../../message/message.ts'
+import { type Attribute, type Attributes, type Content, MAX_ATTRIBUTES, sizeOf } from '../../message/message.ts'
 import { isWhole, ServiceError } from './service-error.ts'
 
 const LEGACY_CODES = {
@@ -54,8 +54,8 @@ export function checkedContent({ MessageBody: body, MessageAttributes = {} }: Se
     throw sqsError('InvalidMessageContents', `Invalid binary character '${character}' was found in the message body.`)
   }
   const given = Object.entries(MessageAttributes)
-  if (given.length > MOST_ATTRIBUTES) {
-    throw invalid(`Number of message attributes [${given.length}] exceeds the allowed maximum [${MOST_ATTRIBUTES}].`)
+  if (given.length > MAX_ATTRIBUTES) {
+    throw invalid(`Number of message attributes [${given.length}] exceeds the allowed maximum [${MAX_ATTRIBUTES}].`)
   }
   const attributes = Object.fromEntries(given.map(([name, value]) => [name, checkedAttribute(name, Object(value))]))
   if (sizeOf({ body, attributes: MessageAttributes }) > mostBytes) {

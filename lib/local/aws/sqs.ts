@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { MOST_MESSAGE_BYTES, sizeOf } from '../../message/message.ts'
+import { MAX_MESSAGE_BYTES, sizeOf } from '../../message/message.ts'
 import { ACCOUNT, type Operations, type WorldContext } from './account.ts'
 import { Queue } from './queue.ts'
 import { type QueueAttributes, queueSettings } from './queue-settings.ts'
@@ -138,8 +138,8 @@ function checkTogether(to: Queue, entries: rules.SendInput[] = []): void {
     rules.checkOrdering(entry, to.settings)
     bytes += sizeOf({ body: entry.MessageBody ?? '', attributes: entry.MessageAttributes ?? {} })
   }
-  if (bytes > MOST_MESSAGE_BYTES) {
-    const message = `Batch requests cannot be longer than ${MOST_MESSAGE_BYTES} bytes. You have sent ${bytes} bytes.`
+  if (bytes > MAX_MESSAGE_BYTES) {
+    const message = `Batch requests cannot be longer than ${MAX_MESSAGE_BYTES} bytes. You have sent ${bytes} bytes.`
     throw rules.sqsError('BatchRequestTooLong', message)
   }
 }

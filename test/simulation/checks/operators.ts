@@ -1,4 +1,4 @@
-import type { RehearsalAnswer, Run } from '../../../lib/dead-letters/protocol.ts'
+import type { DryRunAnswer, Run } from '../../../lib/dead-letters/protocol.ts'
 import { KEY_MEMORY_MS, MINUTE, SECOND } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type OperatorCall, type Replay } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
@@ -58,7 +58,7 @@ function checkStopped({ journal }: Simulation, { request, answer, process }: Ope
 }
 
 /** Compares a dry run's outcomes with the journal. Nothing else may be happening meanwhile. */
-export function checkDryRun(sim: Simulation, { letters }: RehearsalAnswer): void {
+export function checkDryRun(sim: Simulation, { letters }: DryRunAnswer): void {
   for (const { id, outcome } of letters) {
     const message = sim.journal.messages.get(id)
     const isTrue = {

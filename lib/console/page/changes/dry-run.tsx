@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useIsWatched } from '../data/deployment.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'
@@ -67,7 +67,7 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
   )
 }
 
-export interface DryRun extends Loaded<RehearsalAnswer[]> {
+export interface DryRun extends Loaded<DryRunAnswer[]> {
   /** Present while there are letters left that nobody has asked to have checked. */
   checkRest?(): void
 }

@@ -1,15 +1,15 @@
-import type { Finding, Obstacle, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
+import type { DryRunOutcome, Finding, Obstacle } from '../../../dead-letters/protocol.ts'
 import { Badge } from '../ui/labels.tsx'
 import { reworded } from '../ui/refusals.ts'
 import { letterLink } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 
-export function explanationOf({ issues, reason }: Finding<RehearsalOutcome | Obstacle>): string | undefined {
+export function explanationOf({ issues, reason }: Finding<DryRunOutcome | Obstacle>): string | undefined {
   return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || (reason && reworded(reason))
 }
 
 /** Why each of these letters stays as it is. */
-export function Findings({ findings }: { findings: Finding<RehearsalOutcome | Obstacle>[] }) {
+export function Findings({ findings }: { findings: Finding<DryRunOutcome | Obstacle>[] }) {
   return (
     <ul class="findings">
       {findings.map((finding) => (
@@ -25,7 +25,7 @@ export function Findings({ findings }: { findings: Finding<RehearsalOutcome | Ob
   )
 }
 
-export const OUTCOMES: Record<RehearsalOutcome | Obstacle, { label: string; tone: Tone; sent?: true }> = {
+export const OUTCOMES: Record<DryRunOutcome | Obstacle, { label: string; tone: Tone; sent?: true }> = {
   'would-run': { label: 'would run', tone: 'good', sent: true },
   done: { label: 'already done', tone: 'busy', sent: true },
   stale: { label: 'stale', tone: 'busy', sent: true },

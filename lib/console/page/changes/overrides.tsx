@@ -1,10 +1,10 @@
-import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 
 export type Overrides = Pick<ReplayRequest, 'force' | 'rewind' | 'to'>
 
 interface Props {
-  findings: RehearsalAnswer['letters']
+  findings: DryRunAnswer['letters']
   single: boolean
   value: Overrides
   change(value: Overrides): void

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { LetterSummary, RehearsalAnswer } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, LetterSummary } from '../../../dead-letters/protocol.ts'
 import { isJson } from '../../../message/is-json.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { operate } from '../data/api.ts'
@@ -79,7 +79,7 @@ function RenamedTo({ missing, name, choose }: { missing: MissingField; name: str
   )
 }
 
-function Previews({ previews, waiting }: { previews: RehearsalAnswer['previews'] | undefined; waiting: string }) {
+function Previews({ previews, waiting }: { previews: DryRunAnswer['previews'] | undefined; waiting: string }) {
   const [turns, setTurns] = useState(0)
   const preview = previews?.[turns % previews.length]
   const another = preview && (

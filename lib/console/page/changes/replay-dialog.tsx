@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
-import type { RehearsalAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { Confirmation } from '../ui/dialog.tsx'
@@ -17,7 +17,7 @@ interface Props extends ChangeProps {
   /** Nothing is checked or sent while it is `'unfinished'`. */
   fix?: Pick<ReplayRequest, 'body' | 'patch'> | 'unfinished'
   /** Shown above the dry run, and given its previews. */
-  children?(previews: RehearsalAnswer['previews'] | undefined): ComponentChildren
+  children?(previews: DryRunAnswer['previews'] | undefined): ComponentChildren
 }
 
 /** Any change to the request starts a new dry run, so the operator always confirms what was checked. */

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { Finding, LetterDetail, RehearsalOutcome } from '../../../dead-letters/protocol.ts'
+import type { DryRunOutcome, Finding, LetterDetail } from '../../../dead-letters/protocol.ts'
 import { type Editors, WithEditors } from '../body/with-editors.tsx'
 import { drafts } from '../changes/drafts.ts'
 import { useDryRun } from '../changes/dry-run.tsx'
@@ -155,7 +155,7 @@ function Changed({ letter, goOn }: { letter: LetterDetail; goOn(mine: boolean): 
   )
 }
 
-function Check({ finding, watched }: { finding: Finding<RehearsalOutcome> | undefined; watched?: boolean }) {
+function Check({ finding, watched }: { finding: Finding<DryRunOutcome> | undefined; watched?: boolean }) {
   if (watched && (finding?.outcome ?? 'would-run') === 'would-run') {
     return <Notice tone="plain">This queue is watched, so there is no schema to check the body against.</Notice>
   }

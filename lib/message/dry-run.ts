@@ -1,12 +1,12 @@
-import type { StoredMessage } from './stored.ts'
+import type { StoredMessage } from './message.ts'
 
 /** The replay function invokes a consumer with this to ask what a replay would do. The handler does not run. */
-export interface RehearsalRequest {
+export interface CheckRequest {
   'reprieve.rehearse': 1
   messages: (StoredMessage & { force?: boolean; rewind?: boolean })[]
 }
 
-export interface Rehearsal {
+export interface CheckedMessage {
   id: string
   /**
    * - `conflict`: the key was finished by other content, so only `force` would run it.
@@ -21,8 +21,8 @@ export interface Rehearsal {
  * In the order of the request. The consumer reports its ledger's failure as `outage`, and does not throw it. So an
  * invocation that fails has crashed or hung, which one of the messages may have caused.
  */
-export type RehearsalResponse = { rehearsals: Rehearsal[] } | { outage: string }
+export type CheckResponse = { rehearsals: CheckedMessage[] } | { outage: string }
 
-export function isRehearsalRequest(event: unknown): event is RehearsalRequest {
+export function isCheckRequest(event: unknown): event is CheckRequest {
   return typeof event === 'object' && event !== null && 'reprieve.rehearse' in event
 }
