@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { startCloud } from 'sqs-reprieve/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { examples } from '../../bin/examples.ts'
+import { receipts } from '../../functions/receipts/local.ts'
 import { ALARMS } from '../../lib/cdk/alarm-table.ts'
 import { mapValues } from '../../lib/message/message.ts'
 import { accountOf } from './account.ts'
@@ -15,19 +16,23 @@ const sections = runbook
   .slice(1)
   .map((text) => ({ title: text.split('\n')[0], blocks: [...text.matchAll(/^```(\w+)\n(.*?)\n```/gms)] }))
 
+const OUTAGE = 'An outage or a bad deploy'
+
 /** How many letters each section leaves with these statuses. The examples begin with eight open. */
 const LEAVES = {
+  [OUTAGE]: { open: 9 },
   'A malformed message': { resolved: 2 },
   'An outage that outlasted the retries': { resolved: 1 },
   'A rejection or a conflict': { open: 8 },
   'An old letter': { resolved: 1 },
-  'Scheduler dropped a retry': { resolved: 2 },
+  'Scheduler dropped a retry': { resolved: 3 },
   'The end': { open: 6, discarded: 2 },
   'From the Lambda console': { resolved: 1, discarded: 0 },
 }
 
 /** The class of the letters that a section is about. Its $ID and $GROUP are those of such a letter. */
 const ABOUT = {
+  [OUTAGE]: { status: 'retrying' },
   'An outage that outlasted the retries': { class: 'locked' },
   'A bug or a crash': { consumer: 'orders', class: 'unknown' },
   'A rejection or a conflict': { consumer: 'contract-activation', class: 'conflict' },
@@ -36,7 +41,11 @@ const ABOUT = {
 
 /** The examples with their letters, once the review that locked a contract is over. */
 async function incident(where = { subject: 'order-1003' }) {
-  const consumers = mapValues(examples, ({ consumer }) => consumer)
+  const consumers = {
+    ...mapValues(examples, ({ consumer }) => consumer),
+    receipts: { handler: receipts(() => isDown).handler },
+  }
+  let isDown = true
   const cloud = await startCloud({ consumers, startAt: Date.now() - 3_600_000 })
   onTestFinished(cloud.stop)
   const stores = {}
@@ -44,16 +53,20 @@ async function incident(where = { subject: 'order-1003' }) {
     stores[name] = await seed(cloud)
     for (const sample of samples) await cloud.consumers[name].send(sample)
   }
+  const failing = where.status === 'retrying' ? 12 : 0
+  for (let index = 0; index < failing; index++) await cloud.consumers.receipts.send({ orderId: `order-${index}` })
   await cloud.advance('1h')
+  isDown = false
   await stores['contract-activation'].put({ contractId: 'contract-3', status: 'pending' })
   const account = await accountOf(cloud)
   account.afterSend = cloud.settle
-  account.afterInvoke = cloud.settle
+  // Settling would end the outage.
+  account.afterInvoke = failing ? async () => {} : cloud.settle
 
-  const [{ id: ID, group: GROUP }] = (await cloud.operate({ action: 'list', where })).letters
+  const [{ id: ID, group: GROUP, consumer: CONSUMER }] = (await cloud.operate({ action: 'list', where })).letters
   async function fill(text) {
     const RUN = text.includes('$RUN') && (await cloud.operate({ action: 'runs' })).runs[0].runId
-    return text.replace(/\$([A-Z_]+)/g, (_, name) => ({ ID, GROUP, RUN })[name])
+    return text.replace(/\$([A-Z_]+)/g, (_, name) => ({ ID, GROUP, CONSUMER, RUN })[name])
   }
   return { cloud, fill }
 }
@@ -66,7 +79,7 @@ async function runLine(line, scratch) {
   const env = { EDITOR: `"${process.execPath}" ${join(scratch, 'editor.cjs')}` }
   const { code, out, err } = await reprieve(argv, { env, answer: 'y\n' })
   expect(code, `${line}\n${out}${err}`).toBe(Number(exits))
-  expect(out).not.toMatch(/^$|No letter matches/)
+  expect(out).not.toMatch(/^$|No \w+ matches/)
   if (saveAs) writeFileSync(join(scratch, saveAs), out)
 }
 
@@ -80,8 +93,9 @@ test.each(sections)('$title: its commands and test events work', async ({ title,
   for (const [, language, text] of blocks) {
     if (language === 'json') await cloud.operate(JSON.parse(await fill(text)))
     else for (const line of text.split('\n')) await runLine(await fill(line), scratch)
-    await cloud.settle()
+    if (title !== OUTAGE) await cloud.settle()
   }
+  await cloud.settle()
 
   for (const [status, expected] of Object.entries(LEAVES[title] ?? { open: 8 })) {
     expect((await cloud.operate({ action: 'count', where: { status } })).count, status).toBe(expected)
@@ -106,5 +120,5 @@ test('no example changes letters that the reader has not named', () => {
     .filter((line) => !/--dry-run|"dryRun": true/.test(line))
   expect(changes.length).toBeGreaterThan(10)
   // A placeholder selects nothing until it is filled in.
-  expect(changes.filter((line) => !/\$[A-Z]+|<\w+>|…/.test(line))).toEqual([])
+  expect(changes.filter((line) => !/\$[A-Z]+|_ID\b|<\w+>|…/.test(line))).toEqual([])
 })
