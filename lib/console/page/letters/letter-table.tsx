@@ -2,7 +2,7 @@ import type { LetterSummary, Where } from '../../../dead-letters/protocol.ts'
 import { ClassLabel, StatusBadge, Version, When } from '../ui/labels.tsx'
 import { letterLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'
-import type { Selected } from './use-listing.ts'
+import type { Selected } from './selection.ts'
 
 const nameOf = ({ subject, id }: LetterSummary) => subject || id
 
@@ -80,7 +80,7 @@ export function LetterTable({ letters, status, selected, select }: Props) {
         aria-label={label}
         checked={checked}
         indeterminate={!checked && some.some(isSelected)}
-        onChange={() => select({ all, ids: checked === all ? [...others(), ...some] : others() })}
+        onChange={() => select({ ...selected, all, ids: checked === all ? [...others(), ...some] : others() })}
       />
     )
   }

@@ -5,7 +5,8 @@ import { count, nounFor, plural, sum } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'
 import { go, linkTo, type Query, runLink } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
-import { isSurelyEmpty, type Listing, NOTHING } from './use-listing.ts'
+import { NOTHING, targetOf } from './selection.ts'
+import { isSurelyEmpty, type Listing } from './use-listing.ts'
 
 interface Props {
   where: Where
@@ -19,11 +20,8 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
   const [patch, edit] = useKept<string>(`patch ${JSON.stringify(where)}`)
   const letters = page.value?.flatMap(({ letters }) => letters) ?? []
   const all = allOf(where, query, listing)
-  const target = selected.all
-    ? all && without(all, selected.ids)
-    : selected.ids.length > 0
-      ? theseLetters(selected.ids, page.value?.[0]?.asOf)
-      : undefined
+  const target = targetOf(selected, all, page.value?.[0]?.asOf)
+  const hasAll = selected.all ? selected.ids.length === 0 : all?.exact && target?.count === all.count
   const { status = '' } = where
   const failed = page.error ?? counted.error
   const total = all ? amountOf({ ...all, status }) : failed ? 'Not counted' : 'Counting…'
@@ -47,17 +45,15 @@ export function SelectionBar({ where, query, listing, selectable }: Props) {
       <button type="button" class={newer > 0 ? 'chip' : 'quiet'} title={failed?.message} onClick={renew}>
         {newer > 0 ? `Show ${plural(newer, `new ${nounFor(status)}`)}` : 'Refresh'}
       </button>
-      {selectable &&
-        !!all?.count &&
-        !(selected.all ? selected.ids.length === 0 : all.exact && target?.count === all.count) && (
-          <button
-            type="button"
-            class="quiet"
-            onClick={() => select(all.selection.ids ? { all: false, ids: all.selection.ids } : { all: true, ids: [] })}
-          >
-            Select all {all.exact && `${count(all.count)} `}that match
-          </button>
-        )}
+      {selectable && !!all?.count && !hasAll && (
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => select(all.selection.ids ? { all: false, ids: all.selection.ids } : { all: true, ids: [] })}
+        >
+          Select all {all.exact && `${count(all.count)} `}that match
+        </button>
+      )}
       {(selected.all || target) && (
         <button type="button" class="quiet" onClick={() => select(NOTHING)}>
           Clear selection
@@ -95,15 +91,4 @@ function allOf(where: Where, query: Query, listing: Listing): Target | undefined
   // `asOf` leaves out what dies after the count, so that no more is changed than the operator was shown.
   const { count, exact, asOf } = counted.value
   return { count, exact: exact && settled, selection: { where, asOf } }
-}
-
-function without(all: Target, except: string[]): Target {
-  const { ids, where, asOf } = all.selection
-  if (ids)
-    return theseLetters(
-      ids.filter((id) => !except.includes(id)),
-      asOf,
-    )
-  if (except.length === 0) return all
-  return { ...all, count: all.count - except.length, selection: { where: { ...where, except }, asOf } }
 }

@@ -8,16 +8,9 @@ import { isComplete } from '../ui/intake.tsx'
 import { cameBack } from '../ui/router.ts'
 import { useKept } from '../ui/use-kept.ts'
 import { useOnChange } from '../ui/use-on-change.ts'
+import { NOTHING, type Selected, withoutGone } from './selection.ts'
 
 const PAGE_SIZE = 50
-
-/** With `all`, everything that matches but these ids. Otherwise only these ids. */
-export interface Selected {
-  all: boolean
-  ids: string[]
-}
-
-export const NOTHING: Selected = { all: false, ids: [] }
 
 /** The letters that matched at one moment. Later ones are only counted, so that rows never move under the pointer. */
 interface Snapshot {
@@ -108,7 +101,7 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
   useOnChange(page.value, () => {
     const isWhole = !from && !page.value?.at(-1)?.next
     const wasHere = (id: string) => isWhole || (shown.current.at === at && shown.current.ids?.includes(id))
-    if (ids) select({ ...selected, ids: selected.ids.filter((id) => ids.includes(id) || !wasHere(id)) })
+    if (ids) select(withoutGone(selected, (id) => !ids.includes(id) && !!wasHere(id)))
     shown.current = { at, ids }
   })
 
