@@ -12,6 +12,7 @@ import { consolePaint } from './wide/console.ts'
 import { letters } from './wide/letters.ts'
 import { batches, bodies, fifo, versionGuard } from './wide/shapes.ts'
 import { run, startUp, synth } from './wide/tools.ts'
+import { watched } from './wide/watched.ts'
 
 const USUAL = {
   'cold-start': coldStart,
@@ -33,6 +34,7 @@ const WIDE = {
   fifo,
   'version-guard': versionGuard,
   letters,
+  watched,
   'outage-size': outageAtTwoSizes,
   console: consolePaint,
   run,

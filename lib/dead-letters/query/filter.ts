@@ -29,7 +29,8 @@ export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Recor
 interface InRun {
   runId: string
   outcome?: RunOutcome
-  ids?: string[]
+  /** A set that JSON can hold. */
+  ids?: Record<string, true>
   selected?: Filter
   now: number
 }
@@ -102,7 +103,7 @@ function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }:
   if (row.letter.movedTo) return false
   const outcome = outcomeIn(runId, row, now)
   if (outcome) return !wanted || wanted === outcome || (wanted === 'taken' && outcome !== 'notTaken')
-  return (!wanted || wanted === 'notTaken') && (selected ? rowMatches(row, selected) : Boolean(ids?.includes(row.id)))
+  return (!wanted || wanted === 'notTaken') && (selected ? rowMatches(row, selected) : ids?.[row.id] === true)
 }
 
 const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const

@@ -20,68 +20,66 @@ const NO_LONGER_RETRYING = { outcome: 'wrong-status', reason: 'It is no longer b
 /**
  * Changes each staged letter's row by compare-and-set, and for a replay then sends it. This can be repeated after a
  * crash at any point. A letter remains if it fails, if one before it in its FIFO group does, or if time runs out.
+ *
+ * `examined` has the wave's rows if they were just read. One that has changed since fails its write, and is read again.
  */
-export async function act(run: RunContext, wave: Staged[]): Promise<{ remaining: Staged[]; failure?: unknown }> {
+export async function act(run: RunContext, wave: Staged[], examined?: MessageRow[]) {
   const { context, spec, progress } = run
   const deadline = context.budget.slice()
-  const rows = await readManyRows(context, wave)
-  const steered = await steerWave(run, rows)
-  const seen = new Map(rows.filter(isLetter).map((row) => [nameOf(row), row]))
-  const claims = await pMap(
-    wave.filter((staged) => !steered.has(nameOf(staged))),
-    async (staged) => {
-      const row = seen.get(nameOf(staged))
-      const [claim] = await Promise.allSettled([row && claimLetter(run, staged, row)])
-      return { staged, groupId: row?.letter.groupId, claim }
-    },
-    AT_ONCE,
-  )
+  const rows = new Map((examined ?? (await readManyRows(context, wave))).map((row) => [nameOf(row), row]))
+  const steer = steererOf(run)
+
+  async function claim(staged: Staged) {
+    const seen = rows.get(nameOf(staged))
+    const isSteered = steer && seen && !(spec.action === 'discard' && seen.letter)
+    const [claimed] = await Promise.allSettled([!isSteered && isLetter(seen) && claimLetter(run, staged, seen)])
+    const isInOrder = sendsInOrder(context, spec, staged.consumer)
+    const lane = isInOrder ? `${staged.consumer}#${seen?.letter?.groupId}` : nameOf(staged)
+    return { staged, claimed, lane, isInOrder, toSteer: isSteered ? seen : undefined }
+  }
+
   const done = new Set<Staged>()
-  const inOrder = (consumer: string) => sendsInOrder(context, spec, consumer)
   const failures = await inLanes(
-    claims,
-    ({ staged, groupId }) => (inOrder(staged.consumer) ? `${staged.consumer}#${groupId}` : nameOf(staged)),
-    async ({ staged, claim }) => {
-      if (claim.status === 'rejected') throw claim.reason
-      if (done.size > 0 && inOrder(staged.consumer) && deadline()) throw OUT_OF_TIME
-      const row = claim.value
-      if (row && awaitsItsCarrier(row, staged)) await requireDestination(context, row.consumer).send(row)
-      // A letter that moves to another consumer is discarded in its own.
-      if (row && (spec.action === 'discard' || spec.to))
-        await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
-      if (row) take(run, staged, row)
+    await pMap(wave, claim, AT_ONCE),
+    ({ lane }) => lane,
+    async ({ staged, claimed, isInOrder, toSteer }) => {
+      if (claimed.status === 'rejected') throw claimed.reason
+      if (isInOrder && done.size > 0 && deadline()) throw OUT_OF_TIME
+      if (toSteer) await steer?.(toSteer)
+      else if (claimed.value) await complete(run, staged, claimed.value)
       else leave(progress, { id: staged.id, consumer: staged.consumer, ...TAKEN_FIRST })
       done.add(staged)
     },
   )
-  const remaining = wave.filter((staged) => !done.has(staged) && steered.get(nameOf(staged))?.status !== 'fulfilled')
-  const steeringFailures = [...steered.values()].flatMap((each) => (each.status === 'rejected' ? [each.reason] : []))
-  return { remaining, failure: [...failures, ...steeringFailures].find((each) => each !== OUT_OF_TIME) }
+  const remaining = wave.filter((staged) => !done.has(staged))
+  return { remaining, failure: failures.find((each) => each !== OUT_OF_TIME) }
 }
 
-/** Acts on the rows that are not to be changed as letters. Gives how that went for each, by name. */
-async function steerWave({ context, runId, spec, progress, lease }: RunContext, rows: MessageRow[]) {
+/** What is left to do once a letter's row has been changed. */
+async function complete(run: RunContext, staged: Staged, row: LetterRow): Promise<void> {
+  const { context, spec } = run
+  if (awaitsItsCarrier(row, staged)) await requireDestination(context, row.consumer).send(row)
+  // A letter that moves to another consumer is discarded in its own.
+  if (spec.action === 'discard' || spec.to) await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
+  take(run, staged, row)
+}
+
+/** Gives a function that acts on a message that is being retried, if the run's action applies to those. */
+function steererOf({ context, runId, spec, progress, lease }: RunContext) {
   const { action, by, principal, reason } = spec
-  if (action !== 'retry' && action !== 'give-up' && action !== 'discard') return new Map<string, never>()
+  if (action !== 'retry' && action !== 'give-up' && action !== 'discard') return undefined
   const operator = { by, principal, reason, runId }
   const steer = steerer(context, { action, operator, askedAt: lease.run().value.startedAt })
-  async function steerOne(row: MessageRow): Promise<void> {
+  return async (row: MessageRow): Promise<void> => {
     const { taken, heldUntil } = await steer(row)
     if (!taken) return leave(progress, { id: row.id, consumer: row.consumer, ...NO_LONGER_RETRYING })
     progress.taken++
-    if (isInHandler(row, context.host.now()) && action !== 'retry')
+    if (action !== 'retry' && isInHandler(row, context.host.now())) {
       progress.mayStillRun = (progress.mayStillRun ?? 0) + 1
+    }
     const { count, until } = progress.held ?? { count: 0, until: 0 }
     if (heldUntil) progress.held = { count: count + 1, until: Math.max(until, heldUntil) }
   }
-  const settle = async (row: MessageRow) => [nameOf(row), (await Promise.allSettled([steerOne(row)]))[0]] as const
-  return new Map(
-    await pMap(
-      rows.filter((row) => action !== 'discard' || !row.letter),
-      settle,
-      AT_ONCE,
-    ),
-  )
 }
 
 function take({ context, spec, progress }: RunContext, { generation }: Staged, row: LetterRow): void {

@@ -98,8 +98,8 @@ export function stage({ context, spec: { action, rate, to }, progress }: RunCont
     progress.first ??= progress.cursor
     passed++
   }
-  page.letters.splice(0, passed)
+  const rows = page.letters.splice(0, passed).map(({ row }) => row)
   if (page.letters.length === 0) progress.cursor = page.end ?? progress.cursor
   if (rate && staged.length > 0) progress.notBefore = now + (staged.length / rate) * SECOND
-  return { staged, isLast: page.letters.length === 0 && page.end === undefined }
+  return { staged, rows, isLast: page.letters.length === 0 && page.end === undefined }
 }

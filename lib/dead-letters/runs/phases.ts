@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { formatDuration } from '../../duration.ts'
 import { MINUTE } from '../../settings.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import { collect } from '../collect/collect.ts'
 import { pausedUntil } from '../pause.ts'
 import { countMatches } from '../query/search.ts'
@@ -13,8 +14,8 @@ import { lastDueIn, leftIn, type Phase } from './stored-run.ts'
 type Working = Exclude<Phase, { name: 'ended' }>
 type Named<Name> = Extract<Phase, { name: Name }>
 
-/** `page` holds the letters that this invocation has examined, and not yet staged. */
-export type Worker = RunContext & { page?: Page }
+/** With what this invocation has examined: the letters that are not staged yet, and the rows of those that just were. */
+export type Worker = RunContext & { page?: Page; examined?: LetterRow[] }
 
 /** A run that gets nowhere for this long stops itself. */
 export const STALL_TIMEOUT_MS = 30 * MINUTE
@@ -59,24 +60,34 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
   const failing = whyFailing(progress, spec.tolerance)
   if (failing && run.page.letters.length > 0) return end(run, phase, 'stopped', failing)
 
-  const wave = stage(run, run.page)
+  const { rows, ...wave } = stage(run, run.page)
+  // Only a replay's rows are all letters. Another run's may be stand-ins, which must not be written.
+  run.examined = spec.action === 'replay' ? rows : undefined
   if (wave.staged.length > 0 || wave.isLast) return { name: 'acting', ...wave }
   if (hasNews || progress.cursor !== cursor) return phase
-  if (context.host.now() - Math.max(progress.movedAt, progress.notBefore, lastDueIn(progress)) < STALL_TIMEOUT_MS)
-    return undefined
-  const awaited = progress.flights.map(({ consumer }) => consumer)
-  if (context.host.now() - (await pausedUntil(context, awaited)) < STALL_TIMEOUT_MS) return undefined
+  if (!(await hasStalled(run))) return undefined
   const silence = `None of the ${progress.flights.length} letters on their way has moved for ${formatDuration(STALL_TIMEOUT_MS)}.`
   return end(run, phase, 'stopped', `${silence} Is the consumer running, and is its queue moving?`)
 }
 
-async function acting(run: RunContext, phase: Named<'acting'>): Promise<Phase | undefined> {
+/** Time spent keeping to the rate, waiting on a watched queue or waiting out a pause does not count. */
+async function hasStalled({ context, progress }: RunContext): Promise<boolean> {
+  const isLongAfter = (time: number) => context.host.now() - time >= STALL_TIMEOUT_MS
+  const awaited = progress.flights.map(({ consumer }) => consumer)
+  return (
+    [progress.movedAt, progress.notBefore, lastDueIn(progress)].every(isLongAfter) &&
+    isLongAfter(await pausedUntil(context, awaited))
+  )
+}
+
+async function acting(run: Worker, phase: Named<'acting'>): Promise<Phase | undefined> {
   const { progress, lease } = run
   if (phase.staged.length === 0) return end(run, phase, 'finished')
   // The last save may have failed. The row must name the wave, both for a crash and for the FIFO lock.
   if (!isDeepStrictEqual(lease.run().value.progress.staged, phase.staged)) await lease.save(progress, phase)
   if (!(await acquireFifoLock(run, phase.staged))) return undefined
-  const { remaining, failure } = await act(run, phase.staged)
+  const { remaining, failure } = await act(run, phase.staged, run.examined)
+  run.examined = undefined
   phase.staged = remaining
   if (failure) throw failure
   return remaining.length > 0 || phase.isLast ? phase : { name: 'selecting' }

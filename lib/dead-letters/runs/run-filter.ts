@@ -36,10 +36,11 @@ async function narrowed(
   const timeAt = (position?: string) => (position === undefined ? undefined : Number.parseInt(position, 10))
   const first = timeAt(named?.[0]?.position ?? progress.first) ?? selected?.since ?? 0
   const last = timeAt(named?.at(-1)?.position) ?? selected?.until ?? startedAt
+  const ids = named && Object.fromEntries(named.map(({ id }) => [id, true] as const))
   return {
     ...filter,
     since: Math.max(filter.since ?? 0, first),
     until: Math.min(filter.until ?? Number.POSITIVE_INFINITY, last + 1),
-    inRun: { runId, outcome, ids: named?.map(({ id }) => id), selected, now: context.began },
+    inRun: { runId, outcome, ids, selected, now: context.began },
   }
 }
