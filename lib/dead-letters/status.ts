@@ -42,7 +42,9 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
       }
     }),
   )
-  const consumers = all.filter(({ removed, letters, blocked }) => !removed || unsettledIn(letters) + blocked > 0)
+  const consumers = all.filter(
+    ({ removed, letters, blocked, retrying }) => !removed || unsettledIn(letters) + blocked + retrying > 0,
+  )
   const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
   const isSettled = ({ letters, retrying, failing, blocked, paused }: ConsumerStatus) =>
     !paused && unsettledIn(letters) + retrying + failing + blocked === 0

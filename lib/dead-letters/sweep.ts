@@ -10,7 +10,7 @@ import { AT_ONCE, callLater, type Deadline, type OperatorContext, ownConsumers }
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 import { eraseWhatIsDue } from './erase/retention.ts'
-import { deleteFinished, forgetLostRetries } from './incidents/tidy.ts'
+import { deleteFinished, forgetLostRetries, giveUpOnOrphans } from './incidents/tidy.ts'
 import { nudgeIdleGroups } from './nudges.ts'
 import { enforcePauses, pausedUntil } from './pause.ts'
 import { readLetters } from './query/rows.ts'
@@ -37,6 +37,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
     await forgetLostRetries(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)
   }
+  await giveUpOnOrphans(context, context.budget.until('sweepReopen')).catch(noteProblem)
   await nudgeIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
   const moreToErase = (await eraseWhatIsDue(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const moreToDelete = (await deleteFinished(context, context.budget.until('sweepErase')).catch(noteProblem)) === false

@@ -1,6 +1,6 @@
 import { type Duration, millisecondsOf } from '../duration.ts'
 import { NEEDS_NUDGE } from '../message/carrier.ts'
-import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST } from '../settings.ts'
+import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
 import { createWorld, type World } from './aws/world.ts'
@@ -101,7 +101,7 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
     hasWatchedLetters: () =>
       Object.values(watched).some(({ settings }) => world.sqs.queue(settings.deadLetterQueueUrl).size() > 0),
     tick: async (): Promise<boolean> =>
-      Object(await time.run((sleep) => replay({ action: 'tick' }, { sleep }), false)).incidents > 0,
+      Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false)).incidents > 0,
   })
   const replay = startReplayFunction(kit)
 

@@ -102,7 +102,7 @@ export interface OperatorAction {
   by?: string
   principal?: string
   reason?: string
-  runId: string
+  runId?: string
 }
 
 export function retryOf(row: MessageRow | undefined): RetryVerdict | undefined {

@@ -1,6 +1,7 @@
 import { S3 } from '@aws-sdk/client-s3'
 import { SQS } from '@aws-sdk/client-sqs'
-import { TransientError } from 'sqs-reprieve'
+import { SSM } from '@aws-sdk/client-ssm'
+import { RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { HOUR, MINUTE } from '../../lib/settings.ts'
 import { text } from '../scenarios/scene.ts'
@@ -152,6 +153,16 @@ describe('an incident', () => {
     expect(local.done.sort()).toEqual(ids(3))
   })
 
+  test('of a consumer that is removed leaves letters, and is never hidden', async () => {
+    const local = await parked()
+    await local.status()
+    const Name = `/reprieve/local/consumers/${local.settings.consumer}`
+    await new SSM({ endpoint: local.endpoint }).deleteParameter({ Name })
+    expect(await local.status()).toMatchObject({ allClear: false, consumers: [{ removed: true, retrying: 12 }] })
+    await local.advance('1h')
+    expect((await local.status()).consumers).toMatchObject([{ retrying: 0, letters: { open: 12 } }])
+  })
+
   test('survives a change of its error', async () => {
     const local = await parked(40)
     local.fault = bug
@@ -238,10 +249,21 @@ describe('healthy traffic', () => {
   test.each([
     ['nine poison messages', 9, {}],
     ['incident: false', 12, { incident: false }],
+    ['a decode that throws', 12, { decode: () => Promise.reject(bug()) }],
     ['explicit attempts', 12, { policy: { unknown: { attempts: 3 } } }],
   ])('with %s, each dies after three attempts', async (_, count, options) => {
     const local = await parked(count, bug, options)
     expect((await local.causes()).map(({ attempts }) => attempts)).toEqual(Array(count).fill(3))
+  })
+
+  test("an operator's replays that fail again are not parked", async () => {
+    const local = await outage(() => new RejectedError())
+    await local.sendAll(ids(12))
+    await local.settle()
+    local.fault = bug
+    await local.operate({ action: 'replay', all: true, tolerance: 1 })
+    await local.advance('2m')
+    expect(await local.status()).toMatchObject({ incidents: [], consumers: [{ letters: { open: 12 } }] })
   })
 
   test('during an outage, a poison message of another class still dies after three attempts', async () => {

@@ -7,16 +7,16 @@ import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus, Incident, Retries } from '../api/status.ts'
 import { groupBy } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
-import { type Waiting, waitingOn } from '../query/waiting.ts'
+import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { counted, timeOf } from '../wording.ts'
 
 /** Counting reads an index entry for each message, so it stops here. */
 const MAX_COUNTED = 10_000
 const MAX_CAUSES = 10
 
-/** For each deployed consumer, by name. */
+/** For each consumer, by name. */
 export async function readRetries(context: OperatorContext): Promise<Map<string, Retries & { incident?: Incident }>> {
-  const names = ownConsumers(context).map(({ name }) => name)
+  const names = [...ownConsumers(context).map(({ name }) => name), ...context.removed]
   const rows = await readIncidentRows(context, names)
   return new Map(await Promise.all(rows.map(async (row) => [row.consumer, await retriesOf(context, row)] as const)))
 }
@@ -28,6 +28,10 @@ async function retriesOf(context: OperatorContext, row: IncidentRow) {
       if (entries.push(entry) === MAX_COUNTED) break
     }
     return entries
+  }
+  // What a removed consumer left on its queue or in Scheduler is out of reach.
+  if (context.removed.includes(row.consumer)) {
+    return { retrying: (await read('parked')).filter(isInArchive).length, failing: 0 }
   }
   const [parked, retrying, failing] = await Promise.all([read('parked'), read('retrying'), read('failing')])
   return {

@@ -7,7 +7,7 @@ import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } 
 import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
-import { type Waiting, waitingOn } from '../query/waiting.ts'
+import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { messageOf } from '../refusal.ts'
 import { isDue, leastTried, MAX_WAVE } from './choose.ts'
 import { recovery } from './recovery.ts'
@@ -96,9 +96,8 @@ async function walk(tending: Tending, before: Incident | undefined) {
 }
 
 /** A held message that is long overdue has gone from its queue, and must not keep the incident open. */
-function isWaiting({ retry }: Waiting, now: number): boolean {
-  if (!retry?.incident) return false
-  return retry.state === 'parked' || retry.state === 'released' || now < retry.dueAt + HOUR
+function isWaiting(entry: Waiting, now: number): boolean {
+  return entry.retry?.incident !== undefined && (isInArchive(entry) || now < entry.retry.dueAt + HOUR)
 }
 
 /** For messages that were parked as the incident ended. It takes no new ones. */

@@ -11,8 +11,9 @@ import { chunks } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
 import { readManyRows } from '../query/rows.ts'
-import { waitingOn } from '../query/waiting.ts'
+import { isInArchive, waitingOn } from '../query/waiting.ts'
 import { releaser } from './release.ts'
+import { steerer } from './steer.ts'
 
 /**
  * Deletes the bodies of messages that waited in the archive and then finished. They never became letters, so nothing
@@ -61,6 +62,18 @@ export async function forgetLostRetries(context: OperatorContext, consumer: Regi
       if (deadline()) return
       const overdue = entries.filter(({ retry }) => retry && retry.dueAt < lostBefore)
       await pMap((await readManyRows(context, overdue)).filter(isLost), forget, AT_ONCE)
+    }
+  }
+}
+
+/** Nothing will release what a removed consumer had parked. As letters, those can be replayed to another consumer. */
+export async function giveUpOnOrphans(context: OperatorContext, deadline: Deadline): Promise<void> {
+  const operator = { reason: 'Its consumer was removed while it was parked.' }
+  const giveUp = steerer(context, { action: 'give-up', operator, askedAt: context.began })
+  for (const consumer of context.removed) {
+    for await (const entries of chunks(waitingOn(context, consumer, 'parked'), 1000)) {
+      if (deadline()) return
+      await pMap(await readManyRows(context, entries.filter(isInArchive)), giveUp, AT_ONCE)
     }
   }
 }

@@ -13,6 +13,10 @@ import { queryShards } from '../partitions.ts'
 
 export type Waiting = WaitingEntry & { position: string }
 
+export function isInArchive({ retry }: Waiting): boolean {
+  return retry?.state === 'parked' || retry?.state === 'released'
+}
+
 /** The entries of one of a consumer's lists, by first failure. An entry may be out of date: its row decides. */
 export async function* waitingOn(
   context: OperatorContext,
