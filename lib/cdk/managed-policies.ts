@@ -1,19 +1,20 @@
 import { Stack } from 'aws-cdk-lib'
 import { type IGroup, type IRole, type IUser, ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam'
 import { Construct } from 'constructs'
+import { acknowledge } from './nag-exceptions.ts'
 import type { Permission } from './permissions.ts'
 
 export type Identity = IRole | IUser | IGroup
 
-// A managed policy holds 6,144 characters, and one consumer's ARNs come to 700 at their longest.
-const CONSUMERS_PER_POLICY = 8
+// A managed policy holds 6,144 characters, and this many ARNs fit at their longest. A consumer has 5, and 1 for each key.
+const ARNS_PER_POLICY = 44
 // IAM's quota for one role, user or group.
 const MAX_POLICIES = 10
 
 interface SharedPolicy {
   policy: ManagedPolicy
   statements: Map<string, PolicyStatement>
-  consumers: number
+  arns: number
 }
 
 /**
@@ -33,8 +34,9 @@ export class ManagedPolicies extends Construct {
   grant(consumer: Construct, permissions: Permission[]): ManagedPolicy {
     // The policy goes in the consumer's stack where it can: that stack depends on this one, so the reverse is a cycle.
     const isLocal = Stack.of(this.#identity) === Stack.of(this)
-    const shared = this.#policyWithRoom(Stack.of(isLocal ? consumer : this.#identity))
-    shared.consumers++
+    const arns = permissions.flatMap(({ resources }) => resources).length
+    const shared = this.#policyWithRoom(Stack.of(isLocal ? consumer : this.#identity), arns)
+    shared.arns += arns
     for (const { actions, resources } of permissions) {
       const statement = shared.statements.get(actions.join())
       if (statement) {
@@ -48,14 +50,14 @@ export class ManagedPolicies extends Construct {
     return shared.policy
   }
 
-  #policyWithRoom(stack: Stack): SharedPolicy {
+  #policyWithRoom(stack: Stack, needed: number): SharedPolicy {
     const existing = this.#byStack.get(stack) ?? []
-    const open = existing.find(({ consumers }) => consumers < CONSUMERS_PER_POLICY)
+    const open = existing.find(({ arns }) => arns + needed <= ARNS_PER_POLICY)
     if (open) return open
     if ([...this.#byStack.values()].flat().length === MAX_POLICIES) {
       throw new Error(
         `${this.#identity.node.path} would need more than IAM's ${MAX_POLICIES} managed policies: each stack takes ` +
-          `one for every ${CONSUMERS_PER_POLICY} consumers. Give the remaining consumers a second Reprieve.`,
+          'one for every 7 or 8 consumers. Give the remaining consumers a second Reprieve.',
       )
     }
     const policy =
@@ -63,7 +65,8 @@ export class ManagedPolicies extends Construct {
         ? new ManagedPolicy(this, `Policy${existing.length + 1}`)
         : new ManagedPolicy(stack, `${this.node.id}${this.node.addr.slice(-8)}Policy${existing.length + 1}`)
     attach(policy, this.#identity)
-    const shared = { policy, statements: new Map(), consumers: 0 }
+    acknowledge(policy, 'namedAtRunTime')
+    const shared = { policy, statements: new Map(), arns: 0 }
     this.#byStack.set(stack, [...existing, shared])
     return shared
   }

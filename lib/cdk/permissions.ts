@@ -25,6 +25,7 @@ export interface ConsumerParts extends Queues {
 
 const RECEIVE_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes']
 const ROW_ACTIONS = ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem']
+const TAKE_ACTIONS = ['scheduler:GetSchedule', 'scheduler:DeleteSchedule']
 // For a pause. IAM cannot limit an update to `Enabled`, so only the replay function may have these.
 const MAPPING_ACTIONS = ['lambda:GetEventSourceMapping', 'lambda:UpdateEventSourceMapping']
 
@@ -67,15 +68,18 @@ export function replayPermissionsOn({
   schedules,
   mapping,
 }: ConsumerParts): Permission[] {
-  const [key, deadLetterKey] = [queue.encryptionMasterKey, deadLetterQueue.encryptionMasterKey]
+  const key = queue.encryptionMasterKey
+  const toRead = new Set([deadLetterQueue.encryptionMasterKey, schedules?.key].map((each) => each?.keyArn))
+  const otherKeys = [...toRead].flatMap((arn) => (arn && arn !== key?.keyArn ? arn : []))
   return [
     { actions: ['sqs:SendMessage', 'sqs:GetQueueAttributes'], resources: [queue.queueArn] },
     { actions: RECEIVE_ACTIONS, resources: [deadLetterQueue.queueArn] },
     // This also lets it read a message that SQS moved to the DLQ, which is still under the work queue's key.
     ...writeUnder(key),
-    ...(deadLetterKey?.keyArn === key?.keyArn ? [] : readUnder(deadLetterKey)),
+    ...(otherKeys.length > 0 ? [{ actions: ['kms:Decrypt'], resources: otherKeys }] : []),
     invoke(handler),
-    ...(schedules ? takeFrom(schedules) : []),
+    // An operator can read a scheduled retry, and take it out of Scheduler.
+    ...(schedules ? [{ actions: TAKE_ACTIONS, resources: [schedules.scheduleArns] }] : []),
     { actions: MAPPING_ACTIONS, resources: [mapping.eventSourceMappingArn] },
   ]
 }
@@ -175,14 +179,6 @@ function createIn({ scheduleArns, role, key }: Schedules): Permission[] {
     { actions: ['iam:PassRole'], resources: [role.roleArn], conditions },
     ...writeUnder(key),
     ...(key ? [{ actions: ['kms:DescribeKey'], resources: [key.keyArn] }] : []),
-  ]
-}
-
-/** An operator can read a scheduled retry, and take it out of Scheduler. */
-function takeFrom({ scheduleArns, key }: Schedules): Permission[] {
-  return [
-    { actions: ['scheduler:GetSchedule', 'scheduler:DeleteSchedule'], resources: [scheduleArns] },
-    ...(key ? [{ actions: ['kms:Decrypt'], resources: [key.keyArn] }] : []),
   ]
 }
 

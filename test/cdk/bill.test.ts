@@ -8,7 +8,7 @@ import { minutesInAlarm, publishedBy } from './cloudwatch.ts'
 import { deployedResource, deployedResources } from './deployed.ts'
 
 // US dollars in us-east-1, with no free tier.
-const PRICES = { alarmMetric: 0.1, metric: 0.3, sqsRequest: 0.4e-6 }
+const PRICES = { alarmMetric: 0.1, metric: 0.3, sqsRequest: 0.4e-6, readUnit: 0.125e-6 }
 const HOURS_IN_A_MONTH = 730
 // Lambda keeps five long polls of 20 seconds open on each queue.
 const POLLS_AN_HOUR = 5 * 180
@@ -47,7 +47,16 @@ test('a consumer with traffic in every hour costs what the docs say, and at most
   const alarmMetrics = Object.keys(orders.alarms).flatMap(
     (name) => alarm(name).Metrics?.filter((m) => m.MetricStat) ?? name,
   )
+  // The replay function looks at every consumer each minute. A query of an index that finds nothing is half a unit.
+  const before = cloud.requests().length
+  await cloud.operate({ action: 'tick' })
+  const reads = cloud
+    .requests()
+    .slice(before)
+    .filter(({ service }) => service === 'dynamodb')
+  const readUnits = reads.reduce((sum, { operation }) => sum + (operation === 'Query' ? 0.5 : 1), 0)
   const monthly =
+    readUnits * 60 * HOURS_IN_A_MONTH * PRICES.readUnit +
     (new Set(billed).size / hours) * PRICES.metric +
     alarmMetrics.length * PRICES.alarmMetric +
     POLLS_AN_HOUR * HOURS_IN_A_MONTH * PRICES.sqsRequest

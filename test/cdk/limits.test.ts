@@ -1,6 +1,7 @@
 import { Stack } from 'aws-cdk-lib'
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam'
 import { Key } from 'aws-cdk-lib/aws-kms'
+import { Queue } from 'aws-cdk-lib/aws-sqs'
 import { expect, test } from 'vitest'
 import { entry, env, newReprieve } from './app.ts'
 import { deployedResources } from './deployed.ts'
@@ -33,6 +34,28 @@ test("eighteen consumers, each with a long name and a key of its own, fit CloudF
   // Half is left for the team's own variables.
   for (const { Properties } of ofType('AWS::Lambda::Function'))
     expect(sizeOf(Properties.Environment)).toBeLessThan(2048)
+})
+
+test("in GovCloud, with two keys a consumer and none of CDK's merging of statements, the policies still fit", () => {
+  const { stack, reprieve } = newReprieve(
+    { dashboard: false },
+    { context: { '@aws-cdk/aws-iam:minimizePolicies': false } },
+  )
+  reprieve.grantOperate(new Role(stack, 'Operator', { assumedBy: new AccountRootPrincipal() }))
+  for (let index = 0; index < 16; index++) {
+    const keyed = (id) => new Queue(stack, `${id}${index}`, { encryptionMasterKey: new Key(stack, `${id}Key${index}`) })
+    const parts =
+      index < 8
+        ? { encryptionKey: new Key(stack, `Key${index}`) }
+        : { queue: keyed('Work'), deadLetterQueue: keyed('Dead') }
+    reprieve.addConsumer(`${index}`.padEnd(80, 'n'), { entry, ...parts })
+  }
+  const inGovCloud = (text) => text.replaceAll('arn:aws:', 'arn:aws-us-gov:').replaceAll('us-east-1', 'us-gov-west-1')
+  const sizes = deployedResources(stack)
+    .filter(({ Type }) => Type === 'AWS::IAM::ManagedPolicy')
+    .map(({ Properties }) => inGovCloud(JSON.stringify(Properties.PolicyDocument)).length)
+  expect(Math.max(...sizes)).toBeGreaterThan(4000)
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(6144)
 })
 
 test('consumers spread over more stacks than IAM allows policies are refused', () => {
