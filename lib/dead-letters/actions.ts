@@ -3,17 +3,7 @@ import { eraseRequest } from './api/erase.ts'
 import { type Effect, noFields } from './api/fields.ts'
 import { countRequest, listRequest, showRequest } from './api/letters.ts'
 import { pauseRequest, unpauseRequest } from './api/pause.ts'
-import {
-  type ChangeRequest,
-  cancelRequest,
-  changeRequest,
-  discardRequest,
-  progressRequest,
-  type Run,
-  replayRequest,
-  resumeRequest,
-  runsRequest,
-} from './api/runs.ts'
+import * as runs from './api/runs.ts'
 import { deathsRequest, groupsRequest } from './api/status.ts'
 import { letterById } from './collect/refresh.ts'
 import type { OperatorContext } from './context.ts'
@@ -37,7 +27,7 @@ function action<Does extends Effect, Schema extends z.ZodType, Answer>(
   return { effect, schema, answer }
 }
 
-const run = (action: Run['action']) => (context: OperatorContext, request: ChangeRequest) =>
+const run = (action: runs.Run['action']) => (context: OperatorContext, request: runs.ChangeRequest) =>
   startRun(context, { action, ...request })
 
 /** Every request that the replay function takes. To add one, put its schema in `api/` and a line here. */
@@ -53,20 +43,20 @@ export const ACTIONS = {
   export: action('reads-bodies', listRequest, (context, request) =>
     listLetters(context, request, (row) => detailOf(context, row)),
   ),
-  replay: action('changes', replayRequest, async (context, request) =>
+  replay: action('changes', runs.replayRequest, async (context, request) =>
     (request.dryRun ? dryRun : startRun)(context, { action: 'replay', ...request }),
   ),
-  discard: action('changes', discardRequest, run('discard')),
-  restore: action('changes', changeRequest, run('restore')),
-  retry: action('changes', changeRequest, run('retry')),
-  'give-up': action('changes', changeRequest, run('give-up')),
+  discard: action('changes', runs.discardRequest, run('discard')),
+  restore: action('changes', runs.changeRequest, run('restore')),
+  retry: action('changes', runs.changeRequest, run('retry')),
+  'give-up': action('changes', runs.changeRequest, run('give-up')),
   erase: action('changes', eraseRequest, erase),
-  progress: action('reads', progressRequest, async (context, { runId }) =>
+  progress: action('reads', runs.progressRequest, async (context, { runId }) =>
     reportOn(context, await requireRun(context, runId)),
   ),
-  resume: action('changes', resumeRequest, resumeRun),
-  cancel: action('changes', cancelRequest, cancelRun),
-  runs: action('reads', runsRequest, pageOfRuns),
+  resume: action('changes', runs.resumeRequest, resumeRun),
+  cancel: action('changes', runs.cancelRequest, cancelRun),
+  runs: action('reads', runs.runsRequest, pageOfRuns),
   pause: action('changes', pauseRequest, pause),
   unpause: action('changes', unpauseRequest, unpause),
   consumers: action('reads', noFields, describeDeployment),

@@ -8,7 +8,7 @@ import { isComplete } from './collect/collect.ts'
 import { refresh, refreshLetters } from './collect/refresh.ts'
 import { type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
 import { deathsOverTime, pageOfGroups } from './counters/summaries.ts'
-import { countByStatus, pageOfLetters } from './query/search.ts'
+import { countMatches, pageOfLetters } from './query/search.ts'
 import { filterWithRun } from './runs/run-filter.ts'
 import { timeOf } from './wording.ts'
 
@@ -37,7 +37,7 @@ export async function listLetters<Described>(
 export async function countLetters(context: OperatorContext, request: CountRequest): Promise<CountAnswer> {
   const filter = await filterWithRun(context, request.where, { asOf: request.asOf })
   const intake = await refreshLetters(context, filter)
-  const counts = await countByStatus(context, filter, context.budget.until('answer'))
+  const counts = await countMatches(context, filter, context.budget.until('answer'))
   return { ...counts, exact: counts.exact && isComplete(intake), asOf: timeOf(filter.asOf), intake }
 }
 

@@ -1,7 +1,9 @@
 import type { Item } from '../aws/dynamodb.ts'
 import { compareAndSet, type RowType, readMany, readOne, writeIfUnchanged } from '../store/rows.ts'
+import { chunks } from './chunks.ts'
 import type { OperatorContext } from './context.ts'
-import { noteWritten } from './partitions.ts'
+import { type IndexItem, noteWritten } from './partitions.ts'
+import { KEYS_PER_READ } from './query/rows.ts'
 
 /** A value as it was read. Without a revision, it is not in the table yet. */
 export interface Seen<Value> {
@@ -35,6 +37,18 @@ export function records<Value>(kind: string, indexKeys?: (value: Value) => Item 
     /** Those that exist, by name. */
     async readMany(context: OperatorContext, names: string[]): Promise<Map<string, Seen<Value>>> {
       return new Map((await readMany(context, type, names.map(keyOf))).map((seen) => [seen.name, seen]))
+    },
+
+    /** The rows that these index entries stand for, in their order. An entry's summary is its row's name. */
+    async *listed(context: OperatorContext, entries: Iterable<IndexItem> | AsyncIterable<IndexItem>) {
+      for await (const some of chunks(entries, KEYS_PER_READ)) {
+        const names = some.map(({ summary }) => summary)
+        const rows = await this.readMany(context, names)
+        yield* some.flatMap(({ position, summary }) => {
+          const seen = rows.get(summary)
+          return seen ? [{ position, seen }] : []
+        })
+      }
     },
 
     /** Nothing, if another writer got there first. */

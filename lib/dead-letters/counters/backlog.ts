@@ -1,6 +1,5 @@
 import { SHARDS } from '../../store/letter-index.ts'
 import type { Counts } from '../api/fields.ts'
-import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
 import { queryShards } from '../partitions.ts'
 import type { Filter } from '../query/filter.ts'
@@ -57,9 +56,7 @@ export async function removedConsumers(context: OperatorContext): Promise<string
 async function namesInGroups(context: OperatorContext): Promise<Set<string>> {
   const partitions = SHARDS.flatMap((shard) => [groupPartition(false, shard), groupPartition(true, shard)])
   const names = new Set<string>()
-  for await (const entries of chunks(queryShards(context, { index: 'letters', partitions, expected: 1000 }), 1000)) {
-    const ids = entries.map(({ summary }) => summary)
-    for (const { value } of (await groupCounters.readMany(context, ids)).values()) names.add(value.consumer)
-  }
+  const entries = queryShards(context, { index: 'letters', partitions, expected: 1000 })
+  for await (const { seen } of groupCounters.listed(context, entries)) names.add(seen.value.consumer)
   return names
 }

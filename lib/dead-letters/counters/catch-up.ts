@@ -16,8 +16,20 @@ import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { queryShards } from '../partitions.ts'
 import { nameOf, readLetters } from '../query/rows.ts'
 import { records, type Seen } from '../records.ts'
-import { type Counter, consumerCounters, dayCounters, dayName, groupCounters, NO_LETTERS } from './counters.ts'
-import { countsAfter, dayAfter, emptyGroup, groupAfter, type Move, moveOf } from './moves.ts'
+import {
+  type Counter,
+  consumerCounters,
+  countsAfter,
+  dayAfter,
+  dayCounters,
+  dayName,
+  emptyGroup,
+  groupAfter,
+  groupCounters,
+  type Move,
+  moveOf,
+  NO_LETTERS,
+} from './counters.ts'
 
 interface Journal {
   batch: number
@@ -35,11 +47,8 @@ export async function catchUp(caller: OperatorContext, deadline: Deadline): Prom
   // All consumers share the one journal.
   const context = unconfined(caller)
   let journal = await finishedJournal(context)
-  const uncounted = queryShards(context, {
-    index: 'uncounted',
-    partitions: SHARDS.map(uncountedPartition),
-    expected: BATCH_LETTERS,
-  })
+  const partitions = SHARDS.map(uncountedPartition)
+  const uncounted = queryShards(context, { index: 'uncounted', partitions, expected: BATCH_LETTERS })
   for await (const entries of chunks(uncounted, BATCH_LETTERS)) {
     let keys = entries.map(({ summary }): RowKey => JSON.parse(summary))
     while (keys.length > 0) {
@@ -64,11 +73,8 @@ async function finishedJournal(context: OperatorContext): Promise<Seen<Journal>>
   return (await finish(context, journal, await readLetters(context, moves))) ?? journal
 }
 
-async function finish(
-  context: OperatorContext,
-  journal: Seen<Journal>,
-  rows: LetterRow[],
-): Promise<Seen<Journal> | undefined> {
+/** Nothing, if another invocation finished it first. */
+async function finish(context: OperatorContext, journal: Seen<Journal>, rows: LetterRow[]) {
   const { batch, moves } = journal.value
   await addToCounters(context, journal.value)
   const standings = new Map(moves.map((move) => [nameOf(move), move.to]))

@@ -1,7 +1,12 @@
+/** The rows that hold counts, and what a letter's change does to each. */
+
 import type { FailureClass } from '../../policy/classes.ts'
-import { DAY, MINUTE } from '../../settings.ts'
+import { DAY, HOUR, MINUTE } from '../../settings.ts'
+import { type LetterRow, standingOf } from '../../store/letter.ts'
 import type { LetterGroup } from '../../store/letter-group.ts'
 import { positionAt, shardOf } from '../../store/letter-index.ts'
+import type { Standing } from '../../store/message-row.ts'
+import type { RowKey } from '../../store/message-rows.ts'
 import type { Counts } from '../api/fields.ts'
 import { records } from '../records.ts'
 
@@ -66,4 +71,103 @@ export function unsettledIn({ open, replaying }: Counts): number {
 
 export function isEmpty(letters: Counts): boolean {
   return Object.values(letters).every((count) => count === 0)
+}
+
+/** How a letter has changed since it was last counted. */
+export interface Move extends RowKey {
+  from?: Standing
+  to: Standing
+  group: LetterGroup
+  diedAt?: number
+  deaths: Death[]
+}
+
+export interface Death {
+  at: number
+  class: FailureClass
+  version?: string
+}
+
+const MAX_VERSIONS = 10
+const QUIET_MS = HOUR
+
+export function moveOf({ consumer, id, letter }: LetterRow): Move {
+  const uncounted = letter.deaths - (letter.counted?.deaths ?? 0)
+  const deaths = letter.history.flatMap(({ event, at, class: failureClass, consumerVersion: version }) =>
+    event === 'died' && failureClass ? [{ at, class: failureClass, version }] : [],
+  )
+  const from = letter.counted
+  return {
+    consumer,
+    id,
+    from,
+    to: standingOf(letter),
+    group: letter.group,
+    diedAt: letter.diedAt,
+    deaths: uncounted ? deaths.slice(-uncounted) : [],
+  }
+}
+
+/** With `group`, only what enters or leaves that group counts. */
+export function countsAfter(before: Counts, moves: Move[], group?: string): Counts {
+  const counts = { ...before }
+  for (const { from, to } of moves) {
+    if (from && from.group === (group ?? from.group)) counts[from.status]--
+    if (to.group === (group ?? to.group)) counts[to.status]++
+  }
+  return counts
+}
+
+export function emptyGroup({ consumer, group, diedAt = 0 }: Move): GroupCounter {
+  return { ...group, consumer, batch: 0, letters: NO_LETTERS, firstSeen: diedAt, lastSeen: diedAt, versions: [] }
+}
+
+export function groupAfter(stored: GroupCounter, moves: Move[]): GroupCounter {
+  const letters = countsAfter(stored.letters, moves, stored.id)
+  // A name comes from an error's text, so it must not outlive the letters, which may have been erased.
+  const error = isEmpty(letters) ? '' : (moves.find(({ group }) => group.id === stored.id)?.group ?? stored).error
+  const before = { ...stored, error }
+  const deaths = moves
+    .filter(({ to }) => to.group === before.id)
+    .flatMap(({ from, deaths }) => deaths.slice(-1).map((death) => ({ ...death, isNew: from?.group !== before.id })))
+    .sort((a, b) => a.at - b.at)
+  const [first] = deaths
+  if (!first) return { ...before, letters }
+  // A fault that comes back is a new outbreak: "since when" must not answer with last year's.
+  const afresh = { firstSeen: first.at, lastSeen: first.at, versions: [], burst: undefined, earliest: undefined }
+  const start = { ...before, ...(unsettledIn(before.letters) === 0 && afresh), letters }
+  return datedByOutbreak(deaths.reduce<GroupCounter>(withDeath, start))
+}
+
+function withDeath(group: GroupCounter, { at, version, isNew }: Death & { isNew: boolean }): GroupCounter {
+  const ongoing = group.burst && at - group.burst.lastSeen <= QUIET_MS ? group.burst : undefined
+  const burst = isNew ? { ...widened(ongoing, at), letters: (ongoing?.letters ?? 0) + 1 } : group.burst
+  const versions = new Map(group.versions.map((seen) => [seen.version, seen]))
+  if (version) versions.set(version, { version, ...widened(versions.get(version), at) })
+  const inOrder = [...versions.values()].sort((a, b) => a.firstSeen - b.firstSeen)
+  inOrder.splice(1, Math.max(inOrder.length - MAX_VERSIONS, 0))
+  return { ...group, ...widened(group, at), burst, versions: inOrder }
+}
+
+/** Once the latest burst has brought most of the group's letters, it gives the group its start and its versions. */
+function datedByOutbreak(group: GroupCounter): GroupCounter {
+  const { burst, firstSeen, earliest = firstSeen } = group
+  if (!burst || burst.firstSeen - firstSeen <= QUIET_MS || 2 * burst.letters <= unsettledIn(group.letters)) return group
+  const versions = group.versions
+    .filter(({ lastSeen }) => lastSeen >= burst.firstSeen)
+    .map((seen) => ({ ...seen, firstSeen: Math.max(seen.firstSeen, burst.firstSeen) }))
+  return { ...group, firstSeen: burst.firstSeen, earliest, versions }
+}
+
+function widened(span: TimeSpan | undefined, at: number): TimeSpan {
+  return { firstSeen: Math.min(span?.firstSeen ?? at, at), lastSeen: Math.max(span?.lastSeen ?? at, at) }
+}
+
+export function dayAfter(before: DayCounter, deaths: Death[]): DayCounter {
+  const slots = { ...before.slots }
+  for (const death of deaths) {
+    const slot = Math.floor((death.at % DAY) / SLOT_MS)
+    slots[slot] = { ...slots[slot], [death.class]: (slots[slot]?.[death.class] ?? 0) + 1 }
+  }
+  return { ...before, slots }
 }

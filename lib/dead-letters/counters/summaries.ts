@@ -4,10 +4,8 @@ import { FAILURE_CLASSES } from '../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../settings.ts'
 import { positionAt, SHARDS } from '../../store/letter-index.ts'
 import type { DeathsAnswer, DeathsRequest, Group, GroupsRequest } from '../api/status.ts'
-import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
-import { KEYS_PER_READ } from '../query/rows.ts'
 import { shownCounts } from '../query/watched.ts'
 import { timeOf } from '../wording.ts'
 import {
@@ -42,21 +40,12 @@ export async function pageOfGroups(context: OperatorContext, request: GroupsRequ
   // A group moves with each death, and for a moment the index may show it in both places.
   const groups = new Map<string, Group>()
   let passed: string | undefined
-  for await (const some of chunks(entries, KEYS_PER_READ)) {
-    const counters = await groupCounters.readMany(
-      context,
-      some.map(({ summary }) => summary),
-    )
-    for (const { position, summary: id } of some) {
-      const counter = counters.get(id)?.value
-      const isNew = counter && isWanted(counter) && !groups.has(id)
-      if (isNew ? groups.size === limit : passed && deadline()) {
-        return { groups: [...groups.values()], next: cursorAt(passed) }
-      }
-      if (isNew) groups.set(id, groupOf(context, counter))
-      // A cursor must not give away a group that the caller may not see.
-      if (counter) passed = position
-    }
+  for await (const { position, seen } of groupCounters.listed(context, entries)) {
+    const isNew = isWanted(seen.value) && !groups.has(seen.name)
+    if (isNew ? groups.size === limit : passed && deadline())
+      return { groups: [...groups.values()], next: cursorAt(passed) }
+    if (isNew) groups.set(seen.name, groupOf(context, seen.value))
+    passed = position
   }
   return { groups: [...groups.values()], next: undefined }
 }
@@ -64,13 +53,8 @@ export async function pageOfGroups(context: OperatorContext, request: GroupsRequ
 /** The index is in order of time, so this reads all its entries, which are small, and gives them positions by size. */
 async function largestFirst(context: OperatorContext, partitions: string[], below = '~'): Promise<IndexItem[]> {
   const latest = new Map<string, string>()
-  for await (const { position, summary: id } of queryShards(context, {
-    index: 'letters',
-    partitions,
-    expected: 2000,
-  })) {
-    latest.set(id, position)
-  }
+  const entries = queryShards(context, { index: 'letters', partitions, expected: 2000 })
+  for await (const { position, summary: id } of entries) latest.set(id, position)
   const unsized = [...latest].flatMap(([id, position]) => (groupSizeAt(position) === undefined ? [id] : []))
   const counters = await groupCounters.readMany(context, unsized)
   return [...latest]
@@ -103,10 +87,8 @@ export async function deathsOverTime(context: OperatorContext, { hours = 24, con
   const days = timesFrom(start - (start % DAY), now, DAY).flatMap((midnight) =>
     ownersNamed(context, consumer).map((name) => ({ midnight, name: dayName(name, midnight) })),
   )
-  const counters = await dayCounters.readMany(
-    context,
-    days.map(({ name }) => name),
-  )
+  const names = days.map(({ name }) => name)
+  const counters = await dayCounters.readMany(context, names)
   for (const { midnight, name } of days) {
     for (const [slot, counts] of Object.entries(counters.get(name)?.value.slots ?? {})) {
       const { deaths = {} } = buckets[Math.floor((midnight + Number(slot) * SLOT_MS - start) / step)] ?? {}

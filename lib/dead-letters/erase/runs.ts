@@ -46,10 +46,8 @@ async function* allRuns(context: OperatorContext, kinds: ('running' | 'ended')[]
   // One list after the other, so that a run which ends meanwhile is met twice rather than missed.
   for (const kind of kinds) {
     const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], below, expected: 2000 })
-    for await (const some of chunks(entries, KEYS_PER_READ)) {
-      const ids = some.map(({ summary }) => summary)
-      yield [...(await storedRuns.readMany(context, ids)).values()]
-    }
+    for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ))
+      yield some.map(({ seen }) => seen)
   }
 }
 

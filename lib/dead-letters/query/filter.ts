@@ -1,4 +1,4 @@
-/** What a `where` means, and whether a letter matches it. */
+/** What a `where` means, and whether a letter matches it. That includes what became of it in a run. */
 
 import { millisecondsOf } from '../../duration.ts'
 import type { LetterRow } from '../../store/letter.ts'
@@ -6,10 +6,9 @@ import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.t
 import { LETTER_STATUSES } from '../../store/message-row.ts'
 import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Where } from '../api/fields.ts'
-import type { RunOutcome } from '../api/runs.ts'
+import type { Receipt, RunOutcome } from '../api/runs.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
 import { Refusal } from '../refusal.ts'
-import { outcomeIn } from './run-outcome.ts'
 
 export type TimeField = 'since' | 'until' | 'diedSince' | 'diedUntil'
 
@@ -130,4 +129,30 @@ function deathsOf({ diedAgainAt, openedAt }: IndexEntry, position: string): numb
 function termsOf(text: string): string[] {
   const terms = Array.from(text.matchAll(/"([^"]+)"|[^\s():*…]+/g), ([word, phrase]) => phrase ?? word)
   return terms.length > 0 ? terms : [text]
+}
+
+/** What became of one replay of a letter. It comes from the history, since the letter may have been replayed again. */
+export function outcomeOf(row: LetterRow, generation: number, now: number): keyof Receipt {
+  const events = row.letter.history.filter((event) => event.generation === generation)
+  const resolved = events.find(({ event }) => event === 'resolved')
+  if (resolved?.outcome === 'sent') return events.some(({ event }) => event === 'died') ? 'deadAgain' : 'sent'
+  if (resolved) return resolved.outcome === 'done' ? 'resolved' : 'skipped'
+  const ending = events.find(({ event }) => event === 'died' || event === 'discarded' || event === 'reopened')?.event
+  if (ending === 'discarded') return row.generation === generation && isInHandler(row, now) ? 'waiting' : 'skipped'
+  if (ending === 'reopened' && !events.some(({ event }) => event === 'died')) return 'lost'
+  return ending || row.generation > generation ? 'deadAgain' : 'waiting'
+}
+
+/** A discard cannot call back a handler that has started. */
+export function isInHandler({ mark }: Pick<LetterRow, 'mark'>, now: number): boolean {
+  return mark !== undefined && mark.until > now
+}
+
+/** Nothing, if the run never touched the letter. */
+function outcomeIn(runId: string, row: LetterRow, now: number): RunOutcome | undefined {
+  const last = row.letter.history.findLast((event) => event.runId === runId)
+  if (!last) return undefined
+  // A run opens again what it could not confirm as sent.
+  if (last.event === 'reopened') return 'notTaken'
+  return last.event === 'replayed' ? outcomeOf(row, last.generation, now) : 'taken'
 }

@@ -104,21 +104,8 @@ export async function nextMatches(context: OperatorContext, filter: Filter, from
   return page()
 }
 
-export async function countMatches(context: OperatorContext, filter: Filter, deadline: Deadline) {
-  let count = 0
-  for await (const { matches } of search(context, filter, { expected: Number.POSITIVE_INFINITY })) {
-    if (deadline()) return { count, exact: false }
-    if (matches) count++
-  }
-  return { count, exact: true }
-}
-
 /** Counts each status apart, and also the matches that were opened after `asOf`. */
-export async function countByStatus(
-  context: OperatorContext,
-  { asOf, ...filter }: Filter & { asOf: number },
-  deadline: Deadline,
-) {
+export async function countMatches(context: OperatorContext, { asOf, ...filter }: Filter, deadline: Deadline) {
   const byStatus: CountAnswer['byStatus'] = { open: 0, replaying: 0, resolved: 0, discarded: 0 }
   const total = { newer: 0, exact: true, byStatus }
   async function count(status: MessageStatus): Promise<void> {
@@ -127,7 +114,7 @@ export async function countByStatus(
       total.exact &&= !deadline()
       if (!total.exact) return
       const shown = sent ? 'sent' : status
-      if (matches && openedAt > asOf) total.newer++
+      if (matches && openedAt > (asOf ?? openedAt)) total.newer++
       else if (matches) byStatus[shown] = (byStatus[shown] ?? 0) + 1
     }
   }

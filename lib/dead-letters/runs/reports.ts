@@ -2,10 +2,8 @@ import pMap from 'p-map'
 import { covers } from '../access/scope.ts'
 import type { NextStep, Paging } from '../api/fields.ts'
 import type { Run } from '../api/runs.ts'
-import { chunks } from '../chunks.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
-import { KEYS_PER_READ } from '../query/rows.ts'
 import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
@@ -37,10 +35,8 @@ async function* runEntries(context: OperatorContext, expected: number, next?: st
 /** The index does not say whose a run is, so for a caller with a scope the rows are read. */
 async function* visible(context: OperatorContext, entries: AsyncIterable<IndexItem>) {
   if (!context.confined) return yield* entries
-  for await (const some of chunks(entries, KEYS_PER_READ)) {
-    const ids = some.map(({ summary }) => summary)
-    const runs = await storedRuns.readMany(context, ids)
-    yield* some.filter(({ summary }) => covers(context, runs.get(summary)?.value.consumers))
+  for await (const { position, seen } of storedRuns.listed(context, entries)) {
+    if (covers(context, seen.value.consumers)) yield { position, summary: seen.name }
   }
 }
 
