@@ -4,7 +4,7 @@ import { SECOND } from '../../settings.ts'
 import { ACCOUNT, type Operations, SECRET_ACCESS_KEY } from './account.ts'
 import { ServiceError } from './service-error.ts'
 
-interface Presigned {
+export interface Presigned {
   query: Record<string, string>
   headers: Record<string, string | undefined>
 }
