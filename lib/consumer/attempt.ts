@@ -8,25 +8,23 @@ import { attemptsOf } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import { type ConsumerConfig, configFor, withRoute } from './config.ts'
 import { HUNG, hangError } from './deadline.ts'
-import { failedByExpiry, failedByRefusal, failedIn, failedWith } from './failure.ts'
+import { failedBy, failedByExpiry, failedIn } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import type { ClassifiedError } from './outcome.ts'
 import type { Parsed } from './parse.ts'
 import { claimInOrder, keepIfSuspect, waitBehind } from './versions.ts'
 
 /** What came of an attempt. None of it is in the message's row yet. */
-export type Result = Finished | Failed | Postponed
+export type Result = (Finished | Failed | Postponed) & { labels?: Labels }
 
 interface Finished {
   status: 'done' | 'duplicate' | 'stale' | 'ignored' | 'discarded'
   reason?: string
-  labels?: Labels
 }
 
 export interface Failed {
   status: 'failed'
   failure: ClassifiedError
-  labels?: Labels
   /** Frees the key. Call it after recording the verdict, so that a duplicate that gets the key also finds the wait. */
   release?(): Promise<void>
 }
@@ -36,7 +34,6 @@ export interface Postponed {
   status: 'postponed'
   why: 'busy' | 'late' | 'skipped' | 'outage'
   outage?: unknown
-  labels?: Labels
 }
 
 const LATE: Postponed = { status: 'postponed', why: 'late' }
@@ -56,22 +53,19 @@ interface Attempt {
 export async function attempt(invocation: Invocation, arrival: Arrival): Promise<Result> {
   const freeSlot = await invocation.takeSlot()
   try {
-    return invocation.deadline.allows(arrival.id) ? await inSlot(invocation, arrival, freeSlot) : LATE
+    if (!invocation.deadline.allows(arrival.id)) return LATE
+    const message = await arrival.readMessage()
+    if (!message) return { status: 'failed', failure: failedByExpiry() }
+    const config = configFor(invocation.config, message, arrival)
+    const attempt = { invocation, config, arrival, message, freeSlot }
+    if (!invocation.viaMiddleware) return await parseAndHandle(attempt)
+    const result = await invocation.viaMiddleware(arrival.delivery, message, (stopped) =>
+      stopped ? failBeforeHandler(attempt, 'middleware', stopped.thrown) : parseAndHandle(attempt),
+    )
+    return result ?? { status: 'postponed', why: 'skipped' }
   } finally {
     freeSlot()
   }
-}
-
-async function inSlot(invocation: Invocation, arrival: Arrival, freeSlot: () => void): Promise<Result> {
-  const message = await arrival.readMessage()
-  if (!message) return { status: 'failed', failure: failedByExpiry() }
-  const config = configFor(invocation.config, message, arrival.generation, arrival.delivery.id !== message.id)
-  const attempt = { invocation, config, arrival, message, freeSlot }
-  if (!invocation.viaMiddleware) return parseAndHandle(attempt)
-  const result = await invocation.viaMiddleware(arrival.delivery, message, (stopped) =>
-    stopped ? failBeforeHandler(attempt, 'middleware', stopped.thrown) : parseAndHandle(attempt),
-  )
-  return result ?? { status: 'postponed', why: 'skipped' }
 }
 
 async function parseAndHandle(attempt: Attempt): Promise<Result> {
@@ -83,8 +77,7 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   const parsed = await watch(() => config.parse(message, signal))
   if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
   const { labels } = parsed
-  if (parsed.status !== 'parsed' && parsed.status !== 'failed')
-    return { status: parsed.status, reason: parsed.reason, labels }
+  if ('reason' in parsed) return { status: parsed.status, reason: parsed.reason, labels }
 
   const routed = { ...attempt, config: withRoute(config, parsed) }
   const result = await (parsed.status === 'parsed'
@@ -99,21 +92,21 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
 async function handleInTurn(attempt: Attempt, parsed: ParsedEvent): Promise<Result> {
   const { key, guard } = parsed.identity
   const unlock = await attempt.invocation.lock(guard ? [`key ${key}`, `subject ${guard.subject}`] : [`key ${key}`])
-  const result = await claimAndHandle(attempt, parsed).catch(
-    (outage): Result => ({ status: 'postponed', why: 'outage', outage }),
-  )
+  const result: Result = await claimAndHandle(attempt, parsed).catch(outageOf)
   if (result.status === 'failed')
     return { ...result, release: () => Promise.resolve(result.release?.()).finally(unlock) }
   unlock()
   return result
 }
 
+/** Reprieve's own failures are never classified, and spend no attempt. */
+export function outageOf(outage: unknown): Postponed {
+  return { status: 'postponed', why: 'outage', outage }
+}
+
 function reservedIn({ body, attributes }: Message): InvalidMessageError | undefined {
   if (looksLikeCarrier(body)) {
-    return new InvalidMessageError(
-      'CARRIER',
-      'The body claims to be a carrier, but is not one that this consumer made.',
-    )
+    return new InvalidMessageError('CARRIER', 'The body claims to be a carrier, but this consumer did not make it.')
   }
   const name = reservedAttributeOf(attributes)
   if (name === undefined) return undefined
@@ -152,8 +145,13 @@ async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Re
     }
     case 'overtaken':
       return { status: 'failed', failure: waitBehind(invocation, arrival, claim) }
-    default:
-      return { status: 'failed', failure: failedByRefusal(config.rules, claim) }
+    case 'other-content':
+      return { status: 'failed', failure: failedBy('other-content', config.rules) }
+    case 'may-have-run':
+      return {
+        status: 'failed',
+        failure: failedBy(claim.byThisMessage ? 'started-by-this' : 'started-by-other', config.rules),
+      }
   }
 }
 
@@ -175,12 +173,12 @@ async function handle(attempt: Attempt, { event, route }: ParsedEvent, claim: Cl
       await claim.release({ inDoubt: !config.repeatable })
       return { status: 'postponed', why: error.outage ? 'outage' : 'busy', outage: error.outage }
     }
-    return failInHandler(attempt, event, claim, await failedIn('handler', attempt, error))
+    return failInHandler(attempt, event, claim, error)
   }
   if (!hung) return config.ledger.atomic ? { status: 'done' } : finish(attempt, claim)
   claim.abandon()
-  const failure = { ...failedWith(config.rules, hangError(), 'handler'), mayHaveRun: !config.repeatable }
-  return { status: 'failed', failure }
+  const failure = { source: 'handler', class: 'transient', error: hangError(), rule: config.rules.transient } as const
+  return { status: 'failed', failure: { ...failure, mayHaveRun: !config.repeatable } }
 }
 
 /** The effect has happened, so the message is done even if the ledger fails: a retry would only repeat the effect. */
@@ -192,14 +190,10 @@ async function finish({ invocation, arrival, freeSlot }: Attempt, claim: Claim<u
   return { status: 'done' }
 }
 
-async function failInHandler(
-  attempt: Attempt,
-  event: unknown,
-  claim: Claim<unknown>,
-  thrown: ClassifiedError,
-): Promise<Result> {
-  const warn = (error: unknown) =>
-    attempt.invocation.report.warn(attempt.arrival, 'The ledger could not release the key', error)
+async function failInHandler(attempt: Attempt, event: unknown, claim: Claim<unknown>, error: unknown): Promise<Result> {
+  const { invocation, arrival } = attempt
+  const warn = (outage: unknown) => invocation.report.warn(arrival, 'The ledger could not release the key', outage)
+  const thrown = await failedIn('handler', attempt, error)
   await claim.rollBack().catch(warn)
   const failure = await fallBack(attempt, event, thrown)
   if (!failure) return finish(attempt, claim)
@@ -217,11 +211,8 @@ async function failBeforeHandler(attempt: Attempt, source: 'middleware' | 'parse
 }
 
 /** Runs the class's fallback, if it has one and there is time. Nothing, if the fallback finished the message. */
-async function fallBack(
-  { invocation, config, arrival, message: { id, body } }: Attempt,
-  event: unknown,
-  failure: ClassifiedError,
-) {
+async function fallBack({ invocation, config, arrival, message }: Attempt, event: unknown, failure: ClassifiedError) {
+  const { id, body } = message
   const { fallback } = config.rules[failure.class]
   const { signal, watch } = invocation.deadline
   if (!fallback || signal.aborted) return failure

@@ -7,6 +7,7 @@ import type { Message } from '../message/message.ts'
 import { PROBE_RETURNS, probeIdOf } from '../message/probe.ts'
 import { LockedError, RejectedError } from '../policy/errors.ts'
 import { type Rules, rulesOf } from '../policy/policy.ts'
+import type { Arrival } from './arrival.ts'
 import { checkOptions } from './check-options.ts'
 import type { AnyOptions, HandlerContext } from './options.ts'
 import { type Parsed, type Parser, parser } from './parse.ts'
@@ -29,44 +30,31 @@ export function configOf(options: AnyOptions): ConsumerConfig {
   const { ledger = dynamoLedger, repeatable = true, concurrency = repeatable ? 10 : 1 } = options
   const named = layersOf(options.envelope).filter((layer) => typeof layer === 'string')
   return {
+    ...options,
     parse: parser(options),
-    classify: options.classify,
     envelope: named.length > 1 ? named : named[0],
     rules: rulesOf(options.policy, options.incident),
     ledger: ledger === 'none' ? noLedger : ledger,
     repeatable,
     concurrency,
     whenDead: options.whenDead ?? 'block',
-    logger: options.logger,
-    onFailure: options.onFailure,
-    around: options.around,
   }
 }
 
 /** The team's config, unless the message is a probe. That is retried, dies and is replayed without the team's code. */
-export function configFor(
-  teams: ConsumerConfig,
-  message: Message,
-  generation: number,
-  carried: boolean,
-): ConsumerConfig {
+export function configFor(teams: ConsumerConfig, message: Message, arrival?: Arrival): ConsumerConfig {
   const subject = probeIdOf(message.body)
   if (!subject) return teams
   const labels = { ...labelsOf(message), eventType: 'reprieve.probe', subject }
   function handle(_event: unknown, { attempt }: HandlerContext<unknown>): void {
-    if (generation > 0) return
+    // With no arrival, it is the dry run of a replay.
+    if (arrival?.generation !== 0) return
     if (attempt === 1) throw new LockedError('The probe tests a delayed retry.')
-    throw new RejectedError(PROBE_RETURNS[carried ? 'scheduled' : 'held'])
+    throw new RejectedError(PROBE_RETURNS[arrival.delivery.id === message.id ? 'held' : 'scheduled'])
   }
   const route = { handle, rules: rulesOf() }
-  return {
-    parse: async () => ({ status: 'parsed', event: undefined, identity: { key: message.id }, route, labels }),
-    rules: route.rules,
-    ledger: noLedger,
-    repeatable: true,
-    concurrency: 1,
-    whenDead: teams.whenDead,
-  }
+  const parsed = { status: 'parsed', event: undefined, identity: { key: message.id }, route, labels } as const
+  return { ...teams, parse: async () => parsed, ledger: noLedger, repeatable: true }
 }
 
 export function withRoute(config: ConsumerConfig, { route }: Parsed): ConsumerConfig {

@@ -1,6 +1,6 @@
 import { SECOND } from '../settings.ts'
 import type { Arrival } from './arrival.ts'
-import { attempt, type Postponed, type Result } from './attempt.ts'
+import { attempt, outageOf, type Postponed, type Result } from './attempt.ts'
 import { failedAtQueueLimit } from './failure.ts'
 import { withHooks } from './hooks.ts'
 import { noteSuccess } from './incident.ts'
@@ -28,9 +28,9 @@ export function deliver(invocation: Invocation, arrival: Arrival, alone: boolean
 
 async function reachOutcome(invocation: Invocation, arrival: Arrival, alone: boolean): Promise<Outcome> {
   const context = { invocation, arrival, recorder: recorderOf(invocation, arrival) }
-  const result = await takeStep(context, alone).catch(outageOf)
+  const result: Result | Decided = await takeStep(context, alone).catch(outageOf)
   const { labels } = result
-  let outcome = await conclude(context, result).catch((outage) => postpone(context, outageOf(outage)))
+  let outcome: Outcome = await conclude(context, result).catch((outage) => postpone(context, outageOf(outage)))
   if (isKept(outcome) && !arrival.unqueued) outcome = await endAtQueueLimit(context, { ...outcome, labels })
   const failure = result.status === 'failed' ? result.failure : (arrival.crash ?? outcome.failure)
   return { ...outcome, labels, failure, row: context.recorder.row() }
@@ -55,31 +55,21 @@ async function takeStep({ invocation, arrival, recorder }: DeliveryContext, alon
 }
 
 async function conclude(context: DeliveryContext, result: Result | Decided): Promise<Outcome> {
+  const { invocation, arrival, recorder } = context
   switch (result.status) {
     case 'failed':
-      return recover(context, result)
+      return recover(context, result, result.labels)
     case 'decided':
       return act(context)
     case 'postponed':
       return postpone(context, result)
     default:
-      if (result.status === 'done') noteSuccess(context.invocation, context.arrival.row)
-      await context.recorder
-        .finish(result.status === 'duplicate' || result.status === 'stale' ? result.status : 'done')
-        .catch((error) => {
-          context.invocation.report.warn(
-            context.arrival,
-            'The message is finished, but its row could not record that',
-            error,
-          )
-        })
+      if (result.status === 'done') noteSuccess(invocation, arrival.row)
+      await recorder.finish(result.status).catch((error) => {
+        invocation.report.warn(arrival, 'The message is finished, but its row could not record that', error)
+      })
       return result
   }
-}
-
-/** Reprieve's own failures are never classified, and spend no attempt. */
-function outageOf(outage: unknown): Postponed {
-  return { status: 'postponed', why: 'outage', outage }
 }
 
 /** For an outage that is met before the message's own delivery has begun. */
@@ -88,15 +78,12 @@ export function postponedByOutage({ aws, settings }: Invocation, { delivery, row
   return { status: 'postponed', until, reason: POSTPONEMENTS.outage, outage, row } as const
 }
 
-async function postpone(
-  { invocation, arrival, recorder }: DeliveryContext,
-  { why, outage }: Postponed,
-): Promise<Outcome> {
+async function postpone({ invocation, arrival, recorder }: DeliveryContext, { why, outage }: Postponed) {
   if (why !== 'outage') await recorder.postpone()
   else if (recorder.isMarked()) await recorder.postpone().catch(() => {})
   // If its mark could not be cleared, coming back at once is how the message shows that the process did not die.
   const waitMs = why === 'late' || recorder.isMarked() ? SECOND : pauseMs(invocation.settings, arrival.delivery)
-  return { status: 'postponed', until: invocation.aws.host.now() + waitMs, reason: POSTPONEMENTS[why], outage }
+  return { status: 'postponed', until: invocation.aws.host.now() + waitMs, reason: POSTPONEMENTS[why], outage } as const
 }
 
 /** Dead-letters a message, with a cause, before SQS would move or delete it without one. */
@@ -107,5 +94,5 @@ async function endAtQueueLimit(context: DeliveryContext, kept: Outcome & Kept): 
   if (!limit || arrival.outage || (row && isClosed(row, arrival.generation))) return kept
   const failure = failedAtQueueLimit(limit, kept.reason, row?.cause)
   // If this fails, the next delivery tries again. After the last one, SQS moves the message itself.
-  return recover(context, { failure, labels: kept.labels }).catch(() => kept)
+  return recover(context, { status: 'failed', failure }, kept.labels).catch(() => kept)
 }

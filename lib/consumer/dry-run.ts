@@ -43,9 +43,9 @@ async function check(
 ): Promise<CheckedMessage> {
   const message = fromStored(stored)
   const { id } = message
-  const config = configFor(invocation.config, message, 1, true)
+  const config = configFor(invocation.config, message)
   const parsed = await config.parse(message, invocation.deadline.signal)
-  if (parsed.status !== 'parsed' && parsed.status !== 'failed')
+  if ('reason' in parsed)
     return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be acknowledged without running.` }
   if (parsed.status === 'failed') {
     const failure = await failedIn(

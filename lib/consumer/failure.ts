@@ -1,4 +1,3 @@
-import type { Refusal } from '../ledger/ledger.ts'
 import { type Cause, headlineOf } from '../message/cause.ts'
 import { isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
@@ -11,6 +10,8 @@ import type { ConsumerConfig } from './config.ts'
 import type { Invocation } from './invocation.ts'
 import type { ClassifiedError } from './outcome.ts'
 
+type Source = ClassifiedError['source']
+
 interface Context {
   invocation: Invocation
   config: ConsumerConfig
@@ -18,15 +19,12 @@ interface Context {
 }
 
 /** Classifies what the team's code threw. Only what runs before the handler can call a message invalid. */
-export async function failedIn(
-  source: ClassifiedError['source'],
-  context: Context,
-  error: unknown,
-): Promise<ClassifiedError> {
+export async function failedIn(source: Source, context: Context, error: unknown): Promise<ClassifiedError> {
   const { invocation, config } = context
   const { signal } = invocation.deadline
   const declared = declaredClass(error)
-  if (declared === 'invalid' && source !== 'handler') return failedWith(config.rules, error, source)
+  if (declared === 'invalid' && source !== 'handler')
+    return { source, class: declared, error, rule: config.rules.invalid }
   const found = classify(error, invocation.aws.host.now())
   // Each library has its own error for an aborted signal.
   const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declared
@@ -56,46 +54,37 @@ async function teamsClass({ invocation: { report, deadline }, config, arrival }:
   return undefined
 }
 
-/** For an error that names its own class, and that the team's `classify` has no say in. */
-export function failedWith(
-  rules: Rules,
-  error: unknown,
-  source: ClassifiedError['source'] = 'reprieve',
-): ClassifiedError {
-  const failureClass = declaredClass(error) ?? 'unknown'
-  return { source, class: failureClass, error, rule: rules[failureClass] }
+/** The failures that Reprieve itself finds, and that the policy then rules on. */
+const OWN_FAILURES = {
+  'other-content': ['conflict', 'KeyConflict', 'A message with this key and other content is finished.'],
+  'started-by-this': ['crashed', 'MayHaveRun', 'The handler started and never reported back. Check for its effect.'],
+  'started-by-other': [
+    'conflict',
+    'MayHaveRun',
+    'Another message started the handler for this key. Check for its effect.',
+  ],
+  crash: [
+    'crashed',
+    'ProcessDied',
+    'The process died while this message ran alone: by an exit, an uncaught exception, a lack of memory or an endless loop.',
+  ],
+} as const
+
+export function failedBy(what: keyof typeof OWN_FAILURES, rules: Rules): ClassifiedError {
+  const [failureClass, name, message] = OWN_FAILURES[what]
+  const error = new ReprieveError(failureClass, name, message)
+  return {
+    source: 'reprieve',
+    class: failureClass,
+    error,
+    rule: rules[failureClass],
+    mayHaveRun: name === 'MayHaveRun',
+  }
 }
 
 /** For a message that was not attempted, so that the policy has no say. */
 export function failedWithoutAttempt(error: ReprieveError, decision: Decision): ClassifiedError {
   return { source: 'reprieve', class: declaredClass(error) ?? 'unknown', error, rule: decision }
-}
-
-export function failedByRefusal(
-  rules: Rules,
-  refusal: Extract<Refusal, { refused: 'other-content' | 'may-have-run' }>,
-) {
-  if (refusal.refused === 'other-content') {
-    const message = 'A message with this key and other content is finished.'
-    return failedWith(rules, new ReprieveError('conflict', 'KeyConflict', message))
-  }
-  const what = refusal.byThisMessage
-    ? 'The handler started and never reported back'
-    : 'Another message started the handler for this key'
-  const error = new ReprieveError(
-    refusal.byThisMessage ? 'crashed' : 'conflict',
-    'MayHaveRun',
-    `${what}. Check for its effect.`,
-  )
-  return { ...failedWith(rules, error), mayHaveRun: true }
-}
-
-export function failedByCrash(rules: Rules): ClassifiedError {
-  const how = 'by an exit, an uncaught exception, a lack of memory or an endless loop'
-  return failedWith(
-    rules,
-    new ReprieveError('crashed', 'ProcessDied', `The process died while this message ran alone: ${how}.`),
-  )
 }
 
 /** No later delivery would find the message either, and meanwhile its carrier would hold up a FIFO group. */

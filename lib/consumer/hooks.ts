@@ -10,17 +10,21 @@ import type { Outcome } from './outcome.ts'
 const MAX_WAIT_MS = 2 * SECOND
 
 /** Runs `deliver` exactly once, inside the team's `around`, and then tells `onFailure`. Neither can change the outcome. */
-export async function withHooks(
-  invocation: Invocation,
-  arrival: Arrival,
-  deliver: () => Promise<Outcome>,
-): Promise<Outcome> {
+export async function withHooks(invocation: Invocation, arrival: Arrival, deliver: () => Promise<Outcome>) {
   const { config, settings } = invocation
   const { around, onFailure } = config
   if (!around && !onFailure) return deliver()
   // If the archive is out of reach, the attempt will say so.
   const message = (await arrival.readMessage().catch(() => undefined)) ?? { ...arrival.delivery, id: arrival.id }
   if (probeIdOf(message.body)) return deliver()
+
+  async function guarded(name: string, hook: () => unknown): Promise<void> {
+    try {
+      await hook()
+    } catch (error) {
+      invocation.report.warn(arrival, `${name} threw, which does not change the message's outcome`, error)
+    }
+  }
 
   async function deliverAndTell(): Promise<Outcome> {
     const outcome = await deliver()
@@ -29,28 +33,15 @@ export async function withHooks(
     const final = row?.verdict?.action === 'dead-letter' || row?.verdict?.action === 'discard'
     // Waiting behind a newer version is recorded like a failure, but nothing has failed.
     if ('action' in failure.rule && !final) return outcome
-    const told = {
-      error: failure.error,
-      class: failure.class,
-      final,
-      event: failure.event,
-      message: copyOf(message),
-    }
-    await waitBriefly(
-      invocation,
-      guarded(invocation, arrival, 'onFailure', () => onFailure(told)),
-    )
+    const told = { error: failure.error, class: failure.class, final, event: failure.event, message: copyOf(message) }
+    const telling = guarded('onFailure', () => onFailure(told))
+    await waitBriefly(invocation, telling)
     return outcome
   }
   if (!around) return deliverAndTell()
 
-  const delivery = {
-    message: copyOf(message),
-    traceHeader: message.traceHeader,
-    consumer: settings.consumer,
-    queue: queueNameOf(settings),
-    replay: arrival.generation,
-  }
+  const source = { consumer: settings.consumer, queue: queueNameOf(settings), replay: arrival.generation }
+  const delivery = { message: copyOf(message), traceHeader: message.traceHeader, ...source }
   let delivering: Promise<Outcome> | undefined
   let onStart = () => {}
   const started = new Promise<void>((resolve) => {
@@ -61,7 +52,7 @@ export async function withHooks(
     onStart()
     return delivering
   }
-  const wrapping = guarded(invocation, arrival, 'around', () => around(delivery, () => start().then(resultOf)))
+  const wrapping = guarded('around', () => around(delivery, () => start().then(resultOf)))
   await waitBriefly(invocation, Promise.race([started, wrapping]))
   if (!delivering) invocation.report.warn(arrival, 'around did not call run(), so the message runs without it')
   const outcome = await start()
@@ -70,21 +61,8 @@ export async function withHooks(
 }
 
 function resultOf({ status, failure, labels }: Outcome): DeliveryResult {
-  return {
-    status,
-    class: failure?.class,
-    error: failure?.error,
-    eventType: labels?.eventType,
-    subject: labels?.subject,
-  }
-}
-
-async function guarded({ report }: Invocation, arrival: Arrival, name: string, hook: () => unknown): Promise<void> {
-  try {
-    await hook()
-  } catch (error) {
-    report.warn(arrival, `${name} threw, which does not change the message's outcome`, error)
-  }
+  const { eventType, subject } = labels ?? {}
+  return { status, class: failure?.class, error: failure?.error, eventType, subject }
 }
 
 /** Near the end of the invocation it waits less, so that there is still time to respond. */

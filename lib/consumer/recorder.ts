@@ -1,5 +1,5 @@
 import type { Cause } from '../message/cause.ts'
-import type { Delivery } from '../message/delivery.ts'
+import type { Delivery, Status } from '../message/delivery.ts'
 import { reportOf } from '../message/error-report.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
@@ -18,6 +18,8 @@ import type { Decider } from './ruling.ts'
 export type Recorder = ReturnType<typeof recorderOf>
 
 type Change = (row: MessageRow) => MessageRow | undefined
+
+type FailOptions = { labels?: Labels; crashMark?: string }
 
 const MAX_HISTORY = 12
 
@@ -69,8 +71,9 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
     },
 
     /** A first delivery that finishes needs no row. */
-    async finish(status: 'done' | 'duplicate' | 'stale'): Promise<void> {
+    async finish(ended: Status): Promise<void> {
       if (!mark) return
+      const status = ended === 'duplicate' || ended === 'stale' ? ended : 'done'
       await writeAndUnmark((current) => {
         if (current.generation > generation || current.verdict?.action === 'finish') return undefined
         return followVerdict({ ...current, verdict: { action: 'finish', status } }, aws.host.now())
@@ -78,11 +81,7 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
     },
 
     /** Counts the failure and records its verdict, in one write. A crash counts only while the row has `crashMark`. */
-    async fail(
-      failure: ClassifiedError,
-      decide: Decider,
-      { labels, crashMark }: { labels?: Labels; crashMark?: string },
-    ) {
+    async fail(failure: ClassifiedError, decide: Decider, { labels, crashMark }: FailOptions) {
       const failing = { failure, decide, labels, token: aws.host.uuid(), deliveryId: delivery.id }
       const isRecorded = ({ history }: MessageRow) => history.some(({ token }) => token === failing.token)
       const written = await writeAndUnmark((current) => {
@@ -110,9 +109,9 @@ interface Failing {
   deliveryId: string
 }
 
-function withFailure({ aws, settings, config }: Invocation, row: MessageRow, failing: Failing): MessageRow {
+function withFailure(invocation: Invocation, row: MessageRow, failing: Failing): MessageRow {
   const { failure, labels, token, deliveryId } = failing
-  const at = aws.host.now()
+  const at = invocation.aws.host.now()
   const { decision, counted, parkedUntil } = failing.decide(row, at)
   const failures = { ...row.failures, ...(counted && { [failure.class]: (row.failures[failure.class] ?? 0) + 1 }) }
   const parked = parkedUntil === undefined ? undefined : true
@@ -123,24 +122,19 @@ function withFailure({ aws, settings, config }: Invocation, row: MessageRow, fai
   const giveUpAt = (decision.action === 'retry' && decision.incident?.giveUpAt) || row.giveUpAt
   const changed = { ...row, failures, verdict, archived: parked ?? row.archived, giveUpAt }
 
-  const common = { at, generation: row.generation, class: failure.class, consumerVersion: settings.consumerVersion }
   const cause: Cause = {
-    id: row.id,
-    consumer: row.consumer,
-    queue: queueNameOf(settings),
-    ...common,
+    ...originOf(invocation, changed, labels, at),
+    class: failure.class,
     why: decision.action === 'dead-letter' ? decision.why : undefined,
     ...errorsOf(failure),
-    envelope: config.envelope,
     payloadAt: failure.payloadAt ?? row.cause?.payloadAt,
-    attempts: attemptsOf(changed),
-    eventType: labels?.eventType ?? row.cause?.eventType,
-    subject: labels?.subject ?? row.cause?.subject,
-    traceId: labels?.traceId ?? row.cause?.traceId,
   }
   const attempt: Attempt = {
     token,
-    ...common,
+    at,
+    generation: row.generation,
+    class: failure.class,
+    consumerVersion: cause.consumerVersion,
     attempt: cause.attempts,
     error: excerpt(`${cause.error.name}: ${cause.error.message}`, 160),
     action: decision.action,
@@ -149,6 +143,24 @@ function withFailure({ aws, settings, config }: Invocation, row: MessageRow, fai
   // The first attempt says since when; the latest say what is wrong now.
   const history = [...row.history.slice(0, 1), ...row.history.slice(1).slice(2 - MAX_HISTORY), attempt]
   return followVerdict({ ...changed, cause, history }, at)
+}
+
+/** The part of a cause that says which message it is about, where and when. */
+export function originOf({ settings, config }: Invocation, row: MessageRow, labels: Labels | undefined, at: number) {
+  const { id, consumer, generation, cause: last } = row
+  const { eventType = last?.eventType, subject = last?.subject, traceId = last?.traceId } = labels ?? {}
+  const where = { consumer, queue: queueNameOf(settings), consumerVersion: settings.consumerVersion }
+  return {
+    id,
+    ...where,
+    at,
+    generation,
+    envelope: config.envelope,
+    attempts: attemptsOf(row),
+    eventType,
+    subject,
+    traceId,
+  }
 }
 
 /** The part of a cause that says what was thrown. */

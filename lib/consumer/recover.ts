@@ -1,8 +1,9 @@
+import type { Labels } from '../message/labels.ts'
 import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
 import type { Failed } from './attempt.ts'
 import { deadLetter } from './dead-letter.ts'
-import { failedByCrash } from './failure.ts'
+import { failedBy } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { isWithdrawn } from './next-step.ts'
 import type { Outcome } from './outcome.ts'
@@ -17,10 +18,8 @@ export interface DeliveryContext {
 }
 
 /** Decide, record, act. The verdict is written first, so that a later delivery repeats only the action. */
-export async function recover(
-  context: DeliveryContext,
-  { failure, labels, release }: Omit<Failed, 'status'>,
-): Promise<Outcome> {
+export async function recover(context: DeliveryContext, failed: Failed, labels?: Labels): Promise<Outcome> {
+  const { failure, release } = failed
   try {
     const { invocation, arrival, recorder } = context
     await recorder.fail(failure, await deciderFor(invocation, arrival, recorder.row(), failure), { labels })
@@ -33,7 +32,7 @@ export async function recover(
 /** Counts the crash that the arrival's start mark shows. Its delivery then finds the verdict, and acts on it. */
 export async function recordCrash(invocation: Invocation, arrival: Arrival): Promise<Arrival> {
   const recorder = recorderOf(invocation, arrival)
-  const failure = failedByCrash(invocation.config.rules)
+  const failure = failedBy('crash', invocation.config.rules)
   try {
     const decider = await deciderFor(invocation, arrival, arrival.row, failure)
     await recorder.fail(failure, decider, { crashMark: arrival.row?.mark?.token })

@@ -37,10 +37,7 @@ export function routerOf(options: AnyOptions): Router {
     if (type !== undefined) return { type, route: routes.get(type) }
     // Not even `otherwise: 'ignore'` covers this, or a wrong `envelope` would drop every message.
     const where = options.type ? 'the type function returned none' : 'neither its envelope nor its payload has a type'
-    const { code, message: text } = misreadingOf(opened) ?? {
-      code: 'NO_TYPE',
-      message: `The message cannot be routed: ${where}.`,
-    }
+    const { code = 'NO_TYPE', message: text = `The message cannot be routed: ${where}.` } = misreadingOf(opened) ?? {}
     throw new InvalidMessageError(code, text)
   }
 }
@@ -52,20 +49,10 @@ export function noRouteError(type: string | undefined): InvalidMessageError {
 
 function configOf(type: string, own: RouteOptions<unknown, unknown>, shared: AnyOptions): RouteConfig {
   checkRoute(type, own, shared)
-  const classifiers = [own.classify, shared.classify]
-  return {
-    schema: own.schema,
-    handle: own.handle,
-    key: own.key ?? shared.key,
-    keyScope: own.key && type,
-    fingerprint: own.fingerprint ?? shared.fingerprint,
-    subject: own.subject ?? shared.subject,
-    version: own.version ?? shared.version,
-    classify: classifiers.some(Boolean)
-      ? async (error) => (await own.classify?.(error)) ?? shared.classify?.(error)
-      : undefined,
-    rules: rulesOf(merged(shared.policy, own.policy), shared.incident),
-  }
+  const { key = shared.key, fingerprint = shared.fingerprint, subject = shared.subject, version = shared.version } = own
+  const classify: RouteConfig['classify'] = async (error) => (await own.classify?.(error)) ?? shared.classify?.(error)
+  const rules = rulesOf(merged(shared.policy, own.policy), shared.incident)
+  return { ...own, key, keyScope: own.key && type, fingerprint, subject, version, classify, rules }
 }
 
 /** Setting by setting, as a policy is laid over the defaults. */

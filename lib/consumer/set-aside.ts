@@ -1,7 +1,6 @@
 import type { Cause } from '../message/cause.ts'
 import { type Labels, labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
-import { queueNameOf } from '../settings.ts'
 import { archiveMessage } from '../store/archive.ts'
 import { type MessageRow, retryOf } from '../store/message-row.ts'
 import { changeRow } from '../store/message-rows.ts'
@@ -10,7 +9,7 @@ import { HUNG } from './deadline.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed } from './next-step.ts'
 import type { Outcome } from './outcome.ts'
-import { firstRowOf, recorderOf } from './recorder.ts'
+import { firstRowOf, originOf, recorderOf } from './recorder.ts'
 
 /** Archives a message of a blocked FIFO group, and records it as blocked. It throws if a store is out of reach. */
 export async function setAside(invocation: Invocation, arrival: Arrival, message: Message): Promise<Outcome> {
@@ -51,31 +50,11 @@ async function inspect(
 }
 
 /** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
-function asBlocked({ aws, settings, config }: Invocation, row: MessageRow, labels: Labels): MessageRow {
-  const at = aws.host.now()
-  const { subject, eventType, traceId } = labels
-  const cause: Cause = {
-    id: row.id,
-    consumer: row.consumer,
-    consumerVersion: settings.consumerVersion,
-    queue: queueNameOf(settings),
-    generation: 0,
-    class: 'locked',
-    error: { name: 'GroupBlocked', message: 'An earlier message of its FIFO group died, so this one had to wait.' },
-    envelope: config.envelope,
-    attempts: 0,
-    at,
-    subject,
-    eventType,
-    traceId,
-  }
+function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels): MessageRow {
+  const at = invocation.aws.host.now()
+  const error = { name: 'GroupBlocked', message: 'An earlier message of its FIFO group died, so this one had to wait.' }
+  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', error }
   const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
-  const hasFailed = row.history.length > 0
-  return {
-    ...row,
-    archived: true,
-    mark: undefined,
-    cause: hasFailed ? row.cause : cause,
-    verdict: { ...retry, blocked: true },
-  }
+  const cause = row.history.length > 0 ? row.cause : waiting
+  return { ...row, archived: true, mark: undefined, cause, verdict: { ...retry, blocked: true } }
 }
