@@ -107,6 +107,13 @@ export function queue(call: Call, QueueUrl: string) {
   }
 }
 
+const REFUSED_CONTENT = /InvalidParameterValue|InvalidMessageContents|BatchRequestTooLong|Missing\w*Parameter/
+
+/** Whether a send failed because of the message itself, so that it would fail again. */
+export function isRefusedContent(error: unknown): error is AwsError {
+  return error instanceof AwsError && REFUSED_CONTENT.test(error.name)
+}
+
 function receivedOf(message: Sqs.Message): Received {
   const { MessageId = '', ReceiptHandle = '', Body = '', Attributes = {}, MessageAttributes = {} } = message
   return {

@@ -1,5 +1,4 @@
-import type { Outgoing } from '../aws/sqs.ts'
-import { AwsError } from '../aws/transport.ts'
+import { isRefusedContent, type Outgoing } from '../aws/sqs.ts'
 import { replayCarrier } from '../message/carrier.ts'
 import { withCause } from '../message/cause.ts'
 import type { Content } from '../message/message.ts'
@@ -9,8 +8,6 @@ import { fileLetter, markAsFiled } from '../store/filing.ts'
 import type { MessageRow } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import type { Invocation } from './invocation.ts'
-
-const REFUSED_CONTENT = /InvalidParameterValue|InvalidMessageContents|BatchRequestTooLong|Missing\w*Parameter/
 
 /** Returns once the message is confirmed in the DLQ or, if the DLQ will never take it, in the archive. */
 export async function deadLetter(invocation: Invocation, arrival: Arrival, row: MessageRow): Promise<void> {
@@ -32,7 +29,7 @@ export async function deadLetter(invocation: Invocation, arrival: Arrival, row: 
       })
       return true
     } catch (error) {
-      if (error instanceof AwsError && REFUSED_CONTENT.test(error.name)) return false
+      if (isRefusedContent(error)) return false
       throw error
     }
   }

@@ -151,6 +151,19 @@ test('a message that came back is one death, even if it is collected twice', asy
   expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
 })
 
+test('a message that the queue will never take is left open, and holds up no other', async () => {
+  const billing = await watchBilling()
+  const [large] = await billing.kill([invoice('large', { note: 'x'.repeat(2000) }), invoice('small')])
+  const Attributes = { MaximumMessageSize: '1024' }
+  billing.world.sqs.operations.SetQueueAttributes({ QueueUrl: billing.settings.queueUrl, Attributes })
+  expect(await billing.mend().operate(ALL)).toMatchObject({
+    state: 'finished',
+    taken: 1,
+    leftLetters: [{ id: large, outcome: 'unsendable', reason: expect.stringContaining('1024') }],
+  })
+  expect(await billing.list()).toMatchObject([{ id: large }])
+})
+
 test('a send that could not be recorded at first is not made again', async () => {
   const billing = await watchBilling()
   await billing.kill(invoices(1))

@@ -1,4 +1,5 @@
 import pMap from 'p-map'
+import { isRefusedContent } from '../../aws/sqs.ts'
 import { isLetter, type LetterRow } from '../../store/letter.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { inLanes } from '../chunks.ts'
@@ -57,8 +58,15 @@ export async function act(run: RunContext, wave: Staged[], examined?: MessageRow
 
 /** What is left to do once a letter's row has been changed. */
 async function complete(run: RunContext, staged: Staged, row: LetterRow): Promise<void> {
-  const { context, spec } = run
-  if (awaitsItsCarrier(row, staged)) await requireDestination(context, row.consumer).send(row)
+  const { context, runId, spec, progress } = run
+  const isUnsent = (current: LetterRow) => awaitsItsCarrier(current, staged)
+  try {
+    if (isUnsent(row)) await requireDestination(context, row.consumer).send(row)
+  } catch (error) {
+    if (!isRefusedContent(error)) throw error
+    await reopen(context, row, 'The queue refused the message.', isUnsent, runId)
+    return leave(progress, { id: row.id, consumer: row.consumer, outcome: 'unsendable', reason: error.message })
+  }
   // A letter that moves to another consumer is discarded in its own.
   if (spec.action === 'discard' || spec.to) await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
   take(run, staged, row)
