@@ -61,7 +61,10 @@ async function answer(invocation: Invocation, chain: Chain, event: SQSEvent) {
       const batch = deliveries.filter(({ id }) => passed.has(id))
       return handleBatch(invocation, batch)
     })
-    if ('thrown' in result) return await handleBatch(oneAtATime(invocation, chain, records), deliveries)
+    if ('thrown' in result) {
+      invocation.report.warn({}, 'A middleware threw on the batch, so its messages run one at a time', result.thrown)
+      return await handleBatch(oneAtATime(invocation, chain, records), deliveries)
+    }
     // A middleware may add failures, and can take none away.
     const added = new Set(Array.from(result.response?.batchItemFailures ?? [], (failure) => failure?.itemIdentifier))
     return responseFor(deliveries.filter((each) => unsettled.has(each) || added.has(each.id)).map(({ id }) => id))

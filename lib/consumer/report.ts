@@ -90,7 +90,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
     failure: (failureClass: FailureClass) => count(failureMetric(failureClass)),
 
     /** Something went wrong that does not change the message's fate. */
-    warn(arrival: Pick<Arrival, 'id'>, message: string, error?: unknown): void {
+    warn(arrival: { id?: string }, message: string, error?: unknown): void {
       if (error instanceof AwsError) count(UNREACHABLE_METRIC)
       log('warn', { message, messageId: arrival.id, ...source, error: error === undefined ? error : describe(error) })
     },

@@ -46,8 +46,10 @@ export function groupNamed(consumer: string, failureClass: FailureClass, error: 
   return { id: hash.digest('hex').slice(0, 12), class: failureClass, error }
 }
 
-function labelOf({ class: failureClass, paths, subject, error: { name, code, message } }: Cause): string {
+function labelOf({ class: failureClass, paths, subject, eventType, error: { name, code, message } }: Cause): string {
   if (failureClass === 'invalid' && paths?.[0]) return paths[0].replace(PATH_PARTICULARS, '*')
+  // Each missing route is its own fix.
+  if (failureClass === 'invalid' && code === 'NO_ROUTE') return `No route for ${eventType}`
   if (code) return `${name} (${code})`
   const gist = gistOf(message, subject)
   return gist ? `${name}: ${gist}` : name

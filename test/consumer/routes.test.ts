@@ -45,6 +45,7 @@ test.each(['shipped', 'constructor'])('the type %s, which has no route, is a let
   const local = await orders()
   await local.run({ type })
   expect(await local.causes()).toMatchObject([{ class: 'invalid', eventType: type, error: { code: 'NO_ROUTE' } }])
+  expect((await local.operate({})).groups).toMatchObject([{ error: `No route for ${type}` }])
 })
 
 test("otherwise: 'ignore' acknowledges a type with no route, and never a message with no type", async () => {
