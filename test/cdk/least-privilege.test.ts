@@ -124,6 +124,8 @@ test('no grant is spare: without any one action, some request is denied', async 
       action,
       resource: arnOf(orders.queue),
     })),
+    // S3 asks this before it says that an object is missing.
+    { principal: arnOf(orders.handler.role), action: 's3:ListBucket', resource: arnOf(reprieve.archive) },
     ...[orders.handler, reprieve.replayFunction].flatMap(({ role, logGroup }) =>
       ['logs:CreateLogStream', 'logs:PutLogEvents'].map((action) => ({
         principal: arnOf(role),
@@ -177,7 +179,7 @@ test.each([
   expect(await allowedOf(resources, [...tried, { ...assume, resource: scheduler }])).toEqual([])
 })
 
-test('a consumer cannot send to its own queue, or delete from the archive, and nothing can delete a row', async () => {
+test('a consumer cannot send to its own queue, delete from the archive or list other letters, and nothing can delete a row', async () => {
   const table = { resource: arnOf(reprieve.table), context: { 'dynamodb:LeadingKeys': ['orders#message#1'] } }
   const [principal, replay] = [orders.handler, reprieve.replayFunction].map(({ role }) => arnOf(role))
   const tried = [
@@ -185,6 +187,12 @@ test('a consumer cannot send to its own queue, or delete from the archive, and n
     { principal: replay, action: 'dynamodb:DeleteItem', ...table },
     { principal, action: 's3:DeleteObject', resource: `${arnOf(reprieve.archive)}/letters/orders/1` },
     { principal, action: 'sqs:SendMessage', resource: arnOf(orders.queue) },
+    ...['', 'letters/orders-eu/'].map((prefix) => ({
+      principal,
+      action: 's3:ListBucket',
+      resource: arnOf(reprieve.archive),
+      context: { 's3:prefix': prefix },
+    })),
   ]
   expect(await allowedOf(resources, tried)).toEqual([])
 })

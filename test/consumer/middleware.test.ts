@@ -71,7 +71,9 @@ test('a middleware that throws on a carrier is given the message in it', async (
   local.handler.before(({ event }) => void event.Records.map(({ body }) => JSON.parse(body).id.length))
   await local.run({ id: 'a' })
   expect(local.statuses()).toEqual(['scheduled', 'done'])
-  expect(local.logs().map(({ line }) => line)).toContainEqual(expect.objectContaining({ level: 'WARN', error: 'TypeError' }))
+  expect(local.logs().map(({ line }) => line)).toContainEqual(
+    expect.objectContaining({ level: 'WARN', error: 'TypeError' }),
+  )
 })
 
 test("the handler declares two parameters, as Lambda's Node.js 24 requires", () => {
