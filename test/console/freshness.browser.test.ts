@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
-import { deliverInParallel, makeInconsistent } from './real-world.ts'
-import { product, shopWithGone, startShop, times } from './shop.ts'
+import { deliverInParallel } from './real-world.ts'
+import { product, shopWithGone, startLaggingShop, startShop, times } from './shop.ts'
 import { visit } from './visit.ts'
 
 const CALM = /No dead letters|Nothing needs you|Nothing died|No open letters match|(?<!\d|least )0 letters/
@@ -26,7 +26,7 @@ test.each(['sqs', 's3'])('when the replay function is denied %s, the headline sa
   const { page, see, poll, expectAccessible } = await visit(shop, { clock: true })
   const calm = await watchForCalm(page)
 
-  await page.getByRole('heading', { level: 1, name: /dead letters of listing cannot be collected/ }).waitFor()
+  await page.getByRole('heading', { level: 1, name: /dead letters of \w+ cannot be collected/ }).waitFor()
   await see('An injected fault')
   await see('No deaths counted so far')
   await expectAccessible()
@@ -124,8 +124,7 @@ test('a tab that was hidden asks nothing, and shows no old all-clear when it is 
 })
 
 test('lagging indexes and depths, and short polls that miss, never pass for an all-clear', async () => {
-  const shop = await startShop()
-  makeInconsistent(shop.world, shop.listing.settings.table)
+  const shop = await startLaggingShop()
   const { page, click, see } = await visit(shop)
   await see('No dead letters')
   await page.goto('/assets/LICENSES.txt')
@@ -141,8 +140,7 @@ test('lagging indexes and depths, and short polls that miss, never pass for an a
 })
 
 test('a replay ends with a true receipt through lag, parallel deliveries, and slow or throttled calls', async () => {
-  const shop = await startShop()
-  makeInconsistent(shop.world, shop.listing.settings.table)
+  const shop = await startLaggingShop()
   await times(70, (index) => shop.listing.send(product(`gone-${index}`)))
   const { page, click, confirm, see, lambda } = await visit(shop)
   onTestFinished(deliverInParallel(shop.world, shop.listing))

@@ -2,6 +2,7 @@ import { consumer, RejectedError, TransientError } from 'sqs-reprieve'
 import * as z from 'zod'
 import { HOST } from '../../lib/aws/host.ts'
 import { startCloudAndWorld } from '../../lib/local/cloud.ts'
+import { makeInconsistent } from './real-world.ts'
 
 /** Real consumers and the real replay function, on the local AWS. `faults` and `versions` stand for a deploy. */
 export async function startShop(options = {}, functionSettings = {}) {
@@ -85,6 +86,13 @@ export async function startShop(options = {}, functionSettings = {}) {
   return { cloud, world, faults, versions, handled, ...cloud.consumers, ...cloud.watched }
 }
 
+/** A shop on an AWS whose indexes and depths lag, and whose short polls miss. */
+export async function startLaggingShop() {
+  const shop = await startShop()
+  makeInconsistent(shop.world, shop.listing.settings.table)
+  return shop
+}
+
 /** A shop in which `count` products are refused. */
 export async function shopWithGone(count: number) {
   const shop = await startShop()
@@ -94,7 +102,7 @@ export async function shopWithGone(count: number) {
 
 /** A shop whose carrier has been down for ten minutes, with `count` parcels waiting in the incident. */
 export async function shopInOutage(count: number) {
-  const shop = await startShop()
+  const shop = await startLaggingShop()
   await times(count, (index) => shop.shipping.send({ parcelId: `parcel-${index}` }))
   await shop.cloud.advance('10m')
   return shop

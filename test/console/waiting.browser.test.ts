@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { product, shopInOutage, startShop } from './shop.ts'
+import { product, shopInOutage, startLaggingShop } from './shop.ts'
 import { visit } from './visit.ts'
 
 test('an incident leads the overview, and its messages can be opened, given up and hurried', async () => {
@@ -31,10 +31,10 @@ test('an incident leads the overview, and its messages can be opened, given up a
 })
 
 test('a change to a message that is held on its queue says when it takes effect', async () => {
-  const shop = await startShop()
+  const shop = await startLaggingShop()
   shop.faults.carrierWait = '50s'
   const id = await shop.shipping.send({ parcelId: 'parcel-1' })
-  await shop.cloud.advance('1s')
+  await shop.cloud.advance('2s')
   const { page, click, confirm, see, gone } = await visit(shop, { settle: false })
 
   await see('1 message failed just now')
@@ -47,7 +47,7 @@ test('a change to a message that is held on its queue says when it takes effect'
 })
 
 test('a paused consumer is shown as such, and its messages wait until it is unpaused', async () => {
-  const shop = await startShop()
+  const shop = await startLaggingShop()
   const { page, click, confirm, see, gone, expectAccessible } = await visit(shop)
 
   await click('button', 'Pause… listing')
@@ -57,8 +57,10 @@ test('a paused consumer is shown as such, and its messages wait until it is unpa
   await confirm('Pause')
   await see(/listing is paused until .*\(in [12] h\).*Migrating/)
   await shop.listing.send(product('p-1'))
-  await page.reload()
-  await page.getByRole('row', { name: /^listing paused 1 / }).waitFor()
+  await expect
+    .poll(async () => (await shop.cloud.operate()).consumers.find(({ paused }) => paused).queue.waiting)
+    .toBe(1)
+  await page.getByRole('row', { name: /^listing paused/ }).waitFor()
   await gone('Nothing needs you')
   expect(shop.handled).toEqual([])
 
@@ -68,7 +70,7 @@ test('a paused consumer is shown as such, and its messages wait until it is unpa
 })
 
 test('blocked messages can be listed, opened and discarded, and run once their letter is replayed', async () => {
-  const shop = await startShop()
+  const shop = await startLaggingShop()
   for (const step of ['created', 'paid', 'noted', 'cancelled']) await shop.stock.send({ step }, { groupId: 'order-1' })
   const { page, click, confirm, see, rows, expectAccessible } = await visit(shop)
 

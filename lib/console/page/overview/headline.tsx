@@ -52,9 +52,14 @@ function titleOf({ status, freshness }: Props, open: number): string {
   if (failing)
     return `Messages are ${status.incidents.some(({ state }) => state === 'waiting') ? 'failing' : 'recovering'} in ${failing}`
   const letters = plural(open, 'open letter')
-  const [unreadable] = status.unreadable
-  // Its parenthesis holds AWS's own words, which the notice below gives in full.
-  if (unreadable) return `${unreadable.replace(/ \(.*/s, '')}${open > 0 ? `. At least ${letters}` : ''}`
+  const [unreadable, ...others] = status.unreadable
+  if (unreadable) {
+    // Its parenthesis holds AWS's own words, which the notice below gives in full.
+    const what =
+      unreadable.replace(/ \(.*/s, '') +
+      (others.length > 0 ? `, and ${plural(others.length, 'other read')} failed` : '')
+    return open > 0 ? `${what}. At least ${letters}` : what
+  }
   if (isComplete(status.intake) && !status.countsBehind) return letters
   return open > 0 ? `At least ${letters}` : 'Collecting dead letters…'
 }
