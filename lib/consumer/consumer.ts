@@ -14,13 +14,13 @@ import {
   responseFor,
   withMiddyMethods,
 } from './middleware.ts'
-import type { AnyOptions, ConsumerOptions, RoutedOptions } from './options.ts'
+import type { AnyEvent, AnyOptions, ConsumerOptions, RoutedOptions } from './options.ts'
 import { reportingStrayRejections } from './stray-rejections.ts'
 
-/** Makes the Lambda handler for one queue from a schema and a function that handles one event. */
-export function consumer<Event, Tx = undefined>(options: ConsumerOptions<Event, Tx>): Consumer
-/** Makes the Lambda handler for a queue with several event types, from a `route()` for each. */
-export function consumer<Tx = undefined>(options: RoutedOptions<Tx>): Consumer
+/** Makes the Lambda handler for one queue: from a schema and a handler, or from a `route()` for each event type. */
+export function consumer<Event = AnyEvent, Tx = undefined>(
+  options: ConsumerOptions<Event, Tx> | RoutedOptions<Tx, NoInfer<Event>>,
+): Consumer
 export function consumer(options: AnyOptions): Consumer {
   const config = configOf(options)
   const middlewares: Middleware[] = []

@@ -71,9 +71,9 @@ export interface ConsumerOptions<Event, Tx = undefined>
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: an option beside `routes` sees the events of them all
-type AnyEvent = any
+export type AnyEvent = any
 
-export interface RoutedOptions<Tx = undefined> extends EventOptions<AnyEvent>, QueueOptions<AnyEvent, Tx> {
+export interface RoutedOptions<Tx = undefined, Event = AnyEvent> extends EventOptions<Event>, QueueOptions<Event, Tx> {
   /** By event type. What a route does not set, it takes from the consumer. */
   routes: Record<string, Route<AnyEvent, NoInfer<Tx>>>
   /** @default the envelope's type, else the payload's `type` */

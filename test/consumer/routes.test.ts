@@ -138,6 +138,6 @@ test.each([
   [{ routes: { a: route({ ...some(), ledger: 'none' }) } }, 'The route "a"'],
   [{ routes: { a: route({ ...some(), version: () => 1 }) } }, 'The route "a": version needs subject'],
   [{ routes: { a: route({ ...some(), policy: { crashed: {} } }) } }, 'set policy.crashed beside routes'],
-])('%o fails at start-up, and names the fix', (options, message) => {
+])('wrong routes fail at start-up, and the error names the fix (%#)', (options, message) => {
   expect(() => consumer(options)).toThrow(message)
 })
