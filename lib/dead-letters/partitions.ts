@@ -54,12 +54,14 @@ export async function* queryShards(context: OperatorContext, asked: ShardQuery):
 
 async function* queryPartition(
   context: OperatorContext,
-  { index, above, below, descending, expected }: ShardQuery,
+  { index, above, below, descending, expected, partitions }: ShardQuery,
   partition: string,
 ) {
   const where = `#${PARTITION_KEY[index]} = :shelf AND #position BETWEEN :above AND :below`
   const query = { index, where, values: { shelf: partition, above, below }, descending }
-  let limit = Math.min(expected, MAX_PAGE)
+  // A list is spread evenly over four shards, so a third of what is wanted, and a few more, is nearly always enough.
+  const share = partitions.length > 1 ? Math.ceil(expected / 3) + 10 : expected
+  let limit = Math.min(expected, share, MAX_PAGE)
   let after: Item | undefined
   do {
     const page = await context.table.query({ ...query, limit, after })
