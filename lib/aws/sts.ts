@@ -3,7 +3,9 @@
  * it, and can do nothing else with it. A signed header ties it to one request to one function.
  */
 import { createHash } from 'node:crypto'
+import aws4 from 'aws4'
 import type { Call } from './call.ts'
+import { hostnameOf } from './endpoint.ts'
 import { AwsError } from './transport.ts'
 
 /** Only the parts that vary. The verifier builds the URL, so a caller cannot point it at another host or action. */
@@ -27,6 +29,15 @@ export function bindingOf(lambdaFunction: string, request: unknown, nonce: strin
   return createHash('sha256')
     .update(JSON.stringify([name, nonce, request]))
     .digest('hex')
+}
+
+type Fields = Record<string, string>
+
+/** The query of a GET of the region's STS, with its signature added. */
+export function presign(query: Fields, headers: Fields, region: string, credentials: aws4.Credentials): Fields {
+  const path = `/?${new URLSearchParams(query)}`
+  const request = { service: 'sts', region, host: hostnameOf('sts', region), path, headers, signQuery: true }
+  return Object.fromEntries(new URLSearchParams(aws4.sign(request, credentials).path?.split('?')[1]))
 }
 
 /** The ARN of whoever signed the proof. STS answers 400 or 403 if it is forged, expired or has another binding. */

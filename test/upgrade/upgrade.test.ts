@@ -56,6 +56,11 @@ async function upgraded() {
   return {
     cloud,
     ...cloud.consumers,
+    async everythingStored() {
+      const { Items } = await call('dynamodb', 'Scan', { TableName })
+      const { Contents } = await call('s3', 'ListObjectsV2', { Bucket })
+      return [...Items.map((item) => JSON.stringify(item)), ...Contents.map(({ Key }) => Key)]
+    },
     runsOf: (id) => handled.filter((run) => run.id === id),
     show: (name) => cloud.operate({ action: 'show', id: ids[name] }),
     async replay(name, fields) {
@@ -99,6 +104,18 @@ describe('letters', () => {
     expect(await found({ group: (await show('halfway')).group })).toEqual([ids.halfway])
     expect(await found({ subject: 'about-fifo' })).toEqual([ids.fifo])
     expect(await found({ text: 'not a function' })).toEqual([ids.halfway])
+  })
+
+  test('erasing them leaves no body, subject, error or reason, in letters, groups or runs', async () => {
+    const { cloud, everythingStored } = await upgraded()
+    const personal = /letters\/|about-(open|edited|discarded|resolved)|No such customer|A test order/
+    const traces = async () =>
+      (await everythingStored()).filter((line) => personal.test(line) && !/#(subject|key)#/.test(line))
+    expect((await traces()).length).toBeGreaterThan(10)
+
+    await cloud.settle()
+    await cloud.operate({ action: 'erase', where: { since: '2000-01-01' }, reason: 'Request 41' })
+    expect(await traces()).toEqual([])
   })
 
   test('replaying and restoring them all runs each once, and leaves the counts right', async () => {

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import aws4 from 'aws4'
-import { hostnameOf } from '../../aws/endpoint.ts'
-import { BINDING_HEADER, bindingOf, IDENTITY_QUERY, type Proof } from '../../aws/sts.ts'
+import type { Credentials } from 'aws4'
+import { BINDING_HEADER, bindingOf, IDENTITY_QUERY, type Proof, presign } from '../../aws/sts.ts'
 
 interface Signer {
   region: string
-  credentials: aws4.Credentials
+  credentials: Credentials
   now: number
 }
 
@@ -13,20 +12,8 @@ interface Signer {
 export function proofFor(lambdaFunction: string, request: unknown, { region, credentials, now }: Signer): Proof {
   const nonce = randomUUID()
   const date = new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')
-  const unsigned = {
-    service: 'sts',
-    region,
-    host: hostnameOf('sts', region),
-    path: `/?${new URLSearchParams({ ...IDENTITY_QUERY, 'X-Amz-Date': date })}`,
-    headers: { [BINDING_HEADER]: bindingOf(lambdaFunction, request, nonce) },
-    signQuery: true,
-  }
-  const query = new URLSearchParams(aws4.sign(unsigned, credentials).path?.split('?')[1])
-  return {
-    nonce,
-    credential: query.get('X-Amz-Credential') ?? '',
-    date,
-    securityToken: credentials.sessionToken,
-    signature: query.get('X-Amz-Signature') ?? '',
-  }
+  const headers = { [BINDING_HEADER]: bindingOf(lambdaFunction, request, nonce) }
+  const signed = presign({ ...IDENTITY_QUERY, 'X-Amz-Date': date }, headers, region, credentials)
+  const { 'X-Amz-Credential': credential = '', 'X-Amz-Signature': signature = '' } = signed
+  return { nonce, credential, date, securityToken: credentials.sessionToken, signature }
 }

@@ -1,5 +1,4 @@
-import aws4 from 'aws4'
-import { hostnameOf } from '../../aws/endpoint.ts'
+import { presign } from '../../aws/sts.ts'
 import { SECOND } from '../../settings.ts'
 import { ACCOUNT, type Operations, SECRET_ACCESS_KEY } from './account.ts'
 import { ServiceError } from './service-error.ts'
@@ -18,16 +17,9 @@ export function sts() {
     GetCallerIdentity({ query: { 'X-Amz-Signature': signature, ...query }, headers }: Presigned) {
       const [accessKeyId = '', , region = ''] = query['X-Amz-Credential']?.split('/') ?? []
       const signedHeaders = query['X-Amz-SignedHeaders']?.split(';').filter((name) => name !== 'host') ?? []
-      const request = {
-        service: 'sts',
-        region,
-        host: hostnameOf('sts', region),
-        path: `/?${new URLSearchParams(query)}`,
-        headers: Object.fromEntries(signedHeaders.map((name) => [name, headers[name] ?? ''])),
-        signQuery: true,
-      }
-      const { path = '' } = aws4.sign(request, { accessKeyId, secretAccessKey: SECRET_ACCESS_KEY })
-      if (!path.endsWith(`X-Amz-Signature=${signature}`)) {
+      const signed = Object.fromEntries(signedHeaders.map((name) => [name, headers[name] ?? '']))
+      const expected = presign(query, signed, region, { accessKeyId, secretAccessKey: SECRET_ACCESS_KEY })
+      if (expected['X-Amz-Signature'] !== signature) {
         throw new ServiceError('SignatureDoesNotMatch', 'The signature is not that of this request.', 403)
       }
       const signedAt = Date.parse(query['X-Amz-Date']?.replace(/^(....)(..)(..T..)(..)/, '$1-$2-$3:$4:') ?? '')
