@@ -283,13 +283,22 @@ test('the public API is as it was', async () => {
   await expect(entries.join('\n')).toMatchFileSnapshot('public-api.snap')
 })
 
+/** What a file declares and re-exports, with every overload, and each interface that those extend in their own file. */
 function declarationsExportedBy(entry) {
   const read = (file) => readFileSync(file, 'utf8').replace(/^\s*\/\*\*[\s\S]*?\*\/\n/gm, '')
-  return Array.from(read(entry).matchAll(/^export (?:type )?\{(.*)\} from '(.*)\.[jt]s'/gm))
-    .flatMap(([, names, file]) => {
-      const declarations = read(join(dirname(entry), `${file}.d.ts`)).split(/^(?=[a-z])/m)
-      const declares = (name) => new RegExp(`^export (declare )?\\w+ ${name.replace('type ', '').trim()}\\b`)
-      return names.split(',').map((name) => declarations.find((text) => declares(name).test(text)) ?? `${name}\n`)
-    })
-    .join('')
+  const declarationsIn = (file) => read(file).split(/^(?=[a-z])/m)
+  function named(file, name) {
+    const found = declarationsIn(file).filter((text) => new RegExp(`^(export )?(declare )?\\w+ ${name}\\b`).test(text))
+    const bases = /^.*interface .* extends (.*) \{/.exec(found[0] ?? '')?.[1].match(/\b[A-Z]\w+/g) ?? []
+    return [...found, ...bases.flatMap((base) => named(file, base))]
+  }
+  const own = declarationsIn(entry).filter((text) => /^export (declare|interface|type \w)/.test(text))
+  const reexported = Array.from(read(entry).matchAll(/^export (?:type )?\{(.*)\} from '(.*)\.[jt]s'/gm)).flatMap(
+    ([, names, file]) =>
+      names.split(',').flatMap((name) => {
+        const found = named(join(dirname(entry), `${file}.d.ts`), name.replace('type ', '').trim())
+        return found.length > 0 ? found : `${name}\n`
+      }),
+  )
+  return [...new Set([...own, ...reexported])].join('')
 }
