@@ -5,7 +5,7 @@ import { isFifo, SECOND } from '../settings.ts'
 import { type Block, blockKeyOf, isDraining, readBlocks } from '../store/blocks.ts'
 import { type Arrival, open } from './arrival.ts'
 import { deliver } from './deliver.ts'
-import { fifoGroup } from './fifo-group.ts'
+import { fifoGroup, mayUnblock } from './fifo-group.ts'
 import type { Invocation } from './invocation.ts'
 import { nextStep } from './next-step.ts'
 import { isKept, type Outcome } from './outcome.ts'
@@ -20,7 +20,7 @@ interface Lane {
 }
 
 /** How long a group may run its blocked messages while other groups wait for the batch to end. */
-const SHARED_CATCH_UP_MS = SECOND
+const SHARED_DRAIN_MS = SECOND
 
 /** Gives every delivery its outcome, and returns those that may be acknowledged. */
 export async function runBatch(invocation: Invocation, deliveries: Delivery[]): Promise<Delivery[]> {
@@ -46,8 +46,8 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
         waiting = { status: 'postponed', until: outcome.until, reason: 'An earlier message of its group is waiting' }
       }
     }
-    const driver = waiting ? undefined : await group?.finish(arrivals)
-    if (driver) kept.set(...driver)
+    const staying = waiting ? undefined : await group?.finish(arrivals)
+    if (staying) kept.set(...staying)
   }
 
   // Crashes are recorded before anything runs, since another crash would lose the evidence.
@@ -59,7 +59,7 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
   const lanes: Lane[] = isFifoQueue
     ? await groupsOf(invocation, arrivals)
     : arrivals.map((arrival) => ({ arrivals: [arrival] }))
-  const reserveMs = lanes.length > 1 ? invocation.deadline.timeLeft() - SHARED_CATCH_UP_MS : 0
+  const reserveMs = lanes.length > 1 ? invocation.deadline.timeLeft() - SHARED_DRAIN_MS : 0
   // If a blocked message killed the process, only its own row shows that, and it has not been read yet.
   const isSuspect = ({ arrivals, block }: Lane) =>
     arrivals.some(
@@ -99,7 +99,7 @@ async function groupsOf({ aws, settings, config }: Invocation, arrivals: Arrival
   }
   const lanes = Array.from(groups.values(), (arrivals) => ({ arrivals }))
   // Messages that were blocked before a team chose `skip` still have to run.
-  if (config.whenDead === 'skip' && !arrivals.some(({ delivery }) => isNudge(delivery.body))) return lanes
+  if (config.whenDead === 'skip' && !arrivals.some(mayUnblock)) return lanes
   const keys = Array.from(groups.keys(), (groupId) => blockKeyOf(settings.consumer, groupId))
   return readBlocks(aws, keys).then(
     (blocks) => lanes.map((lane, index) => ({ ...lane, block: blocks[index] })),

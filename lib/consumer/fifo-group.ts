@@ -4,146 +4,90 @@
  */
 
 import { isNudge, NEEDS_NUDGE } from '../message/carrier.ts'
-import type { Message } from '../message/message.ts'
-import { SECOND } from '../settings.ts'
-import {
-  type Block,
-  changeBlock,
-  dequeue,
-  enqueue,
-  isDraining,
-  isUnsettled,
-  lengthOf,
-  waitingIds,
-} from '../store/blocks.ts'
-import { fileLetter } from '../store/filing.ts'
-import type { MessageRow } from '../store/message-row.ts'
-import { readRows } from '../store/message-rows.ts'
-import { type Arrival, fromArchive } from './arrival.ts'
+import { ReprieveError } from '../policy/errors.ts'
+import { type Block, isUnsettled } from '../store/blocks.ts'
+import type { Arrival } from './arrival.ts'
 import { deliver, postponedByOutage } from './deliver.ts'
+import { failedWithoutAttempt } from './failure.ts'
 import type { Invocation } from './invocation.ts'
-import { isClosed, nextStep } from './next-step.ts'
+import { isClosed } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
-import { recordCrash } from './recover.ts'
+import { recorderOf } from './recorder.ts'
+import { recover } from './recover.ts'
 import { setAside } from './set-aside.ts'
+import { DRAINING, type GroupRun, type LineState, waitingLine } from './waiting-line.ts'
 import { nearingLimit } from './waits.ts'
 
-export interface GroupRun {
-  alone: boolean
-  /** Stop running blocked messages once no more than this many milliseconds of the invocation are left. */
-  reserveMs: number
-  /** Logs and counts a blocked message's outcome. */
-  observe(arrival: Arrival, work: () => Promise<Outcome>): Promise<Outcome>
+/** A replay may settle the letter that its group waits for, and a nudge says that something else has. */
+export function mayUnblock({ generation, delivery }: Arrival): boolean {
+  return generation > 0 || isNudge(delivery.body)
 }
 
-/** `clear`: nothing waits. `blocked`: behind a letter. Otherwise messages are left to run, from that time on. */
-type GroupState = 'clear' | 'blocked' | (Outcome & Kept)
-
-const CATCHING_UP = 'Earlier messages of its group, which waited behind a letter, must run first'
-
 /** One group's part of a batch. */
-export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
-  const { aws, settings, config, deadline, report } = invocation
-  const { consumer } = settings
-  let block = seen
-  let state: GroupState | undefined
+export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
+  const { aws, settings, config, report } = invocation
+  const line = waitingLine(invocation, block, run)
+  /** What the last drain found, unless a delivery may have changed that since. */
+  let state: LineState | undefined
 
-  /** Runs the messages that wait, as far as it can. It never throws. */
-  async function catchUp(driver: Arrival): Promise<GroupState> {
-    const found = state ?? (await runWaiting(driver).catch((outage) => postponedByOutage(invocation, driver, outage)))
+  async function drain(trigger: Arrival): Promise<LineState> {
+    const found = state ?? (await line.drain(trigger).catch((outage) => postponedByOutage(invocation, trigger, outage)))
     state = found
     return found
   }
 
-  async function runWaiting(driver: Arrival): Promise<GroupState> {
-    const { letterId } = block
-    if (letterId) {
-      const [letter] = await readRows(aws, [{ consumer, id: letterId }])
-      if (isUnsettled(letter)) return 'blocked'
-      block = await changeBlock(aws, block, (current) =>
-        current.letterId === letterId ? { ...current, letterId: undefined } : undefined,
-      )
-    }
-    while (isDraining(block)) {
-      const ids = await waitingIds(aws, block, 1)
-      const keys = ids.map((id) => ({ consumer, id }))
-      const rows = new Map((await readRows(aws, keys)).map((row) => [row.id, row]))
-      for (const id of ids) {
-        const row = rows.get(id)
-        const outcome = row && !isSettled(row) ? await runOne(driver, row) : undefined
-        if (outcome && isKept(outcome)) return { status: 'postponed', until: outcome.until, reason: CATCHING_UP }
-        if (outcome?.row) rows.set(id, outcome.row)
-        block = await dequeue(aws, block, isUnsettled(outcome?.row) && config.whenDead === 'block' ? id : undefined)
-        if (block.letterId) return 'blocked'
-        if (lengthOf(block) > 0 && deadline.timeLeft() <= run.reserveMs) {
-          return { status: 'postponed', until: aws.host.now(), reason: CATCHING_UP }
-        }
-      }
-    }
-    return block.letterId ? 'blocked' : 'clear'
+  async function deliverInOrder(arrival: Arrival): Promise<Outcome> {
+    const ahead = (await mustTakeItsTurn(arrival)) ? await drain(arrival) : 'clear'
+    const isReplay = arrival.generation > 0
+    if (ahead === 'clear' || (isReplay && line.letterId() === arrival.id)) return deliverNow(arrival)
+    if (ahead !== 'blocked' && canStayQueued(arrival, ahead)) return { ...ahead, row: arrival.row }
+    return isReplay ? refuseReplay(arrival) : joinLine(arrival)
   }
 
-  async function runOne(driver: Arrival, row: MessageRow): Promise<Outcome> {
-    let arrival = fromArchive(aws, driver.delivery, row)
-    const stepOf = () => nextStep(arrival, aws.host.now())
-    if (stepOf().step === 'crashed') arrival = await recordCrash(invocation, arrival)
-    // The driver comes straight back, and a redelivery that has messages to catch up on runs alone.
-    if (stepOf().alone && !run.alone) return { status: 'postponed', until: aws.host.now() + SECOND }
-    const { viaMiddleware } = invocation
-    const inDriversPlace: Invocation = {
-      ...invocation,
-      viaMiddleware: viaMiddleware && ((_, message, attempt) => viaMiddleware(driver.delivery, message, attempt)),
-    }
-    return run.observe(arrival, async () => fileIfDead(arrival, await deliver(inDriversPlace, arrival, run.alone)))
-  }
-
-  /** Otherwise the letter would exist only after collection, and a purge of the DLQ would block the group for good. */
-  async function fileIfDead(arrival: Arrival, outcome: Outcome): Promise<Outcome> {
-    const { row } = outcome
-    if (!row || row.letter || isKept(outcome) || !isUnsettled(row)) return outcome
-    try {
-      const message = await arrival.readMessage()
-      if (message) await fileLetter(aws, row, message)
-    } catch (error) {
-      report.warn(arrival, 'The dead letter could not be archived, and is left to be collected from the DLQ', error)
-    }
-    return outcome
+  async function mustTakeItsTurn({ id, generation, row, outage }: Arrival): Promise<boolean> {
+    // A message that is closed will not run: it has only its verdict left to repeat.
+    if (config.whenDead === 'skip' || outage || (row && isClosed(row, generation))) return false
+    if (generation === 0) return true
+    // A replay is what ends a block, so it goes ahead. The exception is a letter that SQS moved to the DLQ from behind
+    // another, which has a place in the line until it is discarded.
+    const wasDiscarded = row?.letter?.history.some(({ event }) => event === 'discarded')
+    return line.letterId() !== id && !wasDiscarded && line.includes(id)
   }
 
   /** The block is written before a dead message is acknowledged. If it cannot be, the message comes back. */
-  async function deliverAndBlock(arrival: Arrival): Promise<Outcome> {
+  async function deliverNow(arrival: Arrival): Promise<Outcome> {
     const outcome = await deliver(invocation, arrival, run.alone)
     // It may have been the replay of the letter that blocks the group.
     if (state === 'blocked') state = undefined
     const blocks = config.whenDead === 'block' && arrival.generation === 0 && isUnsettled(outcome.row)
     if (!blocks || isKept(outcome)) return outcome
-    block = await changeBlock(aws, block, (current) =>
-      current.letterId ? undefined : { ...current, letterId: arrival.id },
-    )
+    await line.blockBehind(arrival, outcome)
     state = undefined
-    return fileIfDead(arrival, outcome)
+    return outcome
   }
 
   /** Archive, record, take a slot. Only then is the message acknowledged. */
-  async function wait(arrival: Arrival, message: Message): Promise<Outcome> {
+  async function joinLine(arrival: Arrival): Promise<Outcome> {
+    const message = await arrival.readMessage()
+    if (!message) return deliverNow(arrival)
     const outcome = await setAside(invocation, arrival, message)
     if (outcome.status !== 'blocked') return outcome
-    block = await enqueue(aws, block, message.groupId ?? '', arrival.id)
-    const reason = block.letterId ? `Its group waits for letter ${block.letterId}` : CATCHING_UP
-    return { ...outcome, reason }
+    await line.join(arrival.id, message.groupId ?? '')
+    return { ...outcome, reason: whyWaiting() }
   }
 
-  async function deliverInOrder(arrival: Arrival): Promise<Outcome> {
-    // A replay is what ends a block, so it never waits. Nor does a message that has only its verdict left to repeat.
-    const mayWait = arrival.generation === 0 && !arrival.outage && !(arrival.row && isClosed(arrival.row, 0))
-    const ahead = mayWait && config.whenDead === 'block' ? await catchUp(arrival) : 'clear'
-    if (ahead === 'clear') return deliverAndBlock(arrival)
-    if (ahead !== 'blocked' && canStayQueued(arrival, ahead)) return { ...ahead, row: arrival.row }
-    const message = await arrival.readMessage()
-    return message ? wait(arrival, message) : deliverAndBlock(arrival)
+  /** Opens the letter again. Held on the queue, it would keep the earlier letter's replay from ever arriving. */
+  function refuseReplay(arrival: Arrival): Promise<Outcome> {
+    const error = new ReprieveError('locked', 'GroupBlocked', `${whyWaiting()}. Replay this letter afterwards.`)
+    const failure = failedWithoutAttempt(error, { action: 'dead-letter', why: 'permanent' })
+    return recover({ invocation, arrival, recorder: recorderOf(invocation, arrival) }, { status: 'failed', failure })
   }
 
-  /** A delivery that stays on the queue brings the group back to go on. Half its receives are kept for its own use. */
+  function whyWaiting(): string {
+    return line.letterId() ? `Its group waits for letter ${line.letterId()}` : DRAINING
+  }
+
+  /** A delivery that stays on the queue comes back, and goes on with the drain. Half its receives are kept for its own use. */
   function canStayQueued({ delivery }: Arrival, { until }: Kept): boolean {
     const hasReceives = delivery.receiveCount < Number(settings.maxReceiveCount) / 2
     return hasReceives && !nearingLimit(settings, delivery, until, aws.host.now())
@@ -155,22 +99,17 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
       deliverInOrder(arrival).catch((outage) => postponedByOutage(invocation, arrival, outage)),
 
     /**
-     * For when every delivery of the group has been settled. If one was a replay or a nudge, messages may be free to run.
-     * Returns that delivery if it should stay on the queue, because some are still left.
+     * Call this if none of the group's deliveries is staying on the queue. It runs the messages that they may have
+     * unblocked. If some are left over, it returns a delivery that should stay after all, to go on with them.
      */
-    async finish(lane: Arrival[]): Promise<[Arrival, until: number] | undefined> {
-      const driver = lane.findLast(({ generation, delivery }) => generation > 0 || isNudge(delivery.body))
-      const left = driver ? await catchUp(driver) : state
-      if (typeof left !== 'object') return undefined
-      if (driver && canStayQueued(driver, left)) return [driver, left.until]
-      for (const last of lane.slice(-1)) report.warn(last, NEEDS_NUDGE)
+    async finish(arrivals: Arrival[]): Promise<[Arrival, until: number] | undefined> {
+      const trigger = arrivals.findLast(mayUnblock)
+      const left = trigger ? await drain(trigger) : state
+      if (!left || left === 'clear' || left === 'blocked') return undefined
+      if (trigger && canStayQueued(trigger, left)) return [trigger, left.until]
+      const last = arrivals.at(-1)
+      if (last) report.warn(last, NEEDS_NUDGE)
       return undefined
     },
   }
-}
-
-/** It has finished or been discarded. A dead one that is still unsettled is delivered, to repeat its verdict. */
-function isSettled(row: MessageRow): boolean {
-  const isKeptStale = row.verdict?.action === 'discard' && row.verdict.keep && !row.letter
-  return isClosed(row, 0) && !isUnsettled(row) && !isKeptStale
 }

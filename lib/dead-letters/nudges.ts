@@ -3,8 +3,9 @@
 import pMap from 'p-map'
 import { queue } from '../aws/sqs.ts'
 import { NUDGE } from '../message/carrier.ts'
-import { type Block, changeBlock, isDraining, isUnsettled, lengthOf } from '../store/blocks.ts'
+import { type Block, isDraining, isUnsettled, lengthOf, noteGap } from '../store/blocks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from './context.ts'
+import { pausedUntil } from './pause.ts'
 import { blocksOf, type InGroup, listBlocks } from './query/blocks.ts'
 import { readManyRows } from './query/rows.ts'
 
@@ -12,9 +13,7 @@ import { readManyRows } from './query/rows.ts'
 export async function afterDiscard(context: OperatorContext, message: InGroup): Promise<void> {
   const [block] = await blocksOf(context, [message])
   if (!block) return
-  if (block.letterId !== message.id && lengthOf(block) > 0) {
-    await changeBlock(context, block, (current) => (current.hasGaps ? undefined : { ...current, hasGaps: true }))
-  }
+  if (block.letterId !== message.id && lengthOf(block) > 0) await noteGap(context, block)
   if (context.removed.includes(message.consumer)) return
   // A consumer may be just about to put a message behind this letter, or to find that this is the next one to die.
   if (block.letterId === message.id || isDraining(block)) {
@@ -31,9 +30,11 @@ export async function nudgeIdleGroups(
   states: ('blocked' | 'draining')[],
   deadline: Deadline,
 ) {
-  for (const { name: consumer } of ownConsumers(context)) {
+  for (const { name: consumer, disabled } of ownConsumers(context)) {
     for await (const blocks of listBlocks(context, consumer, states)) {
       if (deadline()) return
+      // Nothing receives from its queue, so nudges would only pile up there.
+      if (disabled || (await pausedUntil(context, [consumer])) > context.host.now()) break
       const keys = blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : []))
       const letters = await readManyRows(context, keys)
       const unsettled = new Set<unknown>(letters.filter(isUnsettled).map(({ id }) => id))

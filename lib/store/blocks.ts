@@ -5,7 +5,7 @@ import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { DAY, rowPrefix, SECOND } from '../settings.ts'
 import { type MessageRow, needsLetter } from './message-row.ts'
-import { checkFormat, compareAndSet, FORMAT, type RowType, readMany } from './rows.ts'
+import { checkFormat, compareAndSet, FORMAT, type RowType, readMany, readOne } from './rows.ts'
 
 /** One row for each FIFO group that is blocked, or was a short while ago. Waiting messages have numbered slots. */
 export interface Block {
@@ -22,7 +22,7 @@ export interface Block {
   next: number
   /** The ids in the last page of slots. Each earlier page is a row of its own, so no write grows with the wait. */
   lastPage: string[]
-  /** An operator has discarded a waiting message, so fewer may wait than there are slots in use. */
+  /** Some slots may hold letters, which do not count as blocked: an operator discarded them, or SQS moved them. */
   hasGaps?: true
 }
 
@@ -61,8 +61,12 @@ export function blockKeyOf(consumer: string, groupId: string): BlockKey {
   return { consumer, name: createHash('sha256').update(groupId).digest('hex').slice(0, 32) }
 }
 
-export function emptyBlock(key: BlockKey): Block {
+function emptyBlock(key: BlockKey): Block {
   return { ...key, first: 0, next: 0, lastPage: [] }
+}
+
+async function readBlock(aws: Aws, key: BlockKey): Promise<Block> {
+  return (await readOne(aws, BLOCKS, keyOf(key))) ?? emptyBlock(key)
 }
 
 /** In the order of the keys. A group that has no row gets an empty block. */
@@ -93,15 +97,35 @@ export function isUnsettled(row: MessageRow | undefined): boolean {
 /** Gives a message the next slot. After a crash it may get a second one, which is skipped when its turn comes. */
 export async function enqueue(aws: Aws, seen: Block, groupId: string, id: string): Promise<Block> {
   const isFull = ({ lastPage }: Block) => lastPage.length === PAGE_SIZE
-  // A full page never changes, so it does no harm if this write is repeated, or lands late.
-  if (isFull(seen) && lengthOf(seen) > 0)
+  if (isFull(seen) && lengthOf(seen) > 0) {
+    // A full page never changes, so it does no harm if this write is repeated, or lands late.
     await writePage(aws, seen, pageOf(seen.next - 1), { ids: JSON.stringify(seen.lastPage) })
+  }
   return changeBlock(aws, seen, (block) => {
     if (block.lastPage.includes(id)) return undefined
-    if (isFull(block) && block.next !== seen.next)
+    if (isFull(block) && block.next !== seen.next) {
       throw new Error(`Row ${keyOf(block)} changed while a page was written.`)
-    return { ...block, groupId, next: block.next + 1, lastPage: isFull(block) ? [id] : [...block.lastPage, id] }
+    }
+    const lastPage = isFull(block) ? [id] : [...block.lastPage, id]
+    return { ...block, groupId, next: block.next + 1, lastPage }
   })
+}
+
+/**
+ * Blocks a group behind a letter that its consumer never saw die. If the group is waiting already, the letter joins the
+ * line, and blocks the rest when its turn comes. Doing this twice does no harm.
+ */
+export async function blockOrEnqueue(aws: Aws, consumer: string, groupId: string, letterId: string): Promise<void> {
+  const seen = await readBlock(aws, blockKeyOf(consumer, groupId))
+  const block = await changeBlock(aws, seen, (current) =>
+    current.letterId || lengthOf(current) > 0 ? undefined : { ...current, letterId },
+  )
+  if (block.letterId !== letterId) await noteGap(aws, await enqueue(aws, block, groupId, letterId))
+}
+
+/** See `hasGaps`. */
+export async function noteGap(aws: Aws, seen: Block): Promise<void> {
+  await changeBlock(aws, seen, (block) => (block.hasGaps ? undefined : { ...block, hasGaps: true }))
 }
 
 /** Frees the first slot. `letterId` is its message's id if that has died, and so now blocks the rest. */
@@ -117,20 +141,25 @@ export async function dequeue(aws: Aws, seen: Block, letterId?: string): Promise
   return block
 }
 
-/** The ids of the waiting messages in order, from as many pages as are asked for. */
-export async function waitingIds(aws: Aws, block: Block, pages = Number.POSITIVE_INFINITY): Promise<string[]> {
+/** The ids of the waiting messages in order, from the first `maxPages` pages. */
+export async function waitingIds(aws: Aws, block: Block, maxPages = Number.POSITIVE_INFINITY): Promise<string[]> {
+  if (lengthOf(block) === 0) return []
   const firstPage = pageOf(block.first)
-  const lastPage = pageOf(block.next - 1)
-  const length = Math.min(lastPage - firstPage, pages)
+  const pagesInRows = pageOf(block.next - 1) - firstPage
+  const ids = await readPages(aws, block, firstPage, Math.min(pagesInRows, maxPages))
+  if (pagesInRows < maxPages) ids.push(...block.lastPage)
+  return ids.slice(block.first % PAGE_SIZE)
+}
+
+async function readPages(aws: Aws, block: BlockKey, firstPage: number, length: number): Promise<string[]> {
   const keys = Array.from({ length }, (_, index) => pageKeyOf(block, firstPage + index))
   const items = new Map((await aws.table.getMany(keys)).map((item) => [item.pk, item]))
-  const ids = keys.flatMap((key): string[] => {
+  return keys.flatMap((key): string[] => {
     const item = items.get(key)
     if (!item?.ids) throw new Error(`Row ${key}, which lists blocked messages, is missing.`)
     checkFormat(`Row ${key}`, item.format)
     return JSON.parse(String(item.ids))
   })
-  return [...ids, ...(length >= 0 && length < pages ? block.lastPage : [])].slice(block.first % PAGE_SIZE)
 }
 
 function pageOf(slot: number): number {

@@ -2,20 +2,11 @@ import { LockedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { replayCarrier } from '../../lib/message/carrier.ts'
 import { probeBody } from '../../lib/message/probe.ts'
-import { idsUpTo, openShop, text } from './shop.ts'
+import { exhaustReceives, idsUpTo, openShop, text } from './shop.ts'
 
 const toDeadLetterQueue = ({ world, orders }, MessageBody, MessageAttributes?) =>
   world.sqs.operations.SendMessage({ QueueUrl: orders.settings.deadLetterQueueUrl, MessageBody, MessageAttributes })
     .MessageId
-
-/** Receives without running the consumer, as a throttled function does, until SQS moves what is there. */
-function exhaustReceives({ world, orders }) {
-  const { queueUrl: QueueUrl, maxReceiveCount } = orders.settings
-  for (let receives = 0; receives <= Number(maxReceiveCount); receives++) {
-    world.sqs.operations.ReceiveMessage({ QueueUrl, VisibilityTimeout: 0, MaxNumberOfMessages: 10 })
-  }
-  expect(orders.depths().workQueue).toBe(0)
-}
 
 describe('a death that reaches the DLQ', () => {
   test('twice is one letter, even after that letter is resolved', async () => {

@@ -1,5 +1,5 @@
 import { consumer, RejectedError } from 'sqs-reprieve'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import * as z from 'zod'
 import { HOST } from '../../lib/aws/host.ts'
 import { createSchedule } from '../../lib/aws/scheduler.ts'
@@ -15,6 +15,15 @@ export const text = (StringValue, DataType = 'String') => ({ DataType, StringVal
 export const idsUpTo = (count, prefix = 'o') => Array.from({ length: count }, (_, index) => `${prefix}-${index}`)
 
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0)
+
+/** Receives without running the consumer, as a throttled function does, until SQS moves what is there. */
+export function exhaustReceives({ world, orders }) {
+  const { queueUrl: QueueUrl, maxReceiveCount } = orders.settings
+  for (let receives = 0; receives <= Number(maxReceiveCount); receives++) {
+    world.sqs.operations.ReceiveMessage({ QueueUrl, VisibilityTimeout: 0, MaxNumberOfMessages: 10 })
+  }
+  expect(orders.depths().workQueue).toBe(0)
+}
 
 const deployed = deployShared(createWorld())
 

@@ -95,6 +95,13 @@ describe.each([false, true])('a bulk replay (FIFO: %s)', (fifo) => {
     )
   })
 
+  test('is warned by its dry run if the order matters', async () => {
+    const billing = await watchBilling({ fifo })
+    await billing.kill(invoices(1), sendOptions)
+    const { summary } = await billing.operate({ ...ALL, dryRun: true })
+    expect(summary.includes('later messages of the FIFO group may have run')).toBe(fifo)
+  })
+
   test('into a mended one waits for its first few, then sends the rest, each once', async () => {
     const billing = await watchBilling({ fifo })
     await billing.kill(invoices(40), sendOptions)

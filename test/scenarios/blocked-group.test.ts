@@ -1,5 +1,6 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
+import { exhaustReceives, openShop } from '../dead-letters/shop.ts'
 import { scene } from './scene.ts'
 
 /** A FIFO consumer that fails for the ids in `faults`. An id's first letter is its group. */
@@ -198,4 +199,72 @@ test('groups that meet an incident while they catch up stay in order, and lose n
   for (const group of groups) {
     expect(local.applied.filter((id) => id.startsWith(group))).toEqual([1, 2, 3].map((place) => group + place))
   }
+})
+
+test('a paused consumer is not asked to run its blocked messages every minute', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  const [{ name }] = (await local.operate({})).consumers
+  await local.operate({ action: 'pause', consumer: name, for: '6h' })
+  await local.advance('2m')
+  await local.operate({ action: 'discard', all: true, reason: 'Not needed' })
+  await local.advance('4h')
+  expect(local.depths().workQueue).toBe(1)
+  await local.advance('3h')
+  expect(local.applied).toEqual(['A2'])
+})
+
+describe('messages that SQS itself moves to the DLQ', () => {
+  async function move(shop, ...names) {
+    const ids = []
+    for (const id of names) ids.push(await shop.orders.send({ id }, { groupId: 'A' }))
+    exhaustReceives(shop)
+    await shop.ask({})
+    return ids
+  }
+
+  async function replay(shop, selection = { all: true }) {
+    await shop.ask({ action: 'replay', ...selection })
+    await shop.settle()
+  }
+
+  test('block their group once they are collected, and the dry run still warns', async () => {
+    const shop = (await openShop({ fifo: true, whenDead: 'block' })).mend()
+    await move(shop, 'created', 'paid')
+    await shop.kill(['cancelled'], { groupId: 'A' })
+    expect(shop.done()).toEqual([])
+    const { letters } = await shop.ask({ action: 'replay', all: true, dryRun: true })
+    expect(letters[0]).toMatchObject({ blocking: 1, warning: expect.stringContaining('may have run') })
+    await replay(shop)
+    expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
+    expect(await shop.ask({})).toMatchObject({ allClear: true })
+  })
+
+  test('cannot be replayed ahead of an earlier one that dies again', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    const [created, paid] = await move(shop, 'created', 'paid')
+    shop.fault = ({ id }) => id === 'created' && new RejectedError()
+    await replay(shop)
+    expect(shop.done()).toEqual([])
+    expect(await shop.show(paid)).toMatchObject({ status: 'open', error: expect.stringContaining(created) })
+    await replay(shop.mend())
+    expect(shop.done()).toEqual(['created', 'paid'])
+  })
+
+  test('keep their place behind the messages that were blocked already', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    await shop.kill(['created', 'paid'], { groupId: 'A' })
+    await move(shop, 'cancelled')
+    await replay(shop.mend())
+    expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
+  })
+
+  test("stop nothing under whenDead: 'skip'", async () => {
+    const shop = (await openShop({ fifo: true, whenDead: 'skip' })).mend()
+    const [, paid] = await move(shop, 'created', 'paid')
+    await shop.kill(['cancelled'], { groupId: 'A' })
+    await replay(shop, { ids: [paid] })
+    expect(shop.done()).toEqual(['cancelled', 'paid'])
+  })
 })

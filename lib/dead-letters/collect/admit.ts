@@ -6,6 +6,7 @@ import { digestOf, type Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
 import { archiveMessage, readIfArchived } from '../../store/archive.ts'
+import { blockOrEnqueue, isUnsettled } from '../../store/blocks.ts'
 import { isMarkedAsFiled, matchesRow, withLetter } from '../../store/filing.ts'
 import { followVerdict } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
@@ -40,11 +41,16 @@ async function admit(context: OperatorContext, arrival: Arrival, rows: Map<strin
   if (isNudge(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
   if (claimed && matchesRow(claim, claimed)) {
-    return record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })
+    await record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })
+    return
   }
   if (!received.movedFrom && (await isMarkedAsFiled(context, consumer.name, received))) return
-  const row = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
-  return record(context, arrival, row, { id: row.id, generation: 0, message: messageOf(received) })
+  const seen = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
+  const row = await record(context, arrival, seen, { id: seen.id, generation: 0, message: messageOf(received) })
+  // The consumer blocks a FIFO group when a message dies, but it did not see this one go.
+  if (received.movedFrom && isFifo(consumer.queueArn) && row.generation === 0 && isUnsettled(row)) {
+    await blockOrEnqueue(context, consumer.name, received.groupId ?? '', row.id)
+  }
 }
 
 /** A message that SQS has moved, and that has a cause, had been redriven. The consumer counts that as a replay. */
@@ -53,8 +59,8 @@ function generationOf(received: Received, { generation }: Claim, row: MessageRow
   return wasRedriven ? Math.min(generation + 1, row.generation) : generation
 }
 
-async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<void> {
-  if (!isNewDeath(seen, claim)) return
+async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<MessageRow> {
+  if (!isNewDeath(seen, claim)) return seen
   const carried = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
   if (carried && !seen.letter) await archiveMessage(context, seen.consumer, carried)
   const message = carried ?? (seen.letter ? undefined : await readParked(context, seen))
@@ -65,6 +71,7 @@ async function record(context: OperatorContext, arrival: Arrival, seen: MessageR
     return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
   })
   noteWritten(context, indexAttributesOf(row))
+  return row
 }
 
 /** If the archive has lost it, it still becomes a letter, which is shown as expired. */

@@ -1,3 +1,4 @@
+import { isFifo } from '../../settings.ts'
 import type { Block } from '../../store/blocks.ts'
 import { positionOf } from '../../store/letter-index.ts'
 import type { DryRunAnswer, DryRunOutcome } from '../api/runs.ts'
@@ -14,7 +15,7 @@ import { type RunRequest, specOf } from './request.ts'
 import type { RunSpec } from './spec.ts'
 
 const MAX_PREVIEWS = 5
-const OUT_OF_ORDER = 'Its FIFO group did not wait for it, so later messages of the group may have run.'
+const OUT_OF_ORDER = 'Its FIFO group was not blocked when it died, so later messages of the group may have run.'
 
 /** Says what a replay would do, and changes nothing. */
 export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
@@ -73,8 +74,13 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
 
 /** What a replay would mean for the order of the letter's FIFO group. */
 async function orderOf(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
-  if (block?.letterId === row.id) return { blocking: await countWaiting(context, block) }
-  return block && outcome === 'would-run' ? { warning: OUT_OF_ORDER } : {}
+  const isBlocking = block?.letterId === row.id
+  // A letter that SQS moved blocks its group only from when it is collected.
+  const mayBeOvertaken = isFifo(row.cause.queue) && (!isBlocking || row.cause.why === 'moved-by-sqs')
+  return {
+    blocking: isBlocking ? await countWaiting(context, block) : undefined,
+    warning: mayBeOvertaken && outcome === 'would-run' ? OUT_OF_ORDER : undefined,
+  }
 }
 
 function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer['letters'], more: boolean): string {
