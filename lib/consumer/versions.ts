@@ -59,10 +59,10 @@ export function waitBehind({ aws, settings }: Invocation, { row, delivery }: Arr
     isFutile || idleWaits > MAX_IDLE_WAITS
       ? { action: 'dead-letter', why: 'exhausted' }
       : { action: 'retry', waitMs, idleWaits }
-  const advice = start ? `Replay or discard message ${newer?.id ?? start.messageId}` : 'Replay that version'
-  const message =
-    `Version ${by} of this subject may have had its effect, so this older one must wait. ` +
-    `${advice}, or replay this one with rewind.`
+  const advice = start
+    ? `Replay or discard message ${start.messageId}, or replay this one with rewind.`
+    : 'Replay that version. If it is wrong, replay this one with rewind: it is from release 0.1, so a discard is not noticed.'
+  const message = `Version ${by} of this subject may have had its effect, so this older one must wait. ${advice}`
   return failedWithoutAttempt(new ReprieveError('locked', 'NewerVersionPending', message), decision)
 }
 

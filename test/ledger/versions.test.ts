@@ -2,6 +2,7 @@ import { RejectedError, TransientError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import { classify } from '../../lib/policy/classify.ts'
 import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
+import { openShop } from '../dead-letters/shop.ts'
 import { failingFor, scene } from '../scenarios/scene.ts'
 
 const WRONG = 1798761600000
@@ -160,4 +161,18 @@ test('a stale event that could not be archived, and that SQS moved to the DLQ, i
   expect(await local.deadLetterQueue()).toHaveLength(1)
   heal()
   expect(await list(local, 'discarded')).toMatchObject([{ id }])
+})
+
+test('a version that the first release started is known by its message once that is tried again', async () => {
+  const shop = await openShop({ ...guarded, policy: { transient: { attempts: 1 } } })
+  const Item = { pk: { S: 'orders#subject#product' }, format: { N: '1' }, started: { N: '9' }, key: { S: 'v9' } }
+  const input = { TableName: shop.orders.settings.table, Item }
+  await shop.world.send({ service: 'dynamodb', operation: 'PutItem', input })
+  shop.fault = ({ version }) => version === 9 && new RejectedError()
+
+  const [first] = await shop.kill([event(1)])
+  expect((await shop.show(first)).cause.error.message).toContain('replay this one with rewind')
+  await shop.ask({ action: 'discard', ids: await shop.kill([event(9)]), reason: 'Its version is wrong' })
+  await shop.kill([event(2)])
+  expect(shop.done()).toEqual(['v2'])
 })

@@ -15,7 +15,8 @@ const CLAIM = [
   'SET #owner = :owner, #leaseUntil = :leaseUntil, #format = :format',
   '#startedBefore = if_not_exists(#started, :noVersion), #started = :version',
   '#keyBefore = if_not_exists(#key, :nothing), #key = :key',
-  '#startedByBefore = if_not_exists(#startedBy, :nothing), #startedBy = :startedBy',
+  // The first release wrote no `startedBy`. If its start was of this version, ours stays, so that a discard can end it.
+  '#startedByBefore = if_not_exists(#startedBy, :startedBy), #startedBy = :startedBy',
 ].join(', ')
 const RESTORE = 'SET #started = #startedBefore, #key = #keyBefore, #startedBy = #startedByBefore'
 const FINISH = 'SET #applied = :version, #appliedSentAt = :sentAt'

@@ -95,7 +95,7 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       const returnTicket = inDoubt ? '' : `, spent = array_remove(spent, ${ticket})`
       const end = `UPDATE reprieve.keys SET lease_until = NULL${returnTicket} WHERE ${thisKey} AND owner = ${quote(owner)}`
       const restore = `UPDATE reprieve.subjects
-        SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy)}
+        SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy ?? startedBy)}
         WHERE ${thisSubject} AND started = ${version} AND started_by = ${literal(startedBy)}`
       return guard && found.hasLaterColumns && !inDoubt ? [end, restore] : [end]
     },
