@@ -1,5 +1,5 @@
 import pMap from 'p-map'
-import type { Refusal } from '../ledger/ledger.ts'
+import type { ClaimRefusal } from '../ledger/ledger.ts'
 import { headlineOf } from '../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../message/dry-run.ts'
 import { fromStored } from '../message/message.ts'
@@ -10,7 +10,7 @@ import { type Chain, responseFor } from './middleware.ts'
 import { errorsOf } from './recorder.ts'
 import { peekInOrder } from './versions.ts'
 
-const OUTCOMES: Partial<Record<Refusal['refused'], Omit<CheckedMessage, 'id'>>> = {
+const OUTCOMES: Partial<Record<ClaimRefusal['refused'], Omit<CheckedMessage, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
   stale: {
     outcome: 'stale',

@@ -1,17 +1,19 @@
+/** What becomes of an event whose subject has a newer version: started and in doubt, or applied. */
+
 import type { Aws } from '../aws/connect.ts'
-import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger/ledger.ts'
+import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger/ledger.ts'
 import type { Decision } from '../policy/decide.ts'
 import { ReprieveError } from '../policy/errors.ts'
 import { isFifo, MINUTE, SECOND } from '../settings.ts'
-import type { MessageRow } from '../store/message-row.ts'
+import { type MessageRow, retryOf } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
 import { failedWithoutAttempt } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 
-type Stale = Extract<Refusal, { refused: 'stale' }>
+type Stale = Extract<ClaimRefusal, { refused: 'stale' }>
 /** With the row of the message that started the newer version, if it has one. */
-type Overtaken = Extract<Refusal, { refused: 'overtaken' }> & { newer?: MessageRow }
+type Overtaken = Extract<ClaimRefusal, { refused: 'overtaken' }> & { newer?: MessageRow }
 
 /** How many one-minute waits an older event spends behind a newer one that nothing is retrying. */
 const MAX_IDLE_WAITS = 30
@@ -22,14 +24,14 @@ export async function claimInOrder(
   ledger: Ledger<unknown>,
   request: ClaimRequest,
   context: ClaimContext,
-): Promise<Claim<unknown> | Exclude<Refusal, Overtaken> | Overtaken> {
+): Promise<Claim<unknown> | Exclude<ClaimRefusal, Overtaken> | Overtaken> {
   const claim = await ledger.claim(request, context)
   if (claim.refused !== 'overtaken' || !claim.start) return claim
   const newer = await rowOf(context.aws, request.consumer, claim.start.messageId)
   return isDiscarded(newer) ? ledger.claim({ ...request, ignoreStartOf: newer?.id }, context) : { ...claim, newer }
 }
 
-/** What `claimInOrder` would refuse for. */
+/** Why `claimInOrder` would refuse. */
 export async function peekInOrder(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
   const refusal = await ledger.peek(request, context)
   if (refusal?.refused !== 'overtaken' || !refusal.start) return refusal
@@ -45,30 +47,37 @@ function isDiscarded(row: MessageRow | undefined): boolean {
 }
 
 /** The failure to record for an event that must wait behind a newer one. It spends no attempt, whatever the policy. */
-export function waitBehind({ aws, settings }: Invocation, { row, delivery }: Arrival, overtaken: Overtaken) {
+export function waitBehind(invocation: Invocation, arrival: Arrival, overtaken: Overtaken) {
+  const { by, start } = overtaken
+  const advice = start
+    ? `Replay or discard message ${start.messageId}, or replay this one with rewind.`
+    : 'Release 0.1 started it, so discarding it does not help. Replay it, or replay this one with rewind.'
+  const message = `Version ${by} of this subject may have had its effect, so this older one must wait. ${advice}`
+  const error = new ReprieveError('locked', 'NewerVersionPending', message)
+  return failedWithoutAttempt(error, decideWait(invocation, arrival, overtaken))
+}
+
+function decideWait({ aws, settings }: Invocation, { row, delivery }: Arrival, overtaken: Overtaken): Decision {
+  const giveUp: Decision = { action: 'dead-letter', why: 'exhausted' }
+  const letter = overtaken.newer?.letter
+  // The letter's replay would queue up behind this message, so waiting for one of the same FIFO group could never help.
+  if (letter && isFifo(settings.queueArn) && letter.groupId === delivery.groupId) return giveUp
+
   const now = aws.host.now()
-  const { by, start, newer } = overtaken
   const dueAt = nextTryOf(overtaken)
   // A message that is due comes back within a visibility timeout, or it is gone.
   const isRetrying = dueAt !== undefined && now < dueAt + Number(settings.visibilitySeconds) * SECOND
-  const idleWaits = isRetrying ? 0 : (row?.verdict?.action === 'retry' ? (row.verdict.idleWaits ?? 0) : 0) + 1
-  const waitMs = isRetrying ? Math.min(Math.max(dueAt - now, MINUTE), MAX_WAIT_MS) : MINUTE
-  // A letter's replay would queue up behind this message, so waiting for one of the same FIFO group could never help.
-  const isFutile = isFifo(settings.queueArn) && newer?.letter !== undefined && newer.letter.groupId === delivery.groupId
-  const decision: Decision =
-    isFutile || idleWaits > MAX_IDLE_WAITS
-      ? { action: 'dead-letter', why: 'exhausted' }
-      : { action: 'retry', waitMs, idleWaits }
-  const advice = start
-    ? `Replay or discard message ${start.messageId}, or replay this one with rewind.`
-    : 'Replay that version. If it is wrong, replay this one with rewind: it is from release 0.1, so a discard is not noticed.'
-  const message = `Version ${by} of this subject may have had its effect, so this older one must wait. ${advice}`
-  return failedWithoutAttempt(new ReprieveError('locked', 'NewerVersionPending', message), decision)
+  if (isRetrying) return { action: 'retry', waitMs: Math.min(Math.max(dueAt - now, MINUTE), MAX_WAIT_MS), idleWaits: 0 }
+
+  const idleWaits = (retryOf(row)?.idleWaits ?? 0) + 1
+  return idleWaits > MAX_IDLE_WAITS ? giveUp : { action: 'retry', waitMs: MINUTE, idleWaits }
 }
 
-/** Nothing, if the newer message is dead or unknown. One that crashed on its first delivery has no row yet. */
+/** When the newer message is next due. Nothing, if it has ended or is unknown. */
 function nextTryOf({ start, newer }: Overtaken): number | undefined {
-  if (newer?.verdict?.action === 'retry') return Math.max(newer.verdict.dueAt, start?.at ?? 0)
+  const retry = retryOf(newer)
+  if (retry) return Math.max(retry.dueAt, start?.at ?? 0)
+  // One that crashed on its first delivery has no row yet, and is due from when it started.
   return newer?.verdict || newer?.letter ? undefined : start?.at
 }
 
@@ -77,7 +86,8 @@ function nextTryOf({ start, newer }: Overtaken): number | undefined {
  * discarded letter. This gives the failure to record for it, or nothing if the event can simply be skipped.
  */
 export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, row: MessageRow | undefined) {
-  // One SendMessageBatch gives its messages one time. If they all died, a replay resolves the older ones.
+  // One SendMessageBatch gives all its messages the same send time. If they all died, their replay should resolve the
+  // older ones as stale, and not leave them as discarded letters.
   const diedOfOtherCause = row?.letter !== undefined && row.cause?.error.name !== 'StaleVersion'
   if (sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)) return undefined
   const message =

@@ -2,12 +2,12 @@ import type { Aws } from '../aws/connect.ts'
 
 /** Remembers which keys are finished and which version each subject has reached. */
 export interface Ledger<Tx> {
-  /** The handler's effects stand only if `finish` succeeds. Otherwise they stand as soon as it returns. */
+  /** True for an inbox, where `finish` commits the handler's writes. Otherwise they stand as soon as they are made. */
   atomic: boolean
   /** Throws only if the ledger itself is out of reach, which costs the message no attempt. */
-  claim(request: ClaimRequest, context: ClaimContext): Promise<Claim<Tx> | Refusal>
-  /** What `claim` would refuse for, changing nothing and ignoring who holds what. */
-  peek(request: ClaimRequest, context: ClaimContext): Promise<Refusal | undefined>
+  claim(request: ClaimRequest, context: ClaimContext): Promise<Claim<Tx> | ClaimRefusal>
+  /** Why `claim` would refuse, apart from `busy`. It writes nothing. */
+  peek(request: ClaimRequest, context: ClaimContext): Promise<ClaimRefusal | undefined>
 }
 
 /** What tells a resend from another message with the same key. Empty where the key is the message's own id. */
@@ -33,7 +33,7 @@ export interface ClaimRequest extends ContentHashes {
   force: boolean
   /** First set the subject's version to this message's. The text names the replay, so that it is done only once. */
   rewind?: string
-  /** The id of a message that will never finish, so that its newer version need not be waited for. */
+  /** The id of a discarded message. If it started a newer version, that version need not be waited for. */
   ignoreStartOf?: string
 }
 
@@ -88,7 +88,8 @@ export class NotCommitted extends Error {
   }
 }
 
-export type Refusal =
+/** Why the handler may not run. */
+export type ClaimRefusal =
   | { refused: 'duplicate' }
   /** A newer version has been applied. The first release did not record when its message was sent. */
   | { refused: 'stale'; by: Version; newerSentAt?: number }
@@ -98,6 +99,7 @@ export type Refusal =
   | { refused: 'busy' }
   /** A newer version has started, and nobody knows whether it had its effect. */
   | { refused: 'overtaken'; by: Version; start?: Start }
+  /** A handler that is not repeatable has started for this key before. */
   | { refused: 'may-have-run'; byThisMessage: boolean }
 
 const nothing = async () => {}

@@ -1,4 +1,6 @@
-import type { ClaimRequest, ContentHashes, Guard, Refusal, Start, Version } from './ledger.ts'
+/** The rules for duplicates and versions, which every ledger applies to what it has stored. */
+
+import type { ClaimRefusal, ClaimRequest, ContentHashes, Guard, Start, Version } from './ledger.ts'
 
 /** What a ledger has on record for one key. */
 export interface KeyRecord extends ContentHashes {
@@ -15,7 +17,7 @@ export interface SubjectRecord {
   startedBy?: string
 }
 
-export function refusalByKey(request: ClaimRequest, record: KeyRecord): Refusal | undefined {
+export function refusalByKey(request: ClaimRequest, record: KeyRecord): ClaimRefusal | undefined {
   if (record.done) {
     if (isSameContent(request, record)) return { refused: 'duplicate' }
     if (!request.force) return { refused: 'other-content' }
@@ -28,13 +30,17 @@ export function refusalByKey(request: ClaimRequest, record: KeyRecord): Refusal 
 }
 
 function isSameContent(ours: ContentHashes, theirs: ContentHashes): boolean {
+  // With no `key` option there is no hash: the key is the message's id, so the content is the same.
   if (!ours.hash || !theirs.hash) return true
   if (ours.eventType && theirs.eventType && ours.eventType !== theirs.eventType) return false
   return ours.hash === theirs.hash || (ours.eventHash !== undefined && ours.eventHash === theirs.eventHash)
 }
 
 /** An equal version runs: two events may share one, and the key tells a duplicate. */
-export function refusalByVersion({ guard, ignoreStartOf }: ClaimRequest, record: SubjectRecord): Refusal | undefined {
+export function refusalByVersion(
+  { guard, ignoreStartOf }: ClaimRequest,
+  record: SubjectRecord,
+): ClaimRefusal | undefined {
   if (!guard) return undefined
   const { applied, appliedSentAt, started } = record
   if (applied !== undefined && isBelow(guard.version, applied)) {
@@ -42,9 +48,9 @@ export function refusalByVersion({ guard, ignoreStartOf }: ClaimRequest, record:
   }
   if (started === undefined || !isBelow(guard.version, started)) return undefined
   const start = startOf(record)
-  // A message meets its own start when an operator has corrected its version.
-  const isVoid = start && [ignoreStartOf, guard.messageId].includes(start.messageId)
-  return isVoid ? undefined : { refused: 'overtaken', by: started, start }
+  // A message finds a newer start of its own when an operator has edited its version. It need not wait for itself.
+  const isIgnored = start && [ignoreStartOf, guard.messageId].includes(start.messageId)
+  return isIgnored ? undefined : { refused: 'overtaken', by: started, start }
 }
 
 /** DynamoDB stores a large double as it prints, and that integer may be slightly greater than the double. */
@@ -56,7 +62,7 @@ export function startedByOf({ version, messageId, sentAt }: Guard, at: number): 
   return JSON.stringify({ version: Number(version), messageId, sentAt, at })
 }
 
-/** The first release raises `started` and leaves `startedBy` alone, so the two may be about different messages. */
+/** Nothing, if `startedBy` is about another version: the first release raises `started` and leaves it alone. */
 export function startOf({ started, startedBy }: SubjectRecord): Start | undefined {
   const { version, ...start } = JSON.parse(startedBy || '{}')
   return version === Number(started) ? start : undefined

@@ -2,11 +2,16 @@ import type { Aws } from '../../aws/connect.ts'
 import type { Item } from '../../aws/dynamodb.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { ReprieveError } from '../../policy/errors.ts'
-import { type Claim, type ClaimContext, type ClaimRequest, type Ledger, NotCommitted, type Refusal } from '../ledger.ts'
+import {
+  type Claim,
+  type ClaimContext,
+  type ClaimRefusal,
+  type ClaimRequest,
+  type Ledger,
+  NotCommitted,
+} from '../ledger.ts'
 import { dynamoLedger, type Rows, releaseLeases, rowsOf, takeLeases } from './leases.ts'
-import { type DynamoTransaction, openTransaction } from './transaction.ts'
-
-type Added = ReturnType<ReturnType<typeof openTransaction>['close']>
+import { type DynamoTransaction, openTransaction, type WireAction } from './transaction.ts'
 
 /**
  * A ledger for a handler whose effects are DynamoDB writes. It adds them to `tx`, and they commit in one transaction
@@ -20,7 +25,7 @@ export function dynamoInbox(): Ledger<DynamoTransaction> {
  * A claim only reads, and the transaction's conditions settle any race. A handler that is not repeatable must not even
  * start twice, so it takes the default ledger's leases.
  */
-async function claim(request: ClaimRequest, context: ClaimContext): Promise<Claim<DynamoTransaction> | Refusal> {
+async function claim(request: ClaimRequest, context: ClaimContext): Promise<Claim<DynamoTransaction> | ClaimRefusal> {
   const { aws } = context
   const rows = rowsOf(request, context)
   const isLeased = request.ticket !== undefined
@@ -43,13 +48,13 @@ async function claim(request: ClaimRequest, context: ClaimContext): Promise<Clai
   }
 }
 
-async function check(aws: Aws, { key, subject }: Rows): Promise<Refusal | undefined> {
+async function check(aws: Aws, { key, subject }: Rows): Promise<ClaimRefusal | undefined> {
   if (subject && !(await subject.rewind())) return { refused: 'busy' }
   const [keyItem, subjectItem] = await Promise.all([read(aws, key.pk), subject && read(aws, subject.pk)])
   return key.check(keyItem) ?? (await subject?.check(subjectItem))
 }
 
-async function commit(aws: Aws, { key, subject }: Rows, added: Added): Promise<void> {
+async function commit(aws: Aws, { key, subject }: Rows, added: WireAction[]): Promise<void> {
   const ours = [key.commitAction(), ...(subject ? [subject.commitAction()] : [])]
   try {
     await aws.table.transact([...ours, ...added])
@@ -62,26 +67,30 @@ async function commit(aws: Aws, { key, subject }: Rows, added: Added): Promise<v
   }
 }
 
-/** The first `ours` actions of the transaction are the ledger's, and their failures are not the message's. */
-function failureOf(error: AwsError, ours: number, added: Added): Error {
-  const codes = error.cancellationCodes
-  if (!codes) return error.retryable ? new NotCommitted(error) : plain(error)
-  const ourCodes = codes.slice(0, ours).filter((code) => code !== 'None')
-  if (ourCodes.some((code) => /^(ConditionalCheckFailed|TransactionConflict)$/.test(code))) return new NotCommitted()
-  if (ourCodes.length > 0) return new NotCommitted(error)
+/** The codes that DynamoDB gives our own actions when another delivery has got to the key or the subject. */
+const LOST_RACE = ['ConditionalCheckFailed', 'TransactionConflict']
 
-  const failed = codes.indexOf('ConditionalCheckFailed', ours) - ours
-  const [kind, action] = Object.entries(added[failed] ?? {})[0] ?? []
-  if (!action) return Object.assign(plain(error), { CancellationReasons: codes.map((Code) => ({ Code })) })
-  const message = `The condition of item ${failed + 1} of tx failed (${kind} on ${action.TableName}), so nothing was written.`
+/** DynamoDB gives a code for each action. The first `ourCount` are the ledger's, whose failures cost no attempt. */
+function failureOf(error: AwsError, ourCount: number, added: WireAction[]): Error {
+  const codes = error.cancellationCodes
+  if (!codes) return error.retryable ? new NotCommitted(error) : asClientError(error)
+  const ourCodes = codes.slice(0, ourCount)
+  if (ourCodes.some((code) => LOST_RACE.includes(code))) return new NotCommitted()
+  if (ourCodes.some((code) => code !== 'None')) return new NotCommitted(error)
+
+  const index = codes.slice(ourCount).indexOf('ConditionalCheckFailed')
+  const [kind, action] = Object.entries(added[index] ?? {})[0] ?? []
+  if (!action) return Object.assign(asClientError(error), { CancellationReasons: codes.map((Code) => ({ Code })) })
+  const message = `The condition of item ${index + 1} of tx failed (${kind} on ${action.TableName}), so nothing was written.`
   return new ReprieveError('conflict', 'ConditionFailed', message)
 }
 
 /** As the team's own client would have thrown it: classified, and with its text kept out of the logs. */
-function plain({ name, message }: AwsError): Error {
+function asClientError({ name, message }: AwsError): Error {
   return Object.assign(new Error(message), { name })
 }
 
+/** The keys that are waiting to be read together. */
 const nextReads = new WeakMap<Aws, { keys: string[]; items: Promise<Map<unknown, Item>> }>()
 
 /** It waits a moment, so that the messages of one batch share a request. */

@@ -2,7 +2,7 @@ import type { Aws } from '../../aws/connect.ts'
 import type { Item, Table, Value } from '../../aws/dynamodb.ts'
 import { KEY_MEMORY_MS, rowPrefix, SECOND } from '../../settings.ts'
 import { checkFormat, FORMAT } from '../../store/rows.ts'
-import type { ClaimRequest, Refusal } from '../ledger.ts'
+import type { ClaimRefusal, ClaimRequest } from '../ledger.ts'
 import { refusalByKey } from '../refusal.ts'
 
 /** One claim on rows of the table. When the answer to a write is lost, `owner` shows whether that write landed. */
@@ -45,7 +45,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
   // DynamoDB deletes an expired row days late.
   const isExpired = (row: Item) => Number(row.expiresAt) * SECOND < host.now()
 
-  function refusalOf(row: Item | undefined): Refusal | undefined {
+  function refusalOf(row: Item | undefined): ClaimRefusal | undefined {
     if (!row || isExpired(row)) return undefined
     checkFormat(`Row ${pk}`, row.format)
     const spent = Array.isArray(row.spent) ? row.spent : []
@@ -53,6 +53,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
     return refusalByKey(request, { done: 'done' in row, hash, eventHash, eventType, spent })
   }
 
+  /** For a row whose lease has run out, or that has expired. False if another claim took it first. */
   async function takeOver(row: Item): Promise<boolean> {
     const kept = isExpired(row) ? {} : row
     // A holder that finishes late keeps its token, but sets the lease to 0.
@@ -75,8 +76,8 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
   return {
     pk,
 
-    /** What `claim` would refuse for, given the row. It takes no lease. */
-    check(row: Item = {}): Refusal | undefined {
+    /** Why `claim` would refuse, given the row. It takes no lease, but notes the row for `commitAction`. */
+    check(row: Item = {}): ClaimRefusal | undefined {
       expected = { owner: row.owner, leaseUntil: row.leaseUntil, done: row.done }
       return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : refusalOf(row.pk ? row : undefined)
     },
@@ -94,17 +95,18 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
       return row?.owner === owner && row.leaseUntil === 0
     },
 
-    async peek(): Promise<Refusal | undefined> {
+    async peek(): Promise<ClaimRefusal | undefined> {
       return refusalOf(await table.get(pk))
     },
 
-    async claim(): Promise<Refusal | undefined> {
+    async claim(): Promise<ClaimRefusal | undefined> {
       const row = (await table.update(pk, CLAIM_IF_FREE, { values })) ?? {}
       const isMine = row.owner === owner
       if (!isMine && Number(row.leaseUntil) > host.now()) return { refused: 'busy' }
       const refusal = refusalOf(row)
       if (refusal && isMine) await table.update(pk, RELEASE, { condition: OWNED, values })
-      if (refusal || (isMine && !isExpired(row))) return refusal
+      if (refusal) return refusal
+      if (isMine && !isExpired(row)) return undefined
       return (await takeOver(row)) ? undefined : { refused: 'busy' }
     },
 
@@ -120,7 +122,7 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
       await table.put(finishedRow(), {}, PERSISTENTLY)
     },
 
-    /** Gives the ticket back only if this holder spent it. */
+    /** Unless the handler is in doubt, this also gives back a ticket that this claim spent. */
     async release(inDoubt: boolean): Promise<void> {
       const update = !inDoubt && mayHaveSpent ? `${RELEASE} DELETE #spent :ticket` : RELEASE
       await table.update(pk, update, { condition: OWNED, values })

@@ -1,4 +1,4 @@
-import type { ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
+import type { ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger.ts'
 import { keyRow } from './key-row.ts'
 import { subjectRow } from './subject-row.ts'
 
@@ -26,9 +26,10 @@ export const dynamoLedger: Ledger<undefined> = {
   },
 }
 
+/** The key's row and, with `version`, the subject's. */
 export type Rows = ReturnType<typeof rowsOf>
 
-export function takeLeases(rows: Rows, request: ClaimRequest): Promise<Refusal | undefined> {
+export function takeLeases(rows: Rows, request: ClaimRequest): Promise<ClaimRefusal | undefined> {
   return take(rows, request).catch(async (outage) => {
     // A write may have landed without its answer. If this fails too, the lease runs out.
     await releaseLeases(rows, false).catch(() => {})
@@ -36,13 +37,16 @@ export function takeLeases(rows: Rows, request: ClaimRequest): Promise<Refusal |
   })
 }
 
-async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<Refusal | undefined> {
+async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<ClaimRefusal | undefined> {
   if (subject && !(await subject.rewind())) return { refused: 'busy' }
   const byKey = await key.claim()
   if (byKey) return byKey
   const bySubject = await subject?.claim()
-  if (bySubject) await key.release(false)
-  if (bySubject || !ticket) return bySubject
+  if (bySubject) {
+    await key.release(false)
+    return bySubject
+  }
+  if (!ticket) return undefined
   return (await key.spendTicket()) ? undefined : { refused: 'busy' }
 }
 

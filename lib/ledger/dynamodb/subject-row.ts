@@ -1,7 +1,7 @@
 import type { Item } from '../../aws/dynamodb.ts'
 import { rowPrefix } from '../../settings.ts'
 import { checkFormat, FORMAT } from '../../store/rows.ts'
-import type { ClaimRequest, Guard, Refusal } from '../ledger.ts'
+import type { ClaimRefusal, ClaimRequest, Guard } from '../ledger.ts'
 import { isBelow, refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
 import { finishedVersion, type Holder, OWNED, PERSISTENTLY, RELEASE } from './key-row.ts'
 
@@ -25,9 +25,9 @@ const REWIND = `${FINISH}, #started = :version, #format = :format REMOVE #key, #
 const IS_FREE =
   '(attribute_not_exists(#owner) OR #leaseUntil <= :now) AND (attribute_not_exists(#format) OR #format = :format)'
 const IS_NEWEST = 'attribute_not_exists(#started) OR #started <= :version'
-/** The newer start that need not be waited for is still the newest, and has not been applied after all. */
-const IS_STILL_VOID =
-  '#started = :voidVersion AND #startedBy = :voidStart AND (attribute_not_exists(#applied) OR #applied <= :version)'
+/** The newest start is still the one that need not be waited for, and it has not been applied after all. */
+const IS_STILL_IGNORED =
+  '#started = :ignoredVersion AND #startedBy = :ignoredStart AND (attribute_not_exists(#applied) OR #applied <= :version)'
 
 /** The row of one subject in the DynamoDB table, as seen by one would-be holder. It is kept for good. */
 export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, host }, owner, leaseUntil }: Holder) {
@@ -46,7 +46,7 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     nothing: '',
   }
 
-  async function refusalOf(row: SubjectItem = {}): Promise<Refusal | undefined> {
+  async function refusalOf(row: SubjectItem = {}): Promise<ClaimRefusal | undefined> {
     checkFormat(`Row ${pk}`, row.format ?? FORMAT)
     const { started } = row
     const refusal = refusalByVersion(request, row)
@@ -56,32 +56,35 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     return hasFinished ? { refused: 'stale', by: started, newerSentAt: startOf(row)?.sentAt } : refusal
   }
 
-  /** What `claim` would refuse for, given the row. It takes no lease. */
-  async function check(row: SubjectItem = {}): Promise<Refusal | undefined> {
+  /** Why `claim` would refuse, given the row. It takes no lease, but notes a newer start that may be overwritten. */
+  async function check(row: SubjectItem = {}): Promise<ClaimRefusal | undefined> {
     const refusal = await refusalOf(row)
     if (refusal) return refusal
-    if (isBelow(guard.version, row.started ?? NO_VERSION)) values.voidStart = row.startedBy
-    values.voidVersion = row.started
+    if (isBelow(guard.version, row.started ?? NO_VERSION)) {
+      values.ignoredVersion = row.started
+      values.ignoredStart = row.startedBy
+    }
     return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : undefined
   }
 
-  function isNewest(): string {
-    return values.voidStart ? `(${IS_NEWEST} OR ${IS_STILL_VOID})` : `(${IS_NEWEST})`
+  function nothingNewerCondition(): string {
+    return values.ignoredStart ? `(${IS_NEWEST} OR ${IS_STILL_IGNORED})` : `(${IS_NEWEST})`
   }
 
   async function tryClaim(): Promise<boolean> {
-    return (await table.update(pk, CLAIM, { condition: `${IS_FREE} AND ${isNewest()}`, values })) !== undefined
+    const condition = `${IS_FREE} AND ${nothingNewerCondition()}`
+    return (await table.update(pk, CLAIM, { condition, values })) !== undefined
   }
 
   return {
     pk,
     check,
 
-    async peek(): Promise<Refusal | undefined> {
+    async peek(): Promise<ClaimRefusal | undefined> {
       return rewind ? undefined : refusalOf(await table.get(pk))
     },
 
-    /** False if someone holds the subject. */
+    /** Carries out the request's rewind, if it has one, once. False if someone holds the subject. */
     async rewind(): Promise<boolean> {
       if (!rewind) return true
       const condition = `${IS_FREE} AND NOT contains(#rewinds, :rewind)`
@@ -90,7 +93,7 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
       return Array.isArray(rewinds) && rewinds.includes(rewind)
     },
 
-    async claim(): Promise<Refusal | undefined> {
+    async claim(): Promise<ClaimRefusal | undefined> {
       if (await tryClaim()) return undefined
       const row = await table.get(pk)
       // The write landed, its answer was lost, and the second try found the subject taken.
@@ -98,13 +101,15 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
       const refusal = await check(row)
       if (refusal) return refusal
       // The subject has been freed since the first try, or its newer version is one that need not be waited for.
-      return (await tryClaim()) || (await table.get(pk))?.owner === owner ? undefined : { refused: 'busy' }
+      const isOurs = (await tryClaim()) || (await table.get(pk))?.owner === owner
+      return isOurs ? undefined : { refused: 'busy' }
     },
 
     /** `finish` as part of a transaction, which fails if someone else holds the subject or has raised its version. */
     commitAction() {
       const update = `${FINISH}, #started = :version, #format = :format ${RELEASE}, #key, #startedBy`
-      return table.updateAction(pk, update, { condition: `(${OWNED} OR ${IS_FREE}) AND ${isNewest()}`, values })
+      const condition = `(${OWNED} OR ${IS_FREE}) AND ${nothingNewerCondition()}`
+      return table.updateAction(pk, update, { condition, values })
     },
 
     async finish(): Promise<void> {

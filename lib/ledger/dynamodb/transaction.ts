@@ -24,6 +24,9 @@ export interface DynamoTransaction {
   add(...items: TransactItem[]): void
 }
 
+/** A `TransactItem` as DynamoDB takes it, such as `{ Put: … }` with each value typed. */
+export type WireAction = Record<string, Action>
+
 const KINDS = ['Put', 'Update', 'Delete', 'ConditionCheck']
 /** The key and the subject take two. */
 const MAX_ITEMS = MAX_TRANSACTION_ACTIONS - 2
@@ -32,7 +35,7 @@ const MAX_DEPTH = 32
 
 /** A handler's `tx`. `close` ends it, and returns what was added, in DynamoDB's wire format. */
 export function openTransaction() {
-  const added: Record<string, Action>[] = []
+  const added: WireAction[] = []
   let isOpen = true
 
   function add(...items: TransactItem[]): void {
@@ -51,8 +54,8 @@ export function openTransaction() {
   return { tx: { add }, close }
 }
 
-function toWire(item: TransactItem): Record<string, Action> {
-  const [first, ...others] = Object.entries(Object(item) as Record<string, Action & Values>).filter(([, it]) => it)
+function toWire(item: TransactItem): WireAction {
+  const [first, ...others] = Object.entries<Action & Values>(Object(item)).filter(([, action]) => action)
   if (!first || others.length > 0 || !KINDS.includes(first[0])) {
     throw new TypeError(
       `Each item of tx.add() needs exactly one of ${KINDS.join(', ')}, as in { Put: { TableName, Item } }.`,
@@ -95,7 +98,8 @@ function marshallMembers(holder: Values, depth: number): Values {
 
 function marshallSet(members: Values[]): Values {
   const type = ['S', 'N', 'B'].find((name) => members.length > 0 && members.every((member) => name in member))
-  if (!type)
+  if (!type) {
     throw new TypeError('A set in DynamoDB holds only strings, only numbers or only bytes, and is never empty.')
+  }
   return { [`${type}S`]: members.map((member) => member[type]) }
 }

@@ -43,6 +43,7 @@ export function ignore(): void {}
 
 function connectionOf(client: PoolClient, onReturn: () => void) {
   let returned = false
+  /** The handler may still use `tx`. */
   let lent = true
   let loss: Error | undefined
   const nest = transactionNester()

@@ -3,11 +3,11 @@ import { type Duration, millisecondsOf } from '../../duration.ts'
 import { ReprieveError } from '../../policy/errors.ts'
 import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
-import type { Claim, ClaimContext, ClaimRequest, Ledger, Refusal } from '../ledger.ts'
+import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger.ts'
 import { startedByOf } from '../refusal.ts'
 import { type Answer, type Connection, checkOut, ignore } from './connection.ts'
 import { type Records, recordsOf, refusalOf } from './records.ts'
-import { limit, SEAL, statementsFor, UNSEAL } from './statements.ts'
+import { SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
 
 export interface InboxOptions {
   /**
@@ -43,7 +43,7 @@ async function claim(
   request: ClaimRequest,
   context: ClaimContext,
   lockTimeoutMs: number,
-): Promise<Claim<PoolClient> | Refusal> {
+): Promise<Claim<PoolClient> | ClaimRefusal> {
   const { aws, leaseUntil, timeLeft } = context
   const connection = await checkOut(pool, context)
   const sql = statementsFor(request, connection.quote)
@@ -54,8 +54,9 @@ async function claim(
   let beforeTicket: Records | undefined
   let rolledBack = false
 
-  async function begin(asked: ClaimRequest): Promise<Refusal | undefined> {
-    const timeouts = limit({
+  /** Opens the transaction, takes the locks and reads the records, in one round trip. */
+  async function begin(asked: ClaimRequest): Promise<ClaimRefusal | undefined> {
+    const timeouts = timeoutsStatement({
       lock_timeout: Math.min(lockTimeoutMs, timeLeft() / 2),
       statement_timeout: timeLeft(),
       // A function that is frozen or cut off closes no socket, and would keep its locks.
@@ -67,7 +68,7 @@ async function claim(
     return answer.locked !== 'true' || isLeased ? { refused: 'busy' } : refusalOf(asked, records)
   }
 
-  async function take(): Promise<Refusal | undefined> {
+  async function take(): Promise<ClaimRefusal | undefined> {
     let refusal = await begin(request)
     if (request.rewind && refusal?.refused !== 'busy') {
       await connection.run(UNSEAL, sql.rewind(records), 'COMMIT')
@@ -92,7 +93,10 @@ async function claim(
   }
 
   async function finish(): Promise<void> {
-    if (rolledBack) return void (await runAndEnd(await checkOut(pool, context), ...sql.finish(records)))
+    if (rolledBack) {
+      await runAndEnd(await checkOut(pool, context), ...sql.finish(records))
+      return
+    }
     await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })

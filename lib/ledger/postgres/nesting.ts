@@ -1,11 +1,13 @@
 /** Comments, strings and quoted names, in which a word is not a keyword. */
 const QUOTED =
   /--.*|\/\*[\s\S]*?\*\/|\bE'(?:[^'\\]|\\[\s\S]|'')*'|'[^']*'|"[^"]*"|(?<!\w)\$([a-z_]\w*|)\$[\s\S]*?\$\1\$/gi
+/** A quick test that spares most statements the rest. */
 const KEYWORD = /\b(BEGIN|START|COMMIT|END|ROLLBACK|ABORT|PREPARE)\b/i
+/** A statement that begins or ends a transaction: its keyword, and what follows. */
 const CONTROL =
   /^\s*(BEGIN|START(?=\s+TRANSACTION\b)|COMMIT|END|ROLLBACK|ABORT|PREPARE(?=\s+TRANSACTION\b))\b(?:\s+(?:WORK|TRANSACTION)\b)?([\s\S]*)/i
 
-/** Fails with these words. */
+/** A statement that always fails, with these words in its error. */
 export const REFUSE_COMMIT =
   "SELECT concat('The handler must not COMMIT tx. Reprieve commits it, together with the key.')::integer"
 
@@ -21,10 +23,12 @@ export function transactionNester(): (sql: string) => string {
       // PostgreSQL refuses an isolation level that differs from the transaction's, which is better than ignoring it.
       return `SAVEPOINT reprieve_${++depth}${rest && `; SET TRANSACTION ${rest}`}`
     }
+    // ROLLBACK TO and COMMIT PREPARED leave this transaction open.
     if (/^(TO|PREPARED)\b/i.test(rest)) return undefined
-    const isNested = depth > 0 && rest === '' && keyword !== 'PREPARE'
-    if (keyword !== 'ROLLBACK' && keyword !== 'ABORT') return isNested ? `RELEASE reprieve_${depth--}` : REFUSE_COMMIT
-    if (isNested) return `ROLLBACK TO reprieve_${depth--}`
+    const isRollback = keyword === 'ROLLBACK' || keyword === 'ABORT'
+    const endsNested = depth > 0 && rest === '' && keyword !== 'PREPARE'
+    if (endsNested) return `${isRollback ? 'ROLLBACK TO' : 'RELEASE'} reprieve_${depth--}`
+    if (!isRollback) return REFUSE_COMMIT
     // It succeeds, so that a handler can rethrow its own error. What follows lands in a transaction that never commits.
     depth = 0
     return 'ROLLBACK AND CHAIN'

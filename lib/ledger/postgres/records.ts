@@ -1,5 +1,5 @@
 import { ReprieveError } from '../../policy/errors.ts'
-import type { ClaimRequest, Refusal } from '../ledger.ts'
+import type { ClaimRefusal, ClaimRequest } from '../ledger.ts'
 import { type KeyRecord, refusalByKey, refusalByVersion, type SubjectRecord } from '../refusal.ts'
 import type { Answer } from './connection.ts'
 import { FORMAT } from './schema.ts'
@@ -8,7 +8,7 @@ import { FORMAT } from './schema.ts'
 export interface Records {
   key: KeyRecord & { owner?: string; lease_until?: number }
   subject: SubjectRecord
-  hasLaterColumns: boolean
+  isMigrated: boolean
 }
 
 /** From the answer to the `read` statement. */
@@ -19,19 +19,19 @@ export function recordsOf({ format, key, subject, migrated }: Answer): Records {
       'Run the INBOX_SCHEMA of the version that is deployed, or upgrade it.'
     throw new ReprieveError('unknown', 'InboxFormat', message)
   }
-  const hasLaterColumns = migrated === 'true'
+  const isMigrated = migrated === 'true'
   const { event_hash: eventHash, event_type: eventType, ...ofKey } = JSON.parse(key ?? '{"done":false}')
   const { applied, started, applied_sent_at: sentAt, started_by: startedBy } = JSON.parse(subject ?? '{}')
   // Without the column every stale event would be kept. It is skipped instead, as if sent before the applied one.
-  const appliedSentAt = hasLaterColumns ? (sentAt ?? undefined) : Number.POSITIVE_INFINITY
+  const appliedSentAt = isMigrated ? (sentAt ?? undefined) : Number.POSITIVE_INFINITY
   return {
     key: { ...ofKey, eventHash, eventType },
     subject: { applied: versionOf(applied), appliedSentAt, started: versionOf(started), startedBy },
-    hasLaterColumns,
+    isMigrated,
   }
 }
 
-export function refusalOf(request: ClaimRequest, { key, subject }: Records): Refusal | undefined {
+export function refusalOf(request: ClaimRequest, { key, subject }: Records): ClaimRefusal | undefined {
   return refusalByKey(request, key) ?? refusalByVersion(request, subject)
 }
 

@@ -6,7 +6,7 @@ import { refuseUnknownKeys } from '../../spelling.ts'
 export const FORMAT = 1
 
 /** Tables made by the first release lack four optional columns, and work without them. */
-export const HAS_LATER_COLUMNS =
+export const IS_MIGRATED =
   "EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'reprieve.keys'::regclass AND attname = 'event_hash')"
 
 /** The inbox's tables. Put it in a migration, or run `pool.query(INBOX_SCHEMA)`. Running it again changes nothing. */
@@ -43,7 +43,7 @@ CREATE TABLE IF NOT EXISTS reprieve.subjects (
 
 -- ALTER TABLE would wait for every running handler, even with nothing to add.
 DO $$ BEGIN
-  IF NOT ${HAS_LATER_COLUMNS} THEN
+  IF NOT ${IS_MIGRATED} THEN
     ALTER TABLE reprieve.keys ADD COLUMN event_hash text, ADD COLUMN event_type text;
     ALTER TABLE reprieve.subjects ADD COLUMN applied_sent_at bigint, ADD COLUMN started_by text;
   END IF;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import type { ClaimRequest, Version } from '../ledger.ts'
 import { REFUSE_COMMIT } from './nesting.ts'
 import type { Records } from './records.ts'
-import { HAS_LATER_COLUMNS } from './schema.ts'
+import { IS_MIGRATED } from './schema.ts'
 
 /** SQL expressions, by the name of their column. */
 type Columns = Record<string, string | undefined>
@@ -15,14 +15,15 @@ interface Lease {
 }
 
 /**
- * A cursor WITH HOLD is run at COMMIT, and this one fails. So nobody else can commit the transaction, and closing the
- * cursor proves that it is still the same one and has not aborted. COMMIT alone would report no error in either case.
+ * PostgreSQL runs a cursor WITH HOLD at COMMIT, and this one fails, so the transaction cannot commit until we close it.
+ * Closing it fails in turn if the handler has ended the transaction, or a statement has aborted it. COMMIT alone would
+ * report no error in either case.
  */
 export const SEAL = `DECLARE reprieve_seal CURSOR WITH HOLD FOR ${REFUSE_COMMIT}`
 export const UNSEAL = 'CLOSE reprieve_seal'
 
 /** Sets timeouts, in milliseconds, for this transaction. A shorter one of the team's own stays. */
-export function limit(timeouts: Record<string, number>): string {
+export function timeoutsStatement(timeouts: Record<string, number>): string {
   const settings = Object.entries(timeouts).map(([name, milliseconds]) => {
     const theirs = `nullif(extract(epoch FROM current_setting('${name}')::interval) * 1000, 0)`
     return `set_config('${name}', least(${theirs}, ${Math.max(1, milliseconds)})::integer::text, true)`
@@ -54,7 +55,7 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     return upsert('keys', { consumer, key }, { ...columns, updated_at: 'now()' })
   }
 
-  /** `unless` is for a write that is made without the subject's lock. */
+  /** `unless` is a condition that skips the write. A fallback's finish needs one, because it holds no lock. */
   function setSubject(columns: Columns, unless = 'false'): string[] {
     return guard ? [`${upsert('subjects', { consumer, subject }, columns)} WHERE (${unless}) IS NOT TRUE`] : []
   }
@@ -65,17 +66,17 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     /** A statement of its own, so that it sees what the last holder of the locks committed. */
     read: `SELECT
       (SELECT max(format) FROM reprieve.formats)::text AS format,
-      ${HAS_LATER_COLUMNS}::text AS migrated,
+      ${IS_MIGRATED}::text AS migrated,
       (SELECT to_json(keys) FROM reprieve.keys WHERE ${thisKey})::text AS key,
       (SELECT to_jsonb(subjects) || jsonb_build_object('applied', applied::text, 'started', started::text)
        FROM reprieve.subjects WHERE ${thisSubject})::text AS subject`,
 
-    finish({ hasLaterColumns }: Records): string[] {
+    finish({ isMigrated }: Records): string[] {
       const content = { event_hash: literal(request.eventHash), event_type: literal(request.eventType) }
       return [
-        setKey({ done: 'true', hash: literal(request.hash), lease_until: 'NULL', ...(hasLaterColumns && content) }),
+        setKey({ done: 'true', hash: literal(request.hash), lease_until: 'NULL', ...(isMigrated && content) }),
         ...setSubject(
-          { applied: version, ...(hasLaterColumns && { applied_sent_at: sentAt }) },
+          { applied: version, ...(isMigrated && { applied_sent_at: sentAt }) },
           'known.applied > excluded.applied',
         ),
       ]
@@ -86,7 +87,7 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       const spent = [...(found.key.spent ?? []), request.ticket].map(literal)
       return [
         setKey({ spent: `ARRAY[${spent}]`, owner: quote(owner), lease_until: `${leaseUntil}` }),
-        ...setSubject({ started: version, ...(found.hasLaterColumns && { started_by: literal(startedBy) }) }),
+        ...setSubject({ started: version, ...(found.isMigrated && { started_by: literal(startedBy) }) }),
       ]
     },
 
@@ -97,16 +98,16 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       const restore = `UPDATE reprieve.subjects
         SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy ?? startedBy)}
         WHERE ${thisSubject} AND started = ${version} AND started_by = ${literal(startedBy)}`
-      return guard && found.hasLaterColumns && !inDoubt ? [end, restore] : [end]
+      return guard && found.isMigrated && !inDoubt ? [end, restore] : [end]
     },
 
     /** The replay's name goes into the keys, under a prefix that no key has, so that a retry does not rewind again. */
-    rewind: ({ hasLaterColumns }: Records) => `
+    rewind: ({ isMigrated }: Records) => `
       WITH first_time AS (
         INSERT INTO reprieve.keys (consumer, key) VALUES (${consumer}, ${quote(`sha256:rewind:${request.rewind}`)})
         ON CONFLICT DO NOTHING RETURNING 1)
       UPDATE reprieve.subjects
-      SET applied = ${version}, started = NULL${hasLaterColumns ? `, applied_sent_at = ${sentAt}` : ''}
+      SET applied = ${version}, started = NULL${isMigrated ? `, applied_sent_at = ${sentAt}` : ''}
       WHERE ${thisSubject} AND EXISTS (SELECT FROM first_time)`,
   }
 }
