@@ -17,7 +17,7 @@ await times(LETTERS - 1, async (index) => {
   console.error(`${Math.round(process.uptime())} s: ${status.summary}`)
 })
 
-const server = await startConsole({ operate: cloud.operate })
+const server = await startConsole({ operate: cloud.operate, port: 0 })
 try {
   console.table(await timeConsole(server.url, largest))
 } finally {

@@ -11,8 +11,10 @@ function figuresOf({ runId, action, state, receipt, taken, left, total = taken +
     return { label, amount, tone, link: linkTo('/letters', { run: runId, outcome, status: 'any' }) }
   }
   // Once the run has ended, the letters that it never came to have been left too.
-  const notTaken = figure(`not ${VERBS[action].taken}`, state === 'running' ? left : total - taken, 'warn', 'notTaken')
-  if (state === 'running') notTaken.link = undefined
+  const notTaken: Figure =
+    state === 'running'
+      ? { label: 'left as they were', amount: left, tone: 'warn' }
+      : figure(`not ${VERBS[action].taken}`, total - taken, 'warn', 'notTaken')
   if (action !== 'replay') return [figure(VERBS[action].taken, taken, 'good', 'taken'), notTaken]
   return [
     ...(receipt.resolved > 0 || !receipt.sent ? [figure('resolved', receipt.resolved, 'good', 'resolved')] : []),
