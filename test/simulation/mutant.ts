@@ -1,4 +1,5 @@
-import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
@@ -6,21 +7,28 @@ import type { Mutation } from './mutations.ts'
 import { type Plan, planOf } from './plan.ts'
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+const LIB = join(ROOT, 'lib')
 
-/** The source of the mutation's file, broken. */
-export async function mutated({ file, from, to, how }: Mutation): Promise<string> {
-  const parts = (await readFile(join(ROOT, 'lib', file), 'utf8')).split(from)
-  if (parts.length === 2) return parts.join(to)
+/** The file that the mutation breaks, and its broken source. */
+export async function mutated({ within, from, to, how }: Mutation) {
+  const files = (await readdir(LIB, { recursive: true })).filter(
+    (file) => file.startsWith(within) && file.endsWith('.ts'),
+  )
+  const sources = files.map((file) => ({
+    path: join(LIB, file),
+    parts: readFileSync(join(LIB, file), 'utf8').split(from),
+  }))
+  const [found, ...others] = sources.filter(({ parts }) => parts.length > 1)
+  if (found?.parts.length === 2 && others.length === 0) return { target: found.path, contents: found.parts.join(to) }
   throw new Error(
-    `The mutation "${how}" no longer applies: lib/${file} has ${JSON.stringify(from)} ${parts.length - 1} times, ` +
-      'not once. Update it in test/simulation/mutations.ts.',
+    `The mutation "${how}" no longer applies: lib/${within} must have ${JSON.stringify(from)} exactly once. ` +
+      'Update it in test/simulation/mutations.ts.',
   )
 }
 
 /** The simulation, bundled with the broken product. No file of the product is changed. */
 async function mutantOf(mutation: Mutation) {
-  const contents = await mutated(mutation)
-  const target = join(ROOT, 'lib', mutation.file)
+  const { target, contents } = await mutated(mutation)
   // From here the bundle finds its packages.
   const cache = join(ROOT, 'node_modules/.cache')
   await mkdir(cache, { recursive: true })
@@ -70,5 +78,10 @@ export async function seedThatCatches(mutation: Mutation, tries: number): Promis
 function suits(plan: Plan, { needs = {} }: Mutation): boolean {
   // PGlite takes seconds to start.
   if (plan.ledger === 'postgres' && !needs.ledger) return false
-  return Object.entries(needs).every(([name, value]) => plan[name] === value)
+  return fits(plan, needs)
+}
+
+function fits(actual: unknown, wanted: unknown): boolean {
+  if (typeof wanted === 'object') return Object.entries(wanted).every(([name, value]) => fits(actual[name], value))
+  return (typeof wanted === 'boolean' ? Boolean(actual) : actual) === wanted
 }

@@ -35,7 +35,7 @@ test('a finding is counted in the last line, and comes with the command that rep
   expect(failureLines(outcome).at(-1)).toContain('npm run simulate -- --seeds 1 --from 7')
 })
 
-test('each of the eleven rules has a mutation', () => {
-  const rules = Array.from({ length: 11 }, (_, index) => `rule ${index + 1}`)
+test('each of the thirteen rules has a mutation', () => {
+  const rules = Array.from({ length: 13 }, (_, index) => `rule ${index + 1}`)
   expect(MUTATIONS.map(({ breaks }) => breaks)).toEqual(expect.arrayContaining(rules))
 })
