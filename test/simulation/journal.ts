@@ -35,6 +35,8 @@ export interface SentMessage {
   giveUps: number[]
   /** When one asked to retry it now. */
   hurries: number[]
+  /** The invocations that made it wait for a newer version. */
+  heldBackIn: Set<Process>
   /** The classes in which it has waited in an incident. */
   incidentClasses: string[]
   /** When SQS, the poller or Scheduler was made to deliver it again. */
@@ -140,9 +142,12 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
   /** What the product has decided shows only in its rows. The checks ask whether it was right to. */
   function wrote({ pk, shelf, row }, process: Process): void {
-    const { id, generation, verdict, letter, incident } = JSON.parse(row.S)
+    const { id, generation, verdict, cause, letter, incident } = JSON.parse(row.S)
     awaitTick(pk.S, incident || verdict?.parked || shelf?.S.endsWith('#draining'))
     const message = messages.get(id)
+    if (cause?.error.name === 'NewerVersionPending' && cause.at >= process.startedAt && process.role === 'consumer') {
+      message.heldBackIn.add(process)
+    }
     if (!message || generation > 0) return
     // Such a letter never passes through the DLQ, or its copy there has no room to name it.
     if (letter && verdict?.action === 'dead-letter' && (verdict.operator || process.role === 'consumer')) {

@@ -15,10 +15,12 @@ const BEHAVIOURS = {
   locked: 3,
   /** Fails with "not created yet" until an earlier version of its subject has been handled. */
   dependent: 2,
-  /** These seven fail until the team deploys its fix. */
+  /** These eight fail until the team deploys its fix. */
   rejected: 2,
   buggy: 1,
   unreachable: 0.5,
+  /** Has its effect, and loses the connection before it hears so. */
+  cutOff: 1,
   hangs: 0.6,
   exits: 0.5,
   exitsInSchema: 0.3,
@@ -116,7 +118,7 @@ export function planOf(seed: number) {
     })),
     indexLagMs: random.pick([0, 0, 300, 3000]),
     operators: random.between(0, 3),
-    /** The repair begins with a dry run, and with a slow replay that is cancelled. */
+    /** The repair begins with a dry run, and with slow replays that are cancelled, and whose letters are discarded on their way. */
     cancelsTrial: random.chance(0.3),
     /** Nobody looks at the letters until the ledger has forgotten its keys. */
     waitsAMonth: random.chance(0.1),

@@ -12,7 +12,7 @@ import { checkFifoOrder } from './checks/fifo.ts'
 import { checkIncidents } from './checks/incidents.ts'
 import { checkOperators } from './checks/operators.ts'
 import { checkReplays } from './checks/replays.ts'
-import { checkVersionOrder } from './checks/versions.ts'
+import { checkVersionOrder, checkVersionWaits } from './checks/versions.ts'
 import { planOf } from './plan.ts'
 import { recover } from './recovery.ts'
 import { Stuck } from './world/clock.ts'
@@ -49,6 +49,7 @@ export async function play(seed: number, print?: (line: string) => void) {
   for (const check of [
     checkEffects,
     checkVersionOrder,
+    checkVersionWaits,
     checkFifoOrder,
     checkIncidents,
     checkDeaths,

@@ -9,7 +9,7 @@ import { checkDryRun, checkReceipt } from './checks/operators.ts'
 import { hasUnrecordedEnd } from './checks/replays.ts'
 import { Stuck } from './world/clock.ts'
 import type { Database } from './world/database.ts'
-import type { Simulation } from './world/simulation.ts'
+import { CONSUMER, type Simulation } from './world/simulation.ts'
 
 const MAX_DRAIN_MS = 16 * DAY
 const MAX_ROUNDS = 3
@@ -77,6 +77,20 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     return letters
   }
 
+  /** Two operators race. The pause keeps what they send on its way for long enough to discard it. */
+  async function cancelTrial(): Promise<void> {
+    const before = journal.replays.length
+    await ask({ action: 'pause', consumer: CONSUMER, for: '5m' })
+    const trial = async (runId: string) => {
+      await operate({ action: 'replay', all: true, rate: 1, waitSeconds: 0, runId })
+      await operate({ action: 'cancel', runId })
+    }
+    await clock.until(Promise.all([trial('trial-1'), trial('trial-2')]))
+    const ids = journal.replays.slice(before).map(({ message }) => message.id)
+    if (ids.length > 0) await ask({ action: 'discard', ids, reason: 'Sent by mistake' })
+    await drain()
+  }
+
   /** True if any letter died again. */
   async function replayAll(options: object): Promise<boolean> {
     const before = journal.replays.length
@@ -99,16 +113,15 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   team.repair()
   if (plan.cancelsTrial) {
     checkDryRun(sim, await ask({ action: 'replay', all: true, dryRun: true }))
-    await clock.until(operate({ action: 'replay', all: true, rate: 1, waitSeconds: 0, runId: 'trial' }))
-    await clock.until(operate({ action: 'cancel', runId: 'trial' }))
-    await drain()
+    await cancelTrial()
   }
   if (plan.waitsAMonth) {
     await pass(KEY_MEMORY_MS + DAY)
     await replayAll({})
   }
   journal.forcedFrom = clock.now()
-  if (unresolved.some(({ status }) => status === 'discarded')) await ask({ action: 'restore', all: true })
+  if (plan.cancelsTrial || unresolved.some(({ status }) => status === 'discarded'))
+    await ask({ action: 'restore', all: true })
   // One replay must do, unless a short wait uses up the receives, or a letter is queued ahead of a newer one in doubt.
   let retries = plan.lowReceiveLimit || (plan.fifo && plan.versioned) ? MAX_ROUNDS : 0
   for (let goOn = true; goOn; ) {

@@ -13,6 +13,7 @@ const ALSO_CHECKED = [
   'out_of_order',
   'wrong_letter',
   'wrong_fallback',
+  'held_back',
   'wrongly_parked',
   'not_erased',
   'sent_twice',

@@ -28,7 +28,7 @@ const ACTIONS = {
 
 const WAITING = ['held', 'scheduled', 'parked', 'blocked']
 
-/** People on call during the fault phase. They act at the same moments, so they race for the same letters. */
+/** People on call during the fault phase. They act at the same moments, often in the same way, so they race for the same letters. */
 export function startOperators(sim: Simulation, team: Team, operate: Operate): void {
   const { plan, clock, journal } = sim
   const random = seeded(plan.seed, 'operators')
@@ -55,12 +55,12 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
     return random.shuffled(failing).slice(0, random.between(1, 4))
   }
 
-  function act(): Promise<unknown> | undefined {
+  function act(action: keyof typeof ACTIONS): Promise<unknown> | undefined {
     const chosen = someFailing()
     const ids = chosen.map(({ id }) => id)
     if (ids.length === 0) return operate({})
     const pace = { rate: random.pick([undefined, 1, 50]), tolerance: random.pick([undefined, 1]) }
-    switch (random.weighted(ACTIONS)) {
+    switch (action) {
       case 'look':
         return operate(
           random.pick([
@@ -103,10 +103,12 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
     }
   }
 
-  const moments = Array.from({ length: random.between(1, 4) }, moment)
+  const moments = Array.from({ length: random.between(2, 6) }, moment)
   for (const at of moments) {
+    const obvious = random.weighted(ACTIONS)
     for (let operator = 0; operator < plan.operators; operator++) {
-      clock.after(at + random.pick([0, 20, 200, 5 * SECOND]), () => void act())
+      const action = random.chance(0.3) ? obvious : random.weighted(ACTIONS)
+      clock.after(at + random.pick([0, 20, 200, 5 * SECOND]), () => void act(action))
     }
   }
   for (let at = random.between(0, HOUR); at < plan.faultPhaseMs; at += HOUR)

@@ -34,6 +34,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       erasures: [],
       giveUps: [],
       hurries: [],
+      heldBackIn: new Set(),
       incidentClasses: [],
       duplicatedAt: [],
     })

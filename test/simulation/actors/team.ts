@@ -19,6 +19,8 @@ const ORDER = z.object({
   amount: z.int(),
 })
 
+const connectionReset = () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })
+
 const ERRORS: Partial<Record<Behaviour, [failure: string, error: () => Error]>> = {
   flaky: ['transient', () => new TransientError('Try again')],
   dependent: ['transient', () => new TransientError('Not created yet')],
@@ -26,7 +28,8 @@ const ERRORS: Partial<Record<Behaviour, [failure: string, error: () => Error]>> 
   rejected: ['rejected', () => new RejectedError('No such product')],
   buggy: ['unknown', () => new TypeError('undefined is not a function')],
   halfway: ['unknown', () => new TypeError('undefined is not a function')],
-  unreachable: ['transient', () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })],
+  unreachable: ['transient', connectionReset],
+  cutOff: ['transient', connectionReset],
 }
 
 /** Their errors say that nothing happened. */
@@ -105,7 +108,7 @@ export function createTeam(sim: Simulation, database?: Database) {
     }
     await work(process, behaviour === 'slow' ? timeoutMs / 8 : random.between(1, 200), signal)
     if (behaviour === 'exits' || behaviour === 'loops') return kill(execution, behaviour)
-    if (!ERRORS[behaviour] || behaviour === 'halfway' || database) await apply()
+    if (!ERRORS[behaviour] || behaviour === 'halfway' || behaviour === 'cutOff' || database) await apply()
     await process.sleep(random.between(0, 20))
     if (!ERRORS[behaviour]) return
     const [failure, error] = ERRORS[behaviour]

@@ -8,6 +8,8 @@ export function checkEffects(sim: Simulation): void {
   const { plan, journal } = sim
   const latest = new Map<string, Execution>()
   for (const execution of journal.effects) {
+    // A handler that throws has not finished, so it is tried again whatever it did.
+    if (plan.repeatable && !isSuccess(execution)) continue
     const { message } = execution
     const key = plan.ledger === 'none' ? message.id : message.key
     const earlier = latest.get(key)

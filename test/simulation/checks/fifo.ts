@@ -39,14 +39,14 @@ function wasMovedBySqs({ deaths }: SentMessage): boolean {
 }
 
 /** One run, with nobody racing it, sends a FIFO group's letters in the order in which they were first sent. */
-export function checkReplayOrder({ journal }: Simulation, sent: Replay[]): void {
+export function checkReplayOrder(sim: Simulation, sent: Replay[]): void {
   const last = new Map<string, SentMessage>()
-  for (const { message } of sent) {
+  for (const { message } of sent.filter(({ message, at }) => !isDone(sim, message, at))) {
     const before = last.get(message.event.groupId)
     // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
     const leftTheLine = before?.discards.length > 0 && message.deaths.length > 0
     if (before?.order > message.order && !leftTheLine) {
-      journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
+      sim.journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
     }
     last.set(message.event.groupId, message)
   }

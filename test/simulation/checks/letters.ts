@@ -32,8 +32,11 @@ export function checkLetters(sim: Simulation, letters: LetterSummary[], blocked:
     const isKept =
       (original || letter?.erased) &&
       (letter ? letter.status !== 'resolved' : blocked.some(({ id }) => id === message.id))
-    const isSettled = isDone(sim, message) || (letter ? isStale(sim, message) : mayBeSkipped(sim, message))
-    if (!isKept && !isSettled && !isDiscardedByPolicy(sim, message)) {
+    const isSettled =
+      isDone(sim, message) ||
+      isDiscardedByPolicy(sim, message) ||
+      (letter ? isStale(sim, message) : mayBeSkipped(sim, message))
+    if (!isKept && !isSettled) {
       journal.find('lost', `${name} had no effect, and its letter is ${letter?.status ?? 'missing'}.`)
     }
     if (original) checkContent(sim, message, original, 'in the archive')

@@ -44,7 +44,9 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
 /** A discarded message does not start until someone restores it, nor one that was given up on until it is replayed. */
 function checkStopped({ journal }: Simulation, { request, answer, process }: OperatorCall): void {
   if (answer?.state !== 'finished' || answer.left > 0 || !request.ids) return
-  const restores = journal.operatorCalls.filter((asked) => asked.request.action === 'restore')
+  const isOver = ({ request: { runId } }: OperatorCall) =>
+    journal.operatorCalls.every((call) => call.request.runId !== runId || call.process.endedAt < process.startedAt)
+  const restores = journal.operatorCalls.filter((call) => call.request.action === 'restore' && !isOver(call))
   const until = Math.min(...restores.map((asked) => asked.process.startedAt))
   const isForbidden = (execution: Execution) =>
     request.action === 'discard' ? execution.at < until : execution.generation === 0

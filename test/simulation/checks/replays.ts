@@ -27,9 +27,12 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
     return message.replays.some(({ process, generation }) => generation === replay.generation && process.metFault)
   }
   const { generation } = earlier
-  const hasDied = message.deaths.some((death) => death.generation === generation)
+  const hasDied = message.deaths.some((death) => death.generation === generation && death.at <= replay.at)
   const hadCauseToDie = reasonsFor(sim, message, { at: replay.at, generation, by: 'consumer' }).length > 0
-  const wasDiscarded = message.discards.length > 0 || isDiscardedByPolicy(sim, message) || isStale(sim, message)
+  const wasDiscarded =
+    message.discards.some((time) => time < replay.at) ||
+    isDiscardedByPolicy(sim, message, replay.at) ||
+    isStale(sim, message, replay.at)
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 

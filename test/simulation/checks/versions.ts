@@ -27,6 +27,23 @@ export function checkVersionOrder(sim: Simulation): void {
   }
 }
 
+/** Only a newer version that is running, or whose outcome is unknown, holds back an older one. */
+export function checkVersionWaits(sim: Simulation): void {
+  for (const message of sim.journal.messages.values()) {
+    for (const waiting of message.heldBackIn) {
+      const holdsBack = (newer: SentMessage) =>
+        deliveriesOf(sim, newer).some(
+          ({ process }) =>
+            process.startedAt <= waiting.endedAt &&
+            (process.endedAt >= waiting.startedAt || leftInDoubt(sim, newer, process)),
+        )
+      if (!newerThan(sim, message).some(holdsBack)) {
+        sim.journal.find('held_back', `${nameOf(message)} waited in ${waiting.name}, with no newer version in doubt.`)
+      }
+    }
+  }
+}
+
 /** The newer versions that have been applied. */
 function supersedersOf(sim: Simulation, message: SentMessage, by = Infinity): SentMessage[] {
   return newerThan(sim, message).filter(({ executions }) =>
@@ -64,8 +81,12 @@ function leftInDoubt({ plan }: Simulation, message: SentMessage, process: Proces
   const keyCalls = callsAbout(process, 'key', message.key)
   const subjectCalls = callsAbout(process, 'subject', message.event.subject)
   const hasUnknownOutcome = ({ behaviour, failure, harmless }: Execution) =>
-    behaviour === 'hangs' || behaviour === 'unreachable' || (!plan.repeatable && failure && !harmless)
+    ['hangs', 'unreachable', 'cutOff'].includes(behaviour) || (!plan.repeatable && failure && !harmless)
   if (keyCalls.length === 0) return false
-  if (process.death || [...keyCalls, ...subjectCalls].some(({ fault }) => fault)) return true
+  const hasEnded = message.executions.some(
+    (execution) => execution.process === process && execution.endedAt < keyCalls.at(-1).at,
+  )
+  const wasCutOff = process.death && !(hasEnded && keyCalls.at(-1).landedAt && subjectCalls.at(-1)?.landedAt)
+  if (wasCutOff || keyCalls.at(-1).fault || subjectCalls.some(({ fault }) => fault)) return true
   return message.executions.some((execution) => execution.process === process && hasUnknownOutcome(execution))
 }
