@@ -4,6 +4,7 @@
  */
 import { createHash } from 'node:crypto'
 import aws4 from 'aws4'
+import { SECOND } from '../settings.ts'
 import type { Call } from './call.ts'
 import { hostnameOf } from './endpoint.ts'
 import { AwsError } from './transport.ts'
@@ -20,8 +21,15 @@ export interface Proof {
 
 export const BINDING_HEADER = 'x-reprieve-request'
 
-/** What every proof asks. STS refuses one that is older than `X-Amz-Expires` seconds. */
+/** What every proof asks. */
 export const IDENTITY_QUERY = { Action: 'GetCallerIdentity', Version: '2011-06-15', 'X-Amz-Expires': '900' }
+
+/** Whether an `X-Amz-Date`, such as `20270131T030000Z`, is within `X-Amz-Expires` of now, before or after. */
+export function isFresh(date: string): boolean {
+  const signedAt = Date.parse(date.replace(/^(....)(..)(..T..)(..)/, '$1-$2-$3:$4:'))
+  // The signer goes by the real clock, even when the test kit's is virtual.
+  return Math.abs(Date.now() - signedAt) <= Number(IDENTITY_QUERY['X-Amz-Expires']) * SECOND
+}
 
 /** The value of the signed header. The function may be given by name or by ARN, with its alias if it has one. */
 export function bindingOf(lambdaFunction: string, request: unknown, nonce: string): string {

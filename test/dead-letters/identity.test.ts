@@ -112,6 +112,14 @@ test('while STS is down a request goes ahead, and is marked unverified', async (
   expect(auditOf(shop)).toMatchObject([{ level: 'WARN', principal: 'unverified', proofUnchecked: 'Throttling' }])
 })
 
+test.each([-16, 16])('a proof dated %i minutes from now is refused without asking STS', async (minutes) => {
+  const { shop, id, signed } = await withLetter()
+  shop.inject({ kind: 'throttle', when: ({ service }) => service === 'sts' })
+  const request = signed(discard(id), { now: Date.now() + minutes * 60_000 })
+  await expect(shop.operate(request)).rejects.toMatchObject({ name: 'BadProof', message: expect.stringContaining('your clock') })
+  expect((await shop.show(id)).status).toBe('open')
+})
+
 test('each request that reads bodies or changes anything writes one line, with no payload and no secret', async () => {
   const { shop, id, signed } = await withLetter()
   const requests = [

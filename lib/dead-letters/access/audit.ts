@@ -16,19 +16,28 @@ interface Audited {
 
 const MAX_LOGGED_IDS = 100
 
-/** Writes one line that says who asked for what. It has no payload and no free text: of a search, only which fields. */
-export function audit({ host, invokedArn }: OperatorContext, request: Audited, caller: Caller, refused?: string): void {
-  const { action, dryRun, id, ids = id ? [id] : undefined, all, runId, unattended, where } = request
+/** Writes one line that says who asked for what. It has no payload or free text, so it names filters without their values. */
+export function audit(context: OperatorContext, request: Audited, caller: Caller, refused?: string): void {
+  const { action, dryRun, all, runId, unattended, where } = request
+  const ids = request.id ? [request.id] : request.ids
   const line = {
-    timestamp: new Date(host.now()).toISOString(),
+    timestamp: new Date(context.host.now()).toISOString(),
     level: refused || caller.unchecked ? 'WARN' : 'INFO',
     message: 'Operator request',
     principal: caller.principal ?? 'unverified',
     proofUnchecked: caller.unchecked,
-    invoked: invokedArn,
+    invoked: context.invokedArn,
     refused,
-    ...{ action, dryRun, runId, unattended, all, ids: ids?.slice(0, MAX_LOGGED_IDS), idCount: ids?.length },
-    ...{ consumer: request.consumer ?? where?.consumer, group: where?.group, filters: where && Object.keys(where) },
+    action,
+    dryRun,
+    runId,
+    unattended,
+    all,
+    ids: ids?.slice(0, MAX_LOGGED_IDS),
+    idCount: ids?.length,
+    consumer: request.consumer ?? where?.consumer,
+    group: where?.group,
+    filters: where && Object.keys(where),
   }
-  host.write(JSON.stringify(line))
+  context.host.write(JSON.stringify(line))
 }

@@ -1,4 +1,4 @@
-import { bindingOf, type Proof, signerOf } from '../../aws/sts.ts'
+import { bindingOf, isFresh, type Proof, signerOf } from '../../aws/sts.ts'
 import { AwsError, hasStatus } from '../../aws/transport.ts'
 import { DAY, SECOND } from '../../settings.ts'
 import { FORMAT } from '../../store/rows.ts'
@@ -28,9 +28,10 @@ export interface Caller {
  */
 export async function identify(context: OperatorContext, proof: Proof | undefined, request: unknown): Promise<Caller> {
   if (!proof) return {}
+  refuseIfStale(proof)
   try {
     const principal = await verify(context, proof, request)
-    await spend(context, proof)
+    await markAsUsed(context, proof)
     return { principal }
   } catch (error) {
     if (error instanceof AwsError) return { unchecked: error.name }
@@ -38,20 +39,29 @@ export async function identify(context: OperatorContext, proof: Proof | undefine
   }
 }
 
+/** A nonce is remembered for only a day, so refusing a reused proof must not depend on how STS treats an old one. */
+function refuseIfStale({ date }: Proof): void {
+  if (isFresh(date)) return
+  throw new Refusal(
+    'The proof of identity was not made within 15 minutes of now. Check your clock, and send the request again.',
+    'BadProof',
+  )
+}
+
 function verify({ call, invokedArn }: OperatorContext, proof: Proof, request: unknown): Promise<string> {
   return signerOf(call, proof, bindingOf(invokedArn, request, proof.nonce)).catch((error) => {
     if (!(hasStatus(error, 400) || hasStatus(error, 403)) || error.retryable) throw error
     // STS's own message may quote the request, and so the session token.
     throw new Refusal(
-      `STS does not accept the proof of identity (${error.name}). It is over 15 minutes old, was made for another ` +
-        'request, or is forged. Check your clock and your credentials, and send the request again.',
+      `STS does not accept the proof of identity (${error.name}). It was made for another request, or with ` +
+        'credentials that are not valid. Check your credentials, and send the request again.',
       'BadProof',
     )
   })
 }
 
-/** Only the nonce is stored, and for far longer than STS accepts its proof. */
-async function spend({ table, host }: OperatorContext, { nonce }: Proof): Promise<void> {
+/** Only the nonce is stored, never the signature. */
+async function markAsUsed({ table, host }: OperatorContext, { nonce }: Proof): Promise<void> {
   const revision = host.uuid()
   const item = { pk: `:proof#${nonce}`, format: FORMAT, revision, expiresAt: Math.ceil((host.now() + DAY) / SECOND) }
   // The second half accepts a retry of this very write.
@@ -59,6 +69,7 @@ async function spend({ table, host }: OperatorContext, { nonce }: Proof): Promis
     condition: 'attribute_not_exists(#pk) OR #revision = :revision',
     values: { revision },
   })
-  if (!isFirst)
+  if (!isFirst) {
     throw new Refusal('This proof of identity has been used already. Each request needs its own.', 'BadProof')
+  }
 }

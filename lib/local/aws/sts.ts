@@ -1,5 +1,4 @@
-import { presign } from '../../aws/sts.ts'
-import { SECOND } from '../../settings.ts'
+import { isFresh, presign } from '../../aws/sts.ts'
 import { ACCOUNT, type Operations, SECRET_ACCESS_KEY } from './account.ts'
 import { ServiceError } from './service-error.ts'
 
@@ -10,7 +9,7 @@ export interface Presigned {
 
 /**
  * Says who presigned a request: the user who is named after the access key. Unlike the other stand-ins it verifies the
- * signature. It goes by the real clock, as the signer does.
+ * signature.
  */
 export function sts() {
   const operations = {
@@ -22,8 +21,7 @@ export function sts() {
       if (expected['X-Amz-Signature'] !== signature) {
         throw new ServiceError('SignatureDoesNotMatch', 'The signature is not that of this request.', 403)
       }
-      const signedAt = Date.parse(query['X-Amz-Date']?.replace(/^(....)(..)(..T..)(..)/, '$1-$2-$3:$4:') ?? '')
-      if (!(Math.abs(Date.now() - signedAt) <= Number(query['X-Amz-Expires']) * SECOND)) {
+      if (!isFresh(query['X-Amz-Date'] ?? '')) {
         throw new ServiceError('SignatureDoesNotMatch', `Signature expired: ${query['X-Amz-Date']}`, 403)
       }
       return { Arn: `arn:aws:iam::${ACCOUNT}:user/${accessKeyId}`, UserId: accessKeyId, Account: ACCOUNT }
