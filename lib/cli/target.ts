@@ -6,6 +6,8 @@ import { findDev } from './dev-address.ts'
 import { UsageError } from './exit.ts'
 import { shellWord } from './text.ts'
 
+type Alias = Deployment['aliases'][number]
+
 /** The replay function that a command calls. */
 export interface Target {
   operate: Operate
@@ -59,13 +61,20 @@ async function findDeployed({ profile, stack, function: named, ...flags }: Targe
   return { access, functionName, title: [first.stack, region, scope].filter(Boolean).join(' · ') }
 }
 
-/** The function itself if the caller may invoke it, or else the widest alias that they may: one that operates, first. */
-async function widestAllowed(access: Access, { functionName, aliases }: Deployment) {
+/** The function itself if the caller may invoke it, or else the widest alias that they may. */
+async function widestAllowed(access: Access, { functionName, aliases }: Deployment): Promise<Alias> {
   const whole = { functionName, scope: '' }
   if (aliases.length === 0 || (await mayInvoke(access, functionName))) return whole
-  const allowed = await Promise.all(aliases.map((alias) => mayInvoke(access, alias.functionName)))
-  const width = ({ functionName: name, scope }: typeof whole) =>
-    (scope.startsWith('operate') ? 2000 : 0) + (name.endsWith(':read') ? 1000 : scope.split(',').length)
+  const isAllowed = await Promise.all(aliases.map((alias) => mayInvoke(access, alias.functionName)))
+  const [widest] = aliases.filter((_, index) => isAllowed[index]).sort(widestFirst)
   // With none, the first request is denied, and its error names the permission.
-  return aliases.filter((_, index) => allowed[index]).sort((a, b) => width(b) - width(a))[0] ?? whole
+  return widest ?? whole
+}
+
+/** One that operates comes before one that reads. Then the one with more consumers comes first. */
+function widestFirst(a: Alias, b: Alias): number {
+  const operates = ({ scope }: Alias) => Number(scope.startsWith('operate'))
+  const readsAll = ({ functionName }: Alias) => Number(functionName.endsWith(':read'))
+  const consumers = ({ scope }: Alias) => scope.split(',').length
+  return operates(b) - operates(a) || readsAll(b) - readsAll(a) || consumers(b) - consumers(a)
 }

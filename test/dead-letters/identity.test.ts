@@ -116,7 +116,10 @@ test.each([-16, 16])('a proof dated %i minutes from now is refused without askin
   const { shop, id, signed } = await withLetter()
   shop.inject({ kind: 'throttle', when: ({ service }) => service === 'sts' })
   const request = signed(discard(id), { now: Date.now() + minutes * 60_000 })
-  await expect(shop.operate(request)).rejects.toMatchObject({ name: 'BadProof', message: expect.stringContaining('your clock') })
+  await expect(shop.operate(request)).rejects.toMatchObject({
+    name: 'BadProof',
+    message: expect.stringContaining('your clock'),
+  })
   expect((await shop.show(id)).status).toBe('open')
 })
 

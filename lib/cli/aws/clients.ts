@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { InvokeCommand, type InvokeCommandOutput, LambdaClient } from '@aws-sdk/client-lambda'
 import { MINUTE, SECOND } from '../../settings.ts'
 import { explained } from './errors.ts'
+import { askFirstRelease, refusesProof } from './first-release.ts'
 import { proofFor } from './proof.ts'
 
 /** Whom an operator's requests go to, and as whom. What is absent comes from the SDK's usual chain. */
@@ -45,19 +46,31 @@ export function invoker(access: Access, FunctionName: string) {
     }
   }
 
-  async function withProof(event: object): Promise<InvokeCommand> {
+  async function withProof(request: object): Promise<object> {
     const { region, credentials, systemClockOffset } = lambda.config
     const signer = { region: await region(), credentials: await credentials(), now: Date.now() + systemClockOffset }
-    const proof = proofFor(FunctionName, event, signer)
-    return new InvokeCommand({ FunctionName, Payload: JSON.stringify({ ...event, proof }) })
+    // It comes first, because a function that refuses unknown fields names only the first. See `refusesProof`.
+    return { proof: proofFor(FunctionName, request, signer), ...request }
   }
 
-  return async (event: object, signal?: AbortSignal): Promise<unknown> => {
-    const invoke = async () => send(await withProof(event), signal)
-    const output = await explained(access, 'lambda:InvokeFunction', FunctionName, invoke)
+  const explain = <Output>(call: () => Promise<Output>) =>
+    explained(access, 'lambda:InvokeFunction', FunctionName, call)
+
+  async function invoke(event: object, signal?: AbortSignal): Promise<unknown> {
+    const output = await explain(() =>
+      send(new InvokeCommand({ FunctionName, Payload: JSON.stringify(event) }), signal),
+    )
     const answer = JSON.parse(output.Payload?.transformToString() || 'null')
     if (!output.FunctionError) return answer
     throw Object.assign(new Error(answer?.errorMessage ?? `${FunctionName} failed.`), { name: answer?.errorType })
+  }
+
+  return async (request: object, signal?: AbortSignal): Promise<unknown> => {
+    const signed = await explain(() => withProof(request))
+    return invoke(signed, signal).catch((error) => {
+      if (!refusesProof(error, request)) throw error
+      return askFirstRelease((unsigned) => invoke(unsigned, signal), request)
+    })
   }
 }
 

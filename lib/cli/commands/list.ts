@@ -60,8 +60,9 @@ async function nothingFound({ operate }: Target, where: Where | undefined): Prom
   if (where?.status || where?.run || where?.contains) return nothing
   const elsewhere = await Promise.all(
     (['any', 'retrying', 'blocked'] as const).map(async (status) => {
-      const { letters } = await operate({ action: 'list', where: { ...where, status }, limit: 1 })
-      return letters.length > 0 ? `--status ${status}` : []
+      // This is only a hint, and an older replay function refuses the newer statuses.
+      const page = await operate({ action: 'list', where: { ...where, status }, limit: 1 }).catch(() => undefined)
+      return page?.letters.length ? `--status ${status}` : []
     }),
   )
   const flags = elsewhere.flat().join(' or ')
