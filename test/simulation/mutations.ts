@@ -228,13 +228,13 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     breaks: 'rule 9',
-    how: 'a replay takes a letter that another run has just taken',
+    how: 'a replay sends a letter that another run has just taken',
     within: 'dead-letters/runs',
-    from: 'if (!isLetter(current) || isTakenBy(run, current) ||',
-    to: "if (spec.action === 'replay' && !isTakenBy(run, current)) return changed(current); if (isTakenBy(run, current) ||",
+    from: ' || !isTakenBy(run, row))',
+    to: ')',
     finds: 'sent_twice',
     needs: { cancelsTrial: true },
-    seed: 1,
+    seed: 7,
   },
   {
     breaks: 'rule 9',
