@@ -295,8 +295,8 @@ function declarationsExportedBy(entry) {
   const own = declarationsIn(entry).filter((text) => /^export (declare|interface|type \w)/.test(text))
   const reexported = Array.from(read(entry).matchAll(/^export (?:type )?\{(.*)\} from '(.*)\.[jt]s'/gm)).flatMap(
     ([, names, file]) =>
-      names.split(',').flatMap((name) => {
-        const found = named(join(dirname(entry), `${file}.d.ts`), name.replace('type ', '').trim())
+      names.match(/(?!type )\b\w+/g).flatMap((name) => {
+        const found = named(join(dirname(entry), `${file}.d.ts`), name)
         return found.length > 0 ? found : `${name}\n`
       }),
   )
