@@ -25,7 +25,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   const freshness = await refresh(context)
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
-  const [backlogs, { groups, next }, runs, retries, pauses] = await Promise.all([
+  const [backlogs, { groups, next }, runs, { retries, incidents }, pauses] = await Promise.all([
     readBacklog(context),
     pageOfGroups(context, {}),
     runningRuns(context, 20),
@@ -33,21 +33,15 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     currentPauses(context),
   ])
   const all = await Promise.all(
-    backlogs.map(async (backlog) => {
-      const { incident: _, ...counts } = retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }
-      return {
-        ...(await consumerStatus(context, backlog, unreadable)),
-        ...counts,
-        paused: pauses.get(backlog.consumer),
-      }
-    }),
+    backlogs.map(async (backlog) => ({
+      ...(await consumerStatus(context, backlog, unreadable)),
+      ...(retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }),
+      paused: pauses.get(backlog.consumer),
+    })),
   )
   const consumers = all.filter(
     ({ removed, letters, blocked, retrying }) => !removed || unsettledIn(letters) + blocked + retrying > 0,
   )
-  const incidents = [...retries.values()].flatMap(({ incident }) => incident ?? [])
-  const isSettled = ({ letters, retrying, failing, blocked, paused }: ConsumerStatus) =>
-    !paused && unsettledIn(letters) + retrying + failing + blocked === 0
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
   const summary = [
@@ -55,6 +49,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
     ...Array.from(pauses, ([name, { until }]) => `${name} is paused until ${until}.`).slice(0, MAX_PROBLEMS_IN_SUMMARY),
     retriesSentence(consumers, incidents),
+    queuedSentence(consumers),
     headline(consumers, largest, isCurrent),
     blockedSentence(consumers),
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
@@ -62,7 +57,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   ]
   return {
     summary: summary.filter(Boolean).join(' '),
-    allClear: isCurrent && unreadable.length === 0 && incidents.length === 0 && consumers.every(isSettled),
+    allClear: isCurrent && unreadable.length === 0 && incidents.length === 0 && consumers.every(isClear),
     access: accessOf(context),
     unreadable,
     incidents,
@@ -100,6 +95,30 @@ async function consumerStatus(
     .depth()
     .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
   return { ...known, queue: depth && { waiting: depth.visible, inFlight: depth.inFlight } }
+}
+
+/**
+ * A queued message counts too. One that a consumer cannot run leaves no record if the function cannot start, the
+ * process dies, or the table or inbox is out of reach, and then it looks just like one that is about to succeed.
+ */
+function isClear(consumer: ConsumerStatus): boolean {
+  return queuedAt(consumer) === 0 && !hasKnownTrouble(consumer)
+}
+
+function hasKnownTrouble({ letters, retrying, failing, blocked, paused }: ConsumerStatus): boolean {
+  return paused !== undefined || unsettledIn(letters) + retrying + failing + blocked > 0
+}
+
+function queuedAt({ queue }: ConsumerStatus): number {
+  return queue ? queue.waiting + queue.inFlight : 0
+}
+
+/** Of the consumers that no other sentence speaks of. */
+function queuedSentence(consumers: ConsumerStatus[]): string {
+  const others = consumers.filter((consumer) => !hasKnownTrouble(consumer))
+  const queued = others.reduce((sum, consumer) => sum + queuedAt(consumer), 0)
+  if (queued === 0) return ''
+  return `${counted(queued, 'message')} ${queued === 1 ? 'is' : 'are'} on a work queue: waiting, running or postponed.`
 }
 
 function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {

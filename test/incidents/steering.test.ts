@@ -5,6 +5,10 @@ import { bug, ids, outage, parked, refused } from './outage.ts'
 
 const locked = () => new LockedError('Under review', { retryAfter: '2h' })
 const SIGNED = { by: 'on-call', reason: 'It cannot succeed' }
+const isConsumersTableCall =
+  ({ settings }) =>
+  ({ by, service }) =>
+    by === settings.consumer && service === 'dynamodb'
 
 /** One message that waits in each of the three places. */
 const WAITING = {
@@ -50,6 +54,24 @@ describe('status', () => {
     await local.send({ id: 'a' })
     await local.advance('1s')
     expect(await local.status()).toMatchObject({ allClear: false, summary: expect.stringMatching(words) })
+  })
+
+  test.each([
+    ['its table is out of reach', (local) => local.inject({ kind: 'deny', when: isConsumersTableCall(local) })],
+    ['its process keeps dying', (local) => Object.assign(local, { crashes: true })],
+  ])('is not all clear while a consumer records nothing, because %s', async (_, breakIt) => {
+    const local = await outage()
+    breakIt(local)
+    await local.send({ id: 'a' })
+    await local.advance('1m')
+    const summary = expect.stringMatching(/^1 message is on a work queue/)
+    expect(await local.status()).toMatchObject({ allClear: false, summary })
+  })
+
+  test('is not all clear while a message that was given up on is still held', async () => {
+    const { local, id } = await WAITING.held()
+    await local.operate({ action: 'give-up', ids: [id], ...SIGNED })
+    expect((await local.status()).allClear).toBe(false)
   })
 })
 

@@ -52,7 +52,7 @@ export interface Freshness {
 export interface StatusAnswer extends Freshness {
   /** A sentence or two. It starts with any incident, and with what could not be read. */
   summary: string
-  /** No letter is open or replaying, no message is being retried, and nothing kept the function from knowing that. */
+  /** No letter is open or replaying, no message is queued or being retried, and everything could be read. */
   allClear: boolean
   access: Access
   /** One sentence for each queue that could not be read or collected. */

@@ -14,32 +14,44 @@ import { counted, timeOf } from '../wording.ts'
 const MAX_COUNTED = 10_000
 const MAX_CAUSES = 10
 
-/** For each consumer, by name. */
-export async function readRetries(context: OperatorContext): Promise<Map<string, Retries & { incident?: Incident }>> {
+/** Each consumer's counts, by name, and the open incidents. */
+export async function readRetries(context: OperatorContext) {
   const names = [...ownConsumers(context).map(({ name }) => name), ...context.removed]
   const rows = await readIncidentRows(context, names)
-  return new Map(await Promise.all(rows.map(async (row) => [row.consumer, await retriesOf(context, row)] as const)))
+  const found = await Promise.all(rows.map((row) => retriesOf(context, row)))
+  return {
+    retries: new Map(found.map(({ consumer, counts }) => [consumer, counts])),
+    incidents: found.flatMap(({ incident }) => incident ?? []),
+  }
 }
 
-async function retriesOf(context: OperatorContext, row: IncidentRow) {
-  const read = async (list: WaitingList) => {
+interface ConsumerRetries {
+  consumer: string
+  counts: Retries
+  incident?: Incident
+}
+
+async function retriesOf(context: OperatorContext, row: IncidentRow): Promise<ConsumerRetries> {
+  const { consumer } = row
+  async function read(list: WaitingList): Promise<Waiting[]> {
     const entries: Waiting[] = []
-    for await (const entry of waitingOn(context, row.consumer, list)) {
-      if (entries.push(entry) === MAX_COUNTED) break
+    for await (const entry of waitingOn(context, consumer, list)) {
+      entries.push(entry)
+      if (entries.length === MAX_COUNTED) break
     }
     return entries
   }
   // What a removed consumer left on its queue or in Scheduler is out of reach.
-  if (context.removed.includes(row.consumer)) {
-    return { retrying: (await read('parked')).filter(isInArchive).length, failing: 0 }
+  if (context.removed.includes(consumer)) {
+    return { consumer, counts: { retrying: (await read('parked')).filter(isInArchive).length, failing: 0 } }
   }
   const [parked, retrying, failing] = await Promise.all([read('parked'), read('retrying'), read('failing')])
-  return {
+  const counts: Retries = {
     retrying: parked.length + retrying.length,
     moreRetrying: [parked, retrying, failing].some(({ length }) => length === MAX_COUNTED) || undefined,
     failing: failing.length,
-    incident: incidentOf(row, parked),
   }
+  return { consumer, counts, incident: incidentOf(row, parked) }
 }
 
 function incidentOf({ consumer, incident }: IncidentRow, parked: Waiting[]): Incident | undefined {
@@ -74,17 +86,16 @@ export function incidentSentence(incident: Incident, now: number): string {
 
 /** Of the messages that no incident's sentence has counted. */
 export function retriesSentence(consumers: ConsumerStatus[], incidents: Incident[]): string {
-  const sum = (counts: number[]) => counts.reduce((total, count) => total + count, 0)
   const inIncidents = sum(incidents.map(({ waiting }) => waiting))
   const retrying = sum(consumers.map(({ retrying, failing }) => retrying + failing)) - inIncidents
-  if (retrying > 0) {
-    const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
-    const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
-    return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
-  }
-  // A message that waits for Reprieve's own table or inbox leaves no record, and shows only here.
-  const inFlight = incidents.length > 0 ? 0 : sum(consumers.map(({ queue }) => queue?.inFlight ?? 0))
-  return inFlight > 0 ? `${counted(inFlight, 'message')} in flight: running, or postponed.` : ''
+  if (retrying <= 0) return ''
+  const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
+  const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
+  return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
+}
+
+function sum(counts: number[]): number {
+  return counts.reduce((total, count) => total + count, 0)
 }
 
 export function retryAdvice(consumers: ConsumerStatus[]): NextStep[] {
