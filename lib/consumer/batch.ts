@@ -67,7 +67,7 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
     )
   const suspects = new Set(lanes.filter(isSuspect))
   // Suspects go first, so that if one kills the process, no other message has started.
-  for (const lane of suspects) await run(lane, true)
+  for (const lane of [...suspects].sort(byFewestCrashes)) await run(lane, true)
   const others = lanes.filter((lane) => !suspects.has(lane))
   // While some messages record their ends, as many others may run. With a concurrency of 1, nothing overlaps at all.
   const lanesAtOnce = concurrency === 1 ? 1 : 2 * concurrency
@@ -78,6 +78,15 @@ export async function runBatch(invocation: Invocation, deliveries: Delivery[]): 
     .flatMap((lane) => lane.arrivals)
     .filter((arrival) => !kept.has(arrival))
     .map(({ delivery }) => delivery)
+}
+
+/**
+ * If a bad deploy crashes on every message, this spreads the crashes over the batch, so that an incident opens before
+ * the first message has used up its attempts.
+ */
+function byFewestCrashes(a: Lane, b: Lane): number {
+  const crashesOf = ({ arrivals }: Lane) => arrivals[0]?.row?.failures.crashed ?? 0
+  return crashesOf(a) - crashesOf(b)
 }
 
 /** Every delivery passes through here, so this is where its outcome is logged and counted. */
