@@ -28,6 +28,8 @@ export interface Incident {
   ramp?: Ramp
   /** Where the next tick goes on in the list of parked messages, if the last did not reach its end. */
   cursor?: string
+  /** Held by the tick that is at work on it. */
+  lease?: { token: string; until: number }
 }
 
 export interface Canary {
@@ -37,6 +39,8 @@ export interface Canary {
   at: number
   result: 'pending' | 'succeeded' | 'failed'
   error?: string
+  /** It failed in a way that says nothing about the incident. */
+  inconclusive?: boolean
 }
 
 /** A release of everything that is parked, in waves. */
@@ -45,8 +49,8 @@ export interface Ramp {
   startedAt: number
   /** Of the next wave. */
   size: number
-  /** Waves in a row in which nothing succeeded. */
-  misses: number
+  /** Waves in a row in which every watched message failed again. */
+  failedWaves: number
   /** Some of the latest wave, whose outcomes decide the size of the next. */
   sample?: { ids: string[]; at: number }
 }

@@ -132,6 +132,54 @@ describe('an incident', () => {
     expect(local.done).toHaveLength(11)
   })
 
+  test('ends promptly when most of its messages wait behind a newer version that timed out', async () => {
+    const timedOut = () => Object.assign(new Error('read ETIMEDOUT'), { code: 'ETIMEDOUT' })
+    const local = await outage(timedOut, { subject: ({ id }) => id.slice(1), version: ({ id }) => id.charCodeAt(0) })
+    for (const version of ['a', 'b']) {
+      await local.sendAll(ids(12, version))
+      await local.advance('25s')
+    }
+    expect((await local.status()).incidents).toMatchObject([{ waiting: 24 }])
+    local.fault = undefined
+    await local.advance('3m')
+    expect(local.done.sort()).toEqual(ids(12, 'b').sort())
+    expect((await local.status()).incidents).toEqual([])
+  })
+
+  test('sends one canary, however many ticks come at once', async () => {
+    const local = await parked()
+    const before = local.calls.length
+    let second: Promise<unknown> | undefined
+    local.fault = () => {
+      second ??= local.operate({ action: 'tick' })
+      return refused()
+    }
+    await local.advance('25s')
+    await second
+    expect(local.calls.length - before).toBe(1)
+  })
+
+  test('of a consumer that is rolled back to the first release leaves letters, and sends it nothing', async () => {
+    const local = await parked()
+    const ssm = new SSM({ endpoint: local.endpoint })
+    const Name = `/reprieve/local/consumers/${local.settings.consumer}`
+    const [{ mappingId: _, ...registration }] = (await local.operate({ action: 'consumers' })).consumers
+    await ssm.putParameter({ Name, Value: JSON.stringify(registration), Overwrite: true })
+    const before = local.calls.length
+    await local.advance('5m')
+    await local.operate({ action: 'sweep' })
+    expect(local.calls).toHaveLength(before)
+    expect((await local.status()).consumers).toMatchObject([{ retrying: 0, letters: { open: 12 } }])
+  })
+
+  test('of crashes opens before it has killed the first messages of a batch', async () => {
+    const local = await outage(undefined, { incident: { after: 4 } })
+    local.crashes = true
+    await local.sendAll(ids(5))
+    await local.advance('55m')
+    expect(await local.status()).toMatchObject({ incidents: [{ waiting: 5 }], consumers: [{ letters: { open: 0 } }] })
+  })
+
   test('leaves no body in the archive once its messages are done', async () => {
     const local = await parked()
     const s3 = new S3({ endpoint: local.endpoint, forcePathStyle: true })

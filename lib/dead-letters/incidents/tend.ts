@@ -1,134 +1,93 @@
-/** Looks after the parked messages: releases what is due, and ends an incident once none is left. */
+/** The tick's work on incidents: it moves each one on, and ends it once nothing is parked. */
 
 import { publishMetrics } from '../../aws/metrics.ts'
-import { queue } from '../../aws/sqs.ts'
-import { DAY, HOUR, INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
+import { INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
-import { chunks } from '../chunks.ts'
-import { type OperatorContext, ownConsumers } from '../context.ts'
+import { type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
-import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { messageOf } from '../refusal.ts'
-import { isDue, leastTried, MAX_WAVE } from './choose.ts'
-import { recovery } from './recovery.ts'
+import { checkCanary, sendCanary } from './canary.ts'
+import { type Round, startRound } from './round.ts'
+import { type ClassCounts, walk } from './walk.ts'
 
+/** Under a minute, so that a tick which dies does not hold up the next. */
+const LEASE_MS = 55 * SECOND
+/** The message that opens an incident is parked just afterwards, and the index shows it later still. */
+const MIN_OPEN_MS = MINUTE / 2
 /** Longer than the longest default wait, so that the messages that opened an incident have all failed again. */
 const NARROW_AFTER_MS = 20 * MINUTE
-const LOST_AFTER_MS = 15 * MINUTE
 
-/** How many messages wait in the incident, by class. */
-type Census = Map<string, number>
-
-interface Tending extends ReturnType<typeof recovery> {
-  context: OperatorContext
-  consumer: Registration
-  /** When its last pause ended. */
-  runningSince: number
-}
-
-/** Gives the number of consumers that need the next tick. One that fails does not hold up the others. */
+/** Gives the number of incidents that are still open. A consumer that fails does not hold up the others. */
 export async function tendIncidents(context: OperatorContext): Promise<number> {
-  const consumers = ownConsumers(context)
-  const rows = await readIncidentRows(
-    context,
-    consumers.map(({ name }) => name),
-  )
-  const results = await Promise.allSettled(
-    consumers.map((consumer, index) =>
-      tend(context, consumer, rows[index] ?? { consumer: consumer.name, suspects: {} }),
-    ),
-  )
-  const problems = results.flatMap((result) => (result.status === 'rejected' ? [messageOf(result.reason)] : []))
+  const names = ownConsumers(context).map(({ name }) => name)
+  const problems: string[] = []
+  const noteProblem = (error: unknown) => void problems.push(messageOf(error))
+  const rows = await readIncidentRows(context, names)
+  const stillOpen = await Promise.all(rows.map((row) => tend(context, row).catch(noteProblem)))
   if (problems.length > 0) throw new Error(`Parked messages could not be released. ${problems.join(' ')}`)
-  return results.filter((result) => result.status === 'fulfilled' && result.value).length
+  return stillOpen.filter(Boolean).length
 }
 
-/** The list is read even with no incident open, since a message may be parked just as one ends. */
-async function tend(context: OperatorContext, consumer: Registration, row: IncidentRow): Promise<boolean> {
+/** Says whether an incident is still open. The list is read even with none, since a message may be parked as one ends. */
+async function tend(context: OperatorContext, seen: IncidentRow): Promise<boolean> {
+  const consumer = ownConsumerNamed(context, seen.consumer)
+  const resumedAt = seen.incident ? await pausedUntil(context, [consumer.name]) : 0
   // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
-  const runningSince = row.incident ? await pausedUntil(context, [consumer.name]) : 0
-  if (runningSince > context.host.now()) return true
-  if (row.incident) publishAge(context, consumer, Math.max(row.incident.openedAt, runningSince))
+  if (resumedAt > context.host.now()) return true
+  if (seen.incident) publishAge(context, consumer, Math.max(seen.incident.openedAt, resumedAt))
 
-  const tending = { context, consumer, runningSince, ...recovery(context, consumer) }
-  const walked = await walk(tending, row.incident && (await tending.hearCanary(row.incident)))
-  let { incident } = walked
-  if (!incident) return false
-  if (!walked.wasRamping) incident = await tending.tryCanary(incident, walked.candidates)
-  if (!walked.wasRamping && incident.ramp) incident = (await walk(tending, incident)).incident ?? incident
-  return save(context, row, incident, walked.census)
+  const row = await takeLease(context, seen)
+  if (!row) return true
+  const { incident, counts } = await advance(startRound(context, consumer), row.incident, resumedAt)
+  return incident !== undefined && save(context, row, incident, counts)
 }
 
 /**
- * Goes through the consumer's parked messages, oldest first, a page at a time. It releases those that are due and,
- * during a ramp, all the others. If there are too many for one tick, the next goes on from the cursor.
+ * Nothing, if another tick is at work on the incident. Lambda queues the ticks that it cannot start, and later runs
+ * them together. Each would send a canary and waves of its own.
  */
-async function walk(tending: Tending, before: Incident | undefined) {
-  const { context, consumer, release, rampUp } = tending
-  const deadline = context.budget.until('tick')
-  const census: Census = new Map()
-  const wasRamping = before?.ramp !== undefined
-  let incident = before
-  let candidates: Waiting[] = []
-
-  for await (const page of chunks(waitingOn(context, consumer.name, 'parked', before?.cursor), MAX_WAVE)) {
-    const now = context.host.now()
-    const waiting = page.filter((entry) => isWaiting(entry, now))
-    for (const { retry } of waiting) {
-      const name = retry?.incident?.class ?? ''
-      census.set(name, (census.get(name) ?? 0) + 1)
-    }
-    const lostBefore = await lostBeforeOf(tending, page)
-    await release(
-      page.filter((entry) => isDue(entry, now, lostBefore)),
-      'due',
-    )
-    candidates = leastTried([...candidates, ...tending.untried(page)], now)
-    incident ??= waiting[0] && reopened(waiting[0], now)
-    if (!incident) continue
-
-    const { isDone, ramp } = await rampUp(incident, page)
-    incident = { ...incident, ramp, cursor: isDone ? page.at(-1)?.position : incident.cursor }
-    if (!isDone || (page.length === MAX_WAVE && deadline())) return { incident, wasRamping, candidates }
-  }
-  const atEnd = incident && { ...incident, ramp: undefined, cursor: undefined }
-  return { incident: atEnd, wasRamping, candidates, census: before?.cursor ? undefined : census }
-}
-
-/** A held message that is long overdue has gone from its queue, and must not keep the incident open. */
-function isWaiting(entry: Waiting, now: number): boolean {
-  return entry.retry?.incident !== undefined && (isInArchive(entry) || now < entry.retry.dueAt + HOUR)
-}
-
-/** For messages that were parked as the incident ended. It takes no new ones. */
-function reopened({ openedAt: since }: Waiting, now: number): Incident {
-  return { since, openedAt: now, widenedAt: now, classes: [], after: 0 }
-}
-
-/** Behind a backlog, or after a pause, a release can be late without being lost. */
-async function lostBeforeOf({ context, consumer, runningSince }: Tending, page: Waiting[]): Promise<number> {
+async function takeLease(context: OperatorContext, seen: IncidentRow): Promise<IncidentRow | undefined> {
   const now = context.host.now()
-  if (now - runningSince < LOST_AFTER_MS) return 0
-  const isLate = page.some(({ retry }) => (retry?.releasedAt ?? now) <= now - LOST_AFTER_MS)
-  const hasBacklog = isLate && (await queue(context.call, consumer.queueUrl).depth()).visible > 0
-  return now - (hasBacklog ? DAY : LOST_AFTER_MS)
+  const lease = { token: context.host.uuid(), until: now + LEASE_MS }
+  const row = await changeIncidentRow(context, seen, (current) => {
+    const { incident } = current
+    if (!incident || (incident.lease && incident.lease.until > now)) return undefined
+    return { ...current, incident: { ...incident, lease } }
+  })
+  return !row.incident || row.incident.lease?.token === lease.token ? row : undefined
 }
 
-/** Stores the progress, and says whether the incident is still open. `census` is given if the whole list was read. */
-async function save(context: OperatorContext, seen: IncidentRow, progress: Incident, census?: Census) {
+/** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. */
+async function advance(round: Round, stored: Incident | undefined, resumedAt: number) {
+  const before = stored && (await checkCanary(round, stored))
+  const walked = await walk(round, before, resumedAt)
+  if (!walked.incident || before?.ramp) return walked
+  const incident = await sendCanary(round, walked.incident, walked.candidates)
+  if (!incident.ramp) return { ...walked, incident }
+  const ramped = await walk(round, incident, resumedAt)
+  return { ...walked, incident: ramped.incident }
+}
+
+/** Stores the progress, gives up the lease, and says whether the incident is still open. */
+async function save(context: OperatorContext, seen: IncidentRow, progress: Incident, counts: ClassCounts | undefined) {
   const { canary, ramp, cursor, version } = progress
   const row = await changeIncidentRow(context, seen, (current) => {
     // The consumer may have added a class meanwhile.
-    const incident = { ...(current.incident ?? progress), canary, ramp, cursor, version }
-    const age = context.began - incident.widenedAt
-    // The message that opens an incident is parked just after, and the index shows it later still.
-    if (census?.size === 0 && age >= MINUTE / 2) return { ...current, incident: undefined }
-    if (!census || age < NARROW_AFTER_MS) return { ...current, incident }
-    // Otherwise one poison message an hour would keep an incident open for ever.
-    const classes = incident.classes.filter((name) => (census.get(name) ?? 0) >= incident.after)
-    return { ...current, incident: { ...incident, classes } }
+    const incident = { ...(current.incident ?? progress), canary, ramp, cursor, version, lease: undefined }
+    return { ...current, incident: counts ? narrowed(incident, counts, context.began) : incident }
   })
   return row.incident !== undefined
+}
+
+/**
+ * Nothing, once no message waits. A class with only a few left stops parking new ones, or one poison message an hour
+ * would keep the incident open for ever.
+ */
+function narrowed(incident: Incident, counts: ClassCounts, now: number): Incident | undefined {
+  const ageMs = now - incident.widenedAt
+  if (counts.size === 0 && ageMs >= MIN_OPEN_MS) return undefined
+  if (ageMs < NARROW_AFTER_MS) return incident
+  return { ...incident, classes: incident.classes.filter((name) => (counts.get(name) ?? 0) >= incident.after) }
 }
 
 function publishAge({ host, settings }: OperatorContext, { name }: Registration, since: number): void {

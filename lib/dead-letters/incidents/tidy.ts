@@ -8,11 +8,11 @@ import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
 import { waitingListOf } from '../../store/waiting.ts'
 import { chunks } from '../chunks.ts'
-import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownConsumers, ownersNamed } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
 import { readManyRows } from '../query/rows.ts'
 import { isInArchive, waitingOn } from '../query/waiting.ts'
-import { releaser } from './release.ts'
+import { releaser, takesReleases } from './release.ts'
 import { steerer } from './steer.ts'
 
 /**
@@ -66,11 +66,15 @@ export async function forgetLostRetries(context: OperatorContext, consumer: Regi
   }
 }
 
-/** Nothing will release what a removed consumer had parked. As letters, those can be replayed to another consumer. */
+/**
+ * Nothing will release what a consumer had parked before it was removed, or rolled back to the first release. As
+ * letters, those messages can be replayed, to it or to another.
+ */
 export async function giveUpOnOrphans(context: OperatorContext, deadline: Deadline): Promise<void> {
-  const operator = { reason: 'Its consumer was removed while it was parked.' }
+  const operator = { reason: 'Its consumer was removed or rolled back while it was parked.' }
   const giveUp = steerer(context, { action: 'give-up', operator, askedAt: context.began })
-  for (const consumer of context.removed) {
+  const rolledBack = ownConsumers(context).filter((consumer) => !takesReleases(consumer))
+  for (const consumer of [...context.removed, ...rolledBack.map(({ name }) => name)]) {
     for await (const entries of chunks(waitingOn(context, consumer, 'parked'), 1000)) {
       if (deadline()) return
       await pMap(await readManyRows(context, entries.filter(isInArchive)), giveUp, AT_ONCE)
