@@ -32,9 +32,9 @@ describe('by default', () => {
     expect(rows).toEqual([
       'Reprieve Sweeps 1 breaching',
       'AWS/SQS ApproximateNumberOfMessagesVisible 1 notBreaching',
-      'Reprieve Dead 10 notBreaching',
       'Reprieve UnsettledLetters 1 ignore',
       'Reprieve OldestLetterAge 259200 ignore',
+      'Reprieve Dead 10 notBreaching',
       'Reprieve Failures.unknown 1 notBreaching',
       'Reprieve Failures.crashed 1 notBreaching',
       'Reprieve Failures.conflict 1 notBreaching',

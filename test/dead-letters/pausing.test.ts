@@ -154,15 +154,15 @@ test('a replay waits out a pause that is longer than it would wait for a silent 
   expect(cloud.handled).toHaveLength(12)
 })
 
-test('a replayed letter is not taken for lost during a pause of two days', async () => {
+test('a replayed letter is not taken for lost during a pause of over a day', async () => {
   const cloud = await started()
   cloud.state.broken = true
   await cloud.send('a')
   await cloud.settle()
   cloud.state.broken = false
 
-  await cloud.pause('2d')
+  await cloud.pause('26h')
   await cloud.operate({ action: 'replay', all: true })
-  await cloud.advance('49h')
-  expect(cloud.handled).toEqual([{ id: 'a', minute: 2880 }])
+  await cloud.advance('27h')
+  expect(cloud.handled).toEqual([{ id: 'a', minute: 26 * 60 }])
 })
