@@ -90,7 +90,7 @@ export async function confirmSelection(
   }
   terminal.progress('Counting…')
   const counted = await operate({ action: 'count', where: { ...where, status } })
-  noteIntake(terminal, counted.intake)
+  noteIntake(terminal, counted.intake, counted)
   if (counted.count > 0 || !counted.exact) await ask(counted.count, counted.exact ? '' : 'at least ')
   return counted.asOf
 }

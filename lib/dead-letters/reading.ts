@@ -38,7 +38,8 @@ export async function countLetters(context: OperatorContext, request: CountReque
   const filter = await filterWithRun(context, request.where, { asOf: request.asOf })
   const intake = await refreshLetters(context, filter)
   const counts = await countMatches(context, filter, context.budget.until('answer'))
-  return { ...counts, exact: counts.exact && isComplete(intake), asOf: timeOf(filter.asOf), intake }
+  const exact = counts.exact && !counts.unread && isComplete(intake)
+  return { ...counts, exact, asOf: timeOf(filter.asOf), intake }
 }
 
 export async function describeDeployment(context: OperatorContext): Promise<ConsumersAnswer> {

@@ -10,6 +10,12 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
+/** For a search by `contains`. */
+export function unreadSentence(unread: number | 'some'): string {
+  const messages = unread === 'some' ? 'Some messages' : counted(unread, 'message')
+  return `${messages} could not be read (held on a queue, compressed or expired), and may contain the text.`
+}
+
 export const OUTCOME_WORDS: Record<DryRunOutcome | Obstacle, string> = {
   'would-run': 'would run',
   done: 'already done',

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { reprieve } from './command.ts'
 import { deployShop, orders } from './shop.ts'
@@ -9,6 +10,15 @@ test('--contains finds a letter by its body', async () => {
   const { json } = await reprieve(['list', '--contains', 'ANN@example', '--json'])
   expect(json).toMatchObject({ letters: [{ id: ids[0] }], searched: 4 })
 })
+
+test.each([['list'], ['export'], ['erase', '--dry-run'], ['replay', '--dry-run']])(
+  '%s --contains does not pass in silence over a body that it cannot read',
+  async (...command) => {
+    await deployShop([gzipSync(JSON.stringify(WITH_ADDRESS)).toString('base64')])
+    const { code, err } = await reprieve([...command, '--contains', 'ann@example.com'])
+    expect([code, err]).toEqual([3, expect.stringContaining('1 message could not be read')])
+  },
+)
 
 test('erase shows what it will erase, asks, and says what it cannot reach', async () => {
   const { ids } = await deployShop([WITH_ADDRESS, ...orders(1)])

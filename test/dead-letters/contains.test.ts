@@ -1,4 +1,5 @@
-import { LockedError } from 'sqs-reprieve'
+import { gzipSync } from 'node:zlib'
+import { LockedError, TransientError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import { idsUpTo, openShop, text } from './shop.ts'
 
@@ -21,6 +22,50 @@ test('where.contains finds text in a body, a fix or an attribute, in any case an
   expect(await found(shop, 'EVE+1@example.com')).toEqual(['attribute', 'dotnet', 'fixed', 'nested', 'plain'])
   expect(await found(shop, 'eve+1', { subject: 'plain' })).toEqual(['plain'])
   expect(await shop.ask({ action: 'count', where: { contains: 'eve+' } })).toMatchObject({ count: 6, exact: true })
+})
+
+test('it finds an accented name that is escaped, in an SNS envelope, decomposed, in base64 or in bytes', async () => {
+  const shop = await openShop()
+  const escaped = '{"name":"Ren\\u00c9e"}'
+  const base64 = Buffer.from(escaped).toString('base64')
+  const ids = await shop.kill([
+    escaped,
+    { Type: 'Notification', Message: escaped },
+    { name: 'Renée'.normalize('NFD') },
+    { specversion: '1.0', data_base64: base64 },
+    { Type: 'Notification', Message: base64 },
+    ` ${base64}\n`,
+  ])
+  const attributes = { name: { DataType: 'Binary', BinaryValue: Buffer.from('Renée') } }
+  ids.push(...(await shop.kill(['o-1'], { attributes })))
+  await shop.kill([{ name: 'Renee' }])
+
+  const { letters, unread } = await shop.ask({ action: 'list', where: { contains: 'renée' } })
+  expect(letters.map(({ id }) => id).sort()).toEqual(ids.sort())
+  expect(unread).toBeUndefined()
+})
+
+test('it says how many messages it could not read: compressed, gone from the archive, or held', async () => {
+  const shop = await openShop()
+  const [, gone] = await shop.kill([{ data_base64: gzipSync('{"note":"needle"}').toString('base64') }, 'gone', 'other'])
+  await shop.ask({})
+  shop.expire(`letters/orders/${gone}/`)
+  shop.fault = () => new TransientError('Busy')
+  await shop.orders.send({ id: 'held', note: 'needle' })
+  await shop.advance('10ms')
+  const where = { contains: 'needle' }
+
+  const erased = await shop.ask({ action: 'erase', where, dryRun: true })
+  expect(erased).toMatchObject({
+    count: 0,
+    unread: 3,
+    summary: expect.stringContaining('3 messages could not be read'),
+  })
+  expect(await shop.ask({ action: 'list', where })).toMatchObject({ letters: [], searched: 1, unread: 2 })
+  expect(await shop.ask({ action: 'count', where })).toMatchObject({ count: 0, exact: false, unread: 2 })
+  for (const dryRun of [true, undefined]) {
+    expect((await shop.ask({ action: 'replay', where, dryRun })).summary).toContain('messages could not be read')
+  }
 })
 
 test('it reads a message that waits in Scheduler', async () => {

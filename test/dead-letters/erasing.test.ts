@@ -1,5 +1,6 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { startCloudAndWorld } from '../../lib/local/cloud.ts'
 import { idsUpTo, openShop, text } from './shop.ts'
 
 const PERSON = /customer-7|eve@example|eveline/i
@@ -128,6 +129,57 @@ test('a run that only has a number in common with the subject is left alone', as
   expect(await shop.ask({ action: 'progress', runId })).toMatchObject({ selection, reason: 'Order 21' })
 })
 
+test('by id, it takes a message that is retrying, and one that failed and then succeeded', async () => {
+  const shop = await open()
+  shop.fault = () => new LockedError('eve@example.com is locked')
+  const succeeded = await shop.orders.send(eve('succeeded'))
+  await shop.advance('1s')
+  shop.fault = ({ id }) => id === 'retrying' && new LockedError('eve@example.com is locked')
+  const retrying = await shop.orders.send(eve('retrying'))
+  await shop.advance('5m')
+  await shop.ask({ action: 'retry', ids: [retrying], reason: 'Eveline phoned' })
+
+  expect(await shop.ask({ ...ERASE, where: undefined, ids: [succeeded, retrying] })).toMatchObject({ count: 2 })
+  await shop.advance('2h')
+  expect(shop.done()).toEqual(['succeeded'])
+  expect(await tracesIn(shop)).toEqual([])
+})
+
+test('by contains, it also takes a letter whose error alone names the person, and masks them in the reason', async () => {
+  const shop = await open()
+  shop.fault = ({ id }) => new RejectedError(id === 'o-1' ? 'No account: Eveline Smith' : 'No')
+  const [id] = await shop.kill(['o-1', 'o-2'])
+  const where = { contains: 'eveline smith' }
+  expect(await shop.ask({ ...ERASE, where, reason: 'EVELINE SMITH asked' })).toMatchObject({ count: 1 })
+  expect((await shop.show(id)).history.at(-1).reason).toBe('* asked')
+  expect(await tracesIn(shop)).toEqual([])
+})
+
+test("a run that selects by another run is erased with it, since it has a copy of that one's filter", async () => {
+  const shop = await open()
+  await shop.kill([eve('o-1')])
+  const { runId } = await shop.ask({ action: 'discard', where: { subject: 'customer-7' }, reason: 'test' })
+  await shop.ask({ action: 'replay', where: { run: runId } })
+  await shop.ask(ERASE)
+  expect(await tracesIn(shop)).toEqual([])
+})
+
+test("a watched queue's message that is collected a second time does not bring its body back", async () => {
+  const handler = async () => Promise.reject(new Error('No'))
+  const { cloud, world } = await startCloudAndWorld({ watched: { billing: { handler, subject: '/customer' } } })
+  onTestFinished(cloud.stop)
+  const mend = cloud.inject({ kind: 'throttle', when: ({ operation }) => operation === 'DeleteMessageBatch' })
+  const id = await cloud.watched.billing.send(eve('o-1'))
+  await cloud.advance('5m')
+  expect(await cloud.operate(ERASE)).toMatchObject({ count: 1 })
+  mend()
+  await cloud.advance('2h')
+
+  expect(await cloud.watched.billing.deadLetterQueue()).toEqual([])
+  expect(world.s3.operations.ListObjectsV2({ Bucket: 'reprieve-archive' }).Contents).toEqual([])
+  expect(await cloud.operate({ action: 'show', id })).toMatchObject({ erased: true, body: '' })
+})
+
 test('erasing goes page by page, by id or by filter', async () => {
   const shop = await open()
   const ids = await shop.kill(idsUpTo(6).map(eve))
@@ -214,6 +266,18 @@ describe('an erasure that meets', () => {
       incidents: [],
       consumers: [{ letters: { discarded: count } }],
     })
+  })
+
+  test("an incident takes the person out of its last canary's error", async () => {
+    const shop = await open()
+    shop.fault = () => new TransientError('eve@example.com is busy')
+    for (const id of idsUpTo(12)) await shop.orders.send({ ...eve(id), customer: `customer-7-${id}` })
+    await shop.advance('10m')
+    await shop.ask({ action: 'pause', consumer: 'orders', for: '1h' })
+    expect((await shop.ask({})).incidents[0].lastCanary.error).toContain('eve@')
+
+    await shop.ask({ ...ERASE, where: { text: 'customer-7' } })
+    expect(await tracesIn(shop)).toEqual([])
   })
 
   test('a blocked message that has since run deletes its archived copy at once', async () => {

@@ -1,7 +1,9 @@
-import { RejectedError } from 'sqs-reprieve'
-import { describe, expect, test } from 'vitest'
+import { consumer, RejectedError } from 'sqs-reprieve'
+import { startCloud } from 'sqs-reprieve/testing'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { HOST } from '../../lib/aws/host.ts'
 import { groupOf } from '../../lib/store/letter-group.ts'
-import { idsUpTo, openShop } from './shop.ts'
+import { idsUpTo, openShop, schema } from './shop.ts'
 
 const labelOf = (message, more = {}) =>
   groupOf('orders', { class: 'unknown', error: { name: 'Error', message }, ...more }).error
@@ -53,7 +55,7 @@ test('the largest group leads, however many smaller ones died after it', async (
 })
 
 describe('an outbreak', () => {
-  test('has its own start and version, although an old letter of that cause is open', async () => {
+  test('has its own start, although an old letter of that cause is open', async () => {
     const shop = await openShop()
     await shop.kill(['old-1'])
     await shop.ask({})
@@ -64,6 +66,30 @@ describe('an outbreak', () => {
     const start = '2027-01-24T12:00:00.000Z'
     expect(group).toMatchObject({ count: 31, firstSeen: start, earliest: '2027-01-04T12:00:00.000Z' })
     expect(group.versions.map(({ firstSeen }) => firstSeen)).toEqual([start])
+  })
+
+  test('is blamed on the version that it began in, and not on that of an old letter', async () => {
+    let version = ''
+    const reject = consumer({ schema, handle: () => Promise.reject(new RejectedError('No')) })
+    function handler(event, context) {
+      const host = context[HOST]
+      return reject(event, {
+        ...context,
+        [HOST]: { ...host, env: { ...host.env, REPRIEVE_CONSUMER_VERSION: version } },
+      })
+    }
+    const cloud = await startCloud({ consumers: { orders: { handler } } })
+    onTestFinished(cloud.stop)
+    async function versionsAfter(deployed, letters) {
+      version = deployed
+      for (const id of idsUpTo(letters, deployed)) await cloud.consumers.orders.send({ id })
+      await cloud.advance('2h')
+      return (await cloud.operate({})).groups[0].versions.map((seen) => seen.version)
+    }
+
+    expect(await versionsAfter('v1', 1)).toEqual(['v1'])
+    expect(await versionsAfter('v2', 30)).toEqual(['v2'])
+    expect(await versionsAfter('v3', 1)).toEqual(['v2', 'v3'])
   })
 
   test('is not dated anew by a straggler, or by a replay that fails', async () => {

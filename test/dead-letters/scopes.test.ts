@@ -116,6 +116,19 @@ test("a team's erasure leaves other teams' runs alone, whatever it searched for"
   expect(await shop.ask({ action: 'progress', runId })).toMatchObject({ reason: 'No such product' })
 })
 
+test("a team's erasure says that it has not reached a copy that was moved to another team", async () => {
+  const shop = await openShop({ others: ['secret'] })
+  const [id] = await shop.kill(['o-1'])
+  await shop.ask({ action: 'replay', ids: [id], to: 'secret' })
+  await shop.settle()
+  const erase = { action: 'erase', ids: [id], reason: 'test' }
+
+  const { count, remains } = await shop.grant('operate', { consumers: ['orders'] }).operate(erase)
+  expect([count, remains.join()]).toEqual([1, expect.stringContaining('outside your grant')])
+  expect((await shop.show(id)).body).toBe('{"id":"o-1"}')
+  expect((await shop.operate(erase)).remains.join()).not.toContain('outside your grant')
+})
+
 test('an alias whose grant is not registered allows nothing', async () => {
   const shop = await openShop()
   const { operate, replayFunction } = shop.grant('operate', { consumers: ['orders'] })

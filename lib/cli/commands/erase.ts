@@ -1,7 +1,7 @@
 import type { EraseAnswer, EraseRequest } from '../../dead-letters/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
-import { noteIntake } from '../intake.ts'
+import { addRead, noteIntake } from '../intake.ts'
 import { type ChangeFlags, signatureOf, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
@@ -52,8 +52,7 @@ async function everyPage({ terminal }: Context, { operate }: Target, request: Er
     whole.letters.push(...page.letters)
     whole.count += page.count
     whole.pending += page.pending
-    whole.searched = page.searched === undefined ? undefined : (whole.searched ?? 0) + page.searched
-    whole.next = page.next
+    Object.assign(whole, addRead(whole, page), { next: page.next })
   }
   return { ...whole, summary: `${verb} ${count(whole.count, 'message')}.` }
 }
@@ -74,7 +73,7 @@ function report({ terminal }: Context, { json }: ChangeFlags, answer: EraseAnswe
     const outcome = [toned('bold', summary), ...(pending > 0 ? [toned('yellow', stillInUse)] : [])]
     terminal.print(spaced([list, outcome, ['Erasing does not reach:', ...remains.map((place) => `  ${place}`)]]))
   }
-  const exitCode = noteIntake(terminal, intake)
+  const exitCode = noteIntake(terminal, intake, answer)
   // A message that is still in a DLQ has not been looked at.
   if (intake.left > 0) return EXIT.attention
   return exitCode === EXIT.ok && pending > 0 ? EXIT.pending : exitCode

@@ -1,7 +1,13 @@
-import { type LetterSummary, LIMITS, type ListAnswer, type Where } from '../../dead-letters/protocol.ts'
+import {
+  type BodiesRead,
+  type LetterSummary,
+  LIMITS,
+  type ListAnswer,
+  type Where,
+} from '../../dead-letters/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT } from '../exit.ts'
-import { noteIntake } from '../intake.ts'
+import { addRead, noteIntake } from '../intake.ts'
 import { type FilterFlags, nounFor, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
@@ -35,23 +41,23 @@ export async function list(context: Context, flags: ListFlags): Promise<number> 
   let { next } = flags
   let page: ListAnswer
   let asOf: string | undefined
-  let searched = 0
+  let read: BodiesRead = {}
   do {
-    if (flags.contains) terminal.progress(`Read ${count(searched, 'message')}, and found ${letters.length}`)
+    if (flags.contains) terminal.progress(`Read ${count(read.searched ?? 0, 'message')}, and found ${letters.length}`)
     page = await operate({ ...request, asOf, limit: Math.min(limit - letters.length, LIMITS.page), next })
     letters.push(...page.letters)
-    searched += page.searched ?? 0
+    read = addRead(read, page)
     asOf = page.asOf
     next = page.next
   } while (next && letters.length < limit)
 
-  if (flags.json) terminal.json({ ...page, letters, searched: flags.contains ? searched : undefined })
+  if (flags.json) terminal.json({ ...page, letters, ...read })
   else if (letters.length === 0) terminal.print([await nothingFound(target, request.where)])
   else
     terminal.print(table(letters, columns(Date.now(), flags.status ?? (flags.run ? 'any' : undefined)), terminal.width))
   if (next && !flags.json)
     terminal.note([`These are the first ${count(letters.length, nounFor(flags.status))}. Raise --limit for more.`])
-  return noteIntake(terminal, page.intake)
+  return noteIntake(terminal, page.intake, read)
 }
 
 /** A list shows only open letters by default, so it says where else the same search finds something. */
@@ -83,14 +89,16 @@ export async function exportLetters(context: Context, flags: FilterFlags): Promi
   const { intake } = page
 
   let exported = 0
+  let read: BodiesRead = {}
   for (;;) {
     for (const letter of page.letters) await terminal.jsonLine({ 'reprieve.export': 1, ...letter })
     exported += page.letters.length
+    read = addRead(read, page)
     if (!page.next) break
     terminal.progress(`Exported ${count(exported, 'letter')}`)
     page = await operate({ ...request, asOf: page.asOf, next: page.next })
   }
   terminal.note([`Exported ${count(exported, 'letter')}.`])
-  const exitCode = noteIntake(terminal, intake)
+  const exitCode = noteIntake(terminal, intake, read)
   return intake.left > 0 ? EXIT.attention : exitCode
 }

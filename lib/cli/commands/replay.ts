@@ -4,7 +4,7 @@ import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'
-import { noteIntake } from '../intake.ts'
+import { addRead, noteIntake } from '../intake.ts'
 import { findingsTable } from '../receipt.ts'
 import { type ChangeFlags, confirmSelection, isBulk, selectionOf, whereOf } from '../selection.ts'
 import { connect, type Target } from '../target.ts'
@@ -110,12 +110,13 @@ async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags,
     for (const letter of page.letters) whole.counts[letter.outcome]++
     whole.letters.push(...page.letters)
     if (whole.previews.length === 0) whole.previews = page.previews
+    whole.unread = addRead(whole, page).unread
     whole.next = page.next
   }
 
   if (flags.json) terminal.json({ ...whole, summary: summaryOf(whole) })
   else terminal.print([...spaced(dryRunSections(whole, terminal.width)), 'Nothing was sent.'])
-  const exitCode = noteIntake(terminal, whole.intake)
+  const exitCode = noteIntake(terminal, whole.intake, whole)
   return whole.letters.every(({ outcome }) => OUTCOMES[outcome].isSent) ? exitCode : EXIT.attention
 }
 

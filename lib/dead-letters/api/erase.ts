@@ -1,6 +1,6 @@
 /** Erasing what is stored about a person. */
 import type * as z from 'zod'
-import { fields, flag, type Intake, ids, type Page, paging, type Time, time, where } from './fields.ts'
+import { type BodiesRead, fields, flag, type Intake, ids, type Page, paging, type Time, time, where } from './fields.ts'
 import type { LetterSummary } from './letters.ts'
 import { reason, signature } from './runs.ts'
 
@@ -19,7 +19,7 @@ export const eraseRequest = fields({
 export type EraseRequest = z.output<typeof eraseRequest>
 
 /** One page. Repeat the request with `next` until there is none. */
-export interface EraseAnswer extends Page {
+export interface EraseAnswer extends Page, BodiesRead {
   summary: string
   count: number
   /** As they were before. An erasure that was interrupted is listed again, whatever this one selects. */
@@ -28,8 +28,6 @@ export interface EraseAnswer extends Page {
   pending: number
   /** Where erasing does not reach. */
   remains: string[]
-  /** With `where.contains`: how many messages were read for this page. */
-  searched?: number
   asOf: Time
   intake: Intake
 }

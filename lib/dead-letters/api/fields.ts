@@ -111,6 +111,13 @@ export interface Page {
   next?: string
 }
 
+/** What a search by `where.contains` read for this answer. */
+export interface BodiesRead {
+  searched?: number
+  /** These may contain the text: they are held on their queue, compressed, or gone from the archive. Absent if none. */
+  unread?: number
+}
+
 /** What was done about the DLQs before answering. */
 export interface Intake {
   collected: number

@@ -6,7 +6,19 @@ import type { StoredAttribute } from '../../message/message.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import type { Attempt, Letter, LetterEvent } from '../../store/message-row.ts'
 import type { MessageStatus, RetryState } from '../../store/waiting.ts'
-import { type Counts, fields, type Intake, id, oneOf, type Page, paging, type Time, time, where } from './fields.ts'
+import {
+  type BodiesRead,
+  type Counts,
+  fields,
+  type Intake,
+  id,
+  oneOf,
+  type Page,
+  paging,
+  type Time,
+  time,
+  where,
+} from './fields.ts'
 
 export const countRequest = fields({
   where: where.optional(),
@@ -54,20 +66,18 @@ export interface LetterSummary {
 }
 
 /** A page ends early rather than pass Lambda's 6 MB. */
-export interface ListAnswer<Described = LetterSummary> extends Page {
+export interface ListAnswer<Described = LetterSummary> extends Page, BodiesRead {
   letters: Described[]
-  /** With `where.contains`: how many messages were read for this page. */
-  searched?: number
   asOf: Time
   intake: Intake
 }
 
-export interface CountAnswer {
+export interface CountAnswer extends Pick<BodiesRead, 'unread'> {
   count: number
   byStatus: Counts & Partial<Record<MessageStatus, number>>
   /** How many more match, but were opened after `asOf`. */
   newer: number
-  /** False if time ran out, or letters are still in a DLQ: there are at least `count`. */
+  /** False if time ran out, letters are still in a DLQ, or some are `unread`: there are at least `count`. */
   exact: boolean
   /** Pass it to `replay` or `discard` to leave out what has died since. */
   asOf: Time

@@ -6,6 +6,7 @@ import { isSendable } from '../../message/text.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { LIMITS } from '../refusal.ts'
 import {
+  type BodiesRead,
   consumerName,
   fields,
   flag,
@@ -129,7 +130,7 @@ export interface Finding<Outcome> extends Pick<CheckedMessage, 'reason' | 'issue
 /** `done` and `stale` would be sent, and resolved without the handler running. */
 export type DryRunOutcome = 'would-run' | 'done' | 'stale' | Exclude<Obstacle, 'unconfirmed'>
 
-export interface DryRunAnswer extends Page {
+export interface DryRunAnswer extends Page, Pick<BodiesRead, 'unread'> {
   dryRun: true
   summary: string
   /** Of this page. */

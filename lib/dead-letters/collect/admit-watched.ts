@@ -2,7 +2,7 @@ import type { Received } from '../../aws/sqs.ts'
 import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
 import type { WatchRegistration } from '../../settings.ts'
-import { archiveMessage } from '../../store/archive.ts'
+import { archiveMessage, deleteArchived } from '../../store/archive.ts'
 import { withLetter } from '../../store/filing.ts'
 import { isLetter, type LetterRow, withDeath } from '../../store/letter.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
@@ -52,10 +52,13 @@ function deathOf(watch: WatchRegistration, received: Received, asOf: number): De
 
 async function fileNew(context: OperatorContext, { message, cause }: Death): Promise<MessageRow> {
   await archiveMessage(context, cause.consumer, message)
-  return changeRow(context, newRow(cause.consumer, message.id, digestOf(message)), (row) => {
+  const filed = await changeRow(context, newRow(cause.consumer, message.id, digestOf(message)), (row) => {
     const dead = { ...row, cause: { ...cause, id: row.id, generation: 0 }, verdict: DEAD }
     return row.letter ? undefined : withLetter(dead, message, context.host.now())
   })
+  // SQS has delivered it again since it was erased.
+  if (filed.erased) await deleteArchived(context, filed)
+  return filed
 }
 
 /** Each message reopens at most one letter, and each replay is reopened by at most one message. So none is lost. */

@@ -6,13 +6,13 @@
 import pMap from 'p-map'
 import { deleteSchedule } from '../../aws/scheduler.ts'
 import { deleteArchived } from '../../store/archive.ts'
+import { changeIncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import { changeRow, type RowKey } from '../../store/message-rows.ts'
 import { unconfined } from '../access/scope.ts'
 import { chunks } from '../chunks.ts'
-import type { Deadline } from '../context.ts'
-import { AT_ONCE, type OperatorContext } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters, isEmpty } from '../counters/counters.ts'
 import { afterDiscard } from '../nudges.ts'
@@ -38,14 +38,15 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
     row.erased?.cleanup ? [{ row, erasedAt: row.erased.at, ...row.erased.cleanup }] : [],
   )
   if (unfinished.length === 0) return 0
-  // Runs come first. Once none is left that could have read a row, none can add a fix to the archive either.
-  const awaited = await eraseFromRuns(unconfined(context), unfinished)
+  // Runs are checked before the archive is emptied. Otherwise one could store a fix in between, and then end unnoticed.
+  const runsToAwait = await eraseFromRuns(unconfined(context), unfinished)
   await pMap(unfinished, (each) => removeCopies(context, each), AT_ONCE)
   await forgetGroups(context, unfinished)
+  await forgetCanaries(context, unfinished)
 
   async function finish(erasure: Unfinished): Promise<boolean> {
     const { row, notBefore } = erasure
-    const runs = awaited(erasure)
+    const runs = runsToAwait(erasure)
     const cleanup: Cleanup | undefined = runs || notBefore > began ? { runs: runs ?? [], notBefore } : undefined
     const after = await changeRow(context, row, ({ erased, ...current }) =>
       erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
@@ -54,7 +55,7 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
     return cleanup !== undefined
   }
   const pending = (await pMap(unfinished, finish, AT_ONCE)).filter(Boolean).length
-  // Counting them takes the name off each group that they have left empty.
+  // The letters have moved to the group "Erased". Counting that also deletes the name of each group that is now empty.
   await catchUp(context, countBy)
   return pending
 }
@@ -75,5 +76,17 @@ async function forgetGroups(context: OperatorContext, unfinished: Unfinished[]):
     await groupCounters.change(context, seen, (group) =>
       isEmpty(group.letters) && group.error ? { ...group, error: '' } : undefined,
     )
+  }
+}
+
+/** An incident keeps its last canary's error until the next canary, which a pause can put off for days. */
+async function forgetCanaries(context: OperatorContext, unfinished: Unfinished[]): Promise<void> {
+  const ids = new Set(unfinished.map(({ row }) => row.id))
+  const consumers = new Set(unfinished.map(({ row }) => row.consumer))
+  for (const seen of await readIncidentRows(context, [...consumers])) {
+    await changeIncidentRow(context, seen, ({ incident, ...row }) => {
+      if (!incident?.canary?.error || !ids.has(incident.canary.id)) return undefined
+      return { ...row, incident: { ...incident, canary: { ...incident.canary, error: undefined } } }
+    })
   }
 }

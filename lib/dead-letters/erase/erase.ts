@@ -3,19 +3,19 @@
 import pMap from 'p-map'
 import { positionOf } from '../../store/letter-index.ts'
 import type { MessageRow } from '../../store/message-row.ts'
-import { listedRowOf, MESSAGE_STATUSES } from '../../store/waiting.ts'
+import { type ListedRow, listedRowOf, MESSAGE_STATUSES } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'
 import { isComplete } from '../collect/collect.ts'
-import { lettersById, refreshLetters } from '../collect/refresh.ts'
+import { failedById, refreshLetters } from '../collect/refresh.ts'
 import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
-import { summaryOf } from '../query/describe.ts'
+import { shownStatusOf } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
 import { nameOf, readListed, readManyRows } from '../query/rows.ts'
 import { nextMatches, pageDeadline } from '../query/search.ts'
 import { LIMITS, Refusal } from '../refusal.ts'
 import { filterWithRun } from '../runs/run-filter.ts'
-import { counted, timeOf } from '../wording.ts'
+import { counted, timeOf, unreadSentence } from '../wording.ts'
 import { cleanUp, unfinishedErasures } from './clean-up.ts'
 import { markErased } from './mark.ts'
 
@@ -26,6 +26,7 @@ const REMAINS = [
   'The ledger: keys and subjects stay, so that finished work is not done again.',
   'The rows of messages that failed and then succeeded: each expires after 29 days, or can be erased by its id.',
 ]
+const OUTSIDE_GRANT = 'Consumers outside your grant, even for a letter that was moved there from yours.'
 
 export async function erase(context: OperatorContext, request: EraseRequest): Promise<EraseAnswer | EraseDryRunAnswer> {
   refuseUnclear(request)
@@ -33,21 +34,10 @@ export async function erase(context: OperatorContext, request: EraseRequest): Pr
   const { keys, ...page } = request.ids
     ? await pageOfIds(context, request.ids, request)
     : await pageOfMatches(context, request)
-  // A letter that was replayed to another consumer has a row under each.
-  const everywhere = ownersNamed(context).flatMap((consumer) => keys.map(({ id }) => ({ consumer, id })))
-  const selected = (await readManyRows(context, everywhere)).filter((row) => !row.erased || isInterrupted(row))
-  const interrupted = request.next ? [] : await interruptedErasures(context)
-  const rows = [...new Map([...interrupted, ...selected].map((row) => [nameOf(row), row])).values()]
-
-  const letters = rows.flatMap((row) => listedRowOf(row) ?? []).map(summaryOf)
-  const shown = letters.map(({ id, consumer, status, subject, firstDiedAt }) => ({
-    id,
-    consumer,
-    status,
-    subject,
-    firstDiedAt,
-  }))
-  const answer = { count: shown.length, letters: shown, pending: 0, remains: REMAINS, ...page }
+  const rows = await rowsToErase(context, keys, { isFirstPage: !request.next })
+  const letters = rows.flatMap((row) => listedRowOf(row) ?? []).map(describe)
+  const remains = context.confined ? [...REMAINS, OUTSIDE_GRANT] : REMAINS
+  const answer = { count: letters.length, letters, pending: 0, remains, ...page }
   if (dryRun) return { dryRun, summary: summaryFor('Would erase', answer), ...answer }
 
   const searchedFor = [where?.subject, where?.contains, where?.text].flatMap((word) => word ?? [])
@@ -70,7 +60,7 @@ function refuseUnclear({ ids, where, reason, dryRun }: EraseRequest): void {
 
 async function pageOfIds(context: OperatorContext, named: string[], { limit = LIMITS.page, next }: EraseRequest) {
   const after = positionIn(next) ?? ''
-  const { letters, intake } = await lettersById(context, named, (row) => ({ id: row.id, position: positionOf(row) }))
+  const { letters, intake } = await failedById(context, named, (row) => ({ id: row.id, position: positionOf(row) }))
   const rest = letters.filter(({ position }) => position > after).sort((a, b) => (a.position < b.position ? -1 : 1))
   const goOnFrom = rest.length > limit ? rest[limit - 1]?.position : undefined
   return {
@@ -87,9 +77,23 @@ async function pageOfMatches(context: OperatorContext, { where, asOf, limit = LI
   const filter = { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
   const intake = await refreshLetters(context, filter)
   const from = { after: positionIn(next), expected: limit }
-  const { candidates, goOnFrom, searched } = await nextMatches(context, filter, from, pageDeadline(context, filter))
+  const { candidates, goOnFrom, read } = await nextMatches(context, filter, from, pageDeadline(context, filter))
   const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
-  return { keys: rows, next: cursorAt(goOnFrom), searched, asOf: timeOf(filter.asOf), intake }
+  return { keys: rows, next: cursorAt(goOnFrom), ...read, asOf: timeOf(filter.asOf), intake }
+}
+
+/** The selected messages' rows, less those erased already. The first page also takes up interrupted erasures. */
+async function rowsToErase(
+  context: OperatorContext,
+  selected: { id: string }[],
+  { isFirstPage }: { isFirstPage: boolean },
+) {
+  // A letter that was replayed to another consumer has a row under each.
+  const keys = ownersNamed(context).flatMap((consumer) => selected.map(({ id }) => ({ consumer, id })))
+  const unerased = (await readManyRows(context, keys)).filter((row) => !row.erased || isInterrupted(row))
+  const interrupted = isFirstPage ? await interruptedErasures(context) : []
+  const byName = new Map([...interrupted, ...unerased].map((row) => [nameOf(row), row]))
+  return [...byName.values()]
 }
 
 /** Their subjects and bodies may be gone already, so no filter would find them again. */
@@ -105,12 +109,18 @@ function isInterrupted({ erased }: MessageRow): boolean {
   return erased?.cleanup?.traces !== undefined
 }
 
-function summaryFor(verb: string, { count, pending, next, intake }: Omit<EraseAnswer, 'summary'>): string {
+function describe(row: ListedRow): EraseAnswer['letters'][number] {
+  const { id, consumer, cause, letter } = row
+  return { id, consumer, status: shownStatusOf(row), subject: cause.subject, firstDiedAt: timeOf(letter.firstDiedAt) }
+}
+
+function summaryFor(verb: string, { count, pending, next, unread, intake }: Omit<EraseAnswer, 'summary'>): string {
   const sentences = [
     `${verb} ${counted(count, 'letter')}.`,
     pending > 0 &&
       `A run or a consumer may still be working on ${pending} of them: the hourly sweep removes what it leaves.`,
     next && 'There may be more: send the request again with "next".',
+    unread && unreadSentence(unread),
     !isComplete(intake) && 'Some letters are still in a DLQ, and were not searched: send the request again later.',
     'Backups, logs, queued copies and ledger keys remain.',
   ]

@@ -12,36 +12,49 @@ import { waitingListOf } from '../../store/waiting.ts'
 import type { OperatorContext } from '../context.ts'
 import { noteWritten } from '../partitions.ts'
 import { scheduleOf } from '../query/waiting.ts'
+import { anyOfWords } from './runs.ts'
 
 export interface Erasure extends Pick<LetterEvent, 'by' | 'principal' | 'reason' | 'expired'> {
   /** The words by which the person was searched for. A run may have been asked for the same. */
   searchedFor: readonly string[]
 }
 
-/** No invocation lasts longer, so after this none can still write to the archive what it read before. */
+/** An invocation that read the message before its erasure could archive it again. None lasts longer than this. */
 const MAX_INVOCATION_MS = 15 * MINUTE
 
 export async function markErased(context: OperatorContext, seen: MessageRow, erasure: Erasure): Promise<MessageRow> {
   // A blocked message's FIFO group is known only from the message.
   const groupId = retryOf(seen)?.blocked && (await readIfArchived(context, seen))?.groupId
-  // This one will never be a letter, so no later step would find it. It has finished, so nothing needs its body.
+  // A finished message will never be a letter, so the clean-up would not find its copy in the archive.
   if (waitingListOf(seen) === 'finished') await deleteOriginal(context, seen)
   const row = await changeRow(context, seen, (current) => {
-    if (current.erased || (erasure.expired && current.letter?.status === 'replaying')) return undefined
-    const at = context.host.now()
-    const isWaiting = !current.letter && (retryOf(current) !== undefined || needsLetter(current))
-    const letter = isWaiting ? discardedUnread(current, at, groupId) : current
-    if (!isLetter(letter)) return { ...current, erased: { at } }
-    const isInUse = isWaiting || letter.letter.status === 'replaying' || current.mark !== undefined
-    const cleanup: Cleanup = {
-      runs: [...new Set(letter.letter.history.flatMap(({ runId }) => runId ?? []))],
-      notBefore: isInUse ? at + MAX_INVOCATION_MS : at,
-      traces: { ...tracesOf(letter, erasure), schedule: isWaiting ? scheduleOf(context, current) : undefined },
-    }
-    return { ...withErasure(letter, erasure, at), erased: { at, cleanup } }
+    const mustWaitForReplay = erasure.expired && current.letter?.status === 'replaying'
+    return current.erased || mustWaitForReplay ? undefined : asErased(context, current, erasure, groupId)
   })
   noteWritten(context, indexAttributesOf(row))
   return row
+}
+
+/** `changeRow` strips any row that has `erased`. This adds that, with the events and what is left to clean up. */
+function asErased(context: OperatorContext, row: MessageRow, erasure: Erasure, groupId?: string): MessageRow {
+  const at = context.host.now()
+  const isWaiting = !row.letter && (retryOf(row) !== undefined || needsLetter(row))
+  const letter = isWaiting ? discardedUnread(row, at, groupId) : row
+  if (!isLetter(letter)) return { ...row, erased: { at } }
+  const isInUse = isWaiting || letter.letter.status === 'replaying' || row.mark !== undefined
+  const cleanup: Cleanup = {
+    runs: runsThatTouched(row),
+    notBefore: isInUse ? at + MAX_INVOCATION_MS : at,
+    traces: { ...tracesOf(letter, erasure), schedule: isWaiting ? scheduleOf(context, row) : undefined },
+  }
+  return { ...withErasure(letter, erasure, at), erased: { at, cleanup } }
+}
+
+/** A message that is not a letter yet has no history, so its verdict names the run that last acted on it. */
+function runsThatTouched(row: MessageRow): string[] {
+  const operator = row.verdict && 'operator' in row.verdict ? row.verdict.operator : undefined
+  const actions = [...(row.letter?.history ?? []), operator, retryOf(row)?.release]
+  return [...new Set(actions.flatMap((action) => action?.runId ?? []))]
 }
 
 /** Makes a letter of a message that is being retried or is blocked, so that no copy of it runs, or is archived again. */
@@ -54,20 +67,16 @@ function withErasure(row: LetterRow, { searchedFor, ...signed }: Erasure, at: nu
   const { status } = row.letter
   const isSettled = status === 'resolved' || status === 'discarded'
   const settled = isSettled ? row : withEvent(row, { event: 'discarded', at })
-  const reason = signed.reason && masked(signed.reason, [row.cause.subject ?? '', ...searchedFor])
+  // The reason is kept for good, and "customer-7 asked" would keep the person with it.
+  const reason = signed.reason?.replace(anyOfWords([row.cause.subject ?? '', ...searchedFor]), '*')
   return withEvent(settled, { event: 'erased', at, ...signed, reason }, { status: settled.letter.status })
-}
-
-/** The reason is kept for good, and "customer-7 asked" would keep the person with it. */
-function masked(reason: string, names: string[]): string {
-  return reason.replace(/[^\s,;:()"']*[^\s,;:()"'.]/g, (word) => (names.includes(word) ? '*' : word))
 }
 
 function tracesOf({ consumer, cause, letter }: LetterRow, { searchedFor, expired }: Erasure) {
   const groups = letter.history.flatMap(({ event, class: failureClass, reason }) =>
     event === 'died' && failureClass && reason ? [groupNamed(consumer, failureClass, reason).id] : [],
   )
-  // A person's newer runs are none of `archiveRetention`'s business.
+  // `archiveRetention` erases one old letter, so it leaves alone other runs that name the same subject.
   const words = cause.subject && !expired ? [cause.subject, ...searchedFor] : [...searchedFor]
   return { words, groups: [...new Set([letter.group.id, ...groups])], groupId: letter.groupId }
 }

@@ -17,28 +17,34 @@ export interface Unfinished extends Cleanup {
 }
 
 /**
- * A run that is still going holds its progress in memory, and would write it back. So the result gives, for a row, the
- * runs to erase it from later, or nothing if no run that began before its erasure is still going.
+ * Erases the ended runs that concern these letters. A run that is still going holds its progress in memory, and would
+ * write it back, so it is left for later. The result gives those runs' ids for a letter, or nothing if it need not wait.
  */
 export async function eraseFromRuns(context: OperatorContext, unfinished: Unfinished[]) {
   const ids = new Set(unfinished.map(({ row }) => row.id))
   const concerns = concernOf(unfinished)
   const running: StoredRun[] = []
   for await (const runs of allRuns(context, ['running', 'ended'])) {
-    running.push(...runs.flatMap(({ value }) => (value.progress.state === 'running' ? [value] : [])))
-    const concerned = runs.filter(({ value }) => value.progress.state !== 'running' && concerns(value))
-    await pMap(concerned, (run) => eraseRun(context, run, (id) => ids.has(id)), AT_ONCE)
+    running.push(...runs.map(({ value }) => value).filter(isRunning))
+    const concerned = runs.filter(({ value }) => !isRunning(value) && concerns(value))
+    await pMap(
+      concerned,
+      (run) => eraseRun(context, run, (value) => withoutLetters(value, (id) => ids.has(id))),
+      AT_ONCE,
+    )
   }
-  const toErase = running.filter(concerns).map(({ runId }) => runId)
-  const mayHold = ({ row, erasedAt }: Unfinished) =>
-    running.some((run) => run.startedAt <= erasedAt && mayTouch(run, row.consumer))
-  return (erasure: Unfinished) => (mayHold(erasure) ? toErase : undefined)
+  const toEraseLater = running.filter(concerns).map(({ runId }) => runId)
+  return ({ row, erasedAt }: Unfinished): string[] | undefined => {
+    const mayHaveReadIt = (run: StoredRun) => run.startedAt <= erasedAt && mayTouch(run, row.consumer)
+    return running.some(mayHaveReadIt) ? toEraseLater : undefined
+  }
 }
 
 /** For `archiveRetention`. The rows leave the list of runs, and DynamoDB then deletes them. */
 export async function expireRuns(context: OperatorContext, before: number): Promise<void> {
+  const expired = (run: StoredRun) => ({ ...withoutLetters(run, () => true), expiredAt: context.host.now() })
   for await (const runs of allRuns(context, ['ended'], positionAt(before))) {
-    await pMap(runs, (run) => eraseRun(context, run, () => true, true), AT_ONCE)
+    await pMap(runs, (run) => eraseRun(context, run, expired), AT_ONCE)
   }
 }
 
@@ -46,8 +52,9 @@ async function* allRuns(context: OperatorContext, kinds: ('running' | 'ended')[]
   // One list after the other, so that a run which ends meanwhile is met twice rather than missed.
   for (const kind of kinds) {
     const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], below, expected: 2000 })
-    for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ))
+    for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ)) {
       yield some.map(({ seen }) => seen)
+    }
   }
 }
 
@@ -55,55 +62,61 @@ async function* allRuns(context: OperatorContext, kinds: ('running' | 'ended')[]
 function concernOf(unfinished: Unfinished[]): (run: StoredRun) => boolean {
   const ids = new Set(unfinished.map(({ row }) => row.id))
   const runIds = new Set(unfinished.flatMap(({ runs }) => runs))
-  const wordsByConsumer = Array.from(
-    groupBy(unfinished, ({ row }) => row.consumer),
-    ([consumer, own]) => ({
-      consumer,
-      words: [...new Set(own.flatMap(({ traces }) => traces?.words ?? []))].map(asInTitle),
-    }),
-  )
+  const names = [...groupBy(unfinished, ({ row }) => row.consumer)].map(([consumer, own]) => {
+    const words = own.flatMap(({ traces }) => traces?.words ?? [])
+    return { consumer, pattern: anyOfWords([...words, ...words.map(asInTitle)]) }
+  })
   return (run) => {
-    const { failures, leftLetters } = run.progress
-    if (runIds.has(run.runId) || [...failures, ...leftLetters].some(({ id }) => ids.has(id))) return true
-    // The rest of a title is in our own words, such as "7 letters by id".
-    const searchedFor = /\b(?:subject|text|contains) (.*)/s.exec(run.selection)?.[1]
-    const text = [searchedFor, run.reason, run.cancelled?.reason].join('\n').toLowerCase()
-    return wordsByConsumer.some(
-      ({ consumer, words }) => mayTouch(run, consumer) && words.some((word) => hasWhole(text, word)),
+    // A run that selects the letters of an earlier one keeps a copy of that one's filter and fix.
+    const earlierRun = /\brun ([\w-]+)/.exec(run.selection)?.[1] ?? ''
+    const examples = [...run.progress.failures, ...run.progress.leftLetters]
+    return (
+      runIds.has(run.runId) ||
+      runIds.has(earlierRun) ||
+      examples.some(({ id }) => ids.has(id)) ||
+      names.some(({ consumer, pattern }) => mayTouch(run, consumer) && typedTextOf(run).match(pattern))
     )
   }
+}
+
+/** What operators typed. The rest of a title is in our own words, such as "7 letters by id". */
+function typedTextOf({ selection, reason, cancelled }: StoredRun): string {
+  const searchedFor = /\b(?:subject|text|contains) (.*)/s.exec(selection)?.[1]
+  return [searchedFor, reason, cancelled?.reason].join('\n')
+}
+
+/** Matches any of the words in any case, but only whole: the subject `7` is not in `order 17`. */
+export function anyOfWords(words: string[]): RegExp {
+  const longestFirst = [...new Set(words)].filter(Boolean).sort((a, b) => b.length - a.length)
+  const escaped = longestFirst.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
+  const nothing = '(?!)'
+  return new RegExp(`(?<!\\w)(?:${escaped.join('|') || nothing})(?!\\w)`, 'gi')
+}
+
+function asInTitle(word: string): string {
+  return JSON.stringify(excerpt(word, 120)).slice(1, -1)
+}
+
+function isRunning({ progress }: StoredRun): boolean {
+  return progress.state === 'running'
 }
 
 function mayTouch({ consumers }: StoredRun, consumer: string): boolean {
   return consumers?.includes(consumer) ?? true
 }
 
-function asInTitle(word: string): string {
-  return JSON.stringify(excerpt(word, 120)).slice(1, -1).toLowerCase()
-}
-
-/** The subject `7` is not in `order 17`. */
-function hasWhole(text: string, word: string): boolean {
-  for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1)) {
-    if (!/\w/.test(`${text[at - 1] ?? ''}${text[at + word.length] ?? ''}`)) return true
-  }
-  return false
-}
-
-/** Who ran it, when, and its counts stay. */
-async function eraseRun(
-  context: OperatorContext,
-  seen: Seen<StoredRun>,
-  isErased: (id: string) => boolean,
-  expired?: true,
-) {
+async function eraseRun(context: OperatorContext, seen: Seen<StoredRun>, erased: (run: StoredRun) => StoredRun) {
   await context.archive.deleteUnder(`runs/${seen.name}/`)
-  await storedRuns.change(context, seen, ({ progress, cancelled, ...run }) => ({
+  await storedRuns.change(context, seen, erased)
+}
+
+/** The run without its free text, and without these letters as examples. Who ran it, when, and its counts stay. */
+function withoutLetters({ progress, cancelled, ...run }: StoredRun, isErased: (id: string) => boolean): StoredRun {
+  return {
     ...run,
     selection: 'erased',
     reason: undefined,
     cancelled: cancelled && { ...cancelled, reason: undefined },
-    expiredAt: expired && context.host.now(),
     progress: {
       ...progress,
       stoppedBecause: progress.stoppedBecause && 'The reason has been erased.',
@@ -111,5 +124,5 @@ async function eraseRun(
       failures: progress.failures.filter(({ id }) => !isErased(id)),
       leftLetters: progress.leftLetters.filter(({ id }) => !isErased(id)),
     },
-  }))
+  }
 }

@@ -4,12 +4,13 @@ import pMap, { pMapIterable } from 'p-map'
 import { erasedList, type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
+import type { BodiesRead } from '../api/fields.ts'
 import type { CountAnswer, ListRequest } from '../api/letters.ts'
 import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn, queryShards } from '../partitions.ts'
-import { containsAll } from './contains.ts'
-import { type Filter, matcherOf, rowMatches, wantedInBody } from './filter.ts'
+import { type BodyMatch, searchBody } from './contains.ts'
+import { type Filter, matcherOf, rowMatches } from './filter.ts'
 import { KEYS_PER_READ, nameOf, readListed } from './rows.ts'
 
 export interface Candidate extends RowKey {
@@ -23,49 +24,48 @@ export interface Search {
   expected: number
 }
 
-/** A letter that a search has passed. */
-interface Passed extends Candidate {
+/** A letter that a search has looked at, whether or not it matches. */
+interface Scanned extends Candidate {
   openedAt: number
   sent?: true
   matches: boolean
-  /** Its message was read. */
-  searched?: boolean
-  /** The next one has been judged too, so to stop here would waste that work. */
+  /** Set if the rest of the filter matched, so that its message was searched. */
+  body?: BodyMatch
+  /** The next one's message has been read too, so stopping here would waste that work. */
   midChunk?: boolean
 }
 
 /** Every letter on the filter's partitions, so that a caller can stop in time however few of them match. */
-export function search(context: OperatorContext, filter: Filter, from: Search): AsyncGenerator<Passed> {
+export function search(context: OperatorContext, filter: Filter, from: Search): AsyncGenerator<Scanned> {
   const entries = searchIndex(context, filter, from)
   return filter.inRun || filter.contains ? checkRows(context, filter, entries) : entries
 }
 
 /** For a filter that the index cannot decide. */
-async function* checkRows(context: OperatorContext, filter: Filter, entries: AsyncGenerator<Passed>) {
-  const wanted = wantedInBody(filter)
+async function* checkRows(context: OperatorContext, filter: Filter, entries: AsyncGenerator<Scanned>) {
   for await (const some of chunks(entries, KEYS_PER_READ)) {
     const candidates = some.filter(({ matches }) => matches)
     const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
-    const judge = async (row: ListedRow) =>
-      [nameOf(row), wanted.length === 0 || (await containsAll(context, row, wanted))] as const
-    const verdicts = new Map(await pMap(rows, judge, AT_ONCE))
+    const searchOne = async (row: ListedRow) => [nameOf(row), await searchBody(context, row, filter)] as const
+    const bodies = new Map(await pMap(rows, searchOne, AT_ONCE))
     for (const entry of some) {
-      const matches = verdicts.get(nameOf(entry))
-      yield { ...entry, matches: matches ?? false, searched: matches !== undefined, midChunk: entry !== some.at(-1) }
+      const body = bodies.get(nameOf(entry))
+      yield { ...entry, matches: body === 'found', body, midChunk: entry !== some.at(-1) }
     }
   }
 }
 
-async function* searchIndex(context: OperatorContext, filter: Filter, { after, descending, expected }: Search) {
+async function* searchIndex(
+  context: OperatorContext,
+  filter: Filter,
+  { after, descending, expected }: Search,
+): AsyncGenerator<Scanned> {
   const owners = filter.group ? [filter.group] : ownersNamed(context, filter.consumer)
   const lists = filter.statuses.flatMap((status) => listsFor(status, filter))
   const partitions = owners.flatMap((owner) =>
     lists.flatMap((list) => SHARDS.map((shard) => partitionOf(owner, list, shard))),
   )
-  const lows = [positionAt(filter.since ?? 0), descending ? undefined : after]
-  const ends = [filter.until, filter.diedUntil].flatMap((end) => (end === undefined ? [] : [positionAt(end)]))
-  const highs = [...ends, descending ? after : undefined]
-  const range = { above: lows.filter(Boolean).sort().at(-1), below: highs.filter(Boolean).sort().at(0) }
+  const range = rangeOf(filter, after, descending)
   const query = { index: filter.group ? 'groups' : 'letters', partitions, ...range, descending, expected } as const
   const matches = matcherOf(filter)
   for await (const { position, summary } of queryShards(context, query)) {
@@ -73,6 +73,14 @@ async function* searchIndex(context: OperatorContext, filter: Filter, { after, d
     const { consumer, id, openedAt, sent } = entry
     yield { consumer, id, position, openedAt, sent, matches: matches(entry, position) }
   }
+}
+
+/** The positions that the filter's times allow, and that come after the cursor. */
+function rangeOf({ since = 0, until, diedUntil }: Filter, after?: string, descending?: boolean) {
+  const lows = [positionAt(since)]
+  const highs = [until, diedUntil].filter((end) => end !== undefined).map(positionAt)
+  if (after) (descending ? highs : lows).push(after)
+  return { above: lows.sort().at(-1), below: highs.sort().at(0) }
 }
 
 function listsFor(status: MessageStatus, { erasable, subject, contains }: Filter): string[] {
@@ -89,15 +97,16 @@ export function pageDeadline({ budget }: OperatorContext, filter: Filter): Deadl
 /** The matches that come next, and where to go on if there may be more. */
 export async function nextMatches(context: OperatorContext, filter: Filter, from: Search, deadline: Deadline) {
   const candidates: Candidate[] = []
-  let searched = 0
+  const read: BodiesRead = filter.contains ? { searched: 0 } : {}
   let passed: string | undefined
-  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, searched: filter.contains ? searched : undefined })
+  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, read })
   // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
   for await (const entry of search(context, filter, { ...from, expected: from.expected + 2 })) {
     const { consumer, id, position, matches } = entry
     if (candidates.length === from.expected && (matches || filter.contains)) return page(passed)
     if (matches) candidates.push({ consumer, id, position })
-    if (entry.searched) searched++
+    if (entry.body === 'unread') read.unread = (read.unread ?? 0) + 1
+    else if (entry.body && filter.contains) read.searched = (read.searched ?? 0) + 1
     passed = position
     if ((!matches || filter.contains) && !entry.midChunk && deadline()) return page(passed)
   }
@@ -107,19 +116,20 @@ export async function nextMatches(context: OperatorContext, filter: Filter, from
 /** Counts each status apart, and also the matches that were opened after `asOf`. */
 export async function countMatches(context: OperatorContext, { asOf, ...filter }: Filter, deadline: Deadline) {
   const byStatus: CountAnswer['byStatus'] = { open: 0, replaying: 0, resolved: 0, discarded: 0 }
-  const total = { newer: 0, exact: true, byStatus }
+  const total: Pick<CountAnswer, 'newer' | 'exact' | 'unread'> = { newer: 0, exact: true }
   async function count(status: MessageStatus): Promise<void> {
     const entries = search(context, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
-    for await (const { matches, openedAt, sent } of entries) {
+    for await (const { matches, openedAt, sent, body } of entries) {
       total.exact &&= !deadline()
       if (!total.exact) return
+      if (body === 'unread') total.unread = (total.unread ?? 0) + 1
       const shown = sent ? 'sent' : status
       if (matches && openedAt > (asOf ?? openedAt)) total.newer++
       else if (matches) byStatus[shown] = (byStatus[shown] ?? 0) + 1
     }
   }
   await Promise.all(filter.statuses.map(count))
-  return { ...total, count: Object.values(total.byStatus).reduce((sum, each) => sum + each) }
+  return { ...total, byStatus, count: Object.values(byStatus).reduce((sum, each) => sum + each) }
 }
 
 /** One page of what `describe` makes of each letter. It ends early when it runs out of time or of room. */
@@ -128,9 +138,9 @@ export async function pageOfLetters<Described>(
   filter: Filter,
   { limit = 50, next, order }: ListRequest,
   describe: (row: ListedRow) => Described | Promise<Described>,
-): Promise<{ letters: Described[]; next?: string; searched?: number }> {
+): Promise<{ letters: Described[]; next?: string } & BodiesRead> {
   const from = { after: positionIn(next), descending: order !== 'oldest', expected: limit }
-  const { candidates, goOnFrom, searched } = await nextMatches(context, filter, from, pageDeadline(context, filter))
+  const { candidates, goOnFrom, read } = await nextMatches(context, filter, from, pageDeadline(context, filter))
   const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
   const described = pMapIterable(rows, async (row) => ({ row, letter: await describe(row) }), { concurrency: 16 })
   const letters: Described[] = []
@@ -138,9 +148,9 @@ export async function pageOfLetters<Described>(
   let passed: string | undefined
   for await (const { row, letter } of described) {
     room -= jsonBytes(letter)
-    if (room < 0 && passed) return { letters, next: cursorAt(passed), searched }
+    if (room < 0 && passed) return { letters, next: cursorAt(passed), ...read }
     letters.push(letter)
     passed = positionOf(row)
   }
-  return { letters, next: cursorAt(goOnFrom), searched }
+  return { letters, next: cursorAt(goOnFrom), ...read }
 }

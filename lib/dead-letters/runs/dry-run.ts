@@ -8,7 +8,7 @@ import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { LIMITS } from '../refusal.ts'
-import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
+import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { type Examined, examine, findingOf } from './examine.ts'
 import { consumersToCollect, nextSelected } from './page.ts'
 import { type RunRequest, specOf } from './request.ts'
@@ -38,14 +38,19 @@ export async function dryRun(context: OperatorContext, request: RunRequest): Pro
   for (const { outcome } of page.letters) counts[outcome]++
   const asOf = ('filter' in spec.selection && spec.selection.filter.asOf) || context.began
   const summary = summaryOf(counts, page.letters, page.next !== undefined || intake.left > 0)
-  return { dryRun: true, summary, counts, ...page, asOf: timeOf(asOf), intake }
+  const caveat = page.unread ? ` ${unreadSentence(page.unread)}` : ''
+  return { dryRun: true, summary: summary + caveat, counts, ...page, asOf: timeOf(asOf), intake }
 }
 
 async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIMITS.page, next }: RunRequest) {
   const deadline = context.budget.until('page')
   const from = { after: positionIn(next), expected: limit }
-  const { candidates, goOnFrom } = await nextSelected(context, spec, from, deadline)
-  const page: Pick<DryRunAnswer, 'letters' | 'previews'> = { letters: [], previews: [] }
+  const { candidates, goOnFrom, read } = await nextSelected(context, spec, from, deadline)
+  const page: Pick<DryRunAnswer, 'letters' | 'previews' | 'unread'> = {
+    letters: [],
+    previews: [],
+    unread: read?.unread,
+  }
   let room = MAX_PAYLOAD_BYTES
   let passed: string | undefined
   for await (const some of examine(context, spec, candidates, true)) {

@@ -5,6 +5,7 @@ import { SECOND } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
+import type { BodiesRead } from '../api/fields.ts'
 import type { Finding, Obstacle } from '../api/runs.ts'
 import { AT_ONCE, consumersNamed, type Deadline, type OperatorContext } from '../context.ts'
 import { nextMatches } from '../query/search.ts'
@@ -31,7 +32,7 @@ export async function nextSelected(
   { selection }: RunSpec,
   from: { after?: string; expected: number },
   deadline: Deadline,
-): Promise<{ candidates: Selected[]; goOnFrom?: string }> {
+): Promise<{ candidates: Selected[]; goOnFrom?: string; read?: BodiesRead }> {
   if ('filter' in selection) return nextMatches(context, selection.filter, from, deadline)
   const rest = selection.named.filter(({ position }) => position > (from.after ?? ''))
   const candidates = rest.slice(0, from.expected)
@@ -49,7 +50,9 @@ export function consumersToCollect(context: OperatorContext, { selection }: RunS
 export async function nextPage({ context, spec, progress }: RunContext): Promise<Page> {
   const deadline = context.budget.slice()
   const expected = Math.min(FIRST_PAGE_SIZE + progress.taken + leftIn(progress), MAX_PAGE_SIZE)
-  const { candidates, goOnFrom } = await nextSelected(context, spec, { after: progress.cursor, expected }, deadline)
+  const from = { after: progress.cursor, expected }
+  const { candidates, goOnFrom, read } = await nextSelected(context, spec, from, deadline)
+  if (read?.unread) progress.hasUnread = true
   const letters: Page['letters'] = []
   for await (const some of examine(context, spec, candidates)) {
     letters.push(...(await pMap(some, (letter) => prepare(context, letter), AT_ONCE)))

@@ -5,7 +5,7 @@ import type { Run } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
 import type { Seen } from '../records.ts'
-import { counted, listed, OUTCOME_WORDS, timeOf } from '../wording.ts'
+import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
 import { pollOutcomes } from './outcomes.ts'
 import { lastDueIn, leftIn, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
@@ -112,7 +112,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     endedAt: endedAt === undefined ? undefined : timeOf(endedAt),
     howToGoOn: nextSteps(runId, action, progress),
   }
-  return { summary: summaryOf(report, progress.uncollected), ...report }
+  return { summary: summaryOf(report, progress), ...report }
 }
 
 function nextSteps(runId: string, action: Run['action'], { state, flights }: StoredRun['progress']): NextStep[] {
@@ -122,7 +122,7 @@ function nextSteps(runId: string, action: Run['action'], { state, flights }: Sto
   return [...(flights.length > 0 ? [follow] : []), ...(action === 'replay' && state !== 'finished' ? [rest] : [])]
 }
 
-function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): string {
+function summaryOf(run: Omit<Run, 'summary'>, { uncollected, hasUnread }: StoredRun['progress']): string {
   const { action, state, total, taken, left, receipt } = run
   const noun = RUN_ACTIONS[action].statuses[0] === 'retrying' ? 'message' : 'letter'
   const share = total === undefined || total === taken ? counted(taken, noun) : `${taken} of ${counted(total, noun)}`
@@ -135,6 +135,7 @@ function summaryOf(run: Omit<Run, 'summary'>, uncollected: string | undefined): 
     run.held && `For ${run.held.count} held on the queue, that takes effect by ${run.held.until}.`,
     run.waitingUntil && `It waits to see whether they come back, until ${run.waitingUntil} at most.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,
+    hasUnread && unreadSentence('some'),
     run.trouble && `Held up by: ${run.trouble}`,
     state === 'running' && 'It goes on by itself.',
   ]

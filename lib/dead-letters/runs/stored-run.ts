@@ -65,6 +65,8 @@ export interface Progress
   held?: { count: number; until: number }
   /** Why a DLQ could not be emptied. */
   uncollected?: string
+  /** It selects by `contains`, and has passed over a message that it could not read. */
+  hasUnread?: true
   /** The position of the first letter that it came to. */
   first?: string
   /** Every letter up to this position is staged, taken or left. */

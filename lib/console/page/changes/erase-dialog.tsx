@@ -80,9 +80,15 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
 function Found({ pages }: { pages: EraseAnswer[] }) {
   const letters = pages.flatMap((page) => page.letters)
   const last = pages.at(-1)
+  const unread = sum(pages.map(({ unread = 0 }) => unread))
   return (
     <>
       {last && <IntakeNotice intake={last.intake} />}
+      {unread > 0 && (
+        <Notice tone="warn">
+          {plural(unread, 'message')} could not be read, and will not be erased: held, compressed or expired.
+        </Notice>
+      )}
       <ul class="findings">
         {letters.slice(0, MAX_EXAMPLES).map(({ id, consumer, status, subject }) => (
           <li key={id}>

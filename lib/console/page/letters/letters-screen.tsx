@@ -83,6 +83,7 @@ function Results({ filters, query }: { filters: Query; query: Query }) {
 function BodiesRead({ listing: { page, stop } }: { listing: Listing }) {
   const pages = page.value ?? []
   const read = sum(pages.map(({ searched = 0 }) => searched))
+  const unread = sum(pages.map(({ unread = 0 }) => unread))
   const button = page.loadingMore && (
     <button type="button" onClick={stop}>
       Stop searching
@@ -93,6 +94,7 @@ function BodiesRead({ listing: { page, stop } }: { listing: Listing }) {
       Read {count(read)} {read === 1 ? 'body' : 'bodies'}
       {page.loadingMore ? ' so far' : pages.at(-1)?.next && ', and there are more'}, as of{' '}
       {pages[0] && <When at={pages[0].asOf} as="instant" />}.
+      {unread > 0 && ` ${count(unread)} more could not be read, and may contain it: held, compressed or expired.`}
     </Notice>
   )
 }
