@@ -69,9 +69,10 @@ import { Reprieve } from 'sqs-reprieve/cdk'
 const stack = new Stack(new App(), 'Reprieve', { env: { account: '${account}', region: '${region}' } })
 const reprieve = new Reprieve(stack, 'Reprieve')
 
+const newId = () => \`Existing\${stack.node.children.length}\`
+
 /** A queue that something else deploys. Nothing about it is changed. */
-const existing = (queueArn: string, keyArn?: string) =>
-  Queue.fromQueueAttributes(stack, queueArn.split(':')[5] ?? '', { queueArn, keyArn })
+const existing = (queueArn: string, keyArn?: string) => Queue.fromQueueAttributes(stack, newId(), { queueArn, keyArn })
 
 // To search by a business id and group by event type, give each JSON Pointers: subject: '/invoiceId', type: '/type'
 ${calls}`
@@ -91,11 +92,10 @@ function importOf(queue: FoundQueue): string {
 }
 
 /** Code for the ARN of the queue's key. IAM takes no alias, and the key that AWS manages needs no grant. */
-function keyArnOf(queue: FoundQueue): string | undefined {
-  const { arn, kmsKey } = queue
+function keyArnOf({ arn, kmsKey }: FoundQueue): string | undefined {
   const alias = kmsKey?.match(/alias\/[\w/-]+$/)?.[0]
   if (!kmsKey || alias === 'alias/aws/sqs') return undefined
-  if (alias) return `Key.fromLookup(stack, '${nameOf(queue)} key', { aliasName: '${alias}' }).keyArn`
+  if (alias) return `Key.fromLookup(stack, newId(), { aliasName: '${alias}' }).keyArn`
   const [, partition, , region, account] = arn.split(':')
   return `'${kmsKey.startsWith('arn:') ? kmsKey : `arn:${partition}:kms:${region}:${account}:key/${kmsKey}`}'`
 }

@@ -140,6 +140,13 @@ describe('--smoke', () => {
     },
   )
 
+  test('a probe that still waits for its retry is not taken for a letter', async () => {
+    const { cloud, account } = await deployProbed()
+    account.afterSend = () => cloud.advance('1s')
+    account.afterInvoke = async () => account.invoked.at(-1).action === 'show' && cloud.settle()
+    expect(troubles(await doctor('--smoke'))).toEqual([])
+  })
+
   test('a Scheduler that refuses is found out, though the probe comes back from a hold', async () => {
     const { cloud } = await deployProbed()
     cloud.inject({ kind: 'deny', when: ({ by, service }) => by === 'shop' && service === 'scheduler' })

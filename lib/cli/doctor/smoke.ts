@@ -37,7 +37,7 @@ export async function smoke(
     }
   }
 
-  const dead = await letterOnce(() => true)
+  const dead = await letterOnce(({ status }) => status === 'open')
   if (!dead) {
     const fix = `${readLog} If it arrives later, finish it with: ${command('replay', id)}`
     return [checked('probe dead-lettered', `The probe did not reach the DLQ ${within}.`, fix)]
