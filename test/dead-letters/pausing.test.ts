@@ -107,13 +107,13 @@ test('the tick enables a mapping whose wake-up failed, and disables one that a d
   await cloud.pause('10m')
   await cloud.advance('1m')
   cloud.setByHand(true)
-  await cloud.operate({ action: 'sweep' })
+  await cloud.operate({ action: 'tick' })
   expect(cloud.isEnabled()).toBe(false)
 
   const mend = cloud.failing('UpdateEventSourceMapping')
   await cloud.advance('20m')
   mend()
-  await cloud.operate({ action: 'sweep' })
+  await cloud.operate({ action: 'tick' })
   expect(cloud.isEnabled()).toBe(true)
 })
 
@@ -124,7 +124,7 @@ test('a mapping that is deployed disabled is never enabled, even by a pause from
   await expect(cloud.pause('1h')).rejects.toThrow('enabled: false')
   expect((await cloud.unpause()).summary).toContain('stays off')
   await cloud.advance('1h')
-  await cloud.operate({ action: 'sweep' })
+  await cloud.operate({ action: 'tick' })
   expect(cloud.isEnabled()).toBe(false)
 })
 
@@ -133,7 +133,7 @@ test('a mapping that someone disables after a pause is over is left as it is', a
   await cloud.pause('1h')
   await cloud.unpause()
   await cloud.advance('2m')
-  await cloud.operate({ action: 'sweep' })
+  await cloud.operate({ action: 'tick' })
   cloud.setByHand(false)
   await expect(cloud.pause('1h')).rejects.toThrow('Someone has disabled')
   await cloud.advance('2h')
@@ -163,6 +163,8 @@ test('a replayed letter is not taken for lost during a pause of over a day', asy
 
   await cloud.pause('26h')
   await cloud.operate({ action: 'replay', all: true })
-  await cloud.advance('27h')
+  await cloud.advance('25.5h')
+  expect((await cloud.operate({})).consumers[0].letters).toMatchObject({ open: 0, replaying: 1 })
+  await cloud.advance('1h')
   expect(cloud.handled).toEqual([{ id: 'a', minute: 26 * 60 }])
 })
