@@ -20,6 +20,7 @@ export interface SentMessage {
   body: string
   /** The body once an operator has fixed it. */
   fixedBody: string
+  deliveries: (Delivered & { process: Process })[]
   executions: Execution[]
   deaths: Death[]
   replays: Replay[]
@@ -66,6 +67,14 @@ export interface Execution {
   effectAt?: number
   /** A fallback had the effect, where the ledger commits only what is written through `tx`. */
   outsideTx?: boolean
+}
+
+export interface Delivered {
+  message: SentMessage
+  generation: number
+  receiveCount: number
+  /** Nothing in it says that the message has been here before. */
+  looksNew: boolean
 }
 
 export interface Death {
@@ -209,10 +218,10 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     },
 
     /** A consumer that writes the row of a message that it was not handed is running it from the archive. */
-    began({ input }: AwsRequest, { role, deliveries }: Process): void {
-      const message = role === 'consumer' && messages.get(Object(input).Item?.pk.S.split('#message#')[1])
-      if (message && !deliveries.some((each) => each.message === message)) {
-        deliveries.push({ message, generation: 0, receiveCount: 0, looksNew: false })
+    began({ input }: AwsRequest, process: Process): void {
+      const message = process.role === 'consumer' && messages.get(Object(input).Item?.pk.S.split('#message#')[1])
+      if (message && !process.deliveries.some((each) => each.message === message)) {
+        process.take({ message, generation: 0, receiveCount: 0, looksNew: false })
       }
     },
 

@@ -4,18 +4,10 @@ import { poll } from '../../../lib/local/poller.ts'
 import { acknowledgedBy } from '../../../lib/local/sqs-event.ts'
 import { isNudge } from '../../../lib/message/carrier.ts'
 import { MINUTE, SECOND } from '../../../lib/settings.ts'
-import type { SentMessage } from '../journal.ts'
+import type { Delivered } from '../journal.ts'
 import { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 import type { Team } from './team.ts'
-
-export interface Delivered {
-  message: SentMessage
-  generation: number
-  receiveCount: number
-  /** Nothing in it says that the message has been here before. */
-  looksNew: boolean
-}
 
 /** Lambda's pollers, and Scheduler: all that brings messages to the consumer. */
 export function startDeliveries(sim: Simulation, team: Team): void {

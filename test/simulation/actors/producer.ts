@@ -26,6 +26,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       key,
       body,
       fixedBody,
+      deliveries: [],
       executions: [],
       deaths: [],
       replays: [],

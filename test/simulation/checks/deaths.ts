@@ -69,7 +69,7 @@ function wasKnownInvalid(sim: Simulation, message: SentMessage, generation: numb
 
 /** Counts, by kind, what may have cost the message an attempt up to that time. */
 export function attemptsSpent(sim: Simulation, message: SentMessage, generation: number, until: number) {
-  const processes = deliveriesOf(sim, message, generation)
+  const processes = deliveriesOf(message, generation)
     .map(({ process }) => process)
     .filter(({ startedAt }) => startedAt <= until)
   const executions = message.executions.filter(
@@ -83,7 +83,7 @@ export function attemptsSpent(sim: Simulation, message: SentMessage, generation:
   }
   return {
     own: executions
-      .filter((execution) => !isFreeTry(sim, execution))
+      .filter((execution) => !isFreeTry(execution))
       .map(failureOf)
       .filter(Boolean),
     crashes: processes.filter(crashedOver).length,
@@ -122,7 +122,7 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
 
 function nearsQueueLimit(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
   const { lowReceiveLimit } = sim.plan
-  const deliveries = deliveriesOf(sim, message, generation)
+  const deliveries = deliveriesOf(message, generation)
   const isOld = at - deliveries[0]?.process.startedAt > QUEUE_RETENTION_MS - 2 * DAY
   return isOld || deliveries.some(({ receiveCount }) => receiveCount >= lowReceiveLimit - 1)
 }
@@ -133,5 +133,5 @@ function sqsHadToMoveIt(sim: Simulation, message: SentMessage, generation: numbe
   const hadChance = ({ receiveCount, process }) =>
     receiveCount >= lowReceiveLimit - 1 && !process.death && !process.metFault
   if (lowReceiveLimit === undefined) return false
-  return message.duplicatedAt.length > 0 || !deliveriesOf(sim, message, generation).some(hadChance)
+  return message.duplicatedAt.length > 0 || !deliveriesOf(message, generation).some(hadChance)
 }

@@ -28,7 +28,7 @@ export function checkEffects(sim: Simulation): void {
 function excuseFor(sim: Simulation, earlier: Execution, again: Execution): string | undefined {
   const { plan, journal } = sim
   const { message, generation } = again
-  if (plan.ledger === 'none') return cameTwice(sim, again) ? 'repeated_without_ledger' : undefined
+  if (plan.ledger === 'none') return cameTwice(again) ? 'repeated_without_ledger' : undefined
   const isForced = message.replays.some((replay) => replay.generation === generation && replay.at >= journal.forcedFrom)
   const needsForce = earlier.message.event !== message.event || again.at - earlier.at > KEY_MEMORY_MS
   if (isForced && needsForce) return 'repeated_by_operator'
@@ -53,8 +53,8 @@ function fellInTheGap({ process, message, effectAt }: Execution): boolean {
   return writes.every(({ fault }) => fault) && (writes.length >= 3 || ranOutOfTime)
 }
 
-function cameTwice(sim: Simulation, { message }: Execution): boolean {
-  const troubled = deliveriesOf(sim, message).some(({ process }) => process.death || process.metFault)
+function cameTwice({ message }: Execution): boolean {
+  const troubled = deliveriesOf(message).some(({ process }) => process.death || process.metFault)
   return troubled || message.duplicatedAt.length > 0
 }
 

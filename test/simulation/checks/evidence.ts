@@ -1,13 +1,11 @@
-import type { Delivered } from '../actors/poller.ts'
 import type { Execution, SentMessage } from '../journal.ts'
 import type { Call } from '../world/network.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 
 /** The invocations that were handed a message, in one generation or in any. */
-export function deliveriesOf({ processes }: Simulation, message: SentMessage, generation?: number) {
-  const fits = (each: Delivered) => each.message === message && (generation ?? each.generation) === each.generation
-  return processes.flatMap((process) => process.deliveries.filter(fits).map((each) => ({ ...each, process })))
+export function deliveriesOf({ deliveries }: SentMessage, generation?: number) {
+  return generation === undefined ? deliveries : deliveries.filter((each) => each.generation === generation)
 }
 
 export function callsAbout(process: Process, kind: 'key' | 'subject' | 'message', name: string, since = 0): Call[] {

@@ -19,7 +19,7 @@ function whyNotInIncident(sim: Simulation, execution: Execution): string | undef
   if (!incident?.giveUpAfterMs[failure]) return `although no incident covers its ${failure} failure`
   if (generation > 0) return 'although it was replayed'
   const hasBeenRetried = (each: SentMessage) =>
-    deliveriesOf(sim, each).filter(({ process }) => process.startedAt <= at + 2 * MINUTE).length > 1
+    deliveriesOf(each).filter(({ process }) => process.startedAt <= at + 2 * MINUTE).length > 1
   if (!hasBeenRetried(message)) return 'before its first retry'
   if ([...sim.journal.messages.values()].filter(hasBeenRetried).length < incident.after) return 'with too few others'
   const first = message.executions.find(({ inIncident }) => inIncident)
@@ -27,13 +27,13 @@ function whyNotInIncident(sim: Simulation, execution: Execution): string | undef
 }
 
 /** It failed just as it had when it was parked, and nothing else happened to it in between. That spends no attempt. */
-export function isFreeTry(sim: Simulation, execution: Execution): boolean {
+export function isFreeTry(execution: Execution): boolean {
   const { message, failure, process } = execution
   const before = message.executions[message.executions.indexOf(execution) - 1]
   if (!before?.inIncident || before.failure !== failure || execution.generation > 0) return false
   const isBetween = (other) =>
     other !== process && other !== before.process && other.endedAt > before.at && other.startedAt <= execution.endedAt
-  return !deliveriesOf(sim, message).some(
+  return !deliveriesOf(message).some(
     (delivery) => isBetween(delivery.process) || (delivery.looksNew && delivery.process === process),
   )
 }
@@ -41,7 +41,7 @@ export function isFreeTry(sim: Simulation, execution: Execution): boolean {
 /** It has waited in an incident for as long as it may. */
 export function isPastGivingUp(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
   const { incident } = sim.plan
-  const [first] = deliveriesOf(sim, message)
+  const [first] = deliveriesOf(message)
   const times = message.incidentClasses.map((name) => incident.giveUpAfterMs[name])
   return generation === 0 && at >= first?.process.startedAt + Math.min(...times)
 }

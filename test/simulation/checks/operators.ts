@@ -36,7 +36,7 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
   if (!order || message.deaths[0]?.by !== 'consumer') return undefined
   if (order.request.ids) return order.request.ids.includes(message.id) ? undefined : 'which did not name it'
   const began = order.process.startedAt
-  const hadArrived = deliveriesOf(sim, message).some(({ process }) => process.startedAt <= began)
+  const hadArrived = deliveriesOf(message).some(({ process }) => process.startedAt <= began)
   const couldBeDead = hadArrived && reasonsFor(sim, message, { ...message.deaths[0], at: began }).length > 0
   return couldBeDead ? undefined : 'although it died after the run began'
 }

@@ -32,7 +32,7 @@ export function checkVersionWaits(sim: Simulation): void {
   for (const message of sim.journal.messages.values()) {
     for (const waiting of message.heldBackIn) {
       const holdsBack = (newer: SentMessage) =>
-        deliveriesOf(sim, newer).some(
+        deliveriesOf(newer).some(
           ({ process }) =>
             process.startedAt <= waiting.endedAt &&
             (process.endedAt >= waiting.startedAt || leftInDoubt(sim, newer, process)),
@@ -62,7 +62,7 @@ export function mayBeSkipped(sim: Simulation, message: SentMessage): boolean {
 
 /** It waited its full time behind a newer version that is a letter, and that may have had its effect. */
 export function waitedOutNewerLetter(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
-  const [first] = deliveriesOf(sim, message, generation)
+  const [first] = deliveriesOf(message, generation)
   // On a FIFO queue the newer one can only come back behind it, so there is no use in waiting.
   const hasWaited = sim.plan.fifo || at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS
   return hasWaited && isBehindLetter(sim, message, at)
@@ -72,7 +72,7 @@ function isBehindLetter(sim: Simulation, message: SentMessage, at: number): bool
   return newerThan(sim, message).some(
     (newer) =>
       newer.deaths.some((death) => death.at <= at) &&
-      deliveriesOf(sim, newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process)),
+      deliveriesOf(newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process)),
   )
 }
 

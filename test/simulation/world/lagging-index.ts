@@ -3,11 +3,13 @@ import { createWorld, type World } from '../../../lib/local/aws/world.ts'
 import { tableDefinition } from '../../../lib/local/deployment.ts'
 import { TABLE } from '../../../lib/settings.ts'
 import type { Random } from './random.ts'
+import { skipEmptyPartitions } from './shortcuts.ts'
 
 /** Answers queries of an index from a copy of the table, which each write reaches up to `maxLagMs` late. */
 export function withLaggingIndexes(world: World, TableName: string, maxLagMs: number, random: Random) {
   const copy = createWorld()
   copy.dynamodb.operations.CreateTable(tableDefinition(TableName))
+  skipEmptyPartitions(copy)
   const arrivals = new Map<string, number>()
   let underWay: { Item: object; arrivesAt: number }[] = []
 

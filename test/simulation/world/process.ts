@@ -1,7 +1,7 @@
 import { HOST } from '../../../lib/aws/host.ts'
 import type { DeployedFunction } from '../../../lib/local/deployment.ts'
 import { SECOND } from '../../../lib/settings.ts'
-import type { Delivered } from '../actors/poller.ts'
+import type { Delivered } from '../journal.ts'
 import { type Call, transportOf } from './network.ts'
 import type { Simulation } from './simulation.ts'
 
@@ -19,7 +19,7 @@ export class Process {
   readonly startedAt: number
   readonly calls: Call[] = []
   /** What it was handed, and the blocked messages that it took from the archive. */
-  readonly deliveries: Delivered[]
+  readonly deliveries: Delivered[] = []
   /** What must happen when it dies, such as a database noticing the closed connection. */
   readonly onDeath: (() => void)[] = []
   death?: Death
@@ -32,7 +32,12 @@ export class Process {
     this.name = `p${sim.processes.push(this)}`
     this.startedAt = sim.clock.now()
     this.role = role
-    this.deliveries = deliveries
+    for (const delivered of deliveries) this.take(delivered)
+  }
+
+  take(delivered: Delivered): void {
+    this.deliveries.push(delivered)
+    delivered.message.deliveries.push({ ...delivered, process: this })
   }
 
   /** Whether a fault was injected into any of its calls. */

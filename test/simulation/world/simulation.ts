@@ -9,6 +9,7 @@ import { createFaults } from './faults.ts'
 import { withLaggingIndexes } from './lagging-index.ts'
 import type { Process } from './process.ts'
 import { seeded } from './random.ts'
+import { skipEmptyPartitions } from './shortcuts.ts'
 
 export type Simulation = ReturnType<typeof createSimulation>
 
@@ -26,6 +27,7 @@ export function createSimulation(plan: Plan, print?: (line: string) => void) {
     lateness: () => random.between(0, MINUTE),
     observe: (event) => journal.observe(event),
   })
+  skipEmptyPartitions(world)
   const replay = deployShared(world)
   const consumer = deployConsumer(world, CONSUMER, plan)
   if (plan.lowReceiveLimit) lowerReceiveLimit(world, consumer, plan.lowReceiveLimit)
