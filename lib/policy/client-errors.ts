@@ -15,6 +15,7 @@ const MESSAGES = {
     /^(ECONN[A-Z]+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN)$/, // Mailgun
     /^(Connection is closed|Stream isn't writeable|The client is (closed|offline)|Socket closed)/, // Redis, amqplib
     /^(Couldn't connect to server|Unreachable hosts|Invalid JSON received from the Stripe API)/, // MQTT, Algolia
+    /^Unexpected error: http2 request did not get a response/, // the AWS SDK
   ],
   TIMEOUT: [
     /^(\w*Error: )?(Request|Command|Connection acquisition|Opening handshake has) timed out/i,
@@ -29,7 +30,9 @@ export const CLIENT_ERRORS: ErrorSource[] = [
     codes: (error) => [text(error, 'name'), text(error, 'constructor.name'), text(error, 'type')],
     transient: [
       /(Timeout|TimedOut|Connection|ConnectionClosed|NoHostAvailable|NoLivingConnections)(Error|Exception)$/,
-      /(RateLimit|RateLimited|TooManyRequests|ServiceUnavailable|MaxRetriesPerRequest)(Error|Exception)$/i,
+      /(RateLimit|RateLimited|TooManyRequests|Throttling|MaxRetriesPerRequest)(Error|Exception)$/i,
+      // Not any "Unavailable": a team's ProductUnavailableError is a refusal.
+      /(ServiceUnavailable|PineconeUnavailable|InternalServer)(Error|Exception)$/i,
       /AuthenticationError$/i,
     ],
   },
@@ -46,14 +49,27 @@ export const CLIENT_ERRORS: ErrorSource[] = [
     ],
   },
   {
+    name: 'Firebase',
+    codes: (error) => [text(error, 'code')],
+    transient: [/^messaging\/(server-unavailable|internal-error|quota-exceeded|message-rate-exceeded)$/],
+  },
+  {
     name: 'By its message',
     codes(error) {
-      const message = field(error, 'code') && field(error, 'code') !== 'N/A' ? '' : text(error, 'message')
+      if (saysMoreThanItsMessage(error)) return []
+      const message = text(error, 'message')
       return Object.entries(MESSAGES).map(([code, patterns]) => patterns.some((each) => each.test(message)) && code)
     },
     transient: Object.keys(MESSAGES),
   },
 ]
+
+/** It has a code, or it is fetch's and has a cause: fetch says "fetch failed" of a redirect loop or a bad URL too. */
+function saysMoreThanItsMessage(error: object): boolean {
+  const code = field(error, 'code')
+  if (code && code !== 'N/A') return true
+  return text(error, 'message') === 'fetch failed' && field(error, 'cause') !== undefined
+}
 
 /** The client or the server says that another try may succeed. */
 export function isMarkedRetryable(error: object): boolean {

@@ -5,13 +5,13 @@ import { chainOf, field, text } from './inspect.ts'
 /** In an error's name, class or code. 08… and 57P0… are PostgreSQL's. */
 const CUT_OFF_NAMES = [
   /time_?d?_?out|deadline|abort(?!ed$)|cancell?ed(error)?$/i,
-  /ECONN(RESET|ABORTED)|EPIPE|socket|connection_?(lost|closed|error)|^(08\w{3}|57P0\d)$/i,
+  /ECONN(RESET|ABORTED)|EPIPE|socket|^ERR_HTTP2_S|connection_?(lost|closed|error)|^(08\w{3}|57P0\d)$/i,
 ]
 /** In its message. Some clients keep only the words of the error that they wrap, or not even those. */
 const CUT_OFF_WORDS = [
   /timed out|timeout (of|error|exceeded|expired)|due to timeout|DEADLINE_EXCEEDED|^aborted$|been aborted/i,
   /ECONN(RESET|ABORTED)|hang up|connection (\w+ )?(terminated|lost|closed|reset|ended|dropped)/i,
-  /fetch failed|^Unreachable hosts/,
+  /fetch failed|^Unreachable hosts|did not get a response/,
 ]
 /** The request was never sent. */
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$/

@@ -66,6 +66,11 @@ export function header(error: object, name: string): string {
   return HEADERS_AT.map((path) => headerIn(field(error, path), name)).find(Boolean) ?? ''
 }
 
+/** Whether the error is about an HTTP response. */
+export function hasHeaders(error: object): boolean {
+  return HEADERS_AT.some((path) => isObject(field(error, path)))
+}
+
 function headerIn(headers: unknown, name: string): string {
   if (!isObject(headers)) return ''
   try {

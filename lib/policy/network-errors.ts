@@ -1,14 +1,16 @@
 import type { ErrorSource } from './inspect.ts'
-import { field, items, text } from './inspect.ts'
+import { field, hasHeaders, items, text } from './inspect.ts'
 import { isRateLimited } from './retry-after.ts'
 
 /** On a fetch Response and most clients' errors; on those of axios, got and ky; on those of the AWS SDK. */
 const STATUS_AT = ['status', 'statusCode', 'response.status', 'response.statusCode', '$metadata.httpStatusCode']
 
+/** SendGrid, Shopify, Cosmos DB and clients generated from OpenAPI call it a code. So do many who mean no status. */
+const STATUS_AS_CODE_AT = ['code', 'response.code']
+
 /** Such as `HTTP_404`. A child process has a `status` too, but one below 256. */
 export function httpStatusOf(error: object): string | undefined {
-  // SendGrid keeps it in `code`.
-  const paths = field(error, 'response.headers') ? [...STATUS_AT, 'code'] : STATUS_AT
+  const paths = hasHeaders(error) ? [...STATUS_AT, ...STATUS_AS_CODE_AT] : STATUS_AT
   const status = paths.map((path) => field(error, path)).find((value) => typeof value === 'number')
   return status !== undefined && status >= 300 && status < 600 ? `HTTP_${status}` : undefined
 }
@@ -38,12 +40,15 @@ export function smtpStatusOf(error: object): string | undefined {
   return typeof status === 'number' && text(error, 'code').startsWith('E') ? `SMTP_${status}` : undefined
 }
 
-/** Such as `GRPC_14`, from grpc-js and so from Google Cloud's clients. */
+/** Such as `GRPC_14`, from Connect, or from grpc-js and so from Google Cloud's clients. */
 export function grpcStatusOf(error: object): string | undefined {
   const status = field(error, 'code')
-  const isGrpc = typeof field(error, 'details') === 'string' && field(error, 'metadata') !== undefined
+  const isGrpc = field(error, 'details') !== undefined && field(error, 'metadata') !== undefined
   return isGrpc && typeof status === 'number' ? `GRPC_${status}` : undefined
 }
+
+/** grpc-js reports these faults of the message itself as INTERNAL and RESOURCE_EXHAUSTED. */
+const GRPC_BAD_MESSAGE = /^Request message serialization failure|^[\w: ]{1,40} larger than max/
 
 export const NETWORK_ERRORS: ErrorSource[] = [
   {
@@ -82,7 +87,7 @@ export const NETWORK_ERRORS: ErrorSource[] = [
   },
   {
     name: 'gRPC',
-    codes: (error) => [grpcStatusOf(error)],
+    codes: (error) => (GRPC_BAD_MESSAGE.test(text(error, 'details')) ? [] : [grpcStatusOf(error)]),
     // Deadline exceeded, resource exhausted, aborted, internal, unavailable, unauthenticated
     transient: ['GRPC_4', 'GRPC_8', 'GRPC_10', 'GRPC_13', 'GRPC_14', 'GRPC_16'],
   },
@@ -116,7 +121,10 @@ export const NETWORK_ERRORS: ErrorSource[] = [
     ],
     transient: [
       ...['ECONNRESET', 'ECONNREFUSED', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'],
-      ...['ENOTFOUND', 'EAI_AGAIN'],
+      ...['ENOTFOUND', 'EAI_AGAIN', 'ENETDOWN', 'EHOSTDOWN'],
+      ...['EMFILE', 'EADDRNOTAVAIL'], // out of sockets or ports
+      'CERT_HAS_EXPIRED', // like refused credentials, it hits every message until someone renews it
+      ...['ERR_HTTP2_GOAWAY_SESSION', 'ERR_HTTP2_SESSION_ERROR', 'ERR_HTTP2_STREAM_ERROR', 'UND_ERR_INFO'],
       ...['UND_ERR_SOCKET', 'UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT'],
       'TimeoutError',
       'AbortError', // by the handler's own timer, or a client's

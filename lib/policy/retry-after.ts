@@ -9,11 +9,12 @@ const UNIX_TIME_FROM = 1e9
 
 /** How long a response asked us to wait, if it did. */
 export function retryAfterOf(error: object, now: number): number | undefined {
-  const retryAfter = field(error, 'retryAfter')
   const waits = [
     Number(header(error, 'retry-after-ms')),
     millisecondsUntil(header(error, 'retry-after'), now),
-    typeof retryAfter === 'number' ? retryAfter * SECOND : 0,
+    numberAt(error, 'retryAfterInMs'),
+    numberAt(error, 'retryAfter') * SECOND,
+    numberAt(error, 'response.retryAfter') * SECOND,
     untilQuotaResets(error, now),
   ]
   const wait = waits.find((milliseconds) => milliseconds > 0)
@@ -23,6 +24,11 @@ export function retryAfterOf(error: object, now: number): number | undefined {
 /** GitHub answers 403, not 429, to a caller that is over its rate limit. */
 export function isRateLimited(error: object): boolean {
   return header(error, 'retry-after') !== '' || isQuotaSpent(error)
+}
+
+function numberAt(error: object, path: string): number {
+  const value = field(error, path)
+  return typeof value === 'number' ? value : 0
 }
 
 function isQuotaSpent(error: object): boolean {

@@ -7,6 +7,7 @@ import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
  * Each line is what one client threw, without its stack and its request.
  * - `provoked`: the real client met a stand-in server on loopback. `meets` says what that server did.
  * - `read`: the error was built from the client's own error class.
+ * - `described`: it was written out from the client's source or its users' reports, and no client ran.
  *
  * The expected classes are model-labelled. `$class` is the name of the error's constructor.
  */
