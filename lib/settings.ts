@@ -208,6 +208,9 @@ export const LETTER_METRICS = {
   sweeps: 'Sweeps',
 } as const
 
+/** 1 for each tick that finished, with the dimension `Deployment`. */
+export const TICK_METRIC = 'Ticks'
+
 /** What the hourly schedule sends to the replay function. */
 export const SWEEP_REQUEST = { action: 'sweep' } as const
 /** What a schedule sends to it every minute. */

@@ -3,7 +3,7 @@ import { type IMetric, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws
 import type { IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { FailureClass } from '../policy/classes.ts'
-import { INCIDENT_METRIC, type OutcomeMetric, UNREACHABLE_METRIC } from '../settings.ts'
+import { INCIDENT_METRIC, LETTER_METRICS, type OutcomeMetric, TICK_METRIC, UNREACHABLE_METRIC } from '../settings.ts'
 
 /** An alarm goes off at its threshold or above. Counts are over five minutes. `false` leaves the alarm out. */
 export interface AlarmThresholds {
@@ -180,10 +180,24 @@ export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
   },
 }
 
-export const SWEEP_STOPPED = {
-  hours: 3,
-  means: 'No sweep has finished for 3 hours, so dead letters are not being archived or counted.',
-  next: 'doctor',
+/** These ring when the replay function has not published their metric in any of `periods` periods. */
+export const HEARTBEAT_ALARMS = {
+  SweepStopped: {
+    metricName: LETTER_METRICS.sweeps,
+    period: Duration.hours(1),
+    periods: 3,
+    means: 'No sweep has finished for 3 hours, so dead letters are not being archived or counted.',
+    next: 'doctor',
+  },
+  // Once a fault is over, only the tick publishes an incident's age. Without it, the incident alarm would end too.
+  TickStopped: {
+    metricName: TICK_METRIC,
+    period: Duration.minutes(1),
+    periods: 10,
+    means:
+      "No tick has finished for 10 minutes, so parked messages are not being released. The replay function's log says why.",
+    next: 'status',
+  },
 }
 
 /** A period long enough that a message which keeps failing fails in each. */

@@ -1,11 +1,11 @@
-import { Duration } from 'aws-cdk-lib'
+import type { Duration } from 'aws-cdk-lib'
 import { Alarm, type AlarmProps, ComparisonOperator, Metric, Stats, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch'
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { Construct } from 'constructs'
-import { LETTER_METRICS, METRIC_NAMESPACE } from '../settings.ts'
+import { METRIC_NAMESPACE } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
-import { ALARMS, type AlarmRow, type AlarmThresholds, SWEEP_STOPPED } from './alarm-table.ts'
+import { ALARMS, type AlarmRow, type AlarmThresholds, HEARTBEAT_ALARMS } from './alarm-table.ts'
 
 /** Where alarms go, and the stack that their commands name. */
 export interface AlarmTarget {
@@ -54,18 +54,24 @@ export function createAlarms<Name extends keyof AlarmThresholds, Subject extends
   return alarms
 }
 
-export function createSweepAlarm(scope: Construct, deployment: string, target: AlarmTarget): Alarm {
-  return createAlarm(scope, 'SweepStoppedAlarm', target, SWEEP_STOPPED, {
+export function createHeartbeatAlarm(
+  scope: Construct,
+  name: keyof typeof HEARTBEAT_ALARMS,
+  deployment: string,
+  target: AlarmTarget,
+): Alarm {
+  const { metricName, period, periods, ...text } = HEARTBEAT_ALARMS[name]
+  return createAlarm(scope, `${name}Alarm`, target, text, {
     metric: new Metric({
       namespace: METRIC_NAMESPACE,
-      metricName: LETTER_METRICS.sweeps,
+      metricName,
       dimensionsMap: { Deployment: deployment },
       statistic: Stats.SUM,
-      period: Duration.hours(1),
+      period,
     }),
     threshold: 1,
     comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
-    evaluationPeriods: SWEEP_STOPPED.hours,
+    evaluationPeriods: periods,
     treatMissingData: TreatMissingData.BREACHING,
   })
 }

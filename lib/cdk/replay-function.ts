@@ -15,6 +15,7 @@ export class ReplayFunction extends Construct {
   readonly handler: LambdaFunction
   readonly role: Role
   readonly sweep: CfnSchedule
+  readonly tick: CfnSchedule
 
   constructor(scope: Construct, id: string, stores: Stores, defaults: Defaults) {
     super(scope, id)
@@ -61,7 +62,12 @@ export class ReplayFunction extends Construct {
       'Reprieve: collects dead letters, and publishes how many are unsettled.',
     )
     // It runs all the time, since a consumer that could start it could also send the function any other request.
-    every('Tick', '1 minute', TICK_REQUEST, 'Reprieve: releases the messages that wait for an incident to end.')
+    this.tick = every(
+      'Tick',
+      '1 minute',
+      TICK_REQUEST,
+      'Reprieve: releases the messages that wait for an incident to end.',
+    )
 
     new CfnOutput(this, 'FunctionName', { description: REPLAY_FUNCTION_OUTPUT, value: handler.functionName })
   }

@@ -8,7 +8,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import { Construct } from 'constructs'
 import { prepareAlarmTopic } from './alarm-topic.ts'
-import { createSweepAlarm } from './alarms.ts'
+import { createHeartbeatAlarm } from './alarms.ts'
 import { checkConsumerProps, checkName, checkReprieveProps } from './check-props.ts'
 import { Consumer, type Shared } from './consumer.ts'
 import { addToDashboard } from './dashboard.ts'
@@ -38,6 +38,8 @@ export class Reprieve extends Construct {
   readonly alarmTopic: ITopic
   /** Goes off when dead letters are no longer being collected. */
   readonly sweepAlarm: Alarm
+  /** Rings when the replay function has stopped releasing parked messages. */
+  readonly tickAlarm: Alarm
 
   readonly #shared: Shared
   readonly #replayPolicies: ManagedPolicies
@@ -62,8 +64,10 @@ export class Reprieve extends Construct {
     this.archive = stores.archive
     this.replayFunction = replay.handler
     this.alarmTopic = alarmTarget.topic
-    this.sweepAlarm = createSweepAlarm(this, stores.settings.deployment, alarmTarget)
+    this.sweepAlarm = createHeartbeatAlarm(this, 'SweepStopped', stores.settings.deployment, alarmTarget)
     this.sweepAlarm.node.addDependency(replay.sweep)
+    this.tickAlarm = createHeartbeatAlarm(this, 'TickStopped', stores.settings.deployment, alarmTarget)
+    this.tickAlarm.node.addDependency(replay.tick)
     this.#shared = { stores, defaults, alarmTarget }
     this.#replay = replay
     this.#replayPolicies = new ManagedPolicies(replay, 'Consumers', replay.role)

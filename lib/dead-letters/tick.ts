@@ -1,3 +1,5 @@
+import { publishMetrics } from '../aws/metrics.ts'
+import { TICK_METRIC } from '../settings.ts'
 import type { OperatorContext } from './context.ts'
 import { tendIncidents } from './incidents/tend.ts'
 import { nudgeIdleGroups } from './nudges.ts'
@@ -15,5 +17,6 @@ export async function tick(context: OperatorContext): Promise<{ incidents: numbe
   // A part that fails must not cut the others short, so its error is thrown once all have ended.
   await Promise.allSettled(parts)
   const [incidents] = await Promise.all(parts)
+  publishMetrics(context.host, { Deployment: context.settings.deployment }, { [TICK_METRIC]: 1 })
   return { incidents }
 }

@@ -31,6 +31,7 @@ describe('by default', () => {
     )
     expect(rows).toEqual([
       'Reprieve Sweeps 1 breaching',
+      'Reprieve Ticks 1 breaching',
       'AWS/SQS ApproximateNumberOfMessagesVisible 1 notBreaching',
       'Reprieve UnsettledLetters 1 ignore',
       'Reprieve OldestLetterAge 259200 ignore',
@@ -79,7 +80,7 @@ describe('by default', () => {
     const [status, ...graphs] = JSON.parse(dashboard.Properties.DashboardBody).widgets.map(
       (widget) => widget.properties,
     )
-    expect(status.alarms).toEqual(alarms.slice(1).map(({ Arn }) => Arn))
+    expect(status.alarms).toEqual(alarms.slice(2).map(({ Arn }) => Arn))
     expect(graphs.map(({ title, metrics }) => [title, metrics.length])).toEqual([
       ['orders: outcomes', 6],
       ['orders: failed attempts', 8],

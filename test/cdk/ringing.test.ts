@@ -110,6 +110,21 @@ test('one message is enough to ring the alarm when the inbox is out of reach', a
   expect(cloud.ringing('unreachable')[0]).toBeLessThanOrEqual(12)
 })
 
+test('an alarm rings within 15 minutes when ticks fail, although the outage that parked messages is over', async () => {
+  let isDown = true
+  const cloud = await started({ handle: () => (isDown ? Promise.reject(new TransientError()) : undefined) })
+  const start = cloud.now()
+  for (let id = 1; id <= 12; id++) await cloud.consumers.orders.send({ id })
+  await cloud.advance('3m')
+  isDown = false
+  cloud.inject({ kind: 'deny', when: ({ service }) => service === 'ssm' })
+  await cloud.advance('15m')
+  const { Properties } = deployedResource(reprieve.tickAlarm, resources)
+  // The kit does not tick before it has work, so the first two minutes are left out.
+  expect(minutesInAlarm(Properties, publishedBy(cloud), start + 120_000, cloud.now())[0]).toBeOneOf([10, 11, 12])
+  expect(cloud.ringing('incident')).toEqual([])
+})
+
 // The kit's Lambda never throttles, so these are the points that Lambda would publish: one a minute while it lasts.
 test.each([
   [15, 7],
