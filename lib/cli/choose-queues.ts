@@ -25,7 +25,7 @@ export async function chooseQueues(context: Context, flags: TargetFlags, names: 
   const access = { profile: flags.profile, region: await regionOf({ profile: flags.profile, region: flags.region }) }
   terminal.progress('Listing the queues…')
   const [all, collected] = await Promise.all([findWatchable(inspector(access)), collectedAlready(context, access)])
-  const found = all.filter(({ deadLetterQueue }) => !collected.has(deadLetterQueue.arn))
+  const found = all.filter(({ deadLetterQueue }) => !collected.has(deadLetterQueue))
   if (found.length === 0) {
     const besides = all.length > 0 ? ' that Reprieve does not already collect' : ''
     throw new Error(`No queue in ${access.region} has a DLQ${besides}. Check --region and --profile.`)

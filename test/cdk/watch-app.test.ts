@@ -5,16 +5,16 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { watchApp } from '../../lib/cli/watch-app.ts'
 import { scratch } from './app.ts'
 
-const queue = (name, kmsKey) => ({ arn: `arn:aws:sqs:eu-west-1:123456789012:${name}`, kmsKey })
+const queue = (name) => `arn:aws:sqs:eu-west-1:123456789012:${name}`
 
 test('the app that init --watch writes synthesizes, and creates no queue', async () => {
   const source = watchApp([
     {
       name: 'billing',
-      deadLetterQueue: queue('billing-dlq', '1234abcd'),
-      sources: [queue('billing', 'alias/aws/sqs')],
+      deadLetterQueue: queue('billing-dlq'),
+      sources: [queue('billing')],
     },
-    { name: 'ledger', deadLetterQueue: queue('ledger-dlq.fifo'), sources: [queue('ledger.fifo', 'alias/ledger')] },
+    { name: 'ledger', deadLetterQueue: queue('ledger-dlq.fifo'), sources: [queue('ledger.fifo')] },
     { name: 'shared', deadLetterQueue: queue('shared'), sources: [queue('mail'), queue('sms')] },
     { name: 'Reprieve', deadLetterQueue: queue('Reprieve-dlq'), sources: [queue('Reprieve')] },
     { name: 'chained', deadLetterQueue: queue('last'), sources: [queue('shared')] },
@@ -30,6 +30,6 @@ test('the app that init --watch writes synthesizes, and creates no queue', async
   const template = Template.fromStack(Stack.of(reprieve))
   template.resourceCountIs('AWS::SQS::Queue', 0)
   const policies = JSON.stringify(template.toJSON())
-  for (const part of ['billing-dlq', 'ledger.fifo', 'key/1234abcd']) expect(policies).toContain(part)
+  for (const part of ['billing-dlq', 'ledger.fifo']) expect(policies).toContain(part)
   expect(policies).not.toMatch(/:mail|:sms/)
 })

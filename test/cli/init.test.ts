@@ -38,9 +38,9 @@ describe('--watch', () => {
   async function company() {
     const { account } = await deployShop()
     account.otherQueues = Object.fromEntries([
-      queue('billing', 'billing-dlq', { KmsMasterKeyId: 'alias/aws/sqs' }),
-      queue('billing-dlq', undefined, { ApproximateNumberOfMessages: '1200', KmsMasterKeyId: '1234abcd' }),
-      queue('billing.fifo', 'ledger-dlq.fifo', { KmsMasterKeyId: 'alias/ledger' }),
+      queue('billing', 'billing-dlq'),
+      queue('billing-dlq', undefined, { ApproximateNumberOfMessages: '1200' }),
+      queue('billing.fifo', 'ledger-dlq.fifo'),
       queue('ledger-dlq.fifo', undefined, { ApproximateNumberOfMessages: '7' }),
       queue('mail', 'shared-dlq'),
       queue('sms', 'shared-dlq'),
@@ -59,8 +59,7 @@ describe('--watch', () => {
     expect([code, readdirSync(cwd).sort()]).toEqual([0, ['cdk.json', 'watch.ts']])
     expect(out).toContain('npx cdk deploy')
     expect(app()).toContain(
-      `deadLetterQueue: existing('${arnOf('billing-dlq')}', 'arn:aws:kms:us-east-1:123456789012:key/1234abcd'),\n` +
-        `  queue: existing('${arnOf('billing')}'),`,
+      `deadLetterQueue: existing('${arnOf('billing-dlq')}'),\n` + `  queue: existing('${arnOf('billing')}'),`,
     )
     // A replay could not know which of the two to send to.
     expect(app()).toMatch(/watch\('shared-dlq'.*\n.*\n +\/\/ 2 queues share/)

@@ -76,5 +76,5 @@ async function synthOf(consumers: number) {
 export const synth: Measure = {
   columns: AT_TWO_SIZES,
   run: async () =>
-    rowsAtTwoSizes(await synthOf(2), await synthOf(20), { synth: 'Synthesizing an app of 2 and 20 consumers, ms' }),
+    rowsAtTwoSizes(await synthOf(1), await synthOf(10), { synth: 'Synthesizing an app of 1 and 10 consumers, ms' }),
 }
