@@ -168,7 +168,7 @@ test("a watched queue's message that is collected a second time does not bring i
   const handler = async () => Promise.reject(new Error('No'))
   const { cloud, world } = await startCloudAndWorld({ watched: { billing: { handler, subject: '/customer' } } })
   onTestFinished(cloud.stop)
-  const mend = cloud.inject({ kind: 'throttle', when: ({ operation }) => operation === 'DeleteMessageBatch' })
+  const mend = cloud.inject({ kind: 'deny', when: ({ operation }) => operation === 'DeleteMessageBatch' })
   const id = await cloud.watched.billing.send(eve('o-1'))
   await cloud.advance('5m')
   expect(await cloud.operate(ERASE)).toMatchObject({ count: 1 })

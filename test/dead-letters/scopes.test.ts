@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest'
+import { consumer, LockedError } from 'sqs-reprieve'
+import { startCloud } from 'sqs-reprieve/testing'
+import { expect, onTestFinished, test } from 'vitest'
 import { ACTIONS } from '../../lib/dead-letters/actions.ts'
-import { idsUpTo, openShop } from './shop.ts'
+import { idsUpTo, openShop, schema } from './shop.ts'
 
 /** Both consumers have letters, and `secret` has a run that is still going. */
 async function twoTeams() {
@@ -127,6 +129,44 @@ test("a team's erasure says that it has not reached a copy that was moved to ano
   expect([count, remains.join()]).toEqual([1, expect.stringContaining('outside your grant')])
   expect((await shop.show(id)).body).toBe('{"id":"o-1"}')
   expect((await shop.operate(erase)).remains.join()).not.toContain('outside your grant')
+})
+
+test("a team steers its own retries, pause and watched queue, and none of another's", async () => {
+  const locked = { handler: consumer({ schema, handle: () => Promise.reject(new LockedError()) }) }
+  const failing = { handler: () => Promise.reject(new Error('No')) }
+  const cloud = await startCloud({
+    consumers: { orders: locked, secret: locked },
+    watched: { billing: failing, 'secret-watched': failing },
+  })
+  onTestFinished(cloud.stop)
+  const queues = [cloud.consumers.orders, cloud.consumers.secret, ...Object.values(cloud.watched)]
+  const [retrying, theirRetrying, dead, theirDead] = await Promise.all(queues.map((each) => each.send({ id: 'a' })))
+  await cloud.advance('210s')
+  await cloud.operate({ action: 'pause', consumer: 'secret', for: '1h' })
+  const { operate } = cloud.grant('operate', { consumers: ['orders', 'billing'] })
+
+  const status = await operate()
+  expect(status.consumers).toMatchObject([{ letters: { open: 1 } }, { retrying: 1 }])
+  expect(JSON.stringify([status, await operate({ action: 'consumers' })])).not.toContain('secret')
+  for (const request of [
+    { action: 'retry', ids: [theirRetrying] },
+    { action: 'erase', ids: [theirRetrying], reason: 'test' },
+    { action: 'show', id: theirDead },
+    { action: 'replay', ids: [dead], to: 'secret-watched' },
+    { action: 'unpause', consumer: 'secret' },
+  ]) {
+    await expect(operate(request)).rejects.toThrow('There is no')
+  }
+  await operate({ action: 'unpause', consumer: 'secret', ifDue: true })
+  await operate({ action: 'pause', consumer: 'orders', for: '5m' })
+  expect(await operate({ action: 'give-up', all: true })).toMatchObject({ taken: 1 })
+  await operate({ action: 'replay', where: { consumer: 'billing' }, waitSeconds: 1 })
+  await cloud.advance('10m')
+
+  const [billing, orders, secret] = (await cloud.operate()).consumers
+  expect([orders.paused, secret.paused, secret.retrying]).toEqual([undefined, expect.anything(), 1])
+  expect((await operate({ action: 'show', id: retrying })).status).toBe('open')
+  expect([billing.letters.open, (await operate({ action: 'show', id: dead })).replays]).toEqual([1, 1])
 })
 
 test('an alias whose grant is not registered allows nothing', async () => {
