@@ -164,6 +164,17 @@ test("a run that selects by another run is erased with it, since it has a copy o
   expect(await tracesIn(shop)).toEqual([])
 })
 
+test('a run that the index does not show yet is erased too', async () => {
+  const shop = await open()
+  const [id] = await shop.kill([eve('o-1')])
+  await shop.ask({ action: 'replay', ids: [id], body: JSON.stringify({ ...eve('o-1'), name: 'Eveline' }) })
+  await shop.settle()
+  const lagging = async (request, send) =>
+    JSON.stringify(request.input).includes(':runs#') && request.operation === 'Query' ? { Items: [] } : send()
+  await shop.ask(ERASE, lagging)
+  expect(await tracesIn(shop)).toEqual([])
+})
+
 test("a watched queue's message that is collected a second time does not bring its body back", async () => {
   const handler = async () => Promise.reject(new Error('No'))
   const { cloud, world } = await startCloudAndWorld({ watched: { billing: { handler, subject: '/customer' } } })
@@ -289,6 +300,16 @@ describe('an erasure that meets', () => {
     expect(shop.done()).toEqual(['second'])
 
     expect(await shop.ask(ERASE)).toMatchObject({ count: 1 })
+    expect(await tracesIn(shop)).toEqual([])
+  })
+
+  test("a blocked group of a removed consumer forgets the group's id", async () => {
+    const shop = await open({ fifo: true, whenDead: 'block' })
+    await shop.kill([eve('head'), eve('second')], { groupId: 'eveline' })
+    await shop.ask({})
+    shop.world.ssm.operations.DeleteParameter({ Name: '/reprieve/local/consumers/orders' })
+
+    expect(await shop.ask(ERASE)).toMatchObject({ count: 2 })
     expect(await tracesIn(shop)).toEqual([])
   })
 

@@ -6,6 +6,7 @@
 import pMap from 'p-map'
 import { deleteSchedule } from '../../aws/scheduler.ts'
 import { deleteArchived } from '../../store/archive.ts'
+import { changeBlock } from '../../store/blocks.ts'
 import { changeIncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
@@ -17,6 +18,7 @@ import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters, isEmpty } from '../counters/counters.ts'
 import { afterDiscard } from '../nudges.ts'
 import { noteWritten, queryShards } from '../partitions.ts'
+import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { readManyRows } from '../query/rows.ts'
 import { eraseFromRuns, type Unfinished } from './runs.ts'
 
@@ -43,6 +45,7 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
   await pMap(unfinished, (each) => removeCopies(context, each), AT_ONCE)
   await forgetGroups(context, unfinished)
   await forgetCanaries(context, unfinished)
+  await forgetAbandonedBlocks(context, unfinished)
 
   async function finish(erasure: Unfinished): Promise<boolean> {
     const { row, notBefore } = erasure
@@ -68,11 +71,8 @@ async function removeCopies(context: OperatorContext, { row, traces }: Unfinishe
 
 /** The first release kept a group's name after its last letter had died of something else. */
 async function forgetGroups(context: OperatorContext, unfinished: Unfinished[]): Promise<void> {
-  const groups = await groupCounters.readMany(
-    context,
-    unfinished.flatMap(({ traces }) => traces?.groups ?? []),
-  )
-  for (const seen of groups.values()) {
+  const ids = unfinished.flatMap(({ traces }) => traces?.groups ?? [])
+  for (const seen of (await groupCounters.readMany(context, ids)).values()) {
     await groupCounters.change(context, seen, (group) =>
       isEmpty(group.letters) && group.error ? { ...group, error: '' } : undefined,
     )
@@ -88,5 +88,17 @@ async function forgetCanaries(context: OperatorContext, unfinished: Unfinished[]
       if (!incident?.canary?.error || !ids.has(incident.canary.id)) return undefined
       return { ...row, incident: { ...incident, canary: { ...incident.canary, error: undefined } } }
     })
+  }
+}
+
+/** A block keeps its FIFO group's id until the consumer has emptied it, which a removed consumer never will. */
+async function forgetAbandonedBlocks(context: OperatorContext, unfinished: Unfinished[]): Promise<void> {
+  const messages = unfinished
+    .filter(({ row }) => context.removed.includes(row.consumer))
+    .map(({ row: { consumer, id }, traces }) => ({ consumer, id, groupId: traces?.groupId }))
+  const oneOfEachGroup = new Map(messages.map((message) => [`${message.consumer}#${message.groupId}`, message]))
+  for (const block of await blocksOf(context, [...oneOfEachGroup.values()])) {
+    if (!block?.groupId || (await countWaiting(context, block)) > 0) continue
+    await changeBlock(context, block, (current) => ({ ...current, first: Math.max(current.first, block.next) }))
   }
 }

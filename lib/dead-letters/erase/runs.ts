@@ -23,15 +23,15 @@ export interface Unfinished extends Cleanup {
 export async function eraseFromRuns(context: OperatorContext, unfinished: Unfinished[]) {
   const ids = new Set(unfinished.map(({ row }) => row.id))
   const concerns = concernOf(unfinished)
+  const erased = (run: StoredRun) => withoutLetters(run, (id) => ids.has(id))
   const running: StoredRun[] = []
-  for await (const runs of allRuns(context, ['running', 'ended'])) {
+  for await (const runs of everyRun(
+    context,
+    unfinished.flatMap(({ runs }) => runs),
+  )) {
     running.push(...runs.map(({ value }) => value).filter(isRunning))
     const concerned = runs.filter(({ value }) => !isRunning(value) && concerns(value))
-    await pMap(
-      concerned,
-      (run) => eraseRun(context, run, (value) => withoutLetters(value, (id) => ids.has(id))),
-      AT_ONCE,
-    )
+    await pMap(concerned, (run) => eraseRun(context, run, erased), AT_ONCE)
   }
   const toEraseLater = running.filter(concerns).map(({ runId }) => runId)
   return ({ row, erasedAt }: Unfinished): string[] | undefined => {
@@ -43,18 +43,25 @@ export async function eraseFromRuns(context: OperatorContext, unfinished: Unfini
 /** For `archiveRetention`. The rows leave the list of runs, and DynamoDB then deletes them. */
 export async function expireRuns(context: OperatorContext, before: number): Promise<void> {
   const expired = (run: StoredRun) => ({ ...withoutLetters(run, () => true), expiredAt: context.host.now() })
-  for await (const runs of allRuns(context, ['ended'], positionAt(before))) {
+  for await (const runs of listedRuns(context, 'ended', positionAt(before))) {
     await pMap(runs, (run) => eraseRun(context, run, expired), AT_ONCE)
   }
 }
 
-async function* allRuns(context: OperatorContext, kinds: ('running' | 'ended')[], below?: string) {
-  // One list after the other, so that a run which ends meanwhile is met twice rather than missed.
-  for (const kind of kinds) {
-    const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], below, expected: 2000 })
-    for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ)) {
-      yield some.map(({ seen }) => seen)
-    }
+/** Some at a time. Those with a known id are read by it, because the index may not show them yet. */
+async function* everyRun(context: OperatorContext, knownIds: string[]): AsyncGenerator<Seen<StoredRun>[]> {
+  const known = await storedRuns.readMany(context, [...new Set(knownIds)])
+  yield [...known.values()]
+  // In this order, a run that ends meanwhile is met twice rather than missed.
+  for (const kind of ['running', 'ended'] as const) {
+    for await (const runs of listedRuns(context, kind)) yield runs.filter(({ name }) => !known.has(name))
+  }
+}
+
+async function* listedRuns(context: OperatorContext, kind: 'running' | 'ended', below?: string) {
+  const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], below, expected: 2000 })
+  for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ)) {
+    yield some.map(({ seen }) => seen)
   }
 }
 
