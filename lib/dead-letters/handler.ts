@@ -12,32 +12,37 @@ import { Refusal } from './refusal.ts'
 // Object.keys forgets that these are the keys of ACTIONS.
 const NAMES = Object.keys(ACTIONS) as Action[]
 
+interface Sent {
+  proof?: Proof
+  /** The rest of the request, exactly as it was sent, since that is what the proof signs. */
+  signed: unknown
+}
+
 /** The replay function. `actions.ts` lists what it can be asked. */
 export function handler<const Asked>(event: Asked, lambda: LambdaContext): Promise<AnswerTo<Asked>>
 export async function handler(event: unknown, lambda: LambdaContext): Promise<unknown> {
-  const { proof, asked } = splitProof(event)
-  const request = readRequest(asked)
+  const sent = splitProof(event)
+  const request = readRequest(sent.signed)
   const created = await createContext(lambda)
-  const context = await admit({ ...created, removed: await removedConsumers(created) }, request, { proof, asked })
+  const context = await authorize({ ...created, removed: await removedConsumers(created) }, request, sent)
   const { action, ...fields } = request
   // The fields have passed this action's own schema.
   const answer = await ACTIONS[action].answer(context, fields as never)
-  return context.readOnly && 'howToGoOn' in answer
-    ? { ...answer, howToGoOn: answer.howToGoOn.filter(onlyReads) }
-    : answer
+  if (!context.readOnly || !('howToGoOn' in answer)) return answer
+  return { ...answer, howToGoOn: answer.howToGoOn.filter(onlyReads) }
 }
 
 function onlyReads({ send }: NextStep): boolean {
   return effectOf(readRequest(send)).startsWith('reads')
 }
 
-/** The context as this caller may use it. Every request comes through here, so no action checks access by itself. */
-async function admit(context: OperatorContext, request: Request, { proof, asked }: ReturnType<typeof splitProof>) {
+/** Identifies, checks and logs the caller, and gives the context that their grant allows. No action checks access itself. */
+async function authorize(context: OperatorContext, request: Request, { proof, signed }: Sent) {
   const effect = effectOf(request)
   const isAudited = effect === 'reads-bodies' || effect === 'changes'
   let caller: Caller = {}
   try {
-    if (isAudited) caller = await identify(context, proof, asked)
+    if (isAudited) caller = await identify(context, proof, signed)
     const scope = await scopeOf(context)
     requireAllowed(scope, request.action, effect)
     if (isAudited) audit(context, request, caller)
@@ -49,11 +54,10 @@ async function admit(context: OperatorContext, request: Request, { proof, asked 
   }
 }
 
-/** A proof signs the rest of the request, exactly as it was sent. */
-function splitProof(event: unknown): { proof?: Proof; asked: unknown } {
-  if (typeof event !== 'object' || event === null || !('proof' in event)) return { asked: event }
-  const { proof, ...asked } = event
-  return { proof: checked(z.object({ proof: proofSchema.optional() }), { proof }, 'The request').proof, asked }
+function splitProof(event: unknown): Sent {
+  if (typeof event !== 'object' || event === null || !('proof' in event)) return { signed: event }
+  const { proof, ...signed } = event
+  return { proof: checked(z.object({ proof: proofSchema.optional() }), { proof }, 'The request').proof, signed }
 }
 
 function readRequest(event: unknown): Request {

@@ -23,16 +23,17 @@ export interface IndexItem {
 const MAX_REMEMBERED = 2000
 const MAX_PAGE = 2000
 
-/** An index lags behind the table, so a query also looks through what its own invocation wrote last. */
+/** An index lags behind the table. So an invocation remembers its latest writes, and adds them to its own queries. */
 export function noteWritten({ justWritten }: OperatorContext, indexAttributes: Item): void {
   if (justWritten.push(indexAttributes) > MAX_REMEMBERED) justWritten.shift()
 }
 
-/** The entries of several partitions as one series, by position. An entry may be out of date: its row decides. */
+/** Merges the entries of several partitions, by position. An entry may be out of date, so check its row before acting. */
 export async function* queryShards(context: OperatorContext, asked: ShardQuery): AsyncGenerator<IndexItem> {
   const { above = '0', below = '~', descending } = asked
   if (above >= below) return
-  const compare = (a: IndexItem, b: IndexItem) => (a.position < b.position === !descending ? -1 : 1)
+  const direction = descending ? -1 : 1
+  const compare = (a: IndexItem, b: IndexItem) => (a.position < b.position ? -direction : direction)
   const own = context.justWritten.filter((item) => asked.partitions.includes(String(item[PARTITION_KEY[asked.index]])))
   const sources = [
     own.map(indexItemOf).sort(compare).values(),

@@ -16,13 +16,13 @@ import { readListed } from '../query/rows.ts'
 import { Refusal } from '../refusal.ts'
 import { collect } from './collect.ts'
 
-/** Thorough, because a count of zero reads as an all-clear. */
+/** Collects and counts. It long-polls even a DLQ that looks empty, because a count of zero reads as an all-clear. */
 export async function refresh(context: OperatorContext): Promise<Freshness> {
   const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: true })
   return { intake, countsBehind: !(await catchUp(context, context.budget.until('count'))) }
 }
 
-/** For an answer with no counts in it. What it collects is counted all the same, so that the next caller need not. */
+/** For an answer with no counts in it. It counts only if it has collected something, to spare the next caller. */
 export async function refreshLetters(context: OperatorContext, { group, statuses, erasable }: Filter): Promise<Intake> {
   // Only letters are counted by group.
   if (group && !statuses.includes('retrying') && !statuses.includes('blocked')) await requireGroup(context, group)
@@ -41,7 +41,7 @@ export async function requireGroup(context: OperatorContext, id: string): Promis
   throw new Refusal(`There is no group "${id}". ${ids.length > 0 ? didYouMean(id, ids) : 'No letter is open.'}`)
 }
 
-/** Keeps what `keep` makes of each letter, so that ten thousand rows are never in memory. Refuses an unknown id. */
+/** Gives `keep(row)` for each id, so that ten thousand whole rows are never in memory. Refuses an unknown id. */
 export function lettersById<Kept>(context: OperatorContext, ids: string[], keep: (row: LetterRow) => Kept) {
   return findByIds(context, ids, (row) => !row.standIn, keep)
 }
@@ -54,7 +54,7 @@ export function failedById<Kept>(context: OperatorContext, ids: string[], keep: 
 async function findByIds<Kept>(
   context: OperatorContext,
   ids: string[],
-  counts: (row: ListedRow) => boolean,
+  isWanted: (row: ListedRow) => boolean,
   keep: (row: ListedRow) => Kept,
 ) {
   const missing = new Set(ids)
@@ -62,7 +62,7 @@ async function findByIds<Kept>(
   async function look(): Promise<void> {
     for await (const some of chunks([...missing], 1000)) {
       const keys = ownersNamed(context).flatMap((consumer) => some.map((id) => ({ consumer, id })))
-      const rows = (await readListed(context, keys)).filter(counts)
+      const rows = (await readListed(context, keys)).filter(isWanted)
       // A letter that has moved has a row under each consumer, and the latest generation is the letter.
       for (const row of rows.sort((a, b) => b.generation - a.generation)) {
         if (missing.delete(row.id)) letters.push(keep(row))
@@ -85,7 +85,7 @@ export async function letterById(context: OperatorContext, id: string): Promise<
   return letters[0]
 }
 
-/** What an operator has ended while it is held reaches the DLQ only when its hold ends. */
+/** Dead, but not collected yet. A held message that an operator gave up is still on its work queue, so it is not. */
 function isInDeadLetterQueue(row: ListedRow): boolean {
   const { standIn, verdict } = row
   return standIn !== undefined && needsLetter(row) && !(verdict && 'operator' in verdict)

@@ -124,19 +124,27 @@ export function emptyGroup({ consumer, group, diedAt = 0 }: Move): GroupCounter 
 
 export function groupAfter(stored: GroupCounter, moves: Move[]): GroupCounter {
   const letters = countsAfter(stored.letters, moves, stored.id)
-  // A name comes from an error's text, so it must not outlive the letters, which may have been erased.
-  const error = isEmpty(letters) ? '' : (moves.find(({ group }) => group.id === stored.id)?.group ?? stored).error
-  const before = { ...stored, error }
-  const deaths = moves
-    .filter(({ to }) => to.group === before.id)
-    .flatMap(({ from, deaths }) => deaths.slice(-1).map((death) => ({ ...death, isNew: from?.group !== before.id })))
-    .sort((a, b) => a.at - b.at)
+  const named = moves.find(({ group }) => group.id === stored.id)?.group ?? stored
+  // The name comes from an error's text, so it must not outlive the letters, which may have been erased.
+  const group = { ...stored, letters, error: isEmpty(letters) ? '' : named.error }
+  const deaths = latestDeathsIn(stored.id, moves)
   const [first] = deaths
-  if (!first) return { ...before, letters }
-  // A fault that comes back is a new outbreak: "since when" must not answer with last year's.
-  const afresh = { firstSeen: first.at, lastSeen: first.at, versions: [], burst: undefined, earliest: undefined }
-  const start = { ...before, ...(unsettledIn(before.letters) === 0 && afresh), letters }
-  return datedByOutbreak(deaths.reduce<GroupCounter>(withDeath, start))
+  if (!first) return group
+  // If all its earlier letters are settled, this is a new outbreak, and must not be dated by the last one.
+  const start = unsettledIn(stored.letters) === 0 ? restartedAt(group, first.at) : group
+  return datedByOutbreak(deaths.reduce(withDeath, start))
+}
+
+/** The latest uncounted death of each letter that is now in the group, oldest first. `isNew`: it was not in it before. */
+function latestDeathsIn(group: string, moves: Move[]): (Death & { isNew: boolean })[] {
+  return moves
+    .filter(({ to }) => to.group === group)
+    .flatMap(({ from, deaths }) => deaths.slice(-1).map((death) => ({ ...death, isNew: from?.group !== group })))
+    .sort((a, b) => a.at - b.at)
+}
+
+function restartedAt(group: GroupCounter, at: number): GroupCounter {
+  return { ...group, firstSeen: at, lastSeen: at, versions: [], burst: undefined, earliest: undefined }
 }
 
 function withDeath(group: GroupCounter, { at, version, isNew }: Death & { isNew: boolean }): GroupCounter {
@@ -152,7 +160,8 @@ function withDeath(group: GroupCounter, { at, version, isNew }: Death & { isNew:
 /** Once the latest burst has brought most of the group's letters, it gives the group its start and its versions. */
 function datedByOutbreak(group: GroupCounter): GroupCounter {
   const { burst, firstSeen, earliest = firstSeen } = group
-  if (!burst || burst.firstSeen - firstSeen <= QUIET_MS || 2 * burst.letters <= unsettledIn(group.letters)) return group
+  const isLaterBurst = burst !== undefined && burst.firstSeen - firstSeen > QUIET_MS
+  if (!isLaterBurst || burst.letters <= unsettledIn(group.letters) / 2) return group
   const versions = group.versions
     .filter(({ lastSeen }) => lastSeen >= burst.firstSeen)
     .map((seen) => ({ ...seen, firstSeen: Math.max(seen.firstSeen, burst.firstSeen) }))
