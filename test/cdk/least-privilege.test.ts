@@ -67,6 +67,18 @@ async function runScenarios() {
       if (name === 'orders') await Promise.all([send('mate', 'succeed'), send('hang', 'hang')])
       await cloud.settle()
     }
+    // More than a page of messages wait behind a FIFO letter. One is discarded, and then the letter, so the rest run.
+    const line = []
+    for (const does of ['die', ...Array(18).fill('succeed')]) {
+      line.push(
+        await cloud.consumers.ordered.send({ id: `line-${line.length}`, does, version: 1 }, { groupId: 'line' }),
+      )
+    }
+    await cloud.settle()
+    await cloud.operate({ action: 'discard', ids: [line[1], line[0]], reason: 'Not needed' })
+    await cloud.settle()
+    expect(await cloud.operate({ action: 'show', id: line.at(-1) })).toMatchObject({ status: 'resolved' })
+
     const [{ id }] = (await cloud.operate({ action: 'list' })).letters
     await cloud.operate({ action: 'show', id })
     await cloud.operate({ action: 'discard', ids: [id], reason: 'To be restored' })
