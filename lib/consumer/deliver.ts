@@ -1,6 +1,7 @@
 import { SECOND } from '../settings.ts'
 import type { Arrival } from './arrival.ts'
-import { attempt, outageOf, type Postponed, type Result } from './attempt.ts'
+import { attempt } from './attempt.ts'
+import { outageOf, type Postponed, type Result } from './attempt-types.ts'
 import { failedAtQueueLimit } from './failure.ts'
 import { withHooks } from './hooks.ts'
 import { noteSuccess } from './incident.ts'
