@@ -3,8 +3,6 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 type Report = (error: unknown) => void
 
 const isFunctionProcess = process.env.AWS_LAMBDA_FUNCTION_NAME !== undefined
-// Lambda's runtimes before Node.js 24 listen from before a function is loaded, in order to end the process.
-const runtimeListeners = process.listeners('unhandledRejection')
 const reportInScope = new AsyncLocalStorage<Report>()
 let latestReport: Report | undefined
 
@@ -16,9 +14,19 @@ export function reportingStrayRejections<Result>(report: Report, work: () => Res
   // In any other process, such as a test runner's, they are that program's business.
   if (!isFunctionProcess) return work()
   if (!latestReport) {
-    for (const listener of runtimeListeners) process.off('unhandledRejection', listener)
+    removeRuntimeListener()
     process.on('unhandledRejection', (error) => (reportInScope.getStore() ?? latestReport)?.(error))
   }
   latestReport = report
   return reportInScope.run(report, work)
+}
+
+/**
+ * Lambda's runtimes before Node.js 24 listen in order to end the process. Their listener has no name, so it is told
+ * from a team's by the error that it constructs.
+ */
+function removeRuntimeListener(): void {
+  for (const listener of process.listeners('unhandledRejection')) {
+    if (String(listener).includes('.UnhandledPromiseRejection(')) process.off('unhandledRejection', listener)
+  }
 }

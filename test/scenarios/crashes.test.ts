@@ -33,7 +33,7 @@ test.each([
 })
 
 test.each(['rejection during', 'rejection after'])(
-  'an unawaited %s a handler harms no message, and is logged',
+  "an unawaited %s a handler harms no message, is logged, and reaches the team's own listener",
   async (id) => {
     const local = await watch(killer)
     const messageId = await local.send({ id })
@@ -48,6 +48,7 @@ test.each(['rejection during', 'rejection after'])(
         stack: expect.arrayContaining([expect.stringContaining('killer.ts')]),
       },
     ])
+    expect(local.logs().flatMap(({ line }) => line.tracked ?? [])).toEqual(['E_STRAY'])
     expect(JSON.stringify(local.logs())).not.toContain('secret')
   },
 )
