@@ -47,4 +47,3 @@ export interface Attempt {
   /** Lets the next message start. */
   freeSlot(): void
 }
-

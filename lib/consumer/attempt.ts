@@ -68,4 +68,3 @@ async function failBeforeHandler(attempt: Attempt, source: 'middleware' | 'parse
   const failure = thrown.class === 'invalid' ? await fallBack(attempt, undefined, thrown) : thrown
   return failure ? { status: 'failed', failure, labels } : { status: 'done', labels }
 }
-

@@ -10,6 +10,7 @@ import type { Arrival } from './arrival.ts'
 import { deliver, postponedByOutage } from './deliver.ts'
 import { failedWithoutAttempt } from './failure.ts'
 import type { Invocation } from './invocation.ts'
+import type { Hold } from './lane.ts'
 import { isClosed } from './next-step.ts'
 import { isKept, type Kept, type Outcome } from './outcome.ts'
 import { recorderOf } from './recorder.ts'
@@ -102,11 +103,11 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
      * Call this if none of the group's deliveries is staying on the queue. It runs the messages that they may have
      * unblocked. If some are left over, it returns a delivery that should stay after all, to go on with them.
      */
-    async finish(arrivals: Arrival[]): Promise<[Arrival, until: number] | undefined> {
+    async finish(arrivals: Arrival[]): Promise<Hold | undefined> {
       const trigger = arrivals.findLast(mayUnblock)
       const left = trigger ? await drain(trigger) : state
       if (!left || left === 'clear' || left === 'blocked') return undefined
-      if (trigger && canStayQueued(trigger, left)) return [trigger, left.until]
+      if (trigger && canStayQueued(trigger, left)) return { arrival: trigger, until: left.until }
       const last = arrivals.at(-1)
       if (last) report.warn(last, NEEDS_NUDGE)
       return undefined

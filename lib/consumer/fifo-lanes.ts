@@ -63,8 +63,8 @@ function laneWithBlock(invocation: Invocation, arrivals: Arrival[], block: Block
       const messages = arrivals.filter(({ delivery }) => !isNudge(delivery.body))
       const holds = await runInOrder(invocation, messages, group.deliver)
       if (holds.length > 0) return holds
-      const [arrival, until] = (await group.finish(arrivals)) ?? []
-      return arrival && until ? [{ arrival, until }] : []
+      const hold = await group.finish(arrivals)
+      return hold ? [hold] : []
     },
   }
 }

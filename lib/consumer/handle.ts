@@ -56,7 +56,11 @@ async function failInHandler(attempt: Attempt, event: unknown, claim: Claim<unkn
 }
 
 /** Runs the class's fallback, if it has one and there is time. Nothing, if the fallback finished the message. */
-export async function fallBack({ invocation, config, arrival, message }: Attempt, event: unknown, failure: ClassifiedError) {
+export async function fallBack(
+  { invocation, config, arrival, message }: Attempt,
+  event: unknown,
+  failure: ClassifiedError,
+) {
   const { id, body } = message
   const { fallback } = config.rules[failure.class]
   const { signal, watch } = invocation.deadline

@@ -1,7 +1,7 @@
 import type { Labels } from '../message/labels.ts'
 import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
-import type { Failed } from './attempt.ts'
+import type { Failed } from './attempt-types.ts'
 import { deadLetter } from './dead-letter.ts'
 import { failedBy } from './failure.ts'
 import type { Invocation } from './invocation.ts'
