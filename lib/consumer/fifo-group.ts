@@ -3,7 +3,7 @@
  * Afterwards, any delivery of the group runs them first. SQS gives a group to one invocation at a time, so nothing races.
  */
 
-import { isNudge, NEEDS_NUDGE } from '../message/carrier.ts'
+import { DRAIN_UNFINISHED, isDrainRequest } from '../message/carrier.ts'
 import { ReprieveError } from '../policy/errors.ts'
 import { type Block, isUnsettled } from '../store/blocks.ts'
 import type { Arrival } from './arrival.ts'
@@ -19,9 +19,9 @@ import { setAside } from './set-aside.ts'
 import { DRAINING, type GroupRun, type LineState, waitingLine } from './waiting-line.ts'
 import { nearingLimit } from './waits.ts'
 
-/** A replay may settle the letter that its group waits for, and a nudge says that something else has. */
+/** A replay may settle the letter that its group waits for, and a drain request says that something else has. */
 export function mayUnblock({ generation, delivery }: Arrival): boolean {
-  return generation > 0 || isNudge(delivery.body)
+  return generation > 0 || isDrainRequest(delivery.body)
 }
 
 /** One group's part of a batch. */
@@ -109,7 +109,7 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
       if (!left || left === 'clear' || left === 'blocked') return undefined
       if (trigger && canStayQueued(trigger, left)) return { arrival: trigger, until: left.until }
       const last = arrivals.at(-1)
-      if (last) report.warn(last, NEEDS_NUDGE)
+      if (last) report.warn(last, DRAIN_UNFINISHED)
       return undefined
     },
   }

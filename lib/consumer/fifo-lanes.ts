@@ -1,4 +1,4 @@
-import { isNudge } from '../message/carrier.ts'
+import { isDrainRequest } from '../message/carrier.ts'
 import { SECOND } from '../settings.ts'
 import { type Block, blockKeyOf, isDraining, readBlocks } from '../store/blocks.ts'
 import type { Arrival } from './arrival.ts'
@@ -60,7 +60,7 @@ function laneWithBlock(invocation: Invocation, arrivals: Arrival[], block: Block
         reserveMs,
         observe: (arrival, work) => observe(invocation, arrival, work),
       })
-      const messages = arrivals.filter(({ delivery }) => !isNudge(delivery.body))
+      const messages = arrivals.filter(({ delivery }) => !isDrainRequest(delivery.body))
       const holds = await runInOrder(invocation, messages, group.deliver)
       if (holds.length > 0) return holds
       const hold = await group.finish(arrivals)

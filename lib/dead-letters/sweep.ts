@@ -11,7 +11,7 @@ import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 import { eraseWhatIsDue } from './erase/retention.ts'
 import { deleteFinished, forgetLostRetries, giveUpOnOrphans } from './incidents/tidy.ts'
-import { nudgeIdleGroups } from './nudges.ts'
+import { drainIdleGroups } from './nudges.ts'
 import { enforcePauses, pausedUntil } from './pause.ts'
 import { readLetters } from './query/rows.ts'
 import { search } from './query/search.ts'
@@ -38,7 +38,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
     await forgetLostRetries(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)
   }
   await giveUpOnOrphans(context, context.budget.until('sweepReopen')).catch(noteProblem)
-  await nudgeIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
+  await drainIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
   const moreToErase = (await eraseWhatIsDue(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const moreToDelete = (await deleteFinished(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))

@@ -2,7 +2,7 @@ import { publishMetrics } from '../aws/metrics.ts'
 import { TICK_METRIC } from '../settings.ts'
 import type { OperatorContext } from './context.ts'
 import { tendIncidents } from './incidents/tend.ts'
-import { nudgeIdleGroups } from './nudges.ts'
+import { drainIdleGroups } from './nudges.ts'
 import { enforcePauses } from './pause.ts'
 import { collectWatched } from './watch.ts'
 
@@ -10,7 +10,7 @@ import { collectWatched } from './watch.ts'
 export async function tick(context: OperatorContext): Promise<{ incidents: number }> {
   const parts = [
     tendIncidents(context),
-    nudgeIdleGroups(context, ['draining'], context.budget.slice()),
+    drainIdleGroups(context, ['draining'], context.budget.slice()),
     enforcePauses(context),
     collectWatched(context),
   ] as const

@@ -1,5 +1,5 @@
 import { type Duration, millisecondsOf } from '../duration.ts'
-import { NEEDS_NUDGE } from '../message/carrier.ts'
+import { DRAIN_UNFINISHED } from '../message/carrier.ts'
 import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
@@ -76,7 +76,7 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
   const releases: (() => unknown)[] = []
   function write(by: string, text: string, consumer?: string): void {
     // A consumer publishes this metric when it opens an incident, whatever logger it has.
-    if (consumer && (text.includes(`"${INCIDENT_METRIC}":`) || text.includes(NEEDS_NUDGE))) time.requestTick()
+    if (consumer && (text.includes(`"${INCIDENT_METRIC}":`) || text.includes(DRAIN_UNFINISHED))) time.requestTick()
     eventLog.write(by, text, consumer)
   }
   const kit: KitContext = {

@@ -32,14 +32,14 @@ function write(fields: object): string {
   return json.replace(NEEDS_ESCAPE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
-/** Carries no message. It makes the consumer look at a FIFO group in which blocked messages may be free to run. */
-export const NUDGE = `${OPENING}${FORMAT},"nudge":true}`
+/** Carries no message. It asks the consumer to run its FIFO group's blocked messages, if their letter is settled. */
+export const DRAIN_REQUEST = `${OPENING}${FORMAT},"drain":true}`
 
-/** What the consumer logs when it lets go of such a group before it has caught up. */
-export const NEEDS_NUDGE = 'Blocked messages of its group are left to run, and will go on within a minute'
+/** What the consumer logs if it leaves some of them to the next request. The test kit watches for it. */
+export const DRAIN_UNFINISHED = 'Blocked messages of its group are left to run, and will go on within a minute'
 
-export function isNudge(body: string): boolean {
-  return body === NUDGE
+export function isDrainRequest(body: string): boolean {
+  return body === DRAIN_REQUEST
 }
 
 export function looksLikeCarrier(body: string): boolean {

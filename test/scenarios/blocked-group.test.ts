@@ -118,7 +118,7 @@ test('the letter that a group waits for exists even if the DLQ is never collecte
   expect(await local.subjects('open')).toEqual(['A1'])
 })
 
-test('the sweep frees a group whose nudge was never sent', async () => {
+test('the sweep frees a group whose drain request was never sent', async () => {
   const local = await shop()
   local.reject('A1')
   await local.play('A1', 'A2')

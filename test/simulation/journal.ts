@@ -2,7 +2,7 @@ import type { AwsRequest } from '../../lib/aws/transport.ts'
 import type { Request } from '../../lib/dead-letters/protocol.ts'
 import type { AwsEvent } from '../../lib/local/aws/account.ts'
 import type { World } from '../../lib/local/aws/world.ts'
-import { isNudge, readCarrier } from '../../lib/message/carrier.ts'
+import { isDrainRequest, readCarrier } from '../../lib/message/carrier.ts'
 import type { Content } from '../../lib/message/message.ts'
 import type { ConsumerSettings } from '../../lib/settings.ts'
 import type { Behaviour, Event } from './plan.ts'
@@ -243,7 +243,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       for (const entry of Entries.filter(({ Id }) => output.Successful?.some((each) => each.Id === Id))) {
         if (QueueUrl === settings.deadLetterQueueUrl) {
           sentToDlq(entry)
-        } else if (!isNudge(entry.MessageBody)) {
+        } else if (!isDrainRequest(entry.MessageBody)) {
           const { message, generation } = identify('', entry.MessageBody)
           // A release is not a replay.
           if (generation === 0) continue

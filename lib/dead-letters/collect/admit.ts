@@ -1,5 +1,5 @@
 import type { Received } from '../../aws/sqs.ts'
-import { isNudge, readCarrier } from '../../message/carrier.ts'
+import { isDrainRequest, readCarrier } from '../../message/carrier.ts'
 import { type Cause, withoutCause } from '../../message/cause.ts'
 import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
@@ -38,7 +38,7 @@ export async function admitter(context: OperatorContext, consumer: Registration,
 /** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
 async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
   const { consumer, received, claim } = arrival
-  if (isNudge(received.body) && isFifo(consumer.queueArn)) return
+  if (isDrainRequest(received.body) && isFifo(consumer.queueArn)) return
   const claimed = claim && rows.get(claim.id)
   if (claimed && matchesRow(claim, claimed)) {
     await record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })

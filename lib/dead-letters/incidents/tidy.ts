@@ -50,7 +50,7 @@ export async function forgetLostRetries(context: OperatorContext, consumer: Regi
   }
   const release = releaser(context, consumer)
   async function forget(seen: MessageRow): Promise<unknown> {
-    // One that was parked earlier is still in the archive, and can run. On a FIFO queue, its group's nudge runs it.
+    // One that was parked earlier is still in the archive, and can run. On a FIFO queue, its group's drain runs it.
     if (seen.archived) return isFifo(queueArn) || release(seen, { kind: 'due' }, isLost)
     return changeRow(context, seen, (row) => {
       const retry = retryOf(row)

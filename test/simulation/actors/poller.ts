@@ -2,7 +2,7 @@ import type { SQSEvent, SQSRecord } from 'aws-lambda'
 import { ServiceError } from '../../../lib/local/aws/service-error.ts'
 import { poll } from '../../../lib/local/poller.ts'
 import { acknowledgedBy } from '../../../lib/local/sqs-event.ts'
-import { isNudge } from '../../../lib/message/carrier.ts'
+import { isDrainRequest } from '../../../lib/message/carrier.ts'
 import { MINUTE, SECOND } from '../../../lib/settings.ts'
 import type { Delivered } from '../journal.ts'
 import { Process } from '../world/process.ts'
@@ -27,7 +27,11 @@ export function startDeliveries(sim: Simulation, team: Team): void {
   }
 
   async function invoke(event: SQSEvent): Promise<unknown> {
-    const process = new Process(sim, 'consumer', event.Records.filter(({ body }) => !isNudge(body)).map(deliveredBy))
+    const process = new Process(
+      sim,
+      'consumer',
+      event.Records.filter(({ body }) => !isDrainRequest(body)).map(deliveredBy),
+    )
     const batch = process.deliveries.map(
       (each) => `${each.message.event.name}/g${each.generation}/r${each.receiveCount}`,
     )
