@@ -32,7 +32,10 @@ export function hashesAlike(event: unknown, payload: unknown): boolean {
   }
   if (!isPlainObject(payload) || !isPlainObject(event)) return false
   const keys = Object.keys(payload)
-  return keys.length === Object.keys(event).length && keys.every((key) => hashesAlike(event[key], payload[key]))
+  for (const key of keys) {
+    if (!hashesAlike(event[key], payload[key])) return false
+  }
+  return keys.length === Object.keys(event).length
 }
 
 type Style = 'as-written' | 'plain'
@@ -64,23 +67,23 @@ function write(root: unknown, style: Style, emit: (chunk: string) => unknown): b
     }
     if (isPlain && (depth > MAX_NESTING || !(Array.isArray(value) || isPlainObject(value)))) return false
     const spellings = isPlain ? undefined : spellingsIn(value)
-    let separator = ''
     if (Array.isArray(value)) {
       text += '['
       for (let index = 0; index < value.length; index++) {
-        text += separator
-        separator = ','
+        if (index > 0) text += ','
         if (!writeValue(value[index], depth + 1, spellings?.get(String(index)))) return false
       }
       text += ']'
       return true
     }
     text += '{'
-    for (const { key, opening } of membersOf(value, layouts)) {
-      if (isPlain && value[key] === undefined) continue
-      text += separator + opening
-      separator = ','
-      if (!writeValue(value[key], depth + 1, spellings?.get(key))) return false
+    let isFirst = true
+    for (const { key, asFirst, asLater } of membersOf(value, layouts)) {
+      const member = value[key]
+      if (isPlain && member === undefined) continue
+      text += isFirst ? asFirst : asLater
+      isFirst = false
+      if (!writeValue(member, depth + 1, spellings?.get(key))) return false
     }
     text += '}'
     return true
@@ -98,13 +101,16 @@ function scalarText(value: unknown, isPlain: boolean): string {
 }
 
 /** The latest object's keys, by the first of them. A large body is many objects alike, whose keys need one sorting. */
-type Layouts = Map<string | undefined, { keys: string[]; members: { key: string; opening: string }[] }>
+type Layouts = Map<string | undefined, { keys: string[]; members: { key: string; asFirst: string; asLater: string }[] }>
 
 function membersOf(holder: object, layouts: Layouts) {
   const keys = Object.keys(holder)
   const known = layouts.get(keys[0])
   if (known?.keys.length === keys.length && known.keys.every((key, index) => key === keys[index])) return known.members
-  const members = keys.toSorted().map((key) => ({ key, opening: `${JSON.stringify(key)}:` }))
+  const members = keys.toSorted().map((key) => {
+    const opening = `${JSON.stringify(key)}:`
+    return { key, asFirst: opening, asLater: `,${opening}` }
+  })
   layouts.set(keys[0], { keys, members })
   return members
 }
@@ -113,8 +119,8 @@ function isJsonScalar(value: unknown): boolean {
   return typeof value === 'string' || Number.isFinite(value) || typeof value === 'boolean' || value === null
 }
 
-/** `Object.prototype` is not compared, because a test runner's sandbox has its own. */
+/** A test runner's sandbox has its own `Object.prototype`. */
 function isPlainObject(value: object): boolean {
   const prototype = Object.getPrototypeOf(value)
-  return prototype === null || Object.getPrototypeOf(prototype) === null
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null
 }

@@ -9,7 +9,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
  * digits or an exponent, ends its fraction in 0, or is under a millionth. A match inside a string only costs time,
  * which the Z spares a timestamp.
  */
-const MAY_BE_ODD = /(?:^|[:,[])\s*(?:-0(?!\.)|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0(?![\dZ])|0\.0{6}))/
+const MAY_BE_ODD = /[:,[]\s*(?=[-\d])(?:-0(?!\.)|-?(?:[\d.]{16}|[\d.]+[eE]|\d+\.\d*0(?![\dZ])|0\.0{6}))/
 const NUMBER = /^(-?\d+)(?:\.(\d+))?(?:e(.+))?$/i
 
 type Holder = Record<string, unknown>
@@ -27,7 +27,8 @@ export function readJson(text: string, what: string, exact: bigint[] = []): unkn
   if (isNestedDeeper(root.value, MAX_NESTING)) {
     throw new InvalidMessageError('TOO_DEEP', `${what} is nested more than ${MAX_NESTING} levels deep.`)
   }
-  const quoted = MAY_BE_ODD.test(json) ? json.replace(STRING_OR_NUMBER, quoteIfOdd) : json
+  const mayBeOdd = typeof root.value === 'number' || MAY_BE_ODD.test(json)
+  const quoted = mayBeOdd ? json.replace(STRING_OR_NUMBER, quoteIfOdd) : json
   if (quoted !== json) restoreNumbers(root, { value: JSON.parse(quoted) }, exact)
   return root.value
 }
