@@ -24,6 +24,8 @@ export function Headline({ status, freshness }: Props) {
     replaying: total(({ letters }) => letters.replaying),
   }).filter(([, amount]) => amount > 0)
   const failing = total(({ failing }) => failing)
+  const queued = total(({ queue }) => (queue ? queue.waiting + queue.inFlight : 0))
+  const isOnlyQueued = queued > 0 && !hasIncident && open + failing + besides.length === 0
   return (
     <div class="heading">
       <div>
@@ -36,6 +38,7 @@ export function Headline({ status, freshness }: Props) {
           ))}
         </h1>
         {failing > 0 && <p>{plural(failing, 'message')} failed just now, and will be tried again within a minute.</p>}
+        {isOnlyQueued && <p>{plural(queued, 'message')} on the work queues: waiting, running or postponed.</p>}
         {largest && !hasIncident && <Largest group={largest} />}
       </div>
       <span class="muted">
