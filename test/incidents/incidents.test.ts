@@ -7,32 +7,35 @@ import { HOUR, MINUTE } from '../../lib/settings.ts'
 import { text } from '../scenarios/scene.ts'
 import { bug, ids, outage, parked, refused } from './outage.ts'
 
+// It makes a test of many messages quicker.
+const NO_LEDGER = { ledger: 'none' }
+
 describe('an incident', () => {
   test.each([
-    ['an outage', refused, '20m'],
-    ['a bad deploy', bug, '10m'],
+    ['an outage', refused, '5m'],
+    ['a bad deploy', bug, '5m'],
   ])('%s kills nothing, and all is done within two minutes of its end', async (_, fault, lasts) => {
-    const local = await parked(40, fault)
+    const local = await parked(24, fault)
     expect(local.depths()).toEqual({ workQueue: 0, held: 0, scheduled: 0, deadLetterQueue: 0 })
     await local.advance(lasts)
     local.fault = undefined
     await local.advance('2m')
-    expect(local.done.sort()).toEqual(ids(40).sort())
+    expect(local.done.sort()).toEqual(ids(24).sort())
     expect(await local.status()).toMatchObject({ incidents: [], consumers: [{ retrying: 0, letters: { open: 0 } }] })
   })
 
   test('calls the dependency once a minute, with the least tried message', async () => {
-    const local = await parked(30)
+    const local = await parked()
     const before = local.calls.length
-    await local.advance('20m')
+    await local.advance('10m')
     const canaries = local.handled().slice(before)
-    expect(canaries).toHaveLength(20)
-    expect(new Set(canaries).size).toBe(20)
+    expect(canaries).toHaveLength(10)
+    expect(new Set(canaries).size).toBe(10)
   })
 
   test('takes its failure groups in turn', async () => {
     const local = await outage(({ id }) => new TransientError(id.startsWith('a') ? 'Billing is down' : 'Mail is down'))
-    await local.sendAll([...ids(30, 'a'), ...ids(3, 'b')])
+    await local.sendAll([...ids(10, 'a'), ...ids(3, 'b')])
     await local.advance('50s')
     const before = local.calls.length
     await local.advance('4m')
@@ -46,9 +49,9 @@ describe('an incident', () => {
   })
 
   test('gives back the body, the attributes and the id, and spends no attempts', async () => {
-    const local = await parked()
+    const local = await parked(2, refused, { incident: { after: 2 } })
     const id = await local.send('{ "id": "é" }', { attributes: { tenant: text('a') } })
-    await local.advance('30m')
+    await local.advance('8m')
     local.fault = undefined
     await local.settle()
     const calls = local.callsOf('é')
@@ -74,13 +77,11 @@ describe('an incident', () => {
   })
 
   test('gives each message a try of its own after about an hour', async () => {
-    const local = await parked(100)
-    local.fault = ({ id }) => id !== 'lucky' && refused()
-    const fault = local.fault
-    local.fault = refused
+    // More than an hour's canaries, so that none of them is the last message.
+    const local = await parked(64, refused, NO_LEDGER)
     await local.send({ id: 'lucky' })
     await local.advance('50s')
-    local.fault = fault
+    local.fault = ({ id }) => id !== 'lucky' && refused()
     await local.advance('58m')
     expect(local.done).toEqual([])
     await local.advance('4m')
@@ -90,36 +91,39 @@ describe('an incident', () => {
   test.each([
     [refused, {}, 'transient', 24],
     [bug, {}, 'unknown', 1],
-    [bug, { incident: { giveUpAfter: { unknown: '2h' } } }, 'unknown', 2],
+    [bug, { giveUpAfter: { unknown: '2h' } }, 'unknown', 2],
   ])(
     'that never ends sends each message to the DLQ with its cause (%#)',
-    async (fault, options, failureClass, hours) => {
-      const local = await parked(12, fault, options)
+    async (fault, incident, failureClass, hours) => {
+      const local = await parked(3, fault, { incident: { after: 2, ...incident } })
       await local.settle()
       const causes = await local.causes()
-      expect(causes).toHaveLength(12)
+      expect(causes).toHaveLength(3)
       for (const cause of causes) expect(cause).toMatchObject({ class: failureClass, why: 'exhausted' })
-      for (const id of ids(12)) expect(local.callsOf(id).at(-1).at / HOUR).toBeGreaterThanOrEqual(hours)
+      for (const id of ids(3)) expect(local.callsOf(id).at(-1).at / HOUR).toBeGreaterThanOrEqual(hours)
       expect(local.calls.at(-1).at / HOUR).toBeLessThan(hours * 1.15)
       expect((await local.status()).incidents).toEqual([])
     },
   )
 
   test('lets out a tenant that has recovered, from behind one that has not', async () => {
-    const local = await outage(({ id }) => new TransientError(id.startsWith('a') ? 'Billing is down' : 'Mail is down'))
-    await local.sendAll([...ids(150, 'a'), ...ids(30, 'b')])
+    const local = await outage(
+      ({ id }) => new TransientError(id.startsWith('a') ? 'Billing is down' : 'Mail is down'),
+      NO_LEDGER,
+    )
+    await local.sendAll([...ids(100, 'a'), ...ids(12, 'b')])
     await local.advance('50s')
     const { fault } = local
     local.fault = (event) => event.id.startsWith('a') && fault(event)
     const before = local.calls.length
     await local.advance('2m')
-    expect(local.done).toHaveLength(30)
+    expect(local.done).toHaveLength(12)
     expect(
       local
         .handled()
         .slice(before)
         .filter((id) => id.startsWith('a')).length,
-    ).toBeLessThan(110)
+    ).toBeLessThan(80)
   })
 
   test('is released for a new version of the consumer, though its canary still fails', async () => {
@@ -144,6 +148,16 @@ describe('an incident', () => {
     await local.advance('3m')
     expect(local.done.sort()).toEqual(ids(12, 'b').sort())
     expect((await local.status()).incidents).toEqual([])
+  })
+
+  test('gives a message its last try when a pause ends, if its time ran out meanwhile', async () => {
+    const local = await parked(3, bug, { incident: { after: 2, giveUpAfter: { unknown: '5m' } } })
+    await local.operate({ action: 'pause', consumer: local.settings.consumer, for: '10m' })
+    await local.advance('9m')
+    expect(await local.list({ status: 'retrying' })).toHaveLength(3)
+    local.fault = undefined
+    await local.advance('3m')
+    expect(local.done.sort()).toEqual(ids(3))
   })
 
   test('sends one canary, however many ticks come at once', async () => {
@@ -212,12 +226,12 @@ describe('an incident', () => {
   })
 
   test('survives a change of its error', async () => {
-    const local = await parked(40)
+    const local = await parked(16)
     local.fault = bug
-    await local.advance('30m')
+    await local.advance('20m')
     local.fault = undefined
     await local.advance('2m')
-    expect(local.done).toHaveLength(40)
+    expect(local.done).toHaveLength(16)
   })
 
   test('does not hide a poison message that it had parked', async () => {
@@ -240,7 +254,7 @@ describe('an incident', () => {
   test('holds FIFO messages in their order, for longer than their attempts would last', async () => {
     const local = await outage(bug, {}, { fifo: true })
     for (const id of ids(24)) await local.send({ id }, { groupId: `g${id.slice(1) % 12}` })
-    await local.advance('20m')
+    await local.advance('5m')
     expect((await local.status()).incidents).toMatchObject([{ waiting: 12 }])
     local.fault = undefined
     await local.advance('4m')
@@ -263,7 +277,7 @@ describe('an incident', () => {
 
 describe('healthy traffic', () => {
   test("with one tenant down, the others' messages are not delayed, and each costs two requests", async () => {
-    const local = await parked(30, ({ id }) => id.startsWith('m') && refused())
+    const local = await parked(12, ({ id }) => id.startsWith('m') && refused())
     await local.advance('5m')
     expect((await local.status()).incidents).toHaveLength(1)
     const [requests, now] = [local.requests().length, local.now()]
@@ -327,7 +341,7 @@ describe("when Reprieve's own services fail", () => {
     const local = await outage(bug)
     local.inject({ kind: 'throttle', when: ({ service }) => service === 's3' })
     await local.sendAll(ids(12))
-    await local.advance('10m')
+    await local.advance('4m')
     expect(local.depths()).toMatchObject({ scheduled: 12, deadLetterQueue: 0 })
     local.fault = undefined
     await local.settle()

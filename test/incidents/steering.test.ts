@@ -13,9 +13,9 @@ const isConsumersTableCall =
 /** One message that waits in each of the three places. */
 const WAITING = {
   async parked() {
-    const local = await parked()
-    const [{ id }] = await local.list({ status: 'retrying', subject: 'm11' })
-    return { local, id, subject: 'm11' }
+    const local = await parked(3, refused, { incident: { after: 2 } })
+    const [{ id }] = await local.list({ status: 'retrying', subject: 'm2' })
+    return { local, id, subject: 'm2' }
   },
   async scheduled(kitOptions, sendOptions) {
     const local = await outage(locked, {}, kitOptions)
@@ -140,7 +140,7 @@ describe('retry', () => {
   })
 
   test('of all tries each once, though they fail again and are parked again', async () => {
-    const local = await parked(120, bug)
+    const local = await parked(120, bug, { ledger: 'none' })
     const before = local.calls.length
     expect(await local.operate({ action: 'retry', all: true })).toMatchObject({ state: 'finished', taken: 120 })
     await local.advance('1s')
