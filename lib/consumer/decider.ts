@@ -1,6 +1,6 @@
-/** Puts a failure to the policy, and to any incident. */
+/** Decides what follows a failure: by the policy, or by the incident that the message is part of. */
 
-import { type Decision, decide, decideInIncident, type Rule } from '../policy/decide.ts'
+import { type Decision, decide, decideInIncident, type FailedAttempt, type Rule } from '../policy/decide.ts'
 import { type IncidentClass, incidentHoldMs, isIncidentClass, nextOwnTry } from '../policy/incident.ts'
 import { isFifo } from '../settings.ts'
 import { archiveMessage } from '../store/archive.ts'
@@ -12,7 +12,7 @@ import type { Invocation } from './invocation.ts'
 import type { ClassifiedError } from './outcome.ts'
 
 /** What is to be recorded of a failure. */
-export interface Ruling {
+interface Decided {
   decision: Decision
   /** It spends an attempt. */
   counted: boolean
@@ -21,57 +21,79 @@ export interface Ruling {
 }
 
 /** A function, because the count of failures is known only inside the row's compare-and-set. */
-export type Decider = (row: MessageRow, now: number) => Ruling
+export type Decider = (row: MessageRow, now: number) => Decided
+
+/** A failure, with its class's rule and the random number for its jitter. */
+type Failure = ClassifiedError & { rule: Rule; random: number }
+type IncidentFailure = Failure & { class: IncidentClass; isOpen: boolean }
 
 /** `seen` is the message's row before this failure. If the message is to be parked, this archives it first. */
 export async function deciderFor(
   invocation: Invocation,
   arrival: Arrival,
   seen: MessageRow | undefined,
-  failure: ClassifiedError,
+  error: ClassifiedError,
 ): Promise<Decider> {
   const { aws, settings } = invocation
-  const { class: failureClass, rule, mayHaveRun, retryAfterMs } = failure
+  const { class: failureClass, rule } = error
   if ('action' in rule) return () => ({ decision: rule, counted: false })
-  const random = aws.host.random()
-  const attemptOf = (row: MessageRow, counted = true) => {
-    return { failures: (row.failures[failureClass] ?? 0) + Number(counted), mayHaveRun, retryAfterMs, random }
+  const failure = { ...error, rule, random: aws.host.random() }
+  if (!seen || !isIncidentClass(failureClass) || isOutsideIncidents(arrival, error)) {
+    return (row) => byPolicy(row, failure)
   }
-  const ordinary: Decider = (row) => ({ decision: decide(rule, attemptOf(row)), counted: true })
-  if (!seen || !isIncidentClass(failureClass) || isOutsideIncidents(arrival, failure)) return ordinary
 
   const isOpen = await isIncidentOpen(invocation, seen, failureClass, rule)
-  const inIncident = (row: MessageRow, now: number): Ruling | undefined => {
-    const { incident: waited, release } = retryOf(row) ?? {}
-    const wasCanary = release?.kind !== 'ramp' && release?.kind !== 'operator'
-    const times = { giveUpAt: row.giveUpAt, firstFailedAt: firstFailureOf(row) ?? now, now }
-    const counted = waited?.class !== failureClass
-    const facts = { class: failureClass, isOpen, waited, wasCanary, ...times }
-    const decision = decideInIncident(rule, attemptOf(row, counted), facts)
-    return decision && { decision, counted }
-  }
+  const inIncident = { ...failure, class: failureClass, isOpen }
+  const expected = byIncident(seen, inIncident, aws.host.now())
   // Leaving a FIFO queue would let the rest of the group overtake.
-  const wantsParking = inIncident(seen, aws.host.now())?.decision.action === 'retry' && !isFifo(settings.queueArn)
+  const wantsParking = expected?.decision.action === 'retry' && !isFifo(settings.queueArn)
   const canPark = wantsParking && (seen.archived || (await archive(invocation, arrival)))
+  const holdMs = incidentHoldMs(arrival.delivery.receiveCount, Number(settings.maxReceiveCount))
 
   return (row, now) => {
-    const ruling = inIncident(row, now) ?? ordinary(row, now)
-    const { decision } = ruling
-    if (decision.action !== 'retry' || !decision.incident) return ruling
+    const { decision, counted } = byIncident(row, inIncident, now) ?? byPolicy(row, failure)
+    if (decision.action !== 'retry' || !decision.incident) return { decision, counted }
     const { giveUpAt } = decision.incident
     if (canPark) {
       const ownTry = nextOwnTry(now, firstFailureOf(row) ?? now, giveUpAt)
-      return { ...ruling, parkedUntil: Math.max(ownTry, now + decision.waitMs) }
+      return { decision, counted, parkedUntil: Math.max(ownTry, now + decision.waitMs) }
     }
-    const holdMs = Math.min(
-      incidentHoldMs(arrival.delivery.receiveCount, Number(settings.maxReceiveCount)),
-      giveUpAt - now,
-    )
-    return { ...ruling, decision: { ...decision, waitMs: Math.max(decision.waitMs, holdMs) } }
+    const waitMs = Math.max(decision.waitMs, Math.min(holdMs, giveUpAt - now))
+    return { decision: { ...decision, waitMs }, counted }
   }
 }
 
-/** A replay is its operator's to judge. A schema that throws on many bodies says more of them than of a dependency. */
+function byPolicy(row: MessageRow, failure: Failure): Decided {
+  return { decision: decide(failure.rule, attemptOf(row, failure, true)), counted: true }
+}
+
+/** Nothing, if no incident applies. */
+function byIncident(row: MessageRow, failure: IncidentFailure, now: number): Decided | undefined {
+  const { class: failureClass, isOpen, rule } = failure
+  const { incident: waited, release } = retryOf(row) ?? {}
+  const counted = waited?.class !== failureClass
+  const decision = decideInIncident(rule, attemptOf(row, failure, counted), {
+    class: failureClass,
+    isOpen,
+    waited,
+    wasCanary: release?.kind !== 'ramp' && release?.kind !== 'operator',
+    giveUpAt: row.giveUpAt,
+    firstFailedAt: firstFailureOf(row) ?? now,
+    now,
+  })
+  return decision && { decision, counted }
+}
+
+function attemptOf(row: MessageRow, failure: Failure, counted: boolean): FailedAttempt {
+  const { mayHaveRun, retryAfterMs, random } = failure
+  const before = row.failures[failure.class] ?? 0
+  return { failures: counted ? before + 1 : before, mayHaveRun, retryAfterMs, random }
+}
+
+/**
+ * A replay that fails goes back to its operator as a letter. When a schema throws an unknown error on many messages,
+ * their bodies are a likelier cause than an outage.
+ */
 function isOutsideIncidents({ generation }: Arrival, { source, class: failureClass, mayHaveRun }: ClassifiedError) {
   return generation > 0 || mayHaveRun || (source === 'parser' && failureClass === 'unknown')
 }

@@ -87,7 +87,7 @@ function addSuspect({ aws }: Invocation, seen: IncidentRow, failureClass: Incide
   return changeIncidentRow(aws, seen, (row) => {
     const suspects = row.suspects[failureClass] ?? []
     if (isOpen(row, failureClass) || suspects.includes(id)) return undefined
-    return { ...row, suspects: { ...row.suspects, [failureClass]: [...suspects, id].slice(-after) } }
+    return withSuspects(row, failureClass, [...suspects, id].slice(-after))
   })
 }
 
@@ -110,18 +110,21 @@ async function openIfConfirmed(
 
   return changeIncidentRow(aws, seen, (row) => {
     if (isOpen(row, failureClass)) return undefined
-    const remaining = cleared.length > 0 ? row.suspects[failureClass]?.filter((id) => !cleared.includes(id)) : []
-    const changed = { ...row, suspects: { ...row.suspects, [failureClass]: remaining } }
-    if (cleared.length > 0) return changed
-    const { incident = { since, openedAt: now, classes: [], version: settings.consumerVersion } } = row
-    return {
-      ...changed,
-      incident: { ...incident, classes: [...incident.classes, failureClass], widenedAt: now, after },
+    if (cleared.length > 0) {
+      const remaining = row.suspects[failureClass]?.filter((id) => !cleared.includes(id))
+      return withSuspects(row, failureClass, remaining ?? [])
     }
+    const before = row.incident ?? { since, openedAt: now, classes: [], version: settings.consumerVersion }
+    const incident = { ...before, classes: [...before.classes, failureClass], widenedAt: now, after }
+    return { ...withSuspects(row, failureClass, []), incident }
   })
 }
 
-/** The replay function publishes this too. With both, the alarm rings even if that function is broken. */
+function withSuspects(row: IncidentRow, failureClass: IncidentClass, ids: string[]): IncidentRow {
+  return { ...row, suspects: { ...row.suspects, [failureClass]: ids } }
+}
+
+/** The replay function publishes this too. This way the alarm rings even if that function is broken. */
 function publishAge(invocation: Invocation, { openedAt }: Incident): void {
   const { aws, settings } = invocation
   const memory = memoryOf(invocation)

@@ -10,10 +10,10 @@ import { followVerdict } from '../store/letter.ts'
 import { type Attempt, attemptsOf, type MessageRow, newRow, type Verdict } from '../store/message-row.ts'
 import { changeRow } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
+import type { Decider } from './decider.ts'
 import type { Invocation } from './invocation.ts'
 import { isClosed, nextStep, type Step } from './next-step.ts'
 import type { ClassifiedError } from './outcome.ts'
-import type { Decider } from './ruling.ts'
 
 export type Recorder = ReturnType<typeof recorderOf>
 

@@ -3,12 +3,12 @@ import { fileLetter } from '../store/filing.ts'
 import type { Arrival } from './arrival.ts'
 import type { Failed } from './attempt-types.ts'
 import { deadLetter } from './dead-letter.ts'
+import { deciderFor } from './decider.ts'
 import { failedBy } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { isWithdrawn } from './next-step.ts'
 import type { Outcome } from './outcome.ts'
 import { type Recorder, recorderOf } from './recorder.ts'
-import { deciderFor } from './ruling.ts'
 import { schedule } from './waits.ts'
 
 export interface DeliveryContext {

@@ -62,8 +62,9 @@ export async function pause(context: OperatorContext, request: PauseRequest): Pr
 export async function unpause(context: OperatorContext, request: UnpauseRequest): Promise<PauseAnswer> {
   const { consumer: name, ifDue } = request
   // The wake-up of a consumer that has since been removed has nothing to do.
-  if (ifDue && !context.consumers.some((each) => each.name === name))
+  if (ifDue && !context.consumers.some((each) => each.name === name)) {
     return { consumer: name, summary: `${name} is gone.` }
+  }
   const consumer = pausableConsumer(context, name)
   const now = context.host.now()
   const cutShort = (value: StoredPause) => (value.until > now && !ifDue ? { ...value, until: now } : undefined)
@@ -84,10 +85,10 @@ export async function enforcePauses(context: OperatorContext): Promise<void> {
     ownConsumers(context).map(async (consumer) => {
       const seen = all.get(consumer.name)
       if (!seen || seen.value.closed) return
-      const hasSettled = seen.value.until + SETTLING_MS <= context.host.now()
+      const { since, until } = seen.value
+      const hasSettled = until + SETTLING_MS <= context.host.now()
       await matchMapping(context, consumer, seen.value)
-      if (hasSettled)
-        await pauses.replace(context, seen, { since: seen.value.since, until: seen.value.until, closed: true })
+      if (hasSettled) await pauses.replace(context, seen, { since, until, closed: true })
     }),
   )
 }

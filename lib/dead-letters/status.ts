@@ -124,8 +124,9 @@ function queuedSentence(consumers: ConsumerStatus[]): string {
 function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {
   const total = (status: 'open' | 'replaying') => consumers.reduce((sum, { letters }) => sum + letters[status], 0)
   const replaying = total('replaying') > 0 ? `, and ${total('replaying')} being replayed` : ''
-  if (total('open') === 0)
+  if (total('open') === 0) {
     return `${isCurrent ? 'No open letters' : 'The number of open letters is not known yet'}${replaying}.`
+  }
   const lead = largest ? `; ${largest.letters.open} in ${largest.consumer} are ${largest.class} (${largest.error})` : ''
   return `${isCurrent ? '' : 'At least '}${counted(total('open'), 'open letter')}${replaying}${lead}.`
 }

@@ -42,7 +42,7 @@ export interface IncidentFacts {
   waited?: IncidentWait
   /** It was let out with no sign that the incident is over: as a canary, or for its own try. */
   wasCanary: boolean
-  /** The latest that it has ever been given. */
+  /** Set if it has waited in an incident before. A change of class never brings this time forward. */
   giveUpAt?: number
   firstFailedAt: number
   now: number
@@ -59,16 +59,18 @@ export function decide(rule: Rule, failed: FailedAttempt): Decision {
 export function decideInIncident(rule: Rule, failed: FailedAttempt, facts: IncidentFacts): Decision | undefined {
   if (!rule.incident || failed.mayHaveRun) return undefined
   const { waited, now } = facts
-  const waitFor = (incident: IncidentWait) => ({ action: 'retry', waitMs: waitOf(rule, failed), incident }) as const
   const giveUpAt = Math.max(facts.giveUpAt ?? 0, facts.firstFailedAt + rule.incident.giveUpAfterMs)
+  const waitMs = waitOf(rule, failed)
   const failedAgain = waited?.class === facts.class
-  if ((failedAgain || (facts.isOpen && failed.failures > 1)) && now < giveUpAt) {
-    return waitFor({ class: facts.class, giveUpAt })
+  const joins = facts.isOpen && failed.failures > 1
+  if ((failedAgain || joins) && now < giveUpAt) {
+    return { action: 'retry', waitMs, incident: { class: facts.class, giveUpAt } }
   }
   if (failedAgain) return { action: 'dead-letter', why: 'exhausted' }
-  // An outage's error changes as it goes on. Ordinary retries would then kill each canary in turn.
+  // It has failed in another class. An outage's error changes as it goes on, and ordinary retries would then kill each
+  // canary in turn.
   const staysParked = waited && facts.wasCanary && failed.failures < rule.attempts && now < waited.giveUpAt
-  return staysParked ? waitFor(waited) : undefined
+  return staysParked ? { action: 'retry', waitMs, incident: waited } : undefined
 }
 
 function waitOf(rule: Rule, { failures, random, retryAfterMs = 0 }: FailedAttempt): number {

@@ -1,6 +1,7 @@
 /** An operator's actions on a message that is being retried. */
 
 import { deleteSchedule } from '../../aws/scheduler.ts'
+import type { Message } from '../../message/message.ts'
 import { HOUR, isFifo } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
 import { withLetter } from '../../store/filing.ts'
@@ -30,53 +31,67 @@ const MAX_HOLD_MS = 12 * HOUR
 export function steerer(context: OperatorContext, { action, operator, askedAt }: Steering) {
   const releasers = new Map(ownConsumers(context).map((consumer) => [consumer.name, releaser(context, consumer)]))
 
+  async function release(row: MessageRow): Promise<boolean> {
+    const releaseOne = releasers.get(row.consumer)
+    return releaseOne ? releaseOne(row, { kind: 'operator', runId: operator.runId }, () => true) : false
+  }
+
   return async (row: MessageRow): Promise<Steered> => {
     const retry = retryOf(row)
     if (!retry || row.letter) return { taken: isEndedBy(row, operator) }
+    // It has been tried since the operator asked.
     if (action === 'retry' && (row.cause?.at ?? 0) > askedAt) return { taken: true }
 
-    const schedule = scheduleOf(context, row)
     // A FIFO message that is in the archive runs only in its group's order, so it cannot be released.
-    const isInLine = action === 'retry' && isFifo(row.cause?.queue ?? '')
-    const message = isInLine ? undefined : await readWaiting(context, row)
-    if (message && !row.archived) await archiveMessage(context, row.consumer, message)
-    const heldUntil = message ? undefined : Math.max(Math.min(retry.dueAt, askedAt + MAX_HOLD_MS), askedAt)
-
-    let taken: boolean
-    if (action !== 'retry') {
-      const ended = await changeRow(context, row, (current) => {
-        if (!retryOf(current) || !current.cause || current.letter) return undefined
-        const at = context.host.now()
-        // Letters are replayed in order of death, so blocked messages keep the times at which they came.
-        const cause = { ...current.cause, why: GIVEN_UP, at: retry.blocked ? current.cause.at : at }
-        const dead = { ...current, verdict: endOf(action, operator), cause }
-        return message ? withLetter(dead, message, at) : dead
-      })
-      noteWritten(context, indexAttributesOf(ended))
-      taken = isEndedBy(ended, operator)
-      if (taken && message && action === 'discard') await afterDiscard(context, { ...row, groupId: message.groupId })
-    } else if (heldUntil === undefined) {
-      const release = releasers.get(row.consumer)
-      taken = (await release?.(row, { kind: 'operator', runId: operator.runId }, () => true)) ?? false
-    } else {
-      taken = await bringForward(context, row, heldUntil)
+    const mustKeepOrder = action === 'retry' && isFifo(row.cause?.queue ?? '')
+    const message = mustKeepOrder ? undefined : await readWaiting(context, row)
+    if (!message) {
+      const heldUntil = Math.max(Math.min(retry.dueAt, askedAt + MAX_HOLD_MS), askedAt)
+      const taken = await (action === 'retry'
+        ? bringForward(context, row, heldUntil)
+        : end(context, row, action, operator))
+      return { taken, heldUntil }
     }
+
+    if (!row.archived) await archiveMessage(context, row.consumer, message)
+    const taken = await (action === 'retry' ? release(row) : end(context, row, action, operator, message))
+    const schedule = scheduleOf(context, row)
     // A schedule that is left fires, and its carrier finds from the row that it is only a copy.
-    if (taken && message && schedule) await deleteSchedule(context.call, schedule).catch(() => {})
-    return { taken, heldUntil }
+    if (taken && schedule) await deleteSchedule(context.call, schedule).catch(() => {})
+    return { taken }
   }
 }
 
-const GIVEN_UP = 'given-up' as const
-
-function endOf(action: 'give-up' | 'discard', operator: OperatorAction): Verdict {
-  return action === 'discard' ? { action, keep: true, operator } : { action: 'dead-letter', why: GIVEN_UP, operator }
+/** Ends a message's retries. With its `message` it is a letter at once; without, its next delivery makes it one. */
+async function end(
+  context: OperatorContext,
+  seen: MessageRow,
+  action: 'give-up' | 'discard',
+  operator: OperatorAction,
+  message?: Message,
+): Promise<boolean> {
+  const why = 'given-up' as const
+  const verdict: Verdict =
+    action === 'discard' ? { action, keep: true, operator } : { action: 'dead-letter', why, operator }
+  const row = await changeRow(context, seen, (current) => {
+    if (!retryOf(current) || !current.cause || current.letter) return undefined
+    const now = context.host.now()
+    // Letters are replayed in order of death, so blocked messages keep the times at which they came.
+    const at = retryOf(seen)?.blocked ? current.cause.at : now
+    const dead = { ...current, verdict, cause: { ...current.cause, why, at } }
+    return message ? withLetter(dead, message, now) : dead
+  })
+  noteWritten(context, indexAttributesOf(row))
+  const taken = isEndedBy(row, operator)
+  if (taken && message && action === 'discard') await afterDiscard(context, { ...seen, groupId: message.groupId })
+  return taken
 }
 
 function isEndedBy({ verdict }: MessageRow, { runId }: OperatorAction): boolean {
   return verdict !== undefined && 'operator' in verdict && verdict.operator?.runId === runId
 }
 
+/** A hold may end before the retry is due. This makes the message run then, where it would have been held again. */
 async function bringForward(context: OperatorContext, seen: MessageRow, dueAt: number): Promise<boolean> {
   const row = await changeRow(context, seen, (current) => {
     const retry = retryOf(current)
