@@ -1,8 +1,8 @@
 import { publishMetrics } from '../aws/metrics.ts'
 import { TICK_METRIC } from '../settings.ts'
 import type { OperatorContext } from './context.ts'
+import { drainIdleGroups } from './drain-requests.ts'
 import { tendIncidents } from './incidents/tend.ts'
-import { drainIdleGroups } from './nudges.ts'
 import { enforcePauses } from './pause.ts'
 import { collectWatched } from './watch.ts'
 
