@@ -23,6 +23,8 @@ export interface SentMessage {
   deliveries: (Delivered & { process: Process })[]
   executions: Execution[]
   deaths: Death[]
+  /** SQS moved it to the DLQ, perhaps after the consumer had sent a copy there, so that it is no further death. */
+  movedBySqs?: true
   replays: Replay[]
   /** The generations that SQS's own redrive began. */
   redrives: number[]
@@ -130,6 +132,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
   function died({ message, generation }, by: Death['by']): void {
     if (!message) return
+    if (by === 'sqs') message.movedBySqs = true
     // A redrive may die before the consumer has seen it, and a replay then has the same generation.
     const since = message.replays.find((replay) => replay.generation === generation)?.at ?? 0
     if (message.deaths.some((death) => death.generation === generation && death.at >= since)) return

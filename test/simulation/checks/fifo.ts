@@ -17,7 +17,7 @@ export function checkFifoOrder(sim: Simulation): void {
     for (const earlier of earlierInGroup(sim, message)) {
       const overtakes = starts.filter((start) => !hasHadItsTurn(sim, earlier, start))
       if (overtakes.length === 0) continue
-      if (wasMovedBySqs(earlier) || wasMovedBySqs(message)) journal.excuse('reordered_at_queue_limit')
+      if (earlier.movedBySqs || message.movedBySqs) journal.excuse('reordered_at_queue_limit')
       else
         journal.find('out_of_order', `${nameOf(message)} overtook ${nameOf(earlier)} in ${overtakes[0].process.name}.`)
     }
@@ -31,11 +31,6 @@ function hasHadItsTurn(sim: Simulation, earlier: SentMessage, { message, generat
   if (sim.plan.whenDead === 'skip') return generation > 0 || earlier.deaths.some((death) => death.at <= at)
   // A message that an operator has discarded, restored and replayed has left its group's order.
   return generation > 0 && isDiscarded(message)
-}
-
-/** The consumer never saw that death, so it could not block the group. */
-function wasMovedBySqs({ deaths }: SentMessage): boolean {
-  return deaths.some(({ by }) => by === 'sqs')
 }
 
 /** One run, with nobody racing it, sends a FIFO group's letters in the order in which they were first sent. */
