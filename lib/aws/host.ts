@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import type { Environment } from '../settings.ts'
 import { network } from './network.ts'
 import type { Transport } from './transport.ts'
@@ -22,6 +21,9 @@ export interface Host {
 
 /** Under this key of the Lambda context, the test kit and the simulation pass the parts of the host that they replace. */
 export const HOST = Symbol.for('reprieve.host')
+
+// Not imported, for the reason in message/hash.ts.
+const { randomUUID } = process.getBuiltinModule('node:crypto')
 
 const lambda: Omit<Host, 'send'> = {
   env: process.env,

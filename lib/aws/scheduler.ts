@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { createHash } from '../message/hash.ts'
 import { SECOND } from '../settings.ts'
 import type { Call } from './call.ts'
 import { hasStatus } from './transport.ts'

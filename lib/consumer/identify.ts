@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto'
 import type { ClaimRequest, ContentHashes } from '../ledger/ledger.ts'
 import { eventHashOf, hashesAlike, payloadHashOf } from '../message/canonical-json.ts'
 import type { Opened } from '../message/envelopes.ts'
+import { createHash } from '../message/hash.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Message, SentMessage } from '../message/message.ts'
 import { textOfId } from '../message/text.ts'

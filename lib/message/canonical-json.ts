@@ -1,5 +1,5 @@
 /** One text, and so one hash, for one content, whatever its key order and white space. */
-import { createHash } from 'node:crypto'
+import { createHash } from './hash.ts'
 import { isHolder, MAX_NESTING, spellingsIn } from './json.ts'
 
 /** Numbers are as `readJson` found them written. */

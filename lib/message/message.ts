@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { createHash } from './hash.ts'
 
 /** A message attribute, in the AWS SDK's shape. */
 export interface Attribute {

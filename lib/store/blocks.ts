@@ -1,8 +1,8 @@
 /** The order of the messages that wait behind a FIFO group's dead letter. Their bodies are in the archive. */
 
-import { createHash } from 'node:crypto'
 import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
+import { createHash } from '../message/hash.ts'
 import { DAY, rowPrefix, SECOND } from '../settings.ts'
 import { type MessageRow, needsLetter } from './message-row.ts'
 import { checkFormat, compareAndSet, FORMAT, type RowType, readMany, readOne } from './rows.ts'

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto'
 import type { Cause } from '../message/cause.ts'
+import { createHash } from '../message/hash.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
 

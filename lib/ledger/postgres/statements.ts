@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { createHash } from '../../message/hash.ts'
 import type { ClaimRequest, Version } from '../ledger.ts'
 import { REFUSE_COMMIT } from './nesting.ts'
 import type { Records } from './records.ts'
