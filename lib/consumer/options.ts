@@ -132,7 +132,7 @@ interface QueueOptions<Event, Tx> extends ParseOptions {
    */
   repeatable?: boolean
   /**
-   * Messages at once in a batch.
+   * Handlers at once in a batch.
    * @default 10, or 1 with `repeatable: false`
    */
   concurrency?: number
