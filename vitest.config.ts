@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 import tsconfig from './tsconfig.json' with { type: 'json' }
@@ -17,8 +18,14 @@ const tiers = {
 }
 
 const construct = 'test/cdk/**/*.test.ts'
+// These load modules afresh, or with settings of their own.
+const isolated = ['test/functions/{database,product-listing}.test.ts', 'test/local/kit.test.ts']
 
 const project = (name: string, test: object) => ({ extends: true as const, test: { name, ...test } })
+
+// Many tests wait for a real timeout, so even two cores have room for three at once.
+const maxWorkers = Math.max(3, availableParallelism() - 1)
+const quick = (name: string, test: object) => project(name, { maxWorkers, sequence: { groupOrder: 1 }, ...test })
 
 export default defineConfig({
   resolve: { alias },
@@ -27,9 +34,14 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [
-      project('default', { include: ['test/**/*.test.ts'], exclude: [construct, ...Object.values(tiers)] }),
-      // Loading aws-cdk-lib takes longer than most of these tests, so they share a process.
-      project('default-cdk', { include: [construct], isolate: false, setupFiles: ['test/cdk/clean-up.ts'] }),
+      // Loading the kit or aws-cdk-lib takes longer than most test files, so those files share their processes.
+      quick('default', {
+        include: ['test/**/*.test.ts'],
+        exclude: [construct, ...isolated, ...Object.values(tiers)],
+        isolate: false,
+      }),
+      quick('default-cdk', { include: [construct], isolate: false, setupFiles: ['test/cdk/clean-up.ts'] }),
+      quick('default-isolated', { include: isolated }),
       ...Object.entries(tiers).map(([name, files]) =>
         project(name, {
           include: [files],

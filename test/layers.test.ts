@@ -54,6 +54,30 @@ test('a folder of lib imports only what comes before it', () => {
   expect(named(imports.filter((each) => each.local && !allowed(each)))).toEqual([])
 })
 
+/** Each import as an arrow between two entries of one folder: `a/b/c.ts` to `a/d.ts` is `a/b` to `a/d.ts`. */
+function arrowsBetweenSiblings() {
+  const arrows = new Map()
+  for (const { file, target } of imports.filter(({ local }) => local)) {
+    const [from, to] = [file.split('/'), target.split('/')]
+    const depth = from.findIndex((part, index) => part !== to[index]) + 1
+    const [source, sibling] = [from, to].map((parts) => parts.slice(0, depth).join('/'))
+    arrows.set(source, (arrows.get(source) ?? new Set()).add(sibling))
+  }
+  return arrows
+}
+
+test('no two files or folders import each other, directly or not, types included', () => {
+  const arrows = arrowsBetweenSiblings()
+  const visited = new Set()
+  function cyclesFrom(entry, path) {
+    if (path.includes(entry)) return [[...path.slice(path.indexOf(entry)), entry].join(' -> ')]
+    if (visited.has(entry)) return []
+    visited.add(entry)
+    return [...(arrows.get(entry) ?? [])].flatMap((next) => cyclesFrom(next, [...path, entry]))
+  }
+  expect([...arrows.keys()].flatMap((entry) => cyclesFrom(entry, []))).toEqual([])
+})
+
 test('only lib/aws and lib/cli/aws import an AWS client', () => {
   const clients = imports.filter(({ target, onlyTypes }) => /^(@aws-sdk\/|aws4$)/.test(target) && !onlyTypes)
   expect(named(clients.filter(({ file }) => !/^lib\/(cli\/)?aws\//.test(file)))).toEqual([])

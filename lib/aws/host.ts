@@ -25,9 +25,12 @@ export const HOST = Symbol.for('reprieve.host')
 // Not imported, for the reason in message/hash.ts.
 const { randomUUID } = process.getBuiltinModule('node:crypto')
 
+/** The real time, also in the test kit, whose `Host.now` is virtual. A signature's date is real. */
+export const realNow = () => Date.now()
+
 const lambda: Omit<Host, 'send'> = {
   env: process.env,
-  now: () => Date.now(),
+  now: realNow,
   random: () => Math.random(),
   uuid: () => randomUUID(),
   sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),

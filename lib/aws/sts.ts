@@ -2,11 +2,13 @@
  * A proof of identity is a presigned GetCallerIdentity request, as EKS uses. Whoever holds it can ask STS who signed
  * it, and can do nothing else with it. A signed header ties it to one request to one function.
  */
+
 import { createHash } from 'node:crypto'
 import aws4 from 'aws4'
 import { SECOND } from '../settings.ts'
 import type { Call } from './call.ts'
 import { hostnameOf } from './endpoint.ts'
+import { realNow } from './host.ts'
 import { AwsError } from './transport.ts'
 
 /** Only the parts that vary. The verifier builds the URL, so a caller cannot point it at another host or action. */
@@ -27,8 +29,7 @@ export const IDENTITY_QUERY = { Action: 'GetCallerIdentity', Version: '2011-06-1
 /** Whether an `X-Amz-Date`, such as `20270131T030000Z`, is within `X-Amz-Expires` of now, before or after. */
 export function isFresh(date: string): boolean {
   const signedAt = Date.parse(date.replace(/^(....)(..)(..T..)(..)/, '$1-$2-$3:$4:'))
-  // The signer goes by the real clock, even when the test kit's is virtual.
-  return Math.abs(Date.now() - signedAt) <= Number(IDENTITY_QUERY['X-Amz-Expires']) * SECOND
+  return Math.abs(realNow() - signedAt) <= Number(IDENTITY_QUERY['X-Amz-Expires']) * SECOND
 }
 
 /** The value of the signed header. The function may be given by name or by ARN, with its alias if it has one. */

@@ -13,7 +13,7 @@ async function start(orders) {
 }
 
 test('a letter that makes the schema throw, hang or end the process holds up no other', async () => {
-  const cloud = await start({ handler: new URL('fixtures/fragile-schema.ts', import.meta.url), timeoutSeconds: 1 })
+  const cloud = await start({ handler: new URL('fixtures/fragile-schema.ts', import.meta.url), timeoutSeconds: 3 })
   const faults = { 3: 'throws', 11: 'hangs', 20: 'exits' }
   const ids = []
   for (let index = 0; index < 30; index++) {

@@ -14,6 +14,8 @@ function setUp(times) {
     nextDeliveryAt: () => times[0] ?? Number.POSITIVE_INFINITY,
     backlog: () => times.length,
     sweep: () => note('sweep'),
+    tick: async () => false,
+    hasWatchedLetters: () => false,
   })
   const napping = (name, naps) => async (sleep) => {
     for (const nap of naps) {

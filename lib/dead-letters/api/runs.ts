@@ -99,12 +99,6 @@ export type CancelRequest = z.output<typeof cancelRequest>
 export const progressRequest = fields({ runId })
 export const runsRequest = fields({ ...paging, limit: wholeNumber(LIMITS.runs).optional() })
 
-/** RFC 6902. */
-export type PatchOperation =
-  | { op: 'add' | 'replace' | 'test'; path: string; value: unknown }
-  | { op: 'remove'; path: string }
-  | { op: 'move' | 'copy'; from: string; path: string }
-
 /**
  * Why a letter is left as it is.
  * - `wrong-status`: it is already resolved, say, or another run took it first.

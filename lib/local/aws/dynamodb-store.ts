@@ -83,8 +83,6 @@ function* parsed(rows: (string | undefined)[]) {
   for (const row of rows) yield JSON.parse(row ?? '')
 }
 
-export type Store = ReturnType<typeof store>
-
 /**
  * Takes the place of dynalite's LevelDB, with the methods that its actions call. This one answers at once, so every
  * write is atomic, no timer decides the order of two requests, and a table is active as soon as it is created.

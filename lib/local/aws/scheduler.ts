@@ -23,8 +23,6 @@ interface Stored extends PendingSchedule {
 
 type Named = { Name: string; GroupName?: string }
 
-export type Scheduler = ReturnType<typeof scheduler>
-
 /** `lateness` is asked once for each schedule: how many milliseconds after its time it fires. */
 export function scheduler(world: WorldContext, sqs: Sqs, lambda: Lambda, lateness: () => number) {
   const groups = new Map<string, Map<string, Stored>>([['default', new Map()]])
