@@ -9,7 +9,9 @@ export function deliveriesOf({ deliveries }: SentMessage, generation?: number) {
 }
 
 export function callsAbout(process: Process, kind: 'key' | 'subject' | 'message', name: string, since = 0): Call[] {
-  return process.calls.filter(({ about, at }) => at >= since && about.endsWith(`${kind}#${name}`))
+  // A wait for a connection cannot know its key, so it counts only if it failed.
+  const calls = process.calls.filter(({ what, fault }) => what !== 'connect' || fault)
+  return calls.filter(({ about, at }) => at >= since && about.endsWith(`${kind}#${name}`))
 }
 
 export function isSuccess(execution: Execution): boolean {

@@ -80,8 +80,8 @@ function isBehindLetter(sim: Simulation, message: SentMessage, at: number): bool
 function leftInDoubt({ plan }: Simulation, message: SentMessage, process: Process): boolean {
   const keyCalls = callsAbout(process, 'key', message.key)
   const subjectCalls = callsAbout(process, 'subject', message.event.subject)
-  const hasUnknownOutcome = ({ behaviour, failure, harmless }: Execution) =>
-    ['hangs', 'unreachable', 'cutOff'].includes(behaviour) || (!plan.repeatable && failure && !harmless)
+  const hasUnknownOutcome = ({ behaviour, harmless }: Execution) =>
+    ['hangs', 'unreachable', 'cutOff'].includes(behaviour) || (!plan.repeatable && !harmless)
   if (keyCalls.length === 0) return false
   const hasEnded = message.executions.some(
     (execution) => execution.process === process && execution.endedAt < keyCalls.at(-1).at,
