@@ -35,7 +35,7 @@ export const MUTATIONS: Mutation[] = [
     to: "row.verdict.action === 'finish')",
     finds: 'too_many_attempts',
     needs: { incident: false },
-    seed: 20,
+    seed: 22,
   },
   {
     breaks: 'rule 2',
@@ -45,14 +45,14 @@ export const MUTATIONS: Mutation[] = [
     to: '{ tries: 1 }',
     finds: 'repeated',
     needs: { ledger: 'dynamodb', repeatable: true },
-    seed: 30,
+    seed: 123,
   },
   {
     breaks: 'rule 2',
     how: "an outage of the ledger is the message's failure",
     within: 'consumer',
-    from: 'await claimInOrder(config.ledger, request, invocation.claimContext)',
-    to: "await claimInOrder(config.ledger, request, invocation.claimContext).catch(() => ({ refused: 'other-content' }))",
+    from: 'parsed), invocation.claimContext)',
+    to: "parsed), invocation.claimContext).catch(() => ({ refused: 'other-content' }))",
     finds: 'healthy_dead',
     needs: { ledger: 'dynamodb', repeatable: true },
     seed: 2,
@@ -81,11 +81,11 @@ export const MUTATIONS: Mutation[] = [
     breaks: 'rule 3',
     how: "a fallback runs for the ledger's refusal",
     within: 'consumer',
-    from: 'failure: failedByRefusal(config.rules, claim)',
-    to: 'failure: await fallBack(attempt, parsed.event, failedByRefusal(config.rules, claim))',
+    from: 'switch (claim.refused) {',
+    to: "if (claim.refused === 'other-content') await config.rules.conflict.fallback?.(parsed.event, { message }); switch (claim.refused) {",
     finds: 'wrong_fallback',
     needs: { ledger: 'dynamodb', keyed: true, hasFallbacks: true },
-    seed: 41,
+    seed: 81,
   },
   {
     breaks: 'rule 4',
@@ -145,7 +145,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'true ? RELEASE :',
     finds: 'held_back',
     needs: { ledger: 'dynamodb', versioned: true, whenDead: false },
-    seed: 70,
+    seed: 130,
   },
   {
     breaks: 'rule 5',
@@ -165,7 +165,7 @@ export const MUTATIONS: Mutation[] = [
     to: '0 < Math.max(slowest,',
     finds: 'overran',
     needs: { concurrency: 1, batchSize: 10 },
-    seed: 90,
+    seed: 232,
   },
   {
     breaks: 'rule 6',
@@ -174,7 +174,7 @@ export const MUTATIONS: Mutation[] = [
     from: 'hasHung: () => hung',
     to: 'hasHung: () => false',
     finds: 'overran',
-    seed: 7,
+    seed: 10,
   },
   {
     breaks: 'rule 7',
@@ -184,17 +184,17 @@ export const MUTATIONS: Mutation[] = [
     to: '[]',
     finds: 'healthy_dead',
     needs: { concurrency: 10, batchSize: 10 },
-    seed: 20,
+    seed: 226,
   },
   {
     breaks: 'rule 7',
     how: 'suspects run side by side',
     within: 'consumer',
-    from: 'for (const lane of suspects) await run(lane, true)',
-    to: 'await Promise.all([...suspects].map((lane) => run(lane, true)))',
+    from: 'for (const lane of suspects) holds.push(await lane.run(true))',
+    to: 'holds.push(...(await Promise.all([...suspects].map((lane) => lane.run(true)))))',
     finds: 'attempt_spent',
     needs: { concurrency: 10, batchSize: 10 },
-    seed: 11,
+    seed: 17,
   },
   {
     breaks: 'rule 8',
@@ -204,7 +204,7 @@ export const MUTATIONS: Mutation[] = [
     to: "identity: 'one'",
     finds: 'lost',
     needs: { fifo: false },
-    seed: 2,
+    seed: 6,
   },
   {
     breaks: 'rule 8',
@@ -234,7 +234,7 @@ export const MUTATIONS: Mutation[] = [
     to: ')',
     finds: 'sent_twice',
     needs: { cancelsTrial: true },
-    seed: 7,
+    seed: 14,
   },
   {
     breaks: 'rule 9',
@@ -253,7 +253,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'const asOf = Math.max(context.began + 1e9, ',
     finds: 'disobeyed',
     needs: { operators: 3 },
-    seed: 42,
+    seed: 63,
   },
   {
     breaks: 'rule 10',
@@ -283,7 +283,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'healthy_dead',
     needs: { lowReceiveLimit: true },
-    seed: 12,
+    seed: 97,
   },
   {
     breaks: 'rule 11',
@@ -313,7 +313,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'true',
     finds: 'attempt_spent',
     needs: { incident: true, fifo: false },
-    seed: 6,
+    seed: 14,
   },
   {
     breaks: 'rule 12',
@@ -323,7 +323,7 @@ export const MUTATIONS: Mutation[] = [
     to: '&& now < giveUpAt + 1e7)',
     finds: 'wrongly_parked',
     needs: { incident: true, fifo: false },
-    seed: 6,
+    seed: 40,
   },
   {
     breaks: 'rule 12',
@@ -333,7 +333,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'true',
     finds: 'early',
     needs: { incident: true, fifo: false },
-    seed: 6,
+    seed: 14,
   },
   {
     breaks: 'rule 12',
@@ -363,7 +363,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false &&',
     finds: 'out_of_order',
     needs: { whenDead: 'block' },
-    seed: 5,
+    seed: 17,
   },
   {
     breaks: 'rule 13',
@@ -383,7 +383,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'if (false)',
     finds: 'repeated',
     needs: { ledger: 'dynamodb', whenDead: 'block', waitsAMonth: true, keyed: true },
-    seed: 211,
+    seed: 693,
   },
   {
     breaks: 'promise 1',
@@ -393,7 +393,7 @@ export const MUTATIONS: Mutation[] = [
     to: '{ Id }',
     finds: 'lost',
     needs: { fifo: false },
-    seed: 44,
+    seed: 50,
   },
   {
     breaks: 'promise 1',
@@ -403,7 +403,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'await admit(received).catch(() => {})',
     finds: 'lost',
     needs: { operators: 3, fifo: false },
-    seed: 20,
+    seed: 74,
   },
   {
     breaks: 'promise 6',
@@ -442,7 +442,7 @@ export const MUTATIONS: Mutation[] = [
     to: "connection.run(UNSEAL, 'COMMIT').then(() => connection.end(...sql.finish(records)))",
     finds: 'repeated',
     needs: { ledger: 'postgres', repeatable: true },
-    seed: 18,
+    seed: 38,
   },
   {
     breaks: 'dynamoInbox',
@@ -452,7 +452,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'if (added.length > 0) await aws.table.transact(added); await aws.table.transact(ours)',
     finds: 'repeated',
     needs: { ledger: 'dynamoInbox', repeatable: true },
-    seed: 24,
+    seed: 25,
   },
   {
     breaks: 'dynamoInbox',
@@ -462,7 +462,7 @@ export const MUTATIONS: Mutation[] = [
     to: '{}',
     finds: 'repeated',
     needs: { ledger: 'dynamoInbox', repeatable: true },
-    seed: 34,
+    seed: 35,
   },
   {
     breaks: 'group counts',
@@ -472,7 +472,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'before.batch <= batch',
     finds: 'misreported',
     needs: { operators: 3 },
-    seed: 20,
+    seed: 63,
   },
   {
     breaks: 'cancel',
@@ -502,7 +502,7 @@ export const MUTATIONS: Mutation[] = [
     to: "return false ? { kind: 'redrive'",
     finds: 'wrong_letter',
     needs: { operators: 3, fifo: false },
-    seed: 20,
+    seed: 56,
   },
   {
     breaks: 'erase',
@@ -522,6 +522,6 @@ export const MUTATIONS: Mutation[] = [
     to: 'false)',
     finds: 'stuck',
     needs: { operators: 3 },
-    seed: 13,
+    seed: 14,
   },
 ]
