@@ -6,14 +6,18 @@ import type { OperatorContext } from './context.ts'
 import { readBacklog } from './counters/backlog.ts'
 import { catchUp } from './counters/catch-up.ts'
 
+/** When collecting and counting end, measured from the start of the tick. */
 const COLLECT_MS = 45 * SECOND
 const COUNT_MS = 55 * SECOND
+/** Counting gets this long even if collecting overran. */
+const MIN_COUNT_MS = 5 * SECOND
+/** A DLQ that keeps messages for less than this is collected every `SHORT_INTERVAL_MS`, not once a minute. */
 const SHORT_RETENTION_MS = 5 * MINUTE
 const SHORT_INTERVAL_MS = 10 * SECOND
 
 /**
- * Runs every minute. Collecting takes messages out of sight of the owner's depth alarm, so the counts that ring
- * Reprieve's own are published at once. What cannot be collected stays in the DLQ, where its depth rings.
+ * Empties the watched DLQs, once a minute. That silences any alarm on their depth, so it then publishes the counts
+ * for Reprieve's `unsettledLetters` alarm. A message that cannot be collected stays, and rings the depth alarm.
  */
 export async function collectWatched(context: OperatorContext): Promise<void> {
   const { host, budget } = context
@@ -28,12 +32,18 @@ export async function collectWatched(context: OperatorContext): Promise<void> {
     await host.sleep(SHORT_INTERVAL_MS)
     await collect(context, { deadline: budget.slice(), thorough: true, consumers: urgent, asOf: host.now() })
   }
-  // The first batch is always counted, since the alarm needs only one letter.
-  await catchUp(context, budget.after(Math.max(COUNT_MS, host.now() - context.began + 5 * SECOND)))
-  await readBacklog({ ...context, consumers: watched, removed: [] })
+
+  let countsBehind = true
+  try {
+    const countUntil = Math.max(COUNT_MS, host.now() - context.began + MIN_COUNT_MS)
+    countsBehind = !(await catchUp(context, budget.after(countUntil)))
+  } finally {
+    // The messages have left the DLQ, so the alarm must hear of them even if counting failed.
+    await readBacklog({ ...context, consumers: watched, removed: [] }, { countsBehind })
+  }
 }
 
-/** A DLQ that cannot be asked cannot be collected either, which the sweep reports. */
+/** False if SQS does not answer. Collecting from that DLQ then fails too, and the hourly sweep reports it. */
 async function hasShortRetention({ call }: OperatorContext, { deadLetterQueueUrl }: WatchRegistration) {
   const attributes = await queue(call, deadLetterQueueUrl)
     .attributes('MessageRetentionPeriod')

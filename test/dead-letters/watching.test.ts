@@ -211,6 +211,18 @@ describe('with nobody looking', () => {
     expect(unsettled(billing)).toMatchObject([{ Consumer: 'billing', UnsettledLetters: 1 }])
   })
 
+  test('a letter rings its alarm even while the counters are behind', async () => {
+    const billing = await watchBilling()
+    billing.inject({
+      kind: 'deny',
+      when: ({ operation, input }) => operation === 'PutItem' && JSON.stringify(input).includes('journal'),
+    })
+    await billing.kill(invoices(1))
+    await billing.advance('1m')
+    expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
+    expect(unsettled(billing)[0]).toMatchObject({ Consumer: 'billing', UnsettledLetters: 1 })
+  })
+
   test('a DLQ that keeps messages for one minute loses none', async () => {
     const billing = await watchBilling()
     const QueueUrl = billing.settings.deadLetterQueueUrl
@@ -223,5 +235,51 @@ describe('with nobody looking', () => {
     await billing.advance('15s')
     expect(await billing.watched.billing.deadLetterQueue()).toEqual([])
     expect(await billing.list()).toHaveLength(2)
+  })
+})
+
+describe('a message that its consumer puts in the DLQ itself', () => {
+  function copyToDeadLetterQueue({ world, settings }, MessageBody) {
+    return world.sqs.operations.SendMessage({ QueueUrl: settings.deadLetterQueueUrl, MessageBody }).MessageId
+  }
+  const body = '{"amount":"7"}'
+  const patch = [{ op: 'replace', path: '/amount', value: 7 }]
+
+  test('reopens a patched letter only if it has the patched body', async () => {
+    const billing = await watchBilling()
+    const [patched] = await billing.kill([body])
+    await billing.operate(ALL)
+    await billing.settle()
+    await billing.mend().operate({ action: 'replay', all: true, patch })
+    await billing.settle()
+
+    const unpatched = copyToDeadLetterQueue(billing, body)
+    expect(await billing.list()).toMatchObject([{ id: unpatched }])
+    copyToDeadLetterQueue(billing, '{"amount":7}')
+    expect((await billing.list()).map(({ id }) => id).sort()).toEqual([patched, unpatched].sort())
+  })
+
+  test('is not taken for a discarded letter with the same body', async () => {
+    const billing = await watchBilling()
+    const large = 'x'.repeat(2000)
+    const ids = await billing.kill([large])
+    const Attributes = { MaximumMessageSize: '1024' }
+    billing.world.sqs.operations.SetQueueAttributes({ QueueUrl: billing.settings.queueUrl, Attributes })
+    await billing.operate(ALL)
+    await billing.operate({ action: 'discard', ids, reason: 'Too large' })
+
+    const id = copyToDeadLetterQueue(billing, large)
+    expect(await billing.list()).toMatchObject([{ id }])
+  })
+
+  test("is collected as it is if its sender's record cannot be read, and holds up no other", async () => {
+    const billing = await watchBilling()
+    const requestContext = { condition: 'RetriesExhausted' }
+    const record = JSON.stringify({ requestContext, requestPayload: {}, responsePayload: { trace: [{ toString: 1 }] } })
+    const id = copyToDeadLetterQueue(billing, record)
+    copyToDeadLetterQueue(billing, JSON.stringify({ Headers: { 'NServiceBus.MessageId': { toString: 1 } } }))
+    copyToDeadLetterQueue(billing, body)
+    expect(await billing.list()).toHaveLength(3)
+    expect(await billing.operate({ action: 'show', id })).toMatchObject({ body: record })
   })
 })

@@ -23,7 +23,10 @@ interface Death {
 
 const DEAD = { action: 'dead-letter', why: 'queue-limit' } as const
 
-/** Reads what a batch from a watched DLQ needs. Gives a function that files one of its messages, as a letter old or new. */
+/**
+ * Reads the rows that a batch from a watched DLQ needs, and returns a function that stores one of its messages.
+ * A replay that has died again reopens its letter. Any other message becomes a new letter.
+ */
 export async function watchedAdmitter(
   context: OperatorContext,
   watch: WatchRegistration,
@@ -32,11 +35,11 @@ export async function watchedAdmitter(
 ) {
   const deaths = new Map(batch.map((received) => [received, deathOf(watch, received, asOf)]))
   const identities = Array.from(deaths.values(), ({ identity }) => identity)
-  const sentWith = await readSentLetters(context, watch.name, identities)
+  const lettersSentWith = await readSentLetters(context, watch.name, identities)
 
   return async (received: Received): Promise<void> => {
     const death = deaths.get(received) ?? deathOf(watch, received, asOf)
-    const candidates = isFromQueueOf(watch, death.cause) ? sentWith(death.identity) : []
+    const candidates = isFromQueueOf(watch, death.cause) ? lettersSentWith(death.identity) : []
     const row = (await reopenOneOf(context, candidates, death)) ?? (await fileNew(context, death))
     noteWritten(context, indexAttributesOf(row))
   }
@@ -56,23 +59,27 @@ async function fileNew(context: OperatorContext, { message, cause }: Death): Pro
     const dead = { ...row, cause: { ...cause, id: row.id, generation: 0 }, verdict: DEAD }
     return row.letter ? undefined : withLetter(dead, message, context.host.now())
   })
-  // SQS has delivered it again since it was erased.
+  // This is a second delivery of a message that has been erased, so its body must not stay in the archive.
   if (filed.erased) await deleteArchived(context, filed)
   return filed
 }
 
-/** Each message reopens at most one letter, and each replay is reopened by at most one message. So none is lost. */
-async function reopenOneOf(context: OperatorContext, candidates: LetterRow[], { message: { id }, cause }: Death) {
-  const hasEvent = ({ letter }: LetterRow, name: string) =>
+/**
+ * Returns the letter that this message is a replay of, reopened, or undefined if there is none.
+ * Each replay accounts for only one message, so two messages with the same content never share a letter.
+ */
+async function reopenOneOf(context: OperatorContext, candidates: LetterRow[], death: Death) {
+  const { cause } = death
+  const { id } = death.message
+  const hasEvent = ({ letter }: LetterRow, name: 'resolved' | 'died') =>
     letter.history.some(({ event, messageId }) => event === name && messageId === id)
-  // A collector may have crashed before it could delete this message, either as a letter of its own or as a return.
-  const filed = candidates.find((row) => row.id === id || hasEvent(row, 'died'))
-  if (filed) return filed
+  // A collector may have stored this message already, and crashed before it could delete it from the DLQ.
+  const alreadyStored = candidates.find((row) => row.id === id || hasEvent(row, 'died'))
+  if (alreadyStored) return alreadyStored
 
-  // A redrive policy keeps the id. So if SQS moved it, it is not the replay whose send answered another id.
-  const byContent = (row: LetterRow) => cause.sender !== 'sqs' || !eventOfReplay(row, 'resolved')
   const byId = candidates.filter((row) => hasEvent(row, 'resolved'))
-  for (const candidate of [...byId, ...candidates.filter(byContent)]) {
+  const byContent = candidates.filter((row) => matchesByContent(row, death))
+  for (const candidate of [...byId, ...byContent]) {
     const row = await changeRow(context, candidate, (current) => {
       if (!isLetter(current) || eventOfReplay(current, 'died') || current.letter.movedTo) return undefined
       const { generation } = current
@@ -84,6 +91,18 @@ async function reopenOneOf(context: OperatorContext, candidates: LetterRow[], { 
   return undefined
 }
 
+/** Whether the message can be taken for this letter's latest replay, although no SQS id says so. */
+function matchesByContent(row: LetterRow, { message, cause, identity }: Death): boolean {
+  // A discarded letter stays discarded, so a wrong match would hide a new message.
+  if (row.letter.status === 'discarded') return false
+  // A redrive policy keeps the message's id. If the replay's id is on record, this is some other message.
+  if (cause.sender === 'sqs' && eventOfReplay(row, 'resolved')) return false
+  const hasFrameworkId = identity !== digestOf(message)
+  // A letter that has been patched since is still listed under its earlier content.
+  return hasFrameworkId || identity === (row.letter.edit ?? row.digest)
+}
+
+/** The event of that name since the letter's latest replay. `resolved` records the send. */
 function eventOfReplay({ letter, generation }: LetterRow, name: 'resolved' | 'died') {
   return letter.history.find((event) => event.event === name && event.generation === generation)
 }

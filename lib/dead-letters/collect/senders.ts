@@ -45,14 +45,18 @@ export function evidenceIn({ body, attributes }: Content, movedFrom?: string): E
   // SQS changes nothing. Whatever looks like another sender's record is the message that the consumer was given.
   if (movedFrom) return { sender: 'sqs', message, queue: movedFrom }
   const json = parsed(body)
-  for (const read of READERS) {
-    const evidence = read(message, json)
-    if (evidence) return evidence
+  try {
+    for (const read of READERS) {
+      const evidence = read(message, json)
+      if (evidence) return evidence
+    }
+  } catch {
+    // A malformed record is stored as it came. Throwing would leave its whole batch in the DLQ, at every attempt.
   }
   return { message }
 }
 
-/** The same for a message when it is replayed and when it dies again. */
+/** A digest that stays the same between a message's replay and its next death. */
 export function identityOf(message: Content): string {
   // NServiceBus rewrites its headers with each failure.
   const id = nServiceBusHeaders(message)['NServiceBus.MessageId']
@@ -175,10 +179,11 @@ function nServiceBus(message: Content, wrapper: unknown): Evidence | undefined {
 function nServiceBusHeaders({ body, attributes }: Content): Record<string, string | undefined> {
   const bare = attributes['NServiceBus.AmazonSQS.Headers']?.StringValue
   const headers = bare ? parsed(bare) : body.includes('NServiceBus.') && field(parsed(body), 'Headers')
-  return Object.fromEntries(Object.entries(Object(headers)).map(([name, value]) => [name, String(value ?? '')]))
+  const entries = Object.entries(Object(headers))
+  return Object.fromEntries(entries.map(([name, value]) => [name, typeof value === 'string' ? value : '']))
 }
 
-/** Parts the sender's attributes from the producer's. */
+/** Separates the attributes that the sender added from the producer's own. */
 function split({ body, attributes }: Content, theirs: RegExp) {
   const added: Record<string, string | undefined> = {}
   const own: Attributes = {}

@@ -1,4 +1,7 @@
-/** Finds the letter that a message in a watched DLQ is a replay of. Each is noted under its content before it is sent. */
+/**
+ * An index from a message's content to the letters that were replayed to a watched queue with that content.
+ * A replay adds to it before each send. The collector reads it to recognise a replay that has died again.
+ */
 import { batcher } from '../../aws/batcher.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
@@ -14,9 +17,9 @@ interface SentLetters {
   expiresAt: number
 }
 
-/** As many as a run can have on their way. */
+/** The most letters that a run has in flight at once. */
 const MAX_IDS = 1000
-/** A message may rest a full retention in its queue, and then another in the DLQ. */
+/** A message may spend the longest retention period in its queue, and then another in the DLQ. */
 const KEPT_MS = 2 * QUEUE_RETENTION_MS + DAY
 
 const SENT_LETTERS: RowType<SentLetters> = {
@@ -27,7 +30,7 @@ const SENT_LETTERS: RowType<SentLetters> = {
 
 const keyOf = (consumer: string, identity: string) => `${rowPrefix(consumer)}sent#${identity}`
 
-/** Gives a function that notes one letter. Letters of the same content share a write, so that they do not race. */
+/** Returns a function that adds one letter. Letters with the same content share a write, so that they do not race. */
 export function sentLetterNotes(context: OperatorContext, consumer: string) {
   const writers = new Map<string, (id: string) => Promise<unknown>>()
 
@@ -48,7 +51,7 @@ export function sentLetterNotes(context: OperatorContext, consumer: string) {
   }
 }
 
-/** Reads the letters that were sent with any of these contents, and gives a function that picks those of one. */
+/** Reads the letters that were sent with any of these contents, and returns a lookup by content. */
 export async function readSentLetters(context: OperatorContext, consumer: string, identities: string[]) {
   const pks = identities.map((identity) => keyOf(consumer, identity))
   const notes = new Map((await readMany(context, SENT_LETTERS, pks)).map(({ pk, ids }) => [pk, new Set(ids)]))

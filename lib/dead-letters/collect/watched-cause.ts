@@ -18,10 +18,11 @@ const FIELD_NAME = /^(?!.*\d{3})[\p{L}_$][\p{L}\d_$-]{0,39}$/u
 /** Why a message of a watched queue died, as far as its sender tells. */
 export function watchedCause(watch: WatchRegistration, received: Received, evidence: Evidence, noticedAt: number) {
   const { sender, message, error, details, attempts } = evidence
-  const { body, payload } = opened(message.body, evidence.payload)
-  const at = (pointer?: string) => (pointer ? labelOf(valueAt(payload, pointer) ?? valueAt(body, pointer)) : undefined)
+  const { body, payload } = parseBody(message.body, evidence.payload)
+  const labelAt = (pointer?: string) =>
+    pointer ? labelOf(valueAt(payload, pointer) ?? valueAt(body, pointer)) : undefined
   const labels = labelsOf({ ...received, ...message }, { levels: [body, payload] })
-  const eventType = at(watch.watched.type) ?? labelOf(evidence.type) ?? labels.eventType
+  const eventType = labelAt(watch.watched.type) ?? labelOf(evidence.type) ?? labels.eventType
   const reported: ErrorReport | undefined = error && {
     name: excerpt(error.name, 80),
     code: error.code && excerpt(error.code, 80),
@@ -35,27 +36,27 @@ export function watchedCause(watch: WatchRegistration, received: Received, evide
     why: sender === 'sqs' ? 'moved-by-sqs' : undefined,
     sender,
     unsendable: evidence.unsendable && excerpt(evidence.unsendable, 1000),
-    error: { ...(reported ?? unrecorded(sender, eventType ?? shapeOf(payload))), foreign: true },
+    error: { ...(reported ?? placeholderError(sender, eventType ?? shapeOf(payload))), foreign: true },
     attempts: Number.isSafeInteger(attempts) ? Number(attempts) : 0,
-    // A standard queue that moves a message keeps the time of its first send.
+    // When SQS moves a message to a standard DLQ, `sentAt` is still the time of its first send, not of its death.
     at: sender === 'sqs' && !isFifo(watch.deadLetterQueueArn) ? noticedAt : received.sentAt,
     eventType,
-    subject: at(watch.watched.subject),
+    subject: labelAt(watch.watched.subject),
     traceId: labels.traceId,
   } satisfies Omit<Cause, 'id' | 'generation'>
 }
 
-/** Letters are grouped by their error's code, so the type or the shape goes there. */
-function unrecorded(sender: Cause['sender'], code: string): ErrorReport {
+/** For a sender that left no error. Letters are grouped by error code, so `code` is the message's type or shape. */
+function placeholderError(sender: Cause['sender'], code: string): ErrorReport {
   const message =
     sender === 'sqs' ? 'SQS moved it after too many receives, and records no error.' : 'Its sender left no error.'
   return { name: 'NoCause', code, message }
 }
 
-function opened(text: string, framed: unknown): { body?: unknown; payload?: unknown } {
+function parseBody(text: string, unwrapped: unknown): { body?: unknown; payload?: unknown } {
   try {
     const body = readJson(text, 'The body')
-    return { body, payload: framed ?? peel(body).payload }
+    return { body, payload: unwrapped ?? peel(body).payload }
   } catch {
     return {}
   }

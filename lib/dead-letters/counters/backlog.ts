@@ -16,17 +16,23 @@ export interface Backlog {
   oldest?: number
 }
 
-/** Each consumer's letters in numbers. They are published too, so that an alarm ends as soon as someone has looked. */
-export async function readBacklog(context: OperatorContext): Promise<Backlog[]> {
+/**
+ * Counts each consumer's letters. It publishes the counts too, so that an alarm ends as soon as someone has looked.
+ * With `countsBehind`, a counter of zero is checked against the index, so that an uncounted letter rings the alarm.
+ */
+export async function readBacklog(context: OperatorContext, { countsBehind = false } = {}): Promise<Backlog[]> {
   const counters = await consumerCounters.readMany(context, ownersNamed(context))
   const backlogs = await Promise.all(
     ownersNamed(context).map(async (consumer) => {
       const letters = counters.get(consumer)?.value.letters ?? NO_LETTERS
-      const oldest = unsettledIn(letters) > 0 ? await oldestOf(context, consumer) : undefined
+      const oldest = countsBehind || unsettledIn(letters) > 0 ? await oldestOf(context, consumer) : undefined
       return { consumer, letters, oldest }
     }),
   )
-  const unsettled = backlogs.map(({ consumer, letters, oldest }) => ({ consumer, count: unsettledIn(letters), oldest }))
+  const unsettled = backlogs.map(({ consumer, letters, oldest }) => {
+    const atLeast = oldest === undefined ? 0 : 1
+    return { consumer, count: Math.max(unsettledIn(letters), atLeast), oldest }
+  })
   await publishLetterMetrics(context, unsettled)
   return backlogs
 }

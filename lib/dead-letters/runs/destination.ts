@@ -10,20 +10,21 @@ import { toWatched } from './to-watched.ts'
 /** How a letter is sent, and how its outcome is learnt: to one of our consumers, or to a watched queue. */
 export interface Destination {
   fifo: boolean
-  /** Why this letter is not to go there, going by its row. */
+  /** Why this letter must not be sent, as far as its row shows. */
   obstacleTo(row: LetterRow, spec: RunSpec): { outcome: Exclude<Obstacle, 'unconfirmed'>; reason: string } | undefined
-  /** What each message would come to. It may answer only for the first few, and for at least one. */
+  /** Predicts each message's outcome. It may answer for only the first few, but always for at least one. */
   check(messages: CheckRequest['messages']): Promise<CheckedMessage[]>
   /** Sends a letter that the run has claimed. Calls made together share requests. */
   send(row: LetterRow): Promise<void>
-  /** What the run is to remember of a letter that was just sent, for `poll`. */
+  /** The fields that the run must store for a letter it has just sent. `poll` reads them. */
   track(spec: RunSpec): Partial<InFlight>
+  /** Looks up the outcome of each letter that was sent. */
   poll(letters: InFlight[]): Promise<Polled[]>
 }
 
 const opened = new WeakMap<OperatorContext, Map<string, Destination>>()
 
-/** Nothing, if that consumer is no longer deployed. */
+/** Undefined if that consumer is no longer deployed. */
 export function destinationNamed(context: OperatorContext, name: string): Destination | undefined {
   const known = opened.get(context) ?? new Map<string, Destination>()
   const consumer = !known.has(name) && context.consumers.find((each) => each.name === name)

@@ -1,4 +1,7 @@
-/** A watched queue's consumer knows nothing of us. It is sent the real message, and success is that none comes back. */
+/**
+ * Replays to a watched queue. Its consumer knows nothing of Reprieve, so it is sent the real message and reports no
+ * outcome. A replay counts as a success if the message is not back in the DLQ after the queue's retries.
+ */
 import { queue } from '../../aws/sqs.ts'
 import { parsed } from '../../message/is-json.ts'
 import type { StoredMessage } from '../../message/message.ts'
@@ -24,15 +27,24 @@ const DEFAULT_WAIT_MS = 5 * MINUTE
 /** A consumer may hold a message for longer than the queue's visibility timeout, or be slow to ask for it. */
 const MARGIN = { factor: 1.5, ms: 5 * SECOND }
 
+interface QueueState {
+  /** Messages are waiting for the consumer to receive them. */
+  hasBacklog: boolean
+  /** No message is waiting, in flight or delayed. */
+  isEmpty: boolean
+  /** How long a message that keeps failing takes to reach the DLQ. */
+  waitMs: number
+}
+
 export function toWatched(context: OperatorContext, watch: WatchRegistration) {
   const { host } = context
   const work = queue(context.call, watch.queueUrl ?? '')
   const fifo = isFifo(watch.queueArn ?? '')
   const noteSent = sentLetterNotes(context, watch.name)
-  /** If a send cannot be recorded, the next try only records it. */
+  /** The SQS id of each letter that was sent but whose row does not say so yet. A retry must not send it again. */
   const unrecorded = new Map<string, string | undefined>()
 
-  async function send(row: LetterRow): Promise<string | undefined> {
+  async function sendMessage(row: LetterRow): Promise<string | undefined> {
     const { body, attributes } = await readArchived(context, row, row.letter.edit)
     await noteSent(identityOf({ body, attributes }), row.id)
     return work.send({ body, attributes, ...fifoFields(row, fifo) })
@@ -47,9 +59,8 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
     noteWritten(context, indexAttributesOf(row))
   }
 
-  /** Sets each letter's `dueAt`, and gives those that the queue has had time enough to dead-letter. */
-  async function outwaited(letters: InFlight[]): Promise<Set<InFlight>> {
-    // Without these counts nothing can be concluded, but a letter that came back is still news.
+  /** The letters that would be back in the DLQ by now if they had failed. It collects those that are. */
+  async function pastTheirWait(letters: InFlight[]): Promise<Set<InFlight>> {
     const state = await readQueue().catch(() => undefined)
     const now = host.now()
     const { intake } = await collect(context, {
@@ -58,19 +69,13 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
       consumers: [watch],
       asOf: now,
     })
-    const isOver = (sent: InFlight) => {
-      if (!state) return false
-      // The wait starts once the consumer has certainly been given the letter.
-      if (state.hasBacklog && !sent.dueAt) sent.since = now
-      if (state.hasBacklog) return false
-      sent.dueAt ??= (sent.since ?? now) + state.waitMs
-      return now >= sent.dueAt || (state.isEmpty && now >= (sent.since ?? now) + DEPTH_LAG_MS)
-    }
-    const over = letters.filter(isOver)
-    return new Set(isComplete(intake) ? over : [])
+    if (!state) return new Set()
+    for (const sent of letters) startWait(sent, state, now)
+    // A message that is still in the DLQ could be one of these letters.
+    return new Set(isComplete(intake) ? letters.filter((sent) => isWaitOver(sent, state, now)) : [])
   }
 
-  async function readQueue() {
+  async function readQueue(): Promise<QueueState> {
     const attributes = await work.attributes('All')
     const receives = Number(Object(parsed(attributes.RedrivePolicy ?? '')).maxReceiveCount)
     const retriesMs = receives
@@ -97,17 +102,17 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
     check: async (messages: StoredMessage[]) => messages.map(({ id }) => ({ id, outcome: 'would-run' }) as const),
 
     async send(row: LetterRow): Promise<void> {
-      if (!unrecorded.has(row.id)) unrecorded.set(row.id, await send(row))
+      if (!unrecorded.has(row.id)) unrecorded.set(row.id, await sendMessage(row))
       await recordSend(row, unrecorded.get(row.id))
       unrecorded.delete(row.id)
     },
 
-    // A run that never stops has no reason to wait.
+    // With a tolerance of 1, no failure can stop the run, so it does not wait for outcomes.
     track: ({ tolerance }: RunSpec) => (tolerance === 1 ? {} : { since: host.now() }),
 
     async poll(letters: InFlight[]) {
       const waiting = letters.filter(({ since }) => since !== undefined)
-      const over = waiting.length > 0 ? await outwaited(waiting) : new Set()
+      const over = waiting.length > 0 ? await pastTheirWait(waiting) : new Set()
       // The rows are read last, so a letter that came back in time is never taken for a success.
       return (await pollLetters(context, letters)).map((polled) => {
         const isEarly = polled.outcome === 'sent' && polled.sent.since !== undefined && !over.has(polled.sent)
@@ -115,4 +120,16 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
       })
     },
   }
+}
+
+/** The wait starts when the queue has no backlog, because only then has the consumer certainly received the letter. */
+function startWait(sent: InFlight, { hasBacklog, waitMs }: QueueState, now: number): void {
+  if (sent.dueAt) return
+  if (hasBacklog) sent.since = now
+  else sent.dueAt = (sent.since ?? now) + waitMs
+}
+
+function isWaitOver({ since, dueAt }: InFlight, { hasBacklog, isEmpty }: QueueState, now: number): boolean {
+  if (hasBacklog || dueAt === undefined) return false
+  return now >= dueAt || (isEmpty && now >= (since ?? now) + DEPTH_LAG_MS)
 }
