@@ -1,6 +1,6 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
-import { exhaustReceives, openShop } from '../dead-letters/shop.ts'
+import { exhaustReceives, idsUpTo, openShop } from '../dead-letters/shop.ts'
 import { scene } from './scene.ts'
 
 /** A FIFO consumer that fails for the ids in `faults`. An id's first letter is its group. */
@@ -258,6 +258,19 @@ describe('messages that SQS itself moves to the DLQ', () => {
     await move(shop, 'cancelled')
     await replay(shop.mend())
     expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
+  })
+
+  test('do not stop a replay before it reaches the later letter that they wait for', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    const [created] = await shop.kill(['created', 'paid'], { groupId: 'A' })
+    for (const round of 'ab') await move(shop, ...idsUpTo(10, round))
+    await shop.advance('1m')
+    await shop.ask({ action: 'discard', ids: [created], reason: 'Not needed' })
+    await shop.advance('1m')
+    await replay(shop.mend())
+    expect(shop.done()).toEqual(['paid'])
+    await replay(shop)
+    expect(shop.done()).toEqual(['paid', ...idsUpTo(10, 'a'), ...idsUpTo(10, 'b')])
   })
 
   test("stop nothing under whenDead: 'skip'", async () => {

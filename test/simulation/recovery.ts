@@ -124,6 +124,8 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
     await ask({ action: 'restore', all: true })
   // One replay must do, unless a short wait uses up the receives, or a letter is queued ahead of a newer one in doubt.
   let retries = plan.lowReceiveLimit || (plan.fifo && plan.versioned) ? MAX_ROUNDS : 0
+  // A letter that SQS moved is opened again for as long as an earlier one of its group is left.
+  retries += plan.whenDead === 'block' ? deadMessages().filter(({ movedBySqs }) => movedBySqs).length : 0
   for (let goOn = true; goOn; ) {
     const before = deadMessages().length
     await fixBodies()

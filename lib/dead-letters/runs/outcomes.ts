@@ -6,7 +6,7 @@ import { errorLineOf } from '../query/describe.ts'
 import { destinationNamed } from './destination.ts'
 import { type Health, healthAfter, isFailing, type News, UNTRIED } from './health.ts'
 import { type InFlight, MAX_EXAMPLES, type Progress } from './stored-run.ts'
-import { type Outcome, pollLetters, waitsForNewer } from './to-consumer.ts'
+import { isHeldBack, type Outcome, pollLetters } from './to-consumer.ts'
 
 const NEWS: Record<Outcome, News> = {
   resolved: 'succeeded',
@@ -37,7 +37,7 @@ export async function pollOutcomes(context: OperatorContext, progress: Progress)
     hasNews = true
     if (outcome === 'retrying') flights.push({ ...flight, failing: true })
     else progress.outcomes[outcome] = (progress.outcomes[outcome] ?? 0) + 1
-    if (outcome === 'resolved' || !(flight.failing || waitsForNewer(row, flight)))
+    if (outcome === 'resolved' || !(flight.failing || isHeldBack(row, flight)))
       recordHealth(progress, row, NEWS[outcome])
     if (outcome === 'resolved') progress.failures = progress.failures.filter(({ id }) => id !== row.id)
   }

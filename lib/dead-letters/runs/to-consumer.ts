@@ -64,13 +64,13 @@ export async function pollLetters(context: OperatorContext, letters: InFlight[])
     if (!row) return { sent }
     const outcome = outcomeOf(row, sent.generation, context.host.now())
     if (outcome !== 'waiting') return { sent, row, outcome }
-    return { sent, row, outcome: attemptsOf(row) > 0 || waitsForNewer(row, sent) ? 'retrying' : undefined }
+    return { sent, row, outcome: attemptsOf(row) > 0 || isHeldBack(row, sent) ? 'retrying' : undefined }
   })
 }
 
-/** It is held back by a newer version of its subject, which says nothing about the consumer's health. */
-export function waitsForNewer({ cause }: LetterRow, { generation }: InFlight): boolean {
-  return cause.generation === generation && cause.error.name === 'NewerVersionPending'
+/** A newer version of its subject, or an earlier letter of its FIFO group, kept it from running. The consumer may be well. */
+export function isHeldBack({ cause }: LetterRow, { generation }: InFlight): boolean {
+  return cause.generation === generation && ['NewerVersionPending', 'GroupBlocked'].includes(cause.error.name)
 }
 
 /**

@@ -55,6 +55,11 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
       { class: 'crashed', excuse: 'dead_on_stranded_mark' },
     ],
     [waitedOutNewerLetter(sim, message, generation, at), { class: 'locked', excuse: 'dead_behind_newer' }],
+    // Its replay was ahead of its turn in a blocked group.
+    [
+      generation > 0 && plan.whenDead === 'block' && message.movedBySqs,
+      { class: 'locked', excuse: 'dead_at_queue_limit' },
+    ],
     [nearsQueueLimit(sim, message, generation, at), { excuse: 'dead_at_queue_limit' }],
   ]
   return candidates.filter(([applies]) => applies).map(([, reason]) => reason)
