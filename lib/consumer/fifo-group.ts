@@ -39,10 +39,10 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
 
   async function deliverInOrder(arrival: Arrival): Promise<Outcome> {
     const ahead = (await mustTakeItsTurn(arrival)) ? await drain(arrival) : 'clear'
-    const isReplay = arrival.generation > 0
-    if (ahead === 'clear' || (isReplay && line.letterId() === arrival.id)) return deliverNow(arrival)
+    if (ahead === 'clear') return deliverNow(arrival)
     if (ahead !== 'blocked' && canStayQueued(arrival, ahead)) return { ...ahead, row: arrival.row }
-    return isReplay ? refuseReplay(arrival) : joinLine(arrival)
+    if (arrival.generation === 0) return joinLine(arrival)
+    return ahead === 'blocked' && (await line.mayGoFirst(arrival)) ? deliverNow(arrival) : refuseReplay(arrival)
   }
 
   async function mustTakeItsTurn({ id, generation, row, outage }: Arrival): Promise<boolean> {
@@ -78,10 +78,12 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
   }
 
   /** Opens the letter again. Held on the queue, it would keep the earlier letter's replay from ever arriving. */
-  function refuseReplay(arrival: Arrival): Promise<Outcome> {
+  async function refuseReplay(arrival: Arrival): Promise<Outcome> {
     const error = new ReprieveError('locked', 'GroupBlocked', `${whyWaiting()}. Replay this letter afterwards.`)
     const failure = failedWithoutAttempt(error, { action: 'dead-letter', why: 'permanent' })
-    return recover({ invocation, arrival, recorder: recorderOf(invocation, arrival) }, { status: 'failed', failure })
+    const recorder = recorderOf(invocation, arrival)
+    const outcome = await recover({ invocation, arrival, recorder }, { status: 'failed', failure })
+    return { ...outcome, row: recorder.row() }
   }
 
   function whyWaiting(): string {

@@ -118,6 +118,16 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
       return (await waitingIds(aws, block)).includes(id)
     },
 
+    /**
+     * Whether a replayed letter is the one that the line waits for, or died before it. A letter that SQS moved takes its
+     * slot only when it is collected, and by then a later message may have died for want of it.
+     */
+    async mayGoFirst({ id, row }: Arrival): Promise<boolean> {
+      if (!block.letterId || block.letterId === id) return true
+      const [blocking] = await readRows(aws, [{ consumer, id: block.letterId }])
+      return !blocking?.letter || blocking.letter.firstDiedAt > (row?.letter?.firstDiedAt ?? 0)
+    },
+
     async join(id: string, groupId: string): Promise<void> {
       block = await enqueue(aws, block, groupId, id)
     },

@@ -243,13 +243,18 @@ describe('messages that SQS itself moves to the DLQ', () => {
 
   test('cannot be replayed ahead of an earlier one that dies again', async () => {
     const shop = await openShop({ fifo: true, whenDead: 'block' })
-    const [created, paid] = await move(shop, 'created', 'paid')
+    const [created, second] = await move(shop, 'created', ...idsUpTo(8))
     shop.fault = ({ id }) => id === 'created' && new RejectedError()
-    await replay(shop)
+    const { runId } = await shop.operate({ action: 'replay', all: true })
+    await shop.settle()
+    expect(await shop.ask({ action: 'progress', runId })).toMatchObject({
+      state: 'finished',
+      failures: [{ id: created }],
+    })
     expect(shop.done()).toEqual([])
-    expect(await shop.show(paid)).toMatchObject({ status: 'open', error: expect.stringContaining(created) })
+    expect(await shop.show(second)).toMatchObject({ status: 'open', error: expect.stringContaining(created) })
     await replay(shop.mend())
-    expect(shop.done()).toEqual(['created', 'paid'])
+    expect(shop.done()).toEqual(['created', ...idsUpTo(8)])
   })
 
   test('keep their place behind the messages that were blocked already', async () => {
@@ -260,17 +265,15 @@ describe('messages that SQS itself moves to the DLQ', () => {
     expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
   })
 
-  test('do not stop a replay before it reaches the later letter that they wait for', async () => {
+  test('go before a later message that died for want of them before they were collected', async () => {
     const shop = await openShop({ fifo: true, whenDead: 'block' })
-    const [created] = await shop.kill(['created', 'paid'], { groupId: 'A' })
-    for (const round of 'ab') await move(shop, ...idsUpTo(10, round))
+    shop.fault = ({ id }) => id !== 'created' && !shop.done().includes('created') && new RejectedError()
+    await shop.orders.send({ id: 'created' }, { groupId: 'A' })
+    exhaustReceives(shop)
     await shop.advance('1m')
-    await shop.ask({ action: 'discard', ids: [created], reason: 'Not needed' })
-    await shop.advance('1m')
-    await replay(shop.mend())
-    expect(shop.done()).toEqual(['paid'])
+    await shop.kill(['paid', 'cancelled'], { groupId: 'A' })
     await replay(shop)
-    expect(shop.done()).toEqual(['paid', ...idsUpTo(10, 'a'), ...idsUpTo(10, 'b')])
+    expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
   })
 
   test("stop nothing under whenDead: 'skip'", async () => {

@@ -39,7 +39,7 @@ export function checkReplayOrder(sim: Simulation, sent: Replay[]): void {
   for (const { message } of sent.filter(({ message, at }) => !isDone(sim, message, at))) {
     const before = last.get(message.event.groupId)
     // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
-    const leftTheLine = before?.discards.length > 0 && message.deaths.length > 0
+    const leftTheLine = before?.discards.length > 0 && (message.deaths.length > 0 || isStale(sim, message))
     // So does one that SQS moves. The consumer then keeps its replay from running early, which `checkFifoOrder` covers.
     if (before?.order > message.order && !leftTheLine && !before.movedBySqs) {
       sim.journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
