@@ -4,7 +4,7 @@ import type { ClaimRequest } from '../ledger/ledger.ts'
 import { type Attempt, LATE, outageOf, type ParsedEvent, type Result } from './attempt-types.ts'
 import { failedBy } from './failure.ts'
 import { handle } from './handle.ts'
-import { claimInOrder, keepIfSuspect, waitBehind } from './versions.ts'
+import { claimInOrder, guardOf, keepIfSuspect, waitBehind } from './versions.ts'
 
 /** Messages of one batch that share a key or a subject take turns. One that fails keeps its turn until `release`. */
 export async function handleInTurn(attempt: Attempt, parsed: ParsedEvent): Promise<Result> {
@@ -55,6 +55,7 @@ function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent
   return {
     consumer: invocation.settings.consumer,
     ...parsed.identity,
+    guard: guardOf(parsed.identity, invocation, arrival),
     ticket: config.repeatable ? undefined : `${id}#${generation}`,
     replayed: generation > 0,
     force: replay?.force === true,

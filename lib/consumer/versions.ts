@@ -19,6 +19,15 @@ type Overtaken = Extract<ClaimRefusal, { refused: 'overtaken' }> & { newer?: Mes
 const MAX_IDLE_WAITS = 30
 const MAX_WAIT_MS = 15 * MINUTE
 
+/**
+ * SQS gives a FIFO message a new send time when it moves it to the DLQ, so unless the consumer had seen it, the true time
+ * is lost. Its version is then recorded as sent before everything, so that the events it makes stale are kept.
+ */
+export function guardOf({ guard }: Pick<ClaimRequest, 'guard'>, { settings }: Invocation, { row }: Arrival) {
+  const isTimeLost = row?.letter && !row.origin && isFifo(settings.queueArn)
+  return guard && isTimeLost ? { ...guard, sentAt: 0 } : guard
+}
+
 /** Claims a message's key and subject. A newer version that has been discarded holds nothing back. */
 export async function claimInOrder(
   ledger: Ledger<unknown>,
