@@ -60,6 +60,9 @@ import { Reprieve } from 'sqs-reprieve/cdk'
 const stack = new Stack(new App(), 'Reprieve', { env: { account: '${account}', region: '${region}' } })
 const reprieve = new Reprieve(stack, 'Reprieve')
 
+// Reprieve empties these DLQs, so its alarms take over from yours. Send them to whoever is on call:
+// reprieve.alarmTopic.addSubscription(new EmailSubscription('on-call@example.com')), from aws-cdk-lib/aws-sns-subscriptions
+
 /** A queue that something else deploys. Nothing about it is changed. */
 const existing = (arn: string) => Queue.fromQueueArn(stack, \`Existing\${stack.node.children.length}\`, arn)
 

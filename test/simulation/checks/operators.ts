@@ -38,7 +38,15 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
   const began = order.process.startedAt
   const hadArrived = deliveriesOf(message).some(({ process }) => process.startedAt <= began)
   const couldBeDead = hadArrived && reasonsFor(sim, message, { ...message.deaths[0], at: began }).length > 0
-  return couldBeDead ? undefined : 'although it died after the run began'
+  return couldBeDead || wasRestored(sim, message, began) ? undefined : 'although it died after the run began'
+}
+
+/** A retrying message that is discarded and then restored is an open letter, although it has not died yet. */
+function wasRestored({ journal }: Simulation, { id }: Replay['message'], before: number): boolean {
+  const calls = journal.operatorCalls.filter(({ process }) => process.startedAt <= before)
+  const discarded = calls.findIndex(({ request }) => request.action === 'discard' && request.ids?.includes(id))
+  const restores = ({ request }: OperatorCall) => request.action === 'restore' && (request.ids?.includes(id) ?? true)
+  return discarded >= 0 && calls.slice(discarded).some(restores)
 }
 
 /** A discarded message does not start until someone restores it, nor one that was given up on until it is replayed. */
