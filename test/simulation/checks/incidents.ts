@@ -31,8 +31,10 @@ export function isFreeTry(execution: Execution): boolean {
   const { message, failure, process } = execution
   const before = message.executions[message.executions.indexOf(execution) - 1]
   if (!before?.inIncident || before.failure !== failure || execution.generation > 0) return false
+  // An execution that hangs ends only with its process.
+  const endedAt = execution.endedAt ?? process.endedAt
   const isBetween = (other) =>
-    other !== process && other !== before.process && other.endedAt > before.at && other.startedAt <= execution.endedAt
+    other !== process && other !== before.process && other.endedAt > before.at && other.startedAt <= endedAt
   return !deliveriesOf(message).some(
     (delivery) => isBetween(delivery.process) || (delivery.looksNew && delivery.process === process),
   )
