@@ -4,7 +4,7 @@ import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { callsAbout, deliveriesOf, failureOf, isInvalid } from './evidence.ts'
 import { isFreeTry, isPastGivingUp } from './incidents.ts'
-import { waitedOutNewerLetter } from './versions.ts'
+import { waitedOutLostRecord, waitedOutNewerLetter } from './versions.ts'
 
 /** Why a message could die. With an `excuse` it did not deserve to, and docs/guarantees.md says why it may. */
 interface Reason {
@@ -55,6 +55,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
       { class: 'crashed', excuse: 'dead_on_stranded_mark' },
     ],
     [waitedOutNewerLetter(sim, message, generation, at), { class: 'locked', excuse: 'dead_behind_newer' }],
+    [waitedOutLostRecord(sim, message, { at, generation, by }), { class: 'locked', excuse: 'dead_behind_newer' }],
     // Its replay was ahead of its turn in a blocked group.
     [
       generation > 0 && plan.whenDead === 'block' && message.movedBySqs,

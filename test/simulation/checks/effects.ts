@@ -45,7 +45,7 @@ function wasUnguarded(earlier: Execution, again: Execution): boolean {
 }
 
 /** The process died before the key's record landed, or the table failed a persistent attempt at it. */
-function fellInTheGap({ process, message, effectAt }: Execution): boolean {
+export function fellInTheGap({ process, message, effectAt }: Execution): boolean {
   const writes = callsAbout(process, 'key', message.key, effectAt).filter(({ what }) => what === 'dynamodb PutItem')
   if (writes.some(({ landedAt }) => landedAt)) return false
   if (process.death === 'crashed' || process.death === 'killed') return true

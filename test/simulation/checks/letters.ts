@@ -5,7 +5,7 @@ import { CONSUMER, type Simulation } from '../world/simulation.ts'
 import { checkContent } from './content.ts'
 import { reasonsFor } from './deaths.ts'
 import { isDiscardedByPolicy, isDone } from './evidence.ts'
-import { isStale, mayBeSkipped } from './versions.ts'
+import { isStale, mayBeSkipped, waitedOutLostRecord } from './versions.ts'
 
 /** The originals that are really in the bucket, by id. */
 function archived({ world, replay }: Simulation) {
@@ -86,8 +86,10 @@ export function checkCounts({ journal }: Simulation, letters: LetterSummary[], s
 export function checkRepaired(sim: Simulation, letters: LetterSummary[]): void {
   for (const message of sim.journal.messages.values()) {
     const letter = letters.find(({ id }) => id === message.id)
+    // No replay can learn that such a letter is stale. It is left for an operator to discard.
+    const needsDiscard = message.deaths.length > 0 && waitedOutLostRecord(sim, message, message.deaths.at(-1))
     if (
-      letter?.status === 'open' ||
+      (letter?.status === 'open' && !needsDiscard) ||
       !(letter?.erased || isDone(sim, message) || isStale(sim, message) || isDiscardedByPolicy(sim, message))
     ) {
       sim.journal.find('stuck', `${nameOf(message)} is not resolved, although everything was fixed and replayed.`)

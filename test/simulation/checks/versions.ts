@@ -1,7 +1,8 @@
 import { MINUTE } from '../../../lib/settings.ts'
-import { type Execution, nameOf, type SentMessage } from '../journal.ts'
+import { type Death, type Execution, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
+import { fellInTheGap } from './effects.ts'
 import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
 
 /** How long an event waits behind a newer one that is a letter. */
@@ -66,6 +67,23 @@ export function waitedOutNewerLetter(sim: Simulation, message: SentMessage, gene
   // On a FIFO queue the newer one can only come back behind it, so there is no use in waiting.
   const hasWaited = sim.plan.fifo || at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS
   return hasWaited && isBehindLetter(sim, message, at)
+}
+
+/** It waited its full time behind a newer version that succeeded and left the queue, with no record in the ledger. */
+export function waitedOutLostRecord(sim: Simulation, message: SentMessage, { generation, at }: Death): boolean {
+  const [first] = deliveriesOf(message, generation)
+  const successes = newerThan(sim, message)
+    .flatMap(({ executions }) => executions)
+    .filter((each) => each.effectAt <= at && isSuccess(each))
+  const isUnrecorded = (each: Execution) =>
+    fellInTheGap(each) &&
+    !callsAbout(each.process, 'subject', message.event.subject, each.effectAt).some(({ landedAt }) => landedAt)
+  return (
+    sim.plan.ledger === 'dynamodb' &&
+    at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS &&
+    successes.every(isUnrecorded) &&
+    successes.some(({ process }) => !process.death)
+  )
 }
 
 function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
