@@ -57,13 +57,20 @@ function isDiscarded(row: MessageRow | undefined): boolean {
 
 /** The failure to record for an event that must wait behind a newer one. It spends no attempt, whatever the policy. */
 export function waitBehind(invocation: Invocation, arrival: Arrival, overtaken: Overtaken) {
-  const { by, start } = overtaken
-  const advice = start
-    ? `Replay or discard message ${start.messageId}, or replay this one with rewind.`
-    : 'Release 0.1 started it, so discarding it does not help. Replay it, or replay this one with rewind.'
-  const message = `Version ${by} of this subject may have had its effect, so this older one must wait. ${advice}`
-  const error = new ReprieveError('locked', 'NewerVersionPending', message)
-  return failedWithoutAttempt(error, decideWait(invocation, arrival, overtaken))
+  const decision = decideWait(invocation, arrival, overtaken)
+  const advice = adviceOn(overtaken, decision)
+  const message = `Version ${overtaken.by} of this subject may have had its effect, so this older one must wait. ${advice}`
+  return failedWithoutAttempt(new ReprieveError('locked', 'NewerVersionPending', message), decision)
+}
+
+function adviceOn({ start, newer }: Overtaken, { action }: Decision): string {
+  if (!start)
+    return 'Release 0.1 started it, so discarding it does not help. Replay it, or replay this one with rewind.'
+  // The newer one may have succeeded without a record. A rewind would then overwrite it.
+  if (action === 'dead-letter' && !newer?.letter && !newer?.verdict) {
+    return `If the log shows message ${start.messageId} as done, discard this one. Otherwise replay this one with rewind.`
+  }
+  return `Replay or discard message ${start.messageId}, or replay this one with rewind.`
 }
 
 function decideWait({ aws, settings }: Invocation, { row, delivery }: Arrival, overtaken: Overtaken): Decision {

@@ -64,7 +64,11 @@ test('behind a letter the wait lasts 30 minutes, and discarding that letter ends
   const [newer, older] = await sendVersions(local, [9, 1])
   await local.settle()
   const { cause } = await local.operate({ action: 'show', id: older })
-  expect(cause).toMatchObject({ class: 'locked', attempts: 0, error: { message: expect.stringContaining(newer) } })
+  expect(cause).toMatchObject({
+    class: 'locked',
+    attempts: 0,
+    error: { message: expect.stringContaining(`discard message ${newer}`) },
+  })
   expect(Date.parse(cause.at) - start).toBeGreaterThanOrEqual(30 * MINUTE)
   expect(Date.parse(cause.at) - start).toBeLessThan(62 * MINUTE)
 
@@ -72,6 +76,21 @@ test('behind a letter the wait lasts 30 minutes, and discarding that letter ends
   await local.operate({ action: 'discard', ids: [newer], reason: 'Its version is wrong' })
   await local.settle()
   expect(local.handled()).toEqual(['v9', 'v2'])
+})
+
+test('behind a success that could not be recorded, the letter says to discard the older event', async () => {
+  let heal = () => {}
+  function handle() {
+    heal = local.inject({ kind: 'deny', when: ({ service }) => service === 'dynamodb' })
+  }
+  const local = await scene({ ...guarded, handle })
+  const [newer] = await sendVersions(local, [9])
+  heal()
+  const [older] = await sendVersions(local, [1])
+  await local.settle()
+  expect(local.handled()).toEqual(['v9'])
+  const { cause } = await local.operate({ action: 'show', id: older })
+  expect(cause.error.message).toContain(`If the log shows message ${newer} as done, discard this one.`)
 })
 
 test('a stale event that was sent first is skipped, and one that was sent later is kept', async () => {
