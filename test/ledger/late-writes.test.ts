@@ -64,6 +64,16 @@ test('a version whose key was finished counts as applied, even if the write to i
   expect(await outcome(at(1))).toBe('stale')
 })
 
+test.each([2, 3])('such a version stays applied when version %i starts and is discarded', async (version) => {
+  const finished = await claim(at(2))
+  subjectsAreDown = true
+  await expect(finished.finish()).rejects.toThrow('UpdateItem')
+  subjectsAreDown = false
+  outliveLeases()
+  await (await claim(at(version, 'discarded'))).release({ inDoubt: true })
+  expect(await outcome({ ...at(1), ignoreStartOf: 'discarded' })).toBe('stale')
+})
+
 test('a key that other content finished does not make its forced version count as applied', async () => {
   await (await claim({ ...at(1, 'reused'), hash: 'old' })).finish()
   const forced = await claim({ ...at(3, 'reused'), hash: 'new', force: true })

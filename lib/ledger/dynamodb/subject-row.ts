@@ -25,6 +25,9 @@ const REWIND = `${FINISH}, #started = :version, #format = :format REMOVE #key, #
 const IS_FREE =
   '(attribute_not_exists(#owner) OR #leaseUntil <= :now) AND (attribute_not_exists(#format) OR #format = :format)'
 const IS_NEWEST = 'attribute_not_exists(#started) OR #started <= :version'
+/** A claim would overwrite no start that may have finished unrecorded. */
+const IS_SETTLED =
+  'attribute_not_exists(#key) OR #key = :nothing OR #started = #applied OR (#key = :key AND #started = :version)'
 /** The newest start is still the one that need not be waited for, and it has not been applied after all. */
 const IS_STILL_IGNORED =
   '#started = :ignoredVersion AND #startedBy = :ignoredStart AND (attribute_not_exists(#applied) OR #applied <= :version)'
@@ -51,9 +54,19 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     const { started } = row
     const refusal = refusalByVersion(request, row)
     if (refusal?.refused === 'stale' || started === undefined || !isBelow(guard.version, started)) return refusal
-    // A key and its subject are finished by two writes. If only the key's landed, nothing will repeat the other.
-    const hasFinished = (await finishedVersion(table, consumer, String(row.key))) === started
-    return hasFinished ? { refused: 'stale', by: started, newerSentAt: startOf(row)?.sentAt } : refusal
+    return (await hasFinished(row)) ? { refused: 'stale', by: started, newerSentAt: startOf(row)?.sentAt } : refusal
+  }
+
+  /** A key and its subject are finished by two writes. If only the key's landed, the start looks unfinished. */
+  async function hasFinished(row: SubjectItem): Promise<boolean> {
+    return (await finishedVersion(table, consumer, String(row.key))) === row.started
+  }
+
+  /** Makes up for the subject's lost write, before a claim overwrites the key that is the only evidence of it. */
+  async function recordLostFinish(row: SubjectItem = {}): Promise<void> {
+    if (!row.key || row.started === row.applied || !(await hasFinished(row))) return
+    const start = { key: row.key, version: row.started, sentAt: startOf(row)?.sentAt ?? 0 }
+    await table.update(pk, FINISH, { condition: '#key = :key AND #started = :version', values: start })
   }
 
   /** Why `claim` would refuse, given the row. It takes no lease, but notes a newer start that may be overwritten. */
@@ -72,7 +85,8 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
   }
 
   async function tryClaim(): Promise<boolean> {
-    const condition = `${IS_FREE} AND ${nothingNewerCondition()}`
+    const mayOverwrite = values.checkedKey ? `${IS_SETTLED} OR #key = :checkedKey` : IS_SETTLED
+    const condition = `${IS_FREE} AND ${nothingNewerCondition()} AND (${mayOverwrite})`
     return (await table.update(pk, CLAIM, { condition, values })) !== undefined
   }
 
@@ -100,7 +114,9 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
       if (row?.owner === owner) return undefined
       const refusal = await check(row)
       if (refusal) return refusal
-      // The subject has been freed since the first try, or its newer version is one that need not be waited for.
+      // The subject has been freed since the first try, or it has an unfinished start that need not be waited for.
+      await recordLostFinish(row)
+      values.checkedKey = row?.key
       const isOurs = (await tryClaim()) || (await table.get(pk))?.owner === owner
       return isOurs ? undefined : { refused: 'busy' }
     },
