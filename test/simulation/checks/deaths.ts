@@ -30,7 +30,7 @@ export function checkDeaths(sim: Simulation): void {
 export function reasonsFor(sim: Simulation, message: SentMessage, { at, generation, by }: Death): Reason[] {
   const { plan, journal } = sim
   if (by === 'scheduler') return [{ excuse: 'dead_by_scheduler' }]
-  if (by === 'sqs') return sqsHadToMoveIt(sim, message, generation) ? [{ excuse: 'dead_at_queue_limit' }] : []
+  if (by === 'sqs') return sqsHadToMoveIt(sim, message, generation, at) ? [{ excuse: 'dead_at_queue_limit' }] : []
 
   const { own, crashes, unclearedMarks } = attemptsSpent(sim, message, generation, at)
   const attempts = { ...plan.attempts, rejected: 1 }
@@ -134,10 +134,10 @@ function nearsQueueLimit(sim: Simulation, message: SentMessage, generation: numb
 }
 
 /** On the last two receives, faults kept the consumer from dead-lettering the message itself. */
-function sqsHadToMoveIt(sim: Simulation, message: SentMessage, generation: number): boolean {
+function sqsHadToMoveIt(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
   const { lowReceiveLimit } = sim.plan
   const hadChance = ({ receiveCount, process }) =>
-    receiveCount >= lowReceiveLimit - 1 && !process.death && !process.metFault
+    process.startedAt <= at && receiveCount >= lowReceiveLimit - 1 && !process.death && !process.metFault
   if (lowReceiveLimit === undefined) return false
   return message.duplicatedAt.length > 0 || !deliveriesOf(message, generation).some(hadChance)
 }
