@@ -11,7 +11,13 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]
 // Tiers that need more than Node, or more than a few seconds. Each has an `npm run test:<tier>`.
 const tiers = {
   postgres: 'test/**/*.postgres.test.ts',
-  scale: 'test/**/*.scale.test.ts',
+  scale: [
+    'test/**/*.scale.test.ts',
+    // These wait for real processes to hang and die, or play a whole deployment many times over.
+    'test/scenarios/crashes.test.ts',
+    'test/dead-letters/{bulk,crashes}.test.ts',
+    'test/cli/{dev,run,runbook}.test.ts',
+  ],
   deploy: 'test/deploy/**/*.test.ts',
   package: 'test/package/**/*.test.ts',
   console: 'test/console/**/*.browser.test.ts',
@@ -37,14 +43,14 @@ export default defineConfig({
       // Loading the kit or aws-cdk-lib takes longer than most test files, so those files share their processes.
       quick('default', {
         include: ['test/**/*.test.ts'],
-        exclude: [construct, ...isolated, ...Object.values(tiers)],
+        exclude: [construct, ...isolated, ...Object.values(tiers).flat()],
         isolate: false,
       }),
       quick('default-cdk', { include: [construct], isolate: false, setupFiles: ['test/cdk/clean-up.ts'] }),
       quick('default-isolated', { include: isolated }),
       ...Object.entries(tiers).map(([name, files]) =>
         project(name, {
-          include: [files],
+          include: [files].flat(),
           testTimeout: 900_000,
           hookTimeout: 900_000,
           expect: { poll: { timeout: 30_000 } },
