@@ -1,4 +1,5 @@
 import pMap from 'p-map'
+import { groupBy } from '../dead-letters/chunks.ts'
 import { parsed } from '../message/is-json.ts'
 import { queueNameOf } from '../settings.ts'
 import type { Inspector } from './aws/inspect.ts'
@@ -26,13 +27,12 @@ export async function findWatchable(aws: Inspector): Promise<Watchable[]> {
     depth: Number(attributes.ApproximateNumberOfMessages ?? 0),
     target: Object(parsed(attributes.RedrivePolicy ?? '')).deadLetterTargetArn,
   }))
-  const sourcesOf = new Map<string, string[]>()
-  for (const { arn, target } of queues) sourcesOf.set(target, [...(sourcesOf.get(target) ?? []), arn])
+  const byTarget = groupBy(queues, ({ target }) => target)
 
   const taken = new Set<string>()
   return queues
     .flatMap(({ arn: deadLetterQueue, depth }) => {
-      const sources = sourcesOf.get(deadLetterQueue) ?? []
+      const sources = (byTarget.get(deadLetterQueue) ?? []).map(({ arn }) => arn)
       const [first, second] = sources
       if (!first) return []
       const name = unusedName(nameOf(second ? deadLetterQueue : first), taken)
