@@ -2,21 +2,10 @@ import { createHash } from 'node:crypto'
 import { cpSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, relative, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { BuildOptions } from 'esbuild'
 import { compile } from './compile.ts'
 import { addNodeModules, type Target } from './node-modules.ts'
+import type { BundlingOptions } from './options.ts'
 import { AWS_SDK, filesIn, packageOf } from './packages.ts'
-
-/** The options of esbuild that a team may set. The rest decide the cold start, or whether the bundle loads at all. */
-const ESBUILD_OPTIONS = ['alias', 'define', 'external', 'loader', 'mainFields', 'nodePaths', 'tsconfig'] as const
-export const BUNDLING_OPTIONS = [...ESBUILD_OPTIONS, 'nodeModules', 'copyFiles']
-
-export interface BundlingOptions extends Pick<BuildOptions, (typeof ESBUILD_OPTIONS)[number]> {
-  /** Packages to deploy whole, with their dependencies: those that have native code, or read files of their own. */
-  nodeModules?: string[]
-  /** Files or folders to deploy. Each key is a path from where `cdk` runs, and its value a path in the bundle. */
-  copyFiles?: Record<string, string>
-}
 
 export interface Bundle {
   /** The module that exports `handler`. Its chunks and source maps lie beside it. */
@@ -41,9 +30,6 @@ export function bundle(entry: string, outdir: string, options: BundlingOptions =
     throw new Error(`There is no file at ${resolve(entry)}. Name the file that exports the consumer as "handler".`)
   }
   const { nodeModules = [], copyFiles = {}, external = [], ...forEsbuild } = options
-  if (!Array.isArray(nodeModules) || Array.isArray(copyFiles)) {
-    throw new Error("Write bundling.nodeModules as ['sharp'], and bundling.copyFiles as { 'certs/ca.pem': 'ca.pem' }.")
-  }
   // On this machine a stack can name the real files, wherever the bundle is put.
   const sourceRoot = target === 'local' ? pathToFileURL(process.cwd() + sep).href : undefined
   const { outputFiles, metafile } = compile(entry, {

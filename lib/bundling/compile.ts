@@ -73,6 +73,8 @@ function build(entry: string, options: BuildOptions, sources?: Record<string, st
     ...BUNDLE_SETTINGS,
     ...options,
     alias: { http: LAZY_HTTP, 'node:http': LAZY_HTTP, 'node:stream/web': LAZY_WEB_STREAMS, ...options.alias },
+    // esbuild drops its own `module` condition when it is given any, and a package could then be bundled twice.
+    conditions: ['module', ...(options.conditions ?? [])],
     define: { ...COMMONJS_PATHS, ...options.define },
     // Naming the export makes its absence an error now, and finds it in a CommonJS entry too.
     stdin: { contents: `export { handler } from ${JSON.stringify(`./${relative(root, entry)}`)}`, resolveDir: root },
@@ -113,5 +115,14 @@ function explain(entry: string, errors: Message[]): string {
   const native = errors.find(({ text }) => text.includes('".node" files'))
   const name = native && packageOf(native.location?.file ?? '')?.name
   if (name) return `${entry} cannot be bundled, because ${name} has native code. Add it to bundling.nodeModules.`
-  return `${entry} cannot be bundled.\n\n${formatMessagesSync(errors, { kind: 'error' }).join('').trimEnd()}`
+  const details = formatMessagesSync(errors, { kind: 'error' }).join('').trimEnd()
+  const advice = errors.some(isMissingExport)
+    ? '\n\nIf that package exports its source under a condition of its own, name it in bundling.conditions.'
+    : ''
+  return `${entry} cannot be bundled.\n\n${details}${advice}`
+}
+
+/** The package was found, but its package.json leads to no file. */
+function isMissingExport({ text, notes }: Message): boolean {
+  return text.startsWith('Could not resolve') && notes.some(({ location }) => location?.file.endsWith('package.json'))
 }

@@ -1,5 +1,5 @@
 import type { IKey } from 'aws-cdk-lib/aws-kms'
-import { BUNDLING_OPTIONS } from '../bundling/bundle.ts'
+import { checkBundling } from '../bundling/options.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import { checkThresholds } from './alarms.ts'
 import { type ConsumerProps, FUNCTION_PROPS, type ReprieveProps } from './props.ts'
@@ -58,7 +58,7 @@ export function checkConsumerProps(name: string, props: ConsumerProps): void {
   const owner = `Consumer "${name}"`
   if (props && 'filters' in props) throw new Error(`${owner} cannot have filters. ${NO_FILTERS}`)
   refuseUnknownKeys(props, CONSUMER_PROPS, owner)
-  refuseUnknownKeys(props.bundling ?? {}, BUNDLING_OPTIONS, `${owner}: bundling`)
+  checkBundling(props.bundling, `${owner}: bundling`)
   checkThresholds(props.alarms, `${owner}: alarms`)
   checkKey(props.encryptionKey, owner)
 

@@ -1,4 +1,4 @@
-export type { BundlingOptions } from '../bundling/bundle.ts'
+export type { BundlingOptions } from '../bundling/options.ts'
 export type { AlarmThresholds } from './alarm-table.ts'
 export type { Consumer } from './consumer.ts'
 export type { ConsumerProps, GrantOptions, ImportedQueueSettings, ReprieveProps } from './props.ts'

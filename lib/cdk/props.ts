@@ -5,7 +5,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { Construct } from 'constructs'
-import type { BundlingOptions } from '../bundling/bundle.ts'
+import type { BundlingOptions } from '../bundling/options.ts'
 import type { AlarmThresholds } from './alarm-table.ts'
 
 export interface ReprieveProps {

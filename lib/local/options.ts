@@ -1,4 +1,4 @@
-import type { BundlingOptions } from '../bundling/bundle.ts'
+import { type BundlingOptions, checkBundling } from '../bundling/options.ts'
 import type { Duration } from '../duration.ts'
 import { checkPointers } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
@@ -99,6 +99,7 @@ function checkConsumer(options: ConsumerOptions, prefix: string): void {
   checkWhole(`${prefix}batchSize`, options.batchSize, 1, fifo ? 10 : 10_000)
   checkTimeout(`${prefix}timeoutSeconds`, options.timeoutSeconds)
   checkWhole(`${prefix}memoryMb`, options.memoryMb, 128, 10_240)
+  checkBundling(options.bundling, `${prefix}bundling`)
   const idle = (['memoryMb', 'bundling'] as const).find((name) => !isFile && options[name] !== undefined)
   if (idle) throw new Error(`${prefix}${idle} needs a process of its own. Give the handler's file, not the function.`)
 }

@@ -1,31 +1,12 @@
 import { execFileSync } from 'node:child_process'
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs'
-import { tmpdir } from 'node:os'
+import { existsSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { afterAll, describe, expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { bundle } from '../../lib/bundling/bundle.ts'
+import { scratchProjects } from './projects.ts'
 
-const scratch = mkdtempSync(join(tmpdir(), 'reprieve-bundling-'))
-afterAll(() => rmSync(scratch, { recursive: true }))
-
-function project(files) {
-  const root = mkdtempSync(join(scratch, 'project '))
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true })
-    writeFileSync(join(root, path), text)
-  }
-  return join(root, Object.keys(files)[0])
-}
+const { scratch, project } = scratchProjects()
 
 const build = (entry, options = {}, target?) =>
   bundle(entry, mkdtempSync(join(scratch, 'out-')), { nodePaths: [resolve('node_modules')], ...options }, target)

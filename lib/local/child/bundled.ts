@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { type BundlingOptions, bundle } from '../../bundling/bundle.ts'
+import { bundle } from '../../bundling/bundle.ts'
+import type { BundlingOptions } from '../../bundling/options.ts'
 import { childProcess } from './runtime.ts'
 
 /** Bundles a consumer's file as the construct would, to run in a process of its own. */
