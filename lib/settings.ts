@@ -237,3 +237,9 @@ export function scopesPath(registry: string): string {
 
 /** Each scope has a stack output whose description starts so. Its value is `<function name>:<alias>`. */
 export const SCOPE_OUTPUT = 'Reprieve scope: '
+
+/**
+ * How advice spells the command. Without `--no-install`, npx outside a project would download and run whatever is
+ * published under that name. Its shorter `--no` would take the command's flags for npm's own.
+ */
+export const COMMAND = 'npx --no-install reprieve'

@@ -3,7 +3,7 @@ import { Alarm, type AlarmProps, ComparisonOperator, Metric, Stats, TreatMissing
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions'
 import type { ITopic } from 'aws-cdk-lib/aws-sns'
 import type { Construct } from 'constructs'
-import { METRIC_NAMESPACE } from '../settings.ts'
+import { COMMAND, METRIC_NAMESPACE } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import { ALARMS, type AlarmRow, type AlarmThresholds, HEARTBEAT_ALARMS } from './alarm-table.ts'
 
@@ -77,7 +77,7 @@ export function createHeartbeatAlarm(
 }
 
 function createAlarm(scope: Construct, id: string, target: AlarmTarget, text: AlarmText, props: AlarmProps): Alarm {
-  const alarmDescription = `${text.means} Next, run: reprieve ${text.next} --stack ${target.stackName}`
+  const alarmDescription = `${text.means} Next, run: ${COMMAND} ${text.next} --stack ${target.stackName}`
   const alarm = new Alarm(scope, id, { ...props, alarmDescription })
   alarm.addAlarmAction(new SnsAction(target.topic))
   return alarm

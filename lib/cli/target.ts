@@ -1,4 +1,5 @@
 import type { Operate } from '../dead-letters/protocol.ts'
+import { COMMAND } from '../settings.ts'
 import { type Access, invoker, mayInvoke, regionOf } from './aws/clients.ts'
 import type { Deployment } from './aws/stacks.ts'
 import type { Context, TargetFlags } from './context.ts'
@@ -32,7 +33,7 @@ export async function connect(context: Context, flags: TargetFlags): Promise<Tar
     title,
     access,
     reconnect: () => connect(context, { ...flags, region: access.region, function: functionName }),
-    command: (...words) => ['reprieve', ...words, ...(flags.local ? ['--local'] : aim)].map(shellWord).join(' '),
+    command: (...words) => [COMMAND, ...[...words, ...(flags.local ? ['--local'] : aim)].map(shellWord)].join(' '),
   }
 }
 

@@ -62,7 +62,9 @@ describe('by default', () => {
   test('each description ends in a command that exists, for this stack', () => {
     const commands = Object.values(definitions()).flat()
     for (const { Properties } of alarms) {
-      const [, name, rest] = /Next, run: reprieve (\w+)(.*) --stack Shop$/.exec(Properties.AlarmDescription)
+      const [, name, rest] = /Next, run: npx --no-install reprieve (\w+)(.*) --stack Shop$/.exec(
+        Properties.AlarmDescription,
+      )
       const flags = commands.find((command) => command.name === name).options?.map(({ long }) => long) ?? []
       expect(flags).toEqual(expect.arrayContaining(rest.match(/--[\w-]+/g) ?? []))
     }

@@ -25,7 +25,7 @@ describe('looking', () => {
     expect(out).toMatch(/1 +shop +invalid .* cents/)
     expect(code).toBe(0)
 
-    const suggested = /reprieve (list .* --stack Orders)/.exec(out)[1]
+    const suggested = /npx --no-install reprieve (list .* --stack Orders)/.exec(out)[1]
     expect((await reprieve(suggested.split(' '))).out).toContain(ids[0])
   })
 

@@ -72,7 +72,9 @@ async function incident(where = { subject: 'order-1003' }) {
 }
 
 async function runLine(line, scratch) {
-  const [, command, saveAs, exits = 0] = /^reprieve (.*?)(?: > (\S+))?(?: +# exits (\d).*)?$/.exec(line)
+  const [, command, saveAs, exits = 0] = /^npx --no-install reprieve (.*?)(?: > (\S+))?(?: +# exits (\d).*)?$/.exec(
+    line,
+  )
   const argv = command
     .match(/'[^']*'|\S+/g)
     .map((word) => (word.endsWith('.jsonl') ? join(scratch, word) : word.replace(/^'(.*)'$/, '$1')))

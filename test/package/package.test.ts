@@ -29,10 +29,10 @@ async function projectWith(name, ...packages) {
 }
 
 async function expectStarterToRun(project) {
-  await run(project, 'npx', 'reprieve', 'init')
+  await run(project, 'npx', '--no-install', 'reprieve', 'init')
   const tsx = join(repository, 'node_modules/.bin/tsx')
   expect(await run(project, tsx, '--test', '--test-reporter=tap', 'consumer.test.ts')).toContain('# pass 1')
-  const fates = await run(project, 'npx', 'reprieve', 'run', 'consumer.ts', 'messages.jsonl', '--json')
+  const fates = await run(project, 'npx', '--no-install', 'reprieve', 'run', 'consumer.ts', 'messages.jsonl', '--json')
   expect(JSON.parse(fates)).toMatchObject({ sent: 4, done: 1, skipped: 1, dead: 2, discarded: 0 })
 }
 
@@ -143,15 +143,15 @@ test('a NestJS consumer, with injection by type and a lazy module, is bundled an
     'messages.jsonl': '{ "id": "a" }\n',
   }
   for (const [name, text] of Object.entries(files)) writeFileSync(join(project, name), text)
-  await run(project, 'npx', 'reprieve', 'init')
-  const fates = await run(project, 'npx', 'reprieve', 'run', 'consumer.ts', 'messages.jsonl', '--json')
+  await run(project, 'npx', '--no-install', 'reprieve', 'init')
+  const fates = await run(project, 'npx', '--no-install', 'reprieve', 'run', 'consumer.ts', 'messages.jsonl', '--json')
   expect(JSON.parse(fates)).toMatchObject({ sent: 1, done: 1 })
   await expectSynth(project)
 })
 
 test("a package with native code is deployed with the binary for the function's architecture", async () => {
   const project = await projectWith('native', tarball, 'sharp', ...CDK)
-  await run(project, 'npx', 'reprieve', 'init')
+  await run(project, 'npx', '--no-install', 'reprieve', 'init')
   const edit = (file, change) => writeFileSync(join(project, file), change(readFileSync(join(project, file), 'utf8')))
   const foreign = process.arch === 'arm64' ? ['X86_64', 'x64'] : ['ARM_64', 'arm64']
   const props = `bundling: { nodeModules: ['sharp'] }, architecture: Architecture.${foreign[0]}, entry:`
@@ -221,7 +221,7 @@ test('the CommonJS app that cdk init makes can compile, test and synthesize it',
   const cdk = join(repository, 'node_modules/.bin/cdk')
   await run(project, cdk, 'init', 'app', '--language', 'typescript', '--generate-only', '--no-notices')
   await run(project, 'npm', 'install', tarball, ...PEERS)
-  await run(project, 'npx', 'reprieve', 'init')
+  await run(project, 'npx', '--no-install', 'reprieve', 'init')
   const stack = `import { Stack } from 'aws-cdk-lib'
     import type { Construct } from 'constructs'
     import { Reprieve } from 'sqs-reprieve/cdk'

@@ -1,7 +1,7 @@
 import type { StatusAnswer } from '../../dead-letters/protocol.ts'
 import { REGION } from '../../local/aws/account.ts'
 import type { Cloud, LocalEvent } from '../../local/index.ts'
-import { isFifo } from '../../settings.ts'
+import { COMMAND, isFifo } from '../../settings.ts'
 import { consumerNameOf, consumerOf, type QueueFlags, readMessages, sendAll } from '../consumer-file.ts'
 import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
@@ -64,7 +64,7 @@ function welcome({ endpoint }: Cloud, news: string[], queues: { queueUrl: string
     (isFifo(queueUrl) ? ' --message-group-id default --message-deduplication-id "$RANDOM"' : '')
   return spaced([
     [toned('bold', `The local AWS is running at ${endpoint}.`), ...news],
-    ['In another terminal:', '  reprieve status --local', '  reprieve console --local'],
+    ['In another terminal:', `  ${COMMAND} status --local`, `  ${COMMAND} console --local`],
     ['To send a message:', ...queues.map(sendTo)],
     [toned('dim', 'Ctrl-C stops it, and forgets everything.')],
   ])

@@ -1,5 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { COMMAND } from '../../settings.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { isInstalled } from '../installed.ts'
@@ -8,6 +9,7 @@ import { block, type Line, spaced, toned } from '../terminal.ts'
 import { shellWord } from '../text.ts'
 import { watchApp, watchCall } from '../watch-app.ts'
 
+const PACKAGE = 'sqs-reprieve'
 const CDK_PACKAGES = ['aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx']
 
 /** What `init` sets up in the current folder. */
@@ -24,8 +26,8 @@ interface Project {
 const NEW_CONSUMER: Project = {
   files: STARTER,
   app: 'stack.ts',
-  packages: ['sqs-reprieve', 'zod', '@middy/core'],
-  next: (cdk) => ['npx tsx --test consumer.test.ts', 'npx reprieve run consumer.ts messages.jsonl', cdk('synth')],
+  packages: [PACKAGE, 'zod', '@middy/core'],
+  next: (cdk) => ['npx tsx --test consumer.test.ts', `${COMMAND} run consumer.ts messages.jsonl`, cdk('synth')],
   advice: (kept) =>
     kept.includes('cdk.json')
       ? ['To use your own CDK app, move the last two lines of stack.ts into one of its stacks.']
@@ -47,7 +49,9 @@ export async function init(context: Context, flags: TargetFlags & { watch?: bool
 
   const install = (command: string, packages: string[]) => {
     const missing = packages.filter((name) => !isInstalled(name, cwd))
-    return missing.length > 0 ? [`npm ${command} ${missing.join(' ')}`] : []
+    // This package is not on npm, where its name could be anyone's.
+    const sources = missing.map((name) => (name === PACKAGE ? '<git URL or tarball>' : name))
+    return missing.length > 0 ? [`npm ${command} ${sources.join(' ')}`] : []
   }
   const hasOtherApp = (await readFile(join(cwd, 'cdk.json'), 'utf8')) !== cdkJson
   const next = [
@@ -77,8 +81,8 @@ async function watchingProject(context: Context, flags: TargetFlags, queues: str
   return {
     files: { 'watch.ts': watchApp(chosen) },
     app: 'watch.ts',
-    packages: ['sqs-reprieve'],
-    next: (cdk) => [cdk('deploy') + profile, `npx reprieve console --stack Reprieve${profile}${region}`],
+    packages: [PACKAGE],
+    next: (cdk) => [cdk('deploy') + profile, `${COMMAND} console --stack Reprieve${profile}${region}`],
     advice: (kept) => [
       ...(kept.includes('watch.ts') ? ['Add this to watch.ts:', ...block(chosen.map(watchCall).join('\n'))] : []),
       "Once deployed, Reprieve moves these DLQs' messages to its archive, so your own alarms on them fall silent.",
