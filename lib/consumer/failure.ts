@@ -1,7 +1,7 @@
 import { type Cause, headlineOf } from '../message/cause.ts'
-import { isFailureClass } from '../policy/classes.ts'
+import { REASON_NAMES, type Reason } from '../message/reasons.ts'
+import { type FailureClass, isFailureClass } from '../policy/classes.ts'
 import { classify } from '../policy/classify.ts'
-import type { Decision } from '../policy/decide.ts'
 import { declaredClass, ReprieveError } from '../policy/errors.ts'
 import { leavesInDoubt } from '../policy/in-doubt.ts'
 import type { Rules } from '../policy/policy.ts'
@@ -56,45 +56,44 @@ async function teamsClass({ invocation: { report, deadline }, config, arrival }:
 
 /** The failures that Reprieve itself finds, and that the policy then rules on. */
 const OWN_FAILURES = {
-  'other-content': ['conflict', 'KeyConflict', 'A message with this key and other content is finished.'],
-  'started-by-this': ['crashed', 'MayHaveRun', 'The handler started and never reported back. Check for its effect.'],
+  'other-content': ['conflict', 'key-conflict', 'A message with this key and other content is finished.'],
+  'started-by-this': ['crashed', 'may-have-run', 'The handler started and never reported back. Check for its effect.'],
   'started-by-other': [
     'conflict',
-    'MayHaveRun',
+    'may-have-run',
     'Another message started the handler for this key. Check for its effect.',
   ],
   crash: [
     'crashed',
-    'ProcessDied',
+    'process-died',
     'The process died while this message ran alone: by an exit, an uncaught exception, a lack of memory or an endless loop.',
   ],
 } as const
 
 export function failedBy(what: keyof typeof OWN_FAILURES, rules: Rules): ClassifiedError {
-  const [failureClass, name, message] = OWN_FAILURES[what]
-  const error = new ReprieveError(failureClass, name, message)
-  return {
-    source: 'reprieve',
-    class: failureClass,
-    error,
-    rule: rules[failureClass],
-    mayHaveRun: name === 'MayHaveRun',
-  }
+  const [failureClass, reason, message] = OWN_FAILURES[what]
+  return { ...ownFailure(failureClass, reason, message, rules[failureClass]), mayHaveRun: reason === 'may-have-run' }
 }
 
-/** For a message that was not attempted, so that the policy has no say. */
-export function failedWithoutAttempt(error: ReprieveError, decision: Decision): ClassifiedError {
-  return { source: 'reprieve', class: declaredClass(error) ?? 'unknown', error, rule: decision }
+/** For a message that was not attempted, pass a decision as `rule`: the policy then has no say. */
+export function ownFailure(
+  failureClass: FailureClass,
+  reason: Reason,
+  message: string,
+  rule: ClassifiedError['rule'],
+): ClassifiedError {
+  const error = new ReprieveError(failureClass, REASON_NAMES[reason], message)
+  return { source: 'reprieve', class: failureClass, reason, error, rule }
 }
 
 /** No later delivery would find the message either, and meanwhile its carrier would hold up a FIFO group. */
 export function failedByExpiry(): ClassifiedError {
-  const error = new ReprieveError('invalid', 'Expired', 'Its message has expired from the archive. Discard it.')
-  return failedWithoutAttempt(error, { action: 'dead-letter', why: 'permanent' })
+  const message = 'Its message has expired from the archive. Discard it.'
+  return ownFailure('invalid', 'expired', message, { action: 'dead-letter', why: 'permanent' })
 }
 
 export function failedAtQueueLimit(limit: string, postponement: string | undefined, last: Cause | undefined) {
   const lastly = postponement ?? (last && `It last failed with ${headlineOf(last.error)}`)
-  const error = new ReprieveError(last?.class ?? 'unknown', 'QueueLimit', `${limit} ${lastly}`)
-  return failedWithoutAttempt(error, { action: 'dead-letter', why: 'queue-limit' })
+  const decision = { action: 'dead-letter', why: 'queue-limit' } as const
+  return ownFailure(last?.class ?? 'unknown', 'queue-limit', `${limit} ${lastly}`, decision)
 }

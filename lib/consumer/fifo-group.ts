@@ -4,11 +4,10 @@
  */
 
 import { DRAIN_UNFINISHED, isDrainRequest } from '../message/carrier.ts'
-import { ReprieveError } from '../policy/errors.ts'
 import { type Block, isUnsettled } from '../store/blocks.ts'
 import type { Arrival } from './arrival.ts'
 import { deliver, postponedByOutage } from './deliver.ts'
-import { failedWithoutAttempt } from './failure.ts'
+import { ownFailure } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import type { Hold } from './lane.ts'
 import { isClosed } from './next-step.ts'
@@ -79,8 +78,8 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
 
   /** Opens the letter again. Held on the queue, it would keep the earlier letter's replay from ever arriving. */
   async function refuseReplay(arrival: Arrival): Promise<Outcome> {
-    const error = new ReprieveError('locked', 'GroupBlocked', `${whyWaiting()}. Replay this letter afterwards.`)
-    const failure = failedWithoutAttempt(error, { action: 'dead-letter', why: 'permanent' })
+    const message = `${whyWaiting()}. Replay this letter afterwards.`
+    const failure = ownFailure('locked', 'group-blocked', message, { action: 'dead-letter', why: 'permanent' })
     const recorder = recorderOf(invocation, arrival)
     const outcome = await recover({ invocation, arrival, recorder }, { status: 'failed', failure })
     return { ...outcome, row: recorder.row() }

@@ -1,5 +1,6 @@
 import type { Status } from '../message/delivery.ts'
 import type { Labels } from '../message/labels.ts'
+import type { Reason } from '../message/reasons.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision, Rule } from '../policy/decide.ts'
 import type { MessageRow } from '../store/message-row.ts'
@@ -32,6 +33,8 @@ export interface ClassifiedError {
   /** `reprieve`: the team's code did not throw it. */
   source: 'middleware' | 'parser' | 'handler' | 'reprieve'
   class: FailureClass
+  /** Set if Reprieve itself found the failure. */
+  reason?: Reason
   /** As it was thrown. */
   error: unknown
   /** The policy's rule for the class. A ready decision takes its place where no attempt was made, and none is counted. */

@@ -125,6 +125,7 @@ function withFailure(invocation: Invocation, row: MessageRow, failing: Failing):
   const cause: Cause = {
     ...originOf(invocation, changed, labels, at),
     class: failure.class,
+    reason: failure.reason ?? 'thrown',
     why: decision.action === 'dead-letter' ? decision.why : undefined,
     ...errorsOf(failure),
     payloadAt: failure.payloadAt ?? row.cause?.payloadAt,

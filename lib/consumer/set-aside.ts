@@ -1,6 +1,7 @@
 import type { Cause } from '../message/cause.ts'
 import { type Labels, labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
+import { REASON_NAMES } from '../message/reasons.ts'
 import { archiveMessage } from '../store/archive.ts'
 import { type MessageRow, retryOf } from '../store/message-row.ts'
 import { changeRow } from '../store/message-rows.ts'
@@ -52,8 +53,10 @@ async function inspect(
 /** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
 function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels): MessageRow {
   const at = invocation.aws.host.now()
-  const error = { name: 'GroupBlocked', message: 'An earlier message of its FIFO group died, so this one had to wait.' }
-  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', error }
+  const reason = 'group-blocked'
+  const message = 'An earlier message of its FIFO group died, so this one had to wait.'
+  const error = { name: REASON_NAMES[reason], message }
+  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', reason, error }
   const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
   const cause = row.history.length > 0 ? row.cause : waiting
   return { ...row, archived: true, mark: undefined, cause, verdict: { ...retry, blocked: true } }

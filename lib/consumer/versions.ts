@@ -2,13 +2,13 @@
 
 import type { Aws } from '../aws/connect.ts'
 import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger/ledger.ts'
+import { reasonOf } from '../message/reasons.ts'
 import type { Decision } from '../policy/decide.ts'
-import { ReprieveError } from '../policy/errors.ts'
 import { isFifo, MINUTE, SECOND } from '../settings.ts'
 import { type MessageRow, retryOf } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
-import { failedWithoutAttempt } from './failure.ts'
+import { ownFailure } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 
 type Stale = Extract<ClaimRefusal, { refused: 'stale' }>
@@ -60,7 +60,7 @@ export function waitBehind(invocation: Invocation, arrival: Arrival, overtaken: 
   const decision = decideWait(invocation, arrival, overtaken)
   const advice = adviceOn(overtaken, decision)
   const message = `Version ${overtaken.by} of this subject may have had its effect, so this older one must wait. ${advice}`
-  return failedWithoutAttempt(new ReprieveError('locked', 'NewerVersionPending', message), decision)
+  return ownFailure('locked', 'newer-version-pending', message, decision)
 }
 
 function adviceOn({ start, newer }: Overtaken, { action }: Decision): string {
@@ -104,10 +104,10 @@ function nextTryOf({ start, newer }: Overtaken): number | undefined {
 export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, row: MessageRow | undefined) {
   // One SendMessageBatch gives all its messages the same send time. If they all died, their replay should resolve the
   // older ones as stale, and not leave them as discarded letters.
-  const diedOfOtherCause = row?.letter !== undefined && row.cause?.error.name !== 'StaleVersion'
+  const diedOfOtherCause = row?.letter !== undefined && reasonOf(row.cause) !== 'stale-version'
   if (sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)) return undefined
   const message =
     `Its subject is at the higher version ${by}, although this event was not sent before that one. ` +
     'If that version is wrong, replay this letter with rewind.'
-  return failedWithoutAttempt(new ReprieveError('conflict', 'StaleVersion', message), { action: 'discard', keep: true })
+  return ownFailure('conflict', 'stale-version', message, { action: 'discard', keep: true })
 }

@@ -3,6 +3,7 @@ import type { Decision } from '../policy/decide.ts'
 import type { EnvelopeName } from './envelopes.ts'
 import { type ErrorReport, titleOf } from './error-report.ts'
 import { type Attributes, type Content, MAX_ATTRIBUTES, MAX_MESSAGE_BYTES, type Message, sizeOf } from './message.ts'
+import type { Reason } from './reasons.ts'
 import { excerpt } from './text.ts'
 
 /** Why a message failed. The table keeps all of it; `withCause` leaves out what must not go in an SQS attribute. */
@@ -16,6 +17,8 @@ export interface Cause {
   /** How many times the message has been replayed. */
   generation: number
   class: FailureClass
+  /** What Reprieve itself found, or `thrown`. Older causes have none, so read it with `reasonOf`. */
+  reason?: Reason | 'thrown'
   /** Set once the message is dead. The last two mean that a service moved it without the consumer. */
   why?: Extract<Decision, { why: string }>['why'] | 'moved-by-sqs' | 'moved-by-scheduler'
   /** For a letter of a watched queue: what put it in the DLQ, if that left any sign. */
@@ -78,7 +81,7 @@ export function withCause(content: Content, cause: Cause): Content | undefined {
 }
 
 /** In the order in which they claim free slots. */
-function causeAttributes({ error, fallbackError, payloadAt: _, ...facts }: Cause): Attributes {
+function causeAttributes({ error, fallbackError, payloadAt: _, reason: __, ...facts }: Cause): Attributes {
   const sendable = {
     format: FORMAT,
     ...facts,

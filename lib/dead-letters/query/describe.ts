@@ -1,6 +1,7 @@
 import type { ErrorReport } from '../../message/error-report.ts'
 import { titleOf } from '../../message/error-report.ts'
 import { toStored } from '../../message/message.ts'
+import { reasonOf } from '../../message/reasons.ts'
 import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
@@ -114,5 +115,5 @@ export function whyForceIsNeeded({ letter, cause }: LetterRow, now: number, with
       'have been done since. Check that, then replay with force.'
     )
   }
-  return cause.error.name === 'KeyConflict' && !withFix ? KEY_CONFLICT : undefined
+  return reasonOf(cause) === 'key-conflict' && !withFix ? KEY_CONFLICT : undefined
 }

@@ -4,6 +4,7 @@ import { queue } from '../../aws/sqs.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
+import { reasonOf } from '../../message/reasons.ts'
 import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { attemptsOf } from '../../store/message-row.ts'
@@ -70,7 +71,8 @@ export async function pollLetters(context: OperatorContext, letters: InFlight[])
 
 /** A newer version of its subject, or an earlier letter of its FIFO group, kept it from running. The consumer may be well. */
 export function isHeldBack({ cause }: LetterRow, { generation }: InFlight): boolean {
-  return cause.generation === generation && ['NewerVersionPending', 'GroupBlocked'].includes(cause.error.name)
+  const reason = reasonOf(cause)
+  return cause.generation === generation && (reason === 'newer-version-pending' || reason === 'group-blocked')
 }
 
 /**
