@@ -1,12 +1,13 @@
-// Writes what a release stores. Run it in a checkout of that release: npx tsx test/upgrade/record.ts <folder>
+// Writes what a release stores. Copy test/upgrade into a checkout of that release, and there run
+// npx tsx test/upgrade/record.ts <folder>
 import '../offline.ts'
-import { mkdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
 import pg from 'pg'
 import { INBOX_SCHEMA } from 'sqs-reprieve/postgres'
 import { pgliteDatabase } from '../../functions/product-listing/local-database.ts'
 import { startCloudAndWorld } from '../../lib/local/cloud.ts'
-import { event, inEventBridge, shop, statefulResources } from './shop.ts'
+import { save, snapshot, snapshotInbox } from './account.ts'
+import { event, inEventBridge, shop } from './shop.ts'
+import { statefulResources } from './stacks.ts'
 
 // Stack frames would name the folders of this machine.
 Error.stackTraceLimit = 0
@@ -18,7 +19,6 @@ await pool.query(INBOX_SCHEMA)
 const { consumers } = shop(pool, { isBroken: true })
 const { cloud, world } = await startCloudAndWorld({ consumers, startAt: Date.UTC(2027, 0, 1) })
 const { orders, invoices, emails, accounts, stock } = cloud.consumers
-const call = (service, operation, input) => world.send({ service, operation, input })
 
 const attributes = {
   tenant: { DataType: 'String', StringValue: 'acme' },
@@ -68,32 +68,8 @@ await send(orders, 'uncollected', { fails: 'rejected' }, { attributes })
 await cloud.advance('1s')
 await cloud.operate({ action: 'replay', ids: [ids.replaying], waitSeconds: 0 })
 
-const { table: TableName, archive: Bucket } = orders.settings
-const objects = {}
-for (const { Key } of (await call('s3', 'ListObjectsV2', { Bucket })).Contents) {
-  objects[Key] = (await call('s3', 'GetObject', { Bucket, Key })).Body
-}
-const queued = async (messages) =>
-  (await messages).map(({ Body, MessageAttributes = {}, Attributes }) => ({
-    body: Body,
-    attributes: MessageAttributes,
-    groupId: Attributes.MessageGroupId,
-  }))
-const queues = {}
-for (const [name, view] of Object.entries(cloud.consumers)) {
-  queues[name] = { work: await queued(view.workQueue()), dead: await queued(view.deadLetterQueue()) }
-}
-const schedules = world.scheduler
-  .pending()
-  .map(({ name: Name, group: GroupName }) => world.scheduler.operations.GetSchedule({ Name, GroupName }))
-const inbox = { schema: INBOX_SCHEMA }
-for (const table of ['keys', 'subjects']) inbox[table] = (await pool.query(`TABLE reprieve.${table}`)).rows
-const { Items: rows } = await call('dynamodb', 'Scan', { TableName })
-
-const asJson = (_name, value) => (value instanceof Uint8Array ? Buffer.from(value).toString('base64') : value)
-const write = (name, value) => writeFileSync(join(folder, name), `${JSON.stringify(value, asJson, 2)}\n`)
-mkdirSync(folder, { recursive: true })
-write('stored.json', { now: cloud.now(), ids, rows, objects, queues, schedules, inbox })
-write('resources.json', statefulResources())
+const inbox = await snapshotInbox(pool, INBOX_SCHEMA)
+save(folder, 'stored.json', { ids, ...(await snapshot({ cloud, world })), inbox })
+save(folder, 'resources.json', statefulResources())
 await cloud.stop()
 await pool.end().then(database.stop)

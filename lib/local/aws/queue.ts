@@ -74,6 +74,11 @@ export class Queue {
     return receipt
   }
 
+  /** Puts back a message that `messages` gave, with its id, its receives and its hold. */
+  restore(message: Queued): void {
+    this.#add({ ...message, order: ++this.#order })
+  }
+
   receive(most: number, visibilitySeconds = this.settings.visibilitySeconds): Queued[] {
     const now = this.#catchUp()
     const room = Math.min(most, MAX_IN_FLIGHT - this.#depth.inFlight)
