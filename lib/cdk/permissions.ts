@@ -31,11 +31,12 @@ const MAPPING_ACTIONS = ['lambda:GetEventSourceMapping', 'lambda:UpdateEventSour
 
 export function consumerPermissions(stores: Stores, consumer: ConsumerParts): Permission[] {
   const ownRows = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${rowPrefix(consumer.name)}*`] } }
-  const ownObjects = { StringLikeIfExists: { 's3:prefix': [`${archivePrefix(consumer.name)}*`] } }
+  const ownObjects = { StringLike: { 's3:prefix': [`${archivePrefix(consumer.name)}*`] } }
   return [
     { actions: [...ROW_ACTIONS, 'dynamodb:UpdateItem'], resources: [stores.table.tableArn], conditions: ownRows },
     ...useArchive(stores, archivePrefix(consumer.name)),
     // Without this, S3 answers "denied" for a message that has expired, and its replay would be postponed for days.
+    // For that check it takes the object's key as the prefix.
     { actions: ['s3:ListBucket'], resources: [stores.archive.bucketArn], conditions: ownObjects },
     ...receiveFrom(consumer.queue),
     { actions: ['sqs:ChangeMessageVisibility'], resources: [consumer.queue.queueArn] },

@@ -136,8 +136,13 @@ test('no grant is spare: without any one action, some request is denied', async 
       action,
       resource: arnOf(orders.queue),
     })),
-    // S3 asks this before it says that an object is missing.
-    { principal: arnOf(orders.handler.role), action: 's3:ListBucket', resource: arnOf(reprieve.archive) },
+    // S3 asks this before it says that an object is missing, with the object's key as the prefix.
+    {
+      principal: arnOf(orders.handler.role),
+      action: 's3:ListBucket',
+      resource: arnOf(reprieve.archive),
+      context: { 's3:prefix': 'letters/orders/1/original' },
+    },
     ...[orders.handler, reprieve.replayFunction].flatMap(({ role, logGroup }) =>
       ['logs:CreateLogStream', 'logs:PutLogEvents'].map((action) => ({
         principal: arnOf(role),
@@ -199,7 +204,9 @@ test('a consumer cannot send to its own queue, delete from the archive or list o
     { principal: replay, action: 'dynamodb:DeleteItem', ...table },
     { principal, action: 's3:DeleteObject', resource: `${arnOf(reprieve.archive)}/letters/orders/1` },
     { principal, action: 'sqs:SendMessage', resource: arnOf(orders.queue) },
-    ...['', 'letters/orders-eu/'].map((prefix) => ({
+    // A list of the whole bucket has no s3:prefix at all.
+    { principal, action: 's3:ListBucket', resource: arnOf(reprieve.archive) },
+    ...['', 'letters/', 'letters/orders', 'letters/orders-eu/'].map((prefix) => ({
       principal,
       action: 's3:ListBucket',
       resource: arnOf(reprieve.archive),
