@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path'
 
 interface Manifest {
   version?: string
-  license?: string
+  license?: string | { type: string }
+  author?: string | { name: string }
   bin?: Record<string, string>
   dependencies?: Record<string, string>
   optionalDependencies?: Record<string, string>
