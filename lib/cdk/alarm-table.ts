@@ -4,6 +4,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { FailureClass } from '../policy/classes.ts'
 import { INCIDENT_METRIC, LETTER_METRICS, type OutcomeMetric, TICK_METRIC, UNREACHABLE_METRIC } from '../settings.ts'
+import { inAccountOf } from './queue-location.ts'
 
 /** An alarm goes off at its threshold or above. Counts are over five minutes. `false` leaves the alarm out. */
 export interface AlarmThresholds {
@@ -80,7 +81,8 @@ export const LETTER_ALARMS: Record<
 > = {
   deadLetterQueueDepth: {
     threshold: 1,
-    metric: ({ deadLetterQueue }) => deadLetterQueue.metricApproximateNumberOfMessagesVisible(),
+    metric: ({ deadLetterQueue }) =>
+      deadLetterQueue.metricApproximateNumberOfMessagesVisible(inAccountOf(deadLetterQueue)),
     means: 'new dead letters are in the DLQ.',
     next: 'status',
   },
@@ -129,7 +131,7 @@ export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
   },
   queueAge: {
     threshold: Duration.hours(1),
-    metric: ({ queue }) => queue.metricApproximateAgeOfOldestMessage(),
+    metric: ({ queue }) => queue.metricApproximateAgeOfOldestMessage(inAccountOf(queue)),
     means: 'a message has waited too long in the work queue. The consumer is off, behind, or holding a FIFO group.',
     next: 'doctor',
   },

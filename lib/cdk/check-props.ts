@@ -1,3 +1,5 @@
+import { Token } from 'aws-cdk-lib'
+import type { WarmThroughput } from 'aws-cdk-lib/aws-dynamodb'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { checkBundling } from '../bundling/options.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
@@ -10,6 +12,7 @@ const REPRIEVE_PROPS: (keyof ReprieveProps)[] = [
   'alarms',
   'dashboard',
   'archiveRetention',
+  'warmThroughput',
   'logRetention',
   'removalPolicy',
 ]
@@ -35,6 +38,8 @@ const CONSUMER_PROPS: (keyof ConsumerProps)[] = [
 // The name starts row keys, archive keys and IAM patterns, where "#", "/" or "*" would reach into another consumer's.
 const NAME = /^[A-Za-z0-9][\w-]{0,79}$/
 
+const NEW_TABLE_THROUGHPUT = { readUnitsPerSecond: 12_000, writeUnitsPerSecond: 4000 }
+
 export const NO_FILTERS =
   'Lambda deletes every message that an event filter does not match, malformed ones included. ' +
   'Filter at the SNS subscription or the EventBridge rule, or return early from the handler.'
@@ -43,6 +48,7 @@ export function checkReprieveProps(props: ReprieveProps): void {
   refuseUnknownKeys(props, REPRIEVE_PROPS, 'Reprieve')
   checkThresholds(props.alarms, 'Reprieve: alarms')
   checkKey(props.encryptionKey, 'Reprieve')
+  checkWarmThroughput(props.warmThroughput)
 }
 
 export function checkName(name: string): void {
@@ -72,6 +78,18 @@ export function checkConsumerProps(name: string, props: ConsumerProps): void {
   refuseBeside('handler', ENTRY_PROPS)
   refuseBeside('queue', NEW_QUEUE_PROPS)
   if (props.queue && props.deadLetterQueue) refuseBeside('queue', ['encryptionKey'])
+}
+
+function checkWarmThroughput(given: WarmThroughput = {}): void {
+  refuseUnknownKeys(given, Object.keys(NEW_TABLE_THROUGHPUT), 'Reprieve: warmThroughput')
+  for (const [name, least] of Object.entries(NEW_TABLE_THROUGHPUT)) {
+    const units = Reflect.get(given, name)
+    if (units === undefined || Token.isUnresolved(units) || (Number.isInteger(units) && units >= least)) continue
+    throw new Error(
+      `Reprieve: warmThroughput.${name} is ${JSON.stringify(units)}. A new table has ${least}, and DynamoDB cannot ` +
+        `lower that. Give a whole number of ${least} or more, or leave it out.`,
+    )
+  }
 }
 
 function checkKey(key: IKey | undefined, owner: string): void {

@@ -21,6 +21,7 @@ import {
 } from '../settings.ts'
 import { ALARMS, type AlarmThresholds } from './alarm-table.ts'
 import { type AlarmTarget, createAlarms } from './alarms.ts'
+import { concurrencyProblems, defaultMaxConcurrency } from './concurrency.ts'
 import { eventSourceProblems } from './event-source-checks.ts'
 import { bundledCode, createFunction, versionOf } from './function.ts'
 import { functionProblems } from './function-checks.ts'
@@ -119,7 +120,7 @@ export class Consumer extends Construct {
     handler.role.attachInlinePolicy(access)
     acknowledge(access, 'namedAtRunTime')
 
-    const mapping = this.#connect(owner, props)
+    const mapping = this.#connect(owner, props, props.maxConcurrency ?? defaultMaxConcurrency(resource))
     // Lambda checks the role when the mapping is made, and the first message may need a schedule.
     mapping.node.addDependency(access, ...(this.schedules ? [this.schedules] : []))
     this.mapping = mapping
@@ -137,7 +138,13 @@ export class Consumer extends Construct {
       stringValue: Stack.of(this).toJsonString(registration),
     })
     this.alarms = createAlarms(this, ALARMS, { ...defaults.alarms, ...props.alarms }, alarmTarget)
-    this.node.addValidation({ validate: () => [...eventSourceProblems(this, mapping), ...functionProblems(resource)] })
+    this.node.addValidation({
+      validate: () => [
+        ...eventSourceProblems(this, mapping),
+        ...functionProblems(resource),
+        ...concurrencyProblems(resource, props.maxConcurrency),
+      ],
+    })
   }
 
   /** Lets a producer send to the work queue, and use its key. */
@@ -183,7 +190,7 @@ export class Consumer extends Construct {
     return { handler, version }
   }
 
-  #connect(owner: string, { batchSize = 10, maxBatchingWindow, maxConcurrency = 10, enabled }: ConsumerProps) {
+  #connect(owner: string, { batchSize = 10, maxBatchingWindow, enabled }: ConsumerProps, maxConcurrency: number) {
     if (this.queue.fifo && (batchSize > 10 || maxBatchingWindow)) {
       throw new Error(`${owner} is FIFO, so its batchSize is 10 at most, and it cannot have a maxBatchingWindow.`)
     }

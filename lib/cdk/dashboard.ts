@@ -3,6 +3,7 @@ import { Alarm, AlarmStatusWidget, type Dashboard, GraphWidget, type IMetric } f
 import { FAILURE_CLASSES } from '../policy/classes.ts'
 import { OUTCOME_METRICS } from '../settings.ts'
 import type { Consumer } from './consumer.ts'
+import { inAccountOf } from './queue-location.ts'
 
 const HOURLY = Duration.hours(1)
 
@@ -16,14 +17,17 @@ const GRAPHS: Record<string, (consumer: Consumer) => { left: IMetric[]; right?: 
   }),
   'work queue': ({ queue }) => ({
     left: [
-      queue.metricApproximateNumberOfMessagesVisible({ label: 'waiting' }),
-      queue.metricApproximateNumberOfMessagesNotVisible({ label: 'running or held' }),
+      queue.metricApproximateNumberOfMessagesVisible({ ...inAccountOf(queue), label: 'waiting' }),
+      queue.metricApproximateNumberOfMessagesNotVisible({ ...inAccountOf(queue), label: 'running or held' }),
     ],
-    right: [queue.metricApproximateAgeOfOldestMessage({ label: 'oldest, in seconds' })],
+    right: [queue.metricApproximateAgeOfOldestMessage({ ...inAccountOf(queue), label: 'oldest, in seconds' })],
   }),
   'dead letters': (consumer) => ({
     left: [
-      consumer.deadLetterQueue.metricApproximateNumberOfMessagesVisible({ label: 'in the DLQ' }),
+      consumer.deadLetterQueue.metricApproximateNumberOfMessagesVisible({
+        ...inAccountOf(consumer.deadLetterQueue),
+        label: 'in the DLQ',
+      }),
       consumer.metricUnsettledLetters({ label: 'unsettled', period: HOURLY }),
     ],
     right: [consumer.metricOldestLetterAge({ label: 'oldest, in seconds', period: HOURLY })],

@@ -3,6 +3,7 @@ import { CfnRule } from 'aws-cdk-lib/aws-events'
 import { CfnEventSourceMapping } from 'aws-cdk-lib/aws-lambda'
 import type { Construct, IConstruct } from 'constructs'
 import { NO_FILTERS } from './check-props.ts'
+import { overridden } from './overrides.ts'
 import type { ConsumerParts } from './permissions.ts'
 import { resourceOf } from './queue-settings.ts'
 
@@ -18,11 +19,8 @@ export function eventSourceProblems(consumer: ConsumerParts & Construct, mapping
 }
 
 function unsafeChanges(mapping: CfnEventSourceMapping): string[] {
-  // CDK has no public way to read what addPropertyOverride() set.
-  const overrides = Reflect.get(mapping, 'rawOverrides')?.Properties ?? {}
-  const responses =
-    'FunctionResponseTypes' in overrides ? overrides.FunctionResponseTypes : mapping.functionResponseTypes
-  if (mapping.filterCriteria || overrides.FilterCriteria)
+  const responses = overridden(mapping, 'FunctionResponseTypes', mapping.functionResponseTypes)
+  if (overridden(mapping, 'FilterCriteria', mapping.filterCriteria))
     return [`Its event source mapping has a filter. ${NO_FILTERS}`]
   if (responses?.includes('ReportBatchItemFailures')) return []
   return ['Its event source mapping lacks ReportBatchItemFailures, so Lambda would delete failed messages. Restore it.']

@@ -1,6 +1,7 @@
 import { Stack } from 'aws-cdk-lib'
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda'
 import { CfnLogGroup } from 'aws-cdk-lib/aws-logs'
+import { overridden } from './overrides.ts'
 
 const MIN_NODE_VERSION = 20
 const MAX_ENVIRONMENT_BYTES = 4096
@@ -22,11 +23,14 @@ function wrongRuntime({ runtime }: CfnFunction) {
   )
 }
 
-function wrongExecution({ durableConfig, capacityProviderConfig }: CfnFunction) {
-  if (durableConfig) {
+function wrongExecution(resource: CfnFunction) {
+  if (overridden(resource, 'TenancyConfig', resource.tenancyConfig)) {
+    return 'Its function isolates tenants, and Lambda gives such a function no event source mapping. Remove tenancyConfig.'
+  }
+  if (overridden(resource, 'DurableConfig', resource.durableConfig)) {
     return 'Its function is durable, so Lambda would invoke it only through a version or an alias. Remove durableConfig.'
   }
-  if (capacityProviderConfig) {
+  if (overridden(resource, 'CapacityProviderConfig', resource.capacityProviderConfig)) {
     return (
       'Its function runs on Managed Instances, where invocations share a process and go on past their timeout, so a ' +
       'hung handler could run beside its own retry. Take it off the capacity provider.'

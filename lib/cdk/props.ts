@@ -1,4 +1,5 @@
 import type { Duration, RemovalPolicy } from 'aws-cdk-lib'
+import type { WarmThroughput } from 'aws-cdk-lib/aws-dynamodb'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import type { FunctionOptions, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs'
@@ -34,6 +35,11 @@ export interface ReprieveProps {
    * @default - for good
    */
   readonly archiveRetention?: Duration
+  /**
+   * What the table and each of its indexes can take at once, with no time to grow. AWS bills each rise, and allows no fall.
+   * @default - 4,000 writes and 12,000 reads a second at first, and more as they are used
+   */
+  readonly warmThroughput?: WarmThroughput
   /** @default RetentionDays.THREE_MONTHS */
   readonly logRetention?: RetentionDays
   /**
@@ -104,8 +110,8 @@ export interface ConsumerProps extends Pick<FunctionOptions, (typeof FUNCTION_PR
   /** @default - a batch does not wait to fill */
   readonly maxBatchingWindow?: Duration
   /**
-   * The most invocations at once, from 2 to 1,000.
-   * @default 10
+   * The most invocations at once, from 2 to 1,000, and no more than the function's reserved concurrency.
+   * @default - 10, or the function's reserved concurrency if that is lower
    */
   readonly maxConcurrency?: number
   /**

@@ -1,11 +1,12 @@
-import { Reference, Stack, Tokenization } from 'aws-cdk-lib'
-import type { PolicyStatement } from 'aws-cdk-lib/aws-iam'
+import { Reference, Stack, Token, Tokenization } from 'aws-cdk-lib'
+import { type IPrincipal, type PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { type IQueue, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs'
 import type { Construct } from 'constructs'
 import { isFifo } from '../settings.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import type { ConsumerProps } from './props.ts'
+import { checkRegions, checkSameAccount } from './queue-location.ts'
 import {
   checkImportedQueue,
   configureDeadLetterQueue,
@@ -41,14 +42,9 @@ export function prepareQueues(
   const queue = props.queue ?? new Queue(scope, 'Queue', { ...common, queueName, contentBasedDeduplication })
   const deadLetterQueue = props.deadLetterQueue ?? deadLetterQueueFor(scope, owner, queue, common)
 
-  for (const [name, given] of Object.entries({ queue, deadLetterQueue })) {
-    if (given.fifo === fifo) continue
-    const kindOf = (isOrdered: boolean) => (isOrdered ? 'FIFO' : 'standard')
-    throw new Error(
-      `${owner} is ${kindOf(fifo)}, but its ${name} is a ${kindOf(given.fifo)} queue. ` +
-        `SQS moves messages only between queues of one type: pass a ${kindOf(fifo)} queue, or leave ${name} out.`,
-    )
-  }
+  checkTypes(owner, fifo, { queue, deadLetterQueue })
+  checkRegions(scope, owner, { queue, deadLetterQueue })
+  checkSameAccount(owner, queue, deadLetterQueue)
   if (queue.queueArn === deadLetterQueue.queueArn) {
     throw new Error(`${owner} has one queue as both queue and deadLetterQueue. Leave deadLetterQueue out.`)
   }
@@ -65,6 +61,26 @@ export function prepareQueues(
   return { queue, deadLetterQueue, ...settings, key }
 }
 
+function checkTypes(owner: string, fifo: boolean, queues: Record<keyof Queues, IQueue>): void {
+  const named = Object.entries(queues)
+  const mismatch = named.find(([, queue]) => queue.fifo !== fifo)
+  if (!mismatch) return
+  const unsure = named.find(([, queue]) => !queue.fifo && !resourceOf(queue) && Token.isUnresolved(queue.queueArn))
+  if (unsure) {
+    throw new Error(
+      `${owner}: CDK cannot tell whether its ${unsure[0]} is FIFO, because its ARN is not known at synth, and takes ` +
+        'it for a standard queue. If it is FIFO, import it with ' +
+        'Queue.fromQueueAttributes(scope, id, { queueArn, fifo: true }). The queue and its DLQ must be of one type.',
+    )
+  }
+  const [name] = mismatch
+  const [wanted, found] = fifo ? ['FIFO', 'standard'] : ['standard', 'FIFO']
+  throw new Error(
+    `${owner} is ${wanted}, but its ${name} is a ${found} queue. ` +
+      `SQS moves messages only between queues of one type: pass a ${wanted} queue, or leave ${name} out.`,
+  )
+}
+
 function deadLetterQueueFor(scope: Construct, owner: string, queue: IQueue, common: QueueProps): IQueue {
   if (!resourceOf(queue)) {
     throw new Error(`${owner} has an imported queue. Pass the target of its redrive policy as deadLetterQueue.`)
@@ -77,9 +93,9 @@ function deadLetterQueueFor(scope: Construct, owner: string, queue: IQueue, comm
 }
 
 /**
- * The key, as a new queue should see it. Subscribing a queue to a topic writes the topic's ARN into the key's policy,
- * which is a cycle if the topic is under the same key, or in a stack that uses the key. So the key is opened to the
- * topic's account instead. The queue's own policy still names the one topic.
+ * The key, as a new queue should see it. Letting a topic or a bucket send to a queue writes the sender's ARN into the
+ * key's policy, which is a cycle if the sender is under the same key, or in a stack that uses the key. So the key is
+ * opened to the sender's account instead. The queue's own policy still names the one sender.
  */
 function keyForQueues(key: IKey): IKey {
   const view: IKey = Object.create(key)
@@ -88,8 +104,15 @@ function keyForQueues(key: IKey): IKey {
 }
 
 function byAccount(statement: PolicyStatement): PolicyStatement {
-  const source = statement.conditions.ArnEquals?.['aws:SourceArn']
+  const { ArnEquals, ArnLike } = statement.conditions
+  const source = (ArnEquals ?? ArnLike)?.['aws:SourceArn']
   const reference = typeof source === 'string' && Tokenization.reverseString(source).firstToken
   if (!reference || !Reference.isReference(reference) || !('cfnResourceType' in reference.target)) return statement
-  return statement.copy({ conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(reference.target).account } } })
+  const conditions = { StringEquals: { 'aws:SourceAccount': Stack.of(reference.target).account } }
+  // A bucket's grant has the condition on its principal, from where `copy()` would bring it back.
+  const widened = (principal: IPrincipal) =>
+    principal instanceof ServicePrincipal && Object.keys(principal.policyFragment.conditions).length > 0
+      ? new ServicePrincipal(principal.service, { conditions })
+      : principal
+  return statement.copy({ conditions, principals: statement.principals.map(widened) })
 }

@@ -28,12 +28,13 @@ export function createStores(scope: Construct, defaults: Defaults): Stores {
   return { table, archive, registry: `/reprieve/${deployment}`, settings }
 }
 
-function createTable(scope: Construct, { encryptionKey, removalPolicy }: Defaults): Table {
+function createTable(scope: Construct, { encryptionKey, removalPolicy, warmThroughput }: Defaults): Table {
   const key = (name: string) => ({ name, type: AttributeType.STRING })
   const table = new Table(scope, 'Table', {
     partitionKey: key(TABLE.partitionKey),
     timeToLiveAttribute: TABLE.timeToLive,
     billingMode: BillingMode.PAY_PER_REQUEST,
+    warmThroughput,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
     encryption: encryptionKey && TableEncryption.CUSTOMER_MANAGED,
     encryptionKey,
@@ -44,6 +45,8 @@ function createTable(scope: Construct, { encryptionKey, removalPolicy }: Default
       indexName: name,
       partitionKey: key(partitionKey),
       sortKey: key(sortKey),
+      // An index that cannot keep up throttles writes to the table.
+      warmThroughput,
       ...(attributes.length > 0
         ? { projectionType: ProjectionType.INCLUDE, nonKeyAttributes: attributes }
         : { projectionType: ProjectionType.KEYS_ONLY }),

@@ -1,4 +1,4 @@
-import { Stack, Token } from 'aws-cdk-lib'
+import { Stack } from 'aws-cdk-lib'
 import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import { StringParameter } from 'aws-cdk-lib/aws-ssm'
@@ -8,6 +8,7 @@ import { refuseUnknownKeys } from '../spelling.ts'
 import { type AlarmThresholds, LETTER_ALARMS } from './alarm-table.ts'
 import { checkThresholds, createAlarms } from './alarms.ts'
 import type { Shared } from './consumer.ts'
+import { checkRegions } from './queue-location.ts'
 
 export interface WatchProps {
   /** Reprieve empties this queue into its archive every minute. */
@@ -42,7 +43,7 @@ export class Watch extends Construct {
 
   constructor(scope: Construct, name: string, props: WatchProps, { stores, defaults, alarmTarget }: Shared) {
     super(scope, `${name}Watch`)
-    checkProps(`The watch "${name}"`, props, Stack.of(this).region)
+    checkProps(this, `The watch "${name}"`, props)
     const { queue, deadLetterQueue, subject, type } = props
     this.name = name
     this.queue = queue
@@ -80,7 +81,7 @@ export class Watch extends Construct {
   }
 }
 
-function checkProps(owner: string, props: WatchProps, region: string): void {
+function checkProps(scope: Construct, owner: string, props: WatchProps): void {
   refuseUnknownKeys(props, WATCH_PROPS, owner)
   refuseUnknownKeys(props.alarms ?? {}, Object.keys(LETTER_ALARMS), `${owner}: alarms`)
   checkThresholds(props.alarms, `${owner}: alarms`)
@@ -88,11 +89,8 @@ function checkProps(owner: string, props: WatchProps, region: string): void {
   const { queue, deadLetterQueue } = props
   for (const [prop, given] of Object.entries({ deadLetterQueue, ...(queue !== undefined && { queue }) })) {
     if (!given?.queueArn) throw new Error(`${owner}: ${prop} must be a queue. Import one with Queue.fromQueueArn().`)
-    const own = given.env.region
-    if (own !== region && !Token.isUnresolved(own) && !Token.isUnresolved(region)) {
-      throw new Error(`${owner}: ${prop} is in ${own}, but this stack is in ${region}. Deploy a Reprieve in ${own}.`)
-    }
   }
+  checkRegions(scope, owner, { deadLetterQueue, queue })
   if (queue?.queueArn === deadLetterQueue.queueArn) {
     throw new Error(`${owner}: queue and deadLetterQueue are the same. Give as queue the one that the consumer reads.`)
   }

@@ -4,6 +4,8 @@ import { Rule, Schedule } from 'aws-cdk-lib/aws-events'
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets'
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam'
 import { Key } from 'aws-cdk-lib/aws-kms'
+import { Bucket } from 'aws-cdk-lib/aws-s3'
+import { SqsDestination } from 'aws-cdk-lib/aws-s3-notifications'
 import { Topic } from 'aws-cdk-lib/aws-sns'
 import { SqsSubscription } from 'aws-cdk-lib/aws-sns-subscriptions'
 import { Reprieve } from 'sqs-reprieve/cdk'
@@ -36,6 +38,8 @@ test.each([
     schedule: Schedule.rate(Duration.days(1)),
     targets: [new SqsQueue(orders.queue)],
   })
+  const bucket = new Bucket(scope, 'Uploads', { encryptionKey: key })
+  bucket.addObjectCreatedNotification(new SqsDestination(orders.queue))
 
   // This throws for a cycle between stacks, or between the resources of one.
   for (const stack of app.node.children) Template.fromStack(stack)
@@ -62,11 +66,17 @@ test.each([
     ...sends(arnOf(orders.handler.role), orders.deadLetterQueue),
     ...sends('sns.amazonaws.com', orders.queue, from(topic)),
     ...sends('events.amazonaws.com', orders.queue, from(rule)),
+    ...sends('s3.amazonaws.com', orders.queue, from(bucket)),
   ]
   expect(await deniedOf(resources, needed)).toEqual([])
 
   const abroad = { 'aws:SourceAccount': '210987654321', 'aws:SourceArn': 'arn:aws:sns:us-east-1:210987654321:other' }
-  const unwanted = [...sends(arnOf(stranger), orders.queue), ...sends('sns.amazonaws.com', orders.queue, abroad)]
+  const otherBucket = { 'aws:SourceAccount': ACCOUNT, 'aws:SourceArn': 'arn:aws:s3:::other' }
+  const unwanted = [
+    ...sends(arnOf(stranger), orders.queue),
+    ...sends('sns.amazonaws.com', orders.queue, abroad),
+    { principal: 's3.amazonaws.com', action: 'sqs:SendMessage', resource: arnOf(orders.queue), context: otherBucket },
+  ]
   expect(await allowedOf(resources, unwanted)).toEqual([])
 })
 

@@ -3,7 +3,13 @@ import { Rule, Schedule } from 'aws-cdk-lib/aws-events'
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets'
 import { ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import { Alias } from 'aws-cdk-lib/aws-kms'
-import { ApplicationLogLevel, Function as LambdaFunction, LoggingFormat, Runtime } from 'aws-cdk-lib/aws-lambda'
+import {
+  ApplicationLogLevel,
+  Function as LambdaFunction,
+  LoggingFormat,
+  Runtime,
+  TenancyConfig,
+} from 'aws-cdk-lib/aws-lambda'
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources'
 import { LogGroup, LogGroupClass } from 'aws-cdk-lib/aws-logs'
 import { Queue } from 'aws-cdk-lib/aws-sqs'
@@ -231,6 +237,13 @@ test.each([
   ['runs Python', () => ({ runtime: Runtime.PYTHON_3_13 }), /python3.13.*Node.js 20.*watch\(\)/],
   ['runs Node 18', () => ({ runtime: Runtime.NODEJS_18_X }), /nodejs18.x.*Node.js 20/],
   ['is durable', () => ({ durableConfig: { executionTimeout: Duration.minutes(5) } }), /durable.*Remove durableConfig/],
+  ['isolates tenants', () => ({ tenancyConfig: TenancyConfig.PER_TENANT }), /isolates tenants.*Remove tenancyConfig/],
+  [
+    'isolates tenants by a raw override',
+    () => ({}),
+    /isolates tenants/,
+    (resource) => resource.addPropertyOverride('TenancyConfig', { TenantIsolationMode: 'PER_TENANT' }),
+  ],
   [
     'runs on Managed Instances',
     () => ({}),
