@@ -4,7 +4,8 @@ import { isJson, parsed } from '../message/is-json.ts'
 import { MAX_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
 import { type Snippet, valuesIn } from './json-text.ts'
-import { isObject, type SavedMessage, savedMessagesIn } from './saved-message.ts'
+import { type SavedMessage, savedMessagesIn } from './saved-message.ts'
+import { isObject } from './saved-shape.ts'
 
 export interface FileMessage extends SavedMessage {
   /** Where it stands in its file: `line 3`, `item 2`, `record 1`. */
@@ -15,12 +16,15 @@ export interface FileMessage extends SavedMessage {
 
 const MAX_MESSAGES = 100_000
 
-/** Reads a Lambda event, a `receive-message` answer, a JSON array or JSON Lines. `name` is the file's. */
-export function messagesIn(name: string, content: string): FileMessage[] {
+/**
+ * Reads a Lambda event, a `receive-message` answer, a JSON array or JSON Lines. `name` is the file's. With `bodies`, no
+ * value is taken for a saved message.
+ */
+export function messagesIn(name: string, content: string, { bodies = false } = {}): FileMessage[] {
   try {
     // In JSON, a raw line end can only be space between values.
     const snippets = snippetsOf(name, content.replace(/\r\n?/g, '\n'))
-    const messages = snippets.flatMap((snippet) => messagesOf(snippet, snippets.length === 1))
+    const messages = snippets.flatMap((snippet) => messagesOf(snippet, snippets.length === 1, bodies ? asBody : unpack))
     if (messages.length === 0) throw new Error('it holds no messages.')
     if (messages.length > MAX_MESSAGES) {
       throw new Error(`it holds ${messages.length} messages, and a run takes ${MAX_MESSAGES} at most. Split it.`)
@@ -59,28 +63,36 @@ function snippetsOf(name: string, text: string): Snippet[] {
   throw new Error(`${faultIn(rest.join('\n'), broken.line)}.`)
 }
 
-function messagesOf(snippet: Snippet, isWholeFile: boolean): FileMessage[] {
+function messagesOf(snippet: Snippet, isWholeFile: boolean, read: typeof unpack): FileMessage[] {
   const value = parsed(snippet.text)
-  if (!(isWholeFile && Array.isArray(value))) return unpack(snippet.text, value, `line ${snippet.line}`, isWholeFile)
+  if (!(isWholeFile && Array.isArray(value))) return read(snippet.text, value, `line ${snippet.line}`, isWholeFile)
   return valuesIn(snippet, 1).flatMap(({ text }, index) => {
     const item = value[index]
-    return unpack(typeof item === 'string' ? item : text, item, `item ${index + 1}`, false)
+    return read(typeof item === 'string' ? item : text, item, `item ${index + 1}`, false)
   })
+}
+
+function asBody(body: string, value: unknown, place: string): FileMessage[] {
+  return [{ place, body, attributes: {}, fifo: false, malformed: value === undefined || undefined }]
 }
 
 /** The messages that a value lists or is, or else the one message whose body it is. */
 function unpack(body: string, value: unknown, place: string, isWholeFile: boolean): FileMessage[] {
-  const saved = savedMessagesIn(value, body)
-  if (!saved) return [{ place, body, attributes: {}, fifo: false, malformed: value === undefined || undefined }]
+  const saved = readAt(place, () => savedMessagesIn(value, body))
+  if (!saved) return asBody(body, value, place)
   return saved.map((read, index) => {
     const record = `record ${index + 1}`
     const within = isWholeFile ? record : saved.length === 1 ? place : `${place}, ${record}`
-    try {
-      return { ...read(), place: within }
-    } catch (error) {
-      throw new Error(`${within}: ${messageOf(error)}`)
-    }
+    return { ...readAt(within, read), place: within }
   })
+}
+
+function readAt<Result>(place: string, read: () => Result): Result {
+  try {
+    return read()
+  } catch (error) {
+    throw new Error(`${place}: ${messageOf(error)}`)
+  }
 }
 
 function refuseUnsendable(message: FileMessage): void {
