@@ -14,7 +14,9 @@ export interface Bundle {
   version: string
   /** The source files that it holds. */
   inputs: string[]
-  /** What to do if it fails at run time, when it holds a package that may not work bundled. */
+  /** The packages in it that may not work bundled. */
+  suspects: string[]
+  /** What to do if one of those fails at run time. */
   advice?: string
 }
 
@@ -48,7 +50,14 @@ export function bundle(entry: string, outdir: string, options: BundlingOptions =
   for (const [from, to] of Object.entries(copyFiles)) copy(from, to, outdir)
 
   const inputs = Object.keys(metafile.inputs)
-  return { file: resolve(outdir, BUNDLE_FILE), version: versionOf(outdir), inputs, advice: adviceOn(inputs) }
+  const suspects = suspectsIn(inputs)
+  return {
+    file: resolve(outdir, BUNDLE_FILE),
+    version: versionOf(outdir),
+    inputs,
+    suspects,
+    advice: adviceOn(suspects),
+  }
 }
 
 /**
@@ -76,17 +85,21 @@ function versionOf(outdir: string): string {
   return hash.digest('hex').slice(0, 12)
 }
 
-/** Only a run can tell whether the code that looks for a file is reached, so this is advice and not an error. */
-function adviceOn(inputs: string[]): string | undefined {
+function suspectsIn(inputs: string[]): string[] {
   const suspects = new Set<string>()
   for (const input of inputs) {
     const owner = packageOf(input)
     if (!owner || suspects.has(owner.name) || AWS_SDK.test(owner.name) || !existsSync(input)) continue
     if (FILE_LOOKUP.test(readFileSync(input, 'utf8'))) suspects.add(owner.name)
   }
-  if (suspects.size === 0) return undefined
+  return [...suspects]
+}
+
+/** Only a run can tell whether the code that looks for a file is reached, so this is advice and not an error. */
+function adviceOn(suspects: string[]): string | undefined {
+  if (suspects.length === 0) return undefined
   return (
-    `These packages have native code or look for files beside their own: ${[...suspects].join(', ')}. ` +
+    `These packages have native code or look for files beside their own: ${suspects.join(', ')}. ` +
     'If one fails at run time, add it to bundling.nodeModules.'
   )
 }

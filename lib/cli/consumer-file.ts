@@ -1,5 +1,6 @@
 import { basename, dirname, extname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import type { BundlingOptions } from '../bundling/options.ts'
 import { messageOf } from '../dead-letters/refusal.ts'
 import type { ConsumerOptions, LocalConsumer } from '../local/index.ts'
 import { isFifo } from '../settings.ts'
@@ -7,9 +8,11 @@ import { isInstalled, packageFolders } from './installed.ts'
 import { type FileMessage, messagesIn } from './messages-file.ts'
 import { type Terminal, toned } from './terminal.ts'
 import { count } from './text.ts'
-import { readText } from './text-file.ts'
+import { nameOfFile, readText } from './text-file.ts'
 
-export interface QueueFlags {
+export interface LocalFlags {
+  bodies?: boolean
+  bundling?: string
   fifo?: boolean
   batchSize?: number
   timeout?: number
@@ -25,7 +28,12 @@ export function consumerNameOf(file: string): string {
 const ownModule = (path: string) => fileURLToPath(new URL(`${path}${extname(import.meta.url)}`, import.meta.url))
 
 /** How the kit runs a user's file. One that lies outside any project borrows the command's own packages. */
-export function consumerOf(file: string, flags: QueueFlags, messages: FileMessage[]): ConsumerOptions {
+export function consumerOf(
+  file: string,
+  flags: LocalFlags,
+  messages: FileMessage[],
+  bundling: BundlingOptions = {},
+): ConsumerOptions {
   const own = {
     'sqs-reprieve': ownModule('../index'),
     'sqs-reprieve/dynamodb': ownModule('../ledger/dynamodb/index'),
@@ -40,14 +48,16 @@ export function consumerOf(file: string, flags: QueueFlags, messages: FileMessag
     // Outcomes are read from the log, whatever logger the consumer has.
     env: { REPRIEVE_PLAIN_LOG: 'true' },
     bundling: {
-      alias: isInstalled('sqs-reprieve', dirname(file)) ? undefined : own,
-      nodePaths: packageFolders(import.meta.dirname),
+      ...bundling,
+      alias: { ...(isInstalled('sqs-reprieve', dirname(file)) ? {} : own), ...bundling.alias },
+      nodePaths: [...(bundling.nodePaths ?? []), ...packageFolders(import.meta.dirname)],
     },
   }
 }
 
-export async function readMessages(terminal: Terminal, file: string): Promise<FileMessage[]> {
-  const messages = messagesIn(file, await readText(file))
+export async function readMessages(terminal: Terminal, path: string, { bodies }: LocalFlags): Promise<FileMessage[]> {
+  const file = nameOfFile(path)
+  const messages = messagesIn(file, await readText(terminal, path), { bodies })
   const places = messages.filter(({ malformed }) => malformed).map(({ place }) => place)
   const named = `${places.slice(0, 5).join(', ')}${places.length > 5 ? ', …' : ''}`
   const warning = `${file} has ${count(places.length, 'line')} of something other than JSON, sent as written: ${named}.`

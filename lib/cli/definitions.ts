@@ -76,8 +76,10 @@ export const definitions = (): Record<string, Definition[]> => ({
       options: [
         switchFlag('--dry-run', 'ask the consumer what would happen, and send nothing'),
         switchFlag('--edit', "fix one letter's body in $EDITOR").conflicts(['body', 'patch']),
-        valueFlag('--body <file>', "replace one letter's body with this file").conflicts('patch'),
-        valueFlag('--patch <file or JSON>', 'apply a JSON Patch to each payload'),
+        valueFlag('--body <file>', "replace one letter's body with this file, or with - standard input").conflicts(
+          'patch',
+        ),
+        valueFlag('--patch <file or JSON>', 'apply a JSON Patch to each payload; - is standard input'),
         switchFlag('--whole-body', "the patch's paths start at the envelope, not at the payload"),
         valueFlag('--rate <n>', 'at most this many letters a second', flags.decimal),
         valueFlag('--tolerance <share>', 'the share that may fail before the run stops (default: 0.25)', flags.decimal),
@@ -193,9 +195,9 @@ export const definitions = (): Record<string, Definition[]> => ({
       description: "run a file of messages through a consumer, and print each one's fate",
       arguments: [
         ['<consumer>', 'a TypeScript or JavaScript file that exports "handler"'],
-        ['<messages>', 'a Lambda event, a receive-message answer, a JSON array or JSON Lines'],
+        ['<messages>', 'a Lambda event, a receive-message answer, a JSON array or JSON Lines; - is standard input'],
       ],
-      options: [...flags.queueFlags(), switchFlag('--check', 'exit with 3 if a message is dead or discarded')],
+      options: [...flags.localFlags(), switchFlag('--check', 'exit with 3 if a message is dead or discarded')],
       load: async () => (await import('./commands/run.ts')).run,
     },
     {
@@ -205,7 +207,7 @@ export const definitions = (): Record<string, Definition[]> => ({
         ['[consumer]', 'a file that exports "handler" (default: the examples)'],
         ['[messages]', 'a file of messages to start with'],
       ],
-      options: flags.queueFlags(),
+      options: flags.localFlags(),
       load: async () => (await import('./commands/dev.ts')).dev,
     },
   ],

@@ -5,14 +5,15 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import type { Context } from './context.ts'
 import { UsageError } from './exit.ts'
+import type { Terminal } from './terminal.ts'
 import { shellWord } from './text.ts'
 import { readText } from './text-file.ts'
 
 const IS_WINDOWS = process.platform === 'win32'
 
 /** The body in a file. The line end that an editor adds is not part of it. */
-export async function readBody(path: string): Promise<string> {
-  return withoutLineEnd(await readText(path))
+export async function readBody(terminal: Terminal, path: string): Promise<string> {
+  return withoutLineEnd(await readText(terminal, path))
 }
 
 const withoutLineEnd = (text: string) => text.replace(/\r?\n$/, '')
@@ -32,7 +33,7 @@ export async function edit({ env, terminal }: Context, body: string) {
     const command = `${editor} ${IS_WINDOWS ? `"${path}"` : shellWord(path)}`
     const [code] = await once(spawn(command, { shell: true, env, stdio: ['inherit', 2, 2] }), 'exit')
     if (code !== 0) throw new Error(`The editor (${editor}) failed, so nothing was changed.`)
-    const edited = await readBody(path)
+    const edited = await readBody(terminal, path)
     if (edited === withoutLineEnd(body)) {
       throw new UsageError('The body was not changed, so nothing was sent. To replay it as it is, leave out --edit.')
     }

@@ -12,7 +12,7 @@ export function valueFlag(flags: string, description: string, parse: (value: str
     if (given) throw new InvalidArgumentError('It may be given only once.')
     if (/^--[a-z-]+(=|$)|^-y$/.test(value)) throw new InvalidArgumentError('Its value is missing.')
     given = true
-    return parse(nonEmpty(value))
+    return parse(cleaned(value))
   })
 }
 
@@ -22,13 +22,21 @@ export function switchFlag(flags: string, description: string): Option {
 
 export function argument(name: string, description: string): Argument {
   const defined = new Argument(name, description)
-  if (!defined.variadic) return defined.argParser(nonEmpty)
-  return defined.argParser((value, earlier: string[] = []) => [...earlier, nonEmpty(value)])
+  return defined.variadic ? defined.argParser(addListed) : defined.argParser(cleaned)
 }
 
-function nonEmpty(value: string): string {
+/** A shell that reads a value from a Windows file leaves its line end on it, and on the first a byte order mark. */
+function cleaned(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It is empty.')
-  return value
+  return value.replace(/^\ufeff|[\r\n]+$/g, '')
+}
+
+/** Ids and names hold no spaces, commas or quotes, so one argument may be a whole list, as a file or jq gives it. */
+function addListed(value: string, earlier: string[] = []): string[] {
+  const items = value.match(/[^\s,"[\]]+/g) ?? []
+  const isBlankLine = value === '\r' && earlier.length > 0
+  if (items.length === 0 && !isBlankLine) throw new InvalidArgumentError('It is empty.')
+  return [...earlier, ...items]
 }
 
 export function whole(least: number, most: number) {
@@ -109,7 +117,9 @@ export const changeFlags = () => [
   ...letterFilters(),
 ]
 
-export const queueFlags = () => [
+export const localFlags = () => [
+  switchFlag('--bodies', 'each value in the messages file is a body, even if it looks like a saved message'),
+  valueFlag('--bundling <file or JSON>', "the construct's bundling options, such as nodeModules and copyFiles"),
   switchFlag('--fifo', 'use a FIFO queue'),
   valueFlag('--batch-size <n>', 'messages in one invocation (default: 10)', whole(1, 10_000)),
   valueFlag('--timeout <seconds>', "the function's timeout (default: 30)", whole(1, 900)),

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { REFUSALS, type ReplayRequest, type RequestOf, type Run } from '../dead-letters/protocol.ts'
+import type { ReplayRequest, RequestOf, Run } from '../dead-letters/protocol.ts'
 import { MINUTE } from '../settings.ts'
+import { isRefusal } from './advice.ts'
 import type { Context } from './context.ts'
 import { EXIT } from './exit.ts'
 import { exitCodeOf, isPending, progressOf, receiptOf } from './receipt.ts'
@@ -33,8 +34,7 @@ export async function startRun(context: Context, target: Target, flags: ChangeFl
     if (interrupt.aborted) return EXIT.interrupted
     return flags.detach && exitCodeOf(run) === EXIT.pending ? EXIT.ok : exitCodeOf(run)
   } catch (error) {
-    const wasRefused = REFUSALS.some((name) => name === Object(error).name)
-    if (!wasRefused)
+    if (!isRefusal(error))
       context.terminal.note([`The run may be going on by itself. See: ${target.command('follow', runId)}`])
     throw error
   }

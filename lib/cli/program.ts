@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander'
-import type { RefusalName } from '../dead-letters/protocol.ts'
-import { messageOf } from '../dead-letters/refusal.ts'
+import { messageOf, type RefusalName } from '../dead-letters/refusal.ts'
+import { isRefusal, refusalInFlags } from './advice.ts'
 import type { Context } from './context.ts'
 import { definitions } from './definitions.ts'
 import { EXIT, UsageError } from './exit.ts'
@@ -46,7 +46,8 @@ export async function main(argv: string[], context: Context, version: string): P
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage
     if (Object(error).name === 'AbortError') return EXIT.interrupted
-    const [first = '', ...rest] = linesOf(messageOf(error))
+    const message = isRefusal(error) ? refusalInFlags(messageOf(error), program.opts()) : messageOf(error)
+    const [first = '', ...rest] = linesOf(message)
     terminal.note([[toned('red', 'error: '), first], ...rest.map((line) => `  ${line}`)])
     return error instanceof UsageError || Object(error).name === BAD_REQUEST ? EXIT.usage : EXIT.failed
   }

@@ -1,4 +1,5 @@
 import type { Finding, Run } from '../dead-letters/protocol.ts'
+import { inFlags } from './advice.ts'
 import { EXIT } from './exit.ts'
 import { type Column, table } from './table.ts'
 import type { Target } from './target.ts'
@@ -18,7 +19,7 @@ const BAR_WIDTH = 20
 export function progressOf({ action, taken, left, total, receipt, trouble, waitingUntil }: Run): string {
   const filled = total ? Math.min(Math.floor((BAR_WIDTH * (taken + left)) / total), BAR_WIDTH) : 0
   const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${taken + left}/${total ?? '?'}`
-  if (trouble) return `${bar}  held up: ${trouble}`
+  if (trouble) return `${bar}  held up: ${inFlags(trouble)}`
   if (waitingUntil) return `${bar}  waiting until ${timeOf(waitingUntil)} to see whether they come back`
   if (action !== 'replay') return bar
   const through = receipt.sent ? `${receipt.sent} sent` : `${receipt.resolved + receipt.skipped} resolved`
@@ -30,7 +31,10 @@ export function receiptOf(run: Run, { command }: Target, width: number): Line[] 
   const failures = run.failures.map((failure) => ({ ...failure, outcome: failure.class, reason: failure.error }))
   const reasons = [run.stoppedBecause, run.trouble].filter((reason) => reason && !run.summary.includes(reason))
   return spaced([
-    [toned(exitCode === EXIT.ok ? 'green' : 'yellow', run.summary), ...reasons.map((reason) => reason ?? '')],
+    [
+      toned(exitCode === EXIT.ok ? 'green' : 'yellow', inFlags(run.summary)),
+      ...reasons.map((reason) => inFlags(reason ?? '')),
+    ],
     findingsTable(run.leftLetters, 'left because', width),
     findingsTable(failures, 'failed again', width),
     isPending(run) ? [`To see how it ends: ${command('follow', run.runId)}`] : [],
@@ -41,7 +45,7 @@ export function findingsTable(findings: Finding<string>[], title: string, width:
   const columns: Column<Finding<string>>[] = [
     { title: 'id', cell: ({ id }) => id },
     { title, cell: ({ outcome }) => outcome },
-    { title: 'why', cell: ({ reason }) => reason, shrinks: true },
+    { title: 'why', cell: ({ reason }) => reason && inFlags(reason), shrinks: true },
   ]
   return table(findings, columns, width)
 }

@@ -1,11 +1,10 @@
 import type { Operate } from '../dead-letters/protocol.ts'
-import { COMMAND } from '../settings.ts'
+import { commandLine } from './advice.ts'
 import { type Access, invoker, mayInvoke, regionOf } from './aws/clients.ts'
 import type { Deployment } from './aws/stacks.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { findDev } from './dev-address.ts'
 import { UsageError } from './exit.ts'
-import { shellWord } from './text.ts'
 
 type Alias = Deployment['aliases'][number]
 
@@ -23,17 +22,13 @@ export interface Target {
 
 export async function connect(context: Context, flags: TargetFlags): Promise<Target> {
   const { access, functionName, title } = flags.local ? await findDev(context.env) : await findDeployed(flags)
-  const aim = (['profile', 'region', 'stack', 'function'] as const).flatMap((name) => {
-    const value = flags[name]
-    return value === undefined ? [] : [`--${name}`, value]
-  })
   return {
     // The protocol says what each request is answered with.
     operate: invoker(access, functionName) as Operate,
     title,
     access,
     reconnect: () => connect(context, { ...flags, region: access.region, function: functionName }),
-    command: (...words) => [COMMAND, ...[...words, ...(flags.local ? ['--local'] : aim)].map(shellWord)].join(' '),
+    command: (...words) => commandLine(flags, words),
   }
 }
 

@@ -30,6 +30,7 @@ const ERASE_LINE = '\r\x1b[2K'
 export function terminal({ stdin, stdout, stderr, env }: Streams) {
   const isLive = (screen: Screen) => Boolean(screen.isTTY) && env.TERM !== 'dumb'
   let showsProgress = false
+  let isInputTaken = false
 
   function write(screen: Screen, text: string): boolean {
     if (showsProgress) stderr.write(ERASE_LINE)
@@ -51,7 +52,16 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
   return {
     /** How wide a table may be. What goes to a file or a pipe is not cut. */
     width: (stdout.isTTY && stdout.columns) || Number.POSITIVE_INFINITY,
-    isInteractive: Boolean(stdin.isTTY && stderr.isTTY),
+    get isInteractive() {
+      return Boolean(stdin.isTTY && stderr.isTTY) && !isInputTaken
+    },
+
+    /** Standard input, to be read to its end. No question can be asked after that. */
+    takeInput(): Readable {
+      if (isInputTaken) throw new Error('it has been read already. Give "-" for only one file.')
+      isInputTaken = true
+      return stdin
+    },
 
     print: (lines: Line[]) => writeLines(stdout, lines),
     note: (lines: Line[]) => writeLines(stderr, lines),

@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { PassThrough, Writable } from 'node:stream'
 import { onTestFinished } from 'vitest'
 import { main } from '../../lib/cli/program.ts'
@@ -20,10 +20,14 @@ export function screen(properties = {}) {
   return Object.assign(output, { text: '' }, properties)
 }
 
-/** Starts a command line in this process. With `answer`, there is a terminal, and someone who types that at a question. */
-export function start(argv, { answer, env = {}, cwd = process.cwd() } = {}) {
+/**
+ * Starts a command line in this process. With `answer`, there is a terminal, and someone who types that at a question.
+ * `input` is the whole of standard input.
+ */
+export function start(argv, { answer, input, env = {}, cwd = process.cwd() } = {}) {
   const isTTY = answer !== undefined
   const [stdin, stdout, stderr] = [Object.assign(new PassThrough(), { isTTY }), screen(), screen({ isTTY })]
+  if (input !== undefined) stdin.end(input)
   stderr.on('text', async () => {
     if (/(\[y\/N\]|"all":) $/.test(stderr.text)) stdin.end(typeof answer === 'function' ? await answer() : answer)
   })
@@ -52,6 +56,9 @@ export const reprieve = (argv, options) => start(argv, options).result
 export function folder(files = {}) {
   const path = mkdtempSync(join(tmpdir(), 'reprieve-test-'))
   onTestFinished(() => rmSync(path, { recursive: true, force: true }))
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(path, name), text)
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(path, name)), { recursive: true })
+    writeFileSync(join(path, name), text)
+  }
   return path
 }

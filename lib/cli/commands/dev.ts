@@ -1,29 +1,41 @@
 import type { StatusAnswer } from '../../dead-letters/protocol.ts'
 import { REGION } from '../../local/aws/account.ts'
-import type { Cloud, LocalEvent } from '../../local/index.ts'
+import type { Cloud, ConsumerOptions, LocalEvent } from '../../local/index.ts'
 import { COMMAND, isFifo } from '../../settings.ts'
-import { consumerNameOf, consumerOf, type QueueFlags, readMessages, sendAll } from '../consumer-file.ts'
+import { readBundling, withFlag } from '../bundling-flag.ts'
+import { consumerNameOf, consumerOf, type LocalFlags, readMessages, sendAll } from '../consumer-file.ts'
 import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
 import { type Scenario, startDevCloud } from '../dev-cloud.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { readLog } from '../local-run/log.ts'
-import { messagesIn } from '../messages-file.ts'
+import { type FileMessage, messagesIn } from '../messages-file.ts'
 import { type Line, spaced, type Terminal, toned } from '../terminal.ts'
 import { timeOf } from '../text.ts'
 
 /** Bodies that hardly any schema accepts. */
 const MALFORMED = ['{}', '{"note":"Fix me with: reprieve replay --edit"}', '{"cut short']
 
-export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?: string, messagesFile?: string) {
+export async function dev(context: Context, flags: JsonFlag & LocalFlags, file?: string, messagesFile?: string) {
   const { terminal, env } = context
-  if (!file && (flags.fifo || flags.batchSize || flags.timeout)) {
-    throw new UsageError('--fifo, --batch-size and --timeout are for a consumer of your own. Name its file.')
+  if (!file && (flags.fifo || flags.batchSize || flags.timeout || flags.bundling || flags.bodies)) {
+    throw new UsageError(
+      '--fifo, --batch-size, --timeout, --bundling and --bodies are for a consumer of your own. Name its file.',
+    )
   }
+  // Standard input is read first, while Ctrl-C still ends the process.
+  const bundling = await readBundling(terminal, flags.bundling)
+  const messages = messagesFile
+    ? await readMessages(terminal, messagesFile, flags)
+    : messagesIn('', JSON.stringify(MALFORMED))
   const interrupt = context.catchInterrupt()
   terminal.progress('Starting…')
-  const scenario = await (file ? ownScenario(terminal, flags, file, messagesFile) : context.demo())
-  const cloud = await startDevCloud(scenario)
+  const scenario = file
+    ? ownScenario(file, consumerOf(file, flags, messages, bundling), messages)
+    : await context.demo()
+  const cloud = await startDevCloud(scenario).catch((error) => {
+    throw withFlag(error, bundling)
+  })
   try {
     const { summary } = await cloud.operate<StatusAnswer>()
     const port = Number(new URL(cloud.endpoint).port)
@@ -43,16 +55,9 @@ export async function dev(context: Context, flags: JsonFlag & QueueFlags, file?:
   }
 }
 
-async function ownScenario(
-  terminal: Terminal,
-  flags: QueueFlags,
-  file: string,
-  messagesFile?: string,
-): Promise<Scenario> {
-  const messages = messagesFile ? await readMessages(terminal, messagesFile) : messagesIn('', JSON.stringify(MALFORMED))
-  const consumers = { [consumerNameOf(file)]: consumerOf(file, flags, messages) }
+function ownScenario(file: string, options: ConsumerOptions, messages: FileMessage[]): Scenario {
   return {
-    options: { consumers },
+    options: { consumers: { [consumerNameOf(file)]: options } },
     play: (cloud) => Promise.all(Object.values(cloud.consumers).map((consumer) => sendAll(consumer, messages))),
   }
 }

@@ -1,4 +1,5 @@
 import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../dead-letters/protocol.ts'
+import { inFlags } from '../advice.ts'
 import { diffOf } from '../body-text.ts'
 import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
@@ -10,7 +11,7 @@ import { type ChangeFlags, confirmSelection, isBulk, selectionOf, whereOf } from
 import { connect, type Target } from '../target.ts'
 import { type Line, spaced, toned } from '../terminal.ts'
 import { count } from '../text.ts'
-import { readText } from '../text-file.ts'
+import { readJsonText } from '../text-file.ts'
 
 interface ReplayFlags extends ChangeFlags {
   dryRun?: boolean
@@ -58,9 +59,9 @@ export async function replay(context: Context, flags: ReplayFlags, ids: string[]
   const request: Replay = {
     action: 'replay',
     ...selection,
-    body: flags.body && (await readBody(flags.body)),
+    body: flags.body && (await readBody(context.terminal, flags.body)),
     // As text, so that its 64-bit numbers stay exact.
-    patch: flags.patch && (/^\s*[[{]/.test(flags.patch) ? flags.patch : await readText(flags.patch)),
+    patch: flags.patch && (await readJsonText(context.terminal, flags.patch)),
     relativeTo: flags.wholeBody ? 'body' : undefined,
     force: flags.force,
     rewind: flags.rewind,
@@ -141,6 +142,6 @@ function dryRunSections(answer: DryRunAnswer, width: number): Line[][] {
       ...findingsTable(notable.slice(0, MAX_LISTED), 'outcome', width),
       ...(unlisted > 0 ? [`… and ${unlisted} more, which --dry-run --json lists`] : []),
     ],
-    [toned('bold', summaryOf(answer)), ...Array.from(warnings, (warning) => toned('yellow', warning))],
+    [toned('bold', summaryOf(answer)), ...Array.from(warnings, (warning) => toned('yellow', inFlags(warning)))],
   ]
 }

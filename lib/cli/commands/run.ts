@@ -1,4 +1,6 @@
-import { type QueueFlags, readMessages } from '../consumer-file.ts'
+import { LEFT_OUT, lacksFile } from '../../local/child/left-out.ts'
+import { howToPass, readBundling, withFlag } from '../bundling-flag.ts'
+import { type LocalFlags, readMessages } from '../consumer-file.ts'
 import type { Context, JsonFlag } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { FATES, type Fate } from '../local-run/fates.ts'
@@ -23,12 +25,22 @@ const COLUMNS: Column<Fate>[] = [
   { title: 'why', cell: ({ error, why }) => error ?? why },
 ]
 
-type RunFlags = JsonFlag & QueueFlags & { check?: boolean }
+type RunFlags = JsonFlag & LocalFlags & { check?: boolean }
 
 export async function run(context: Context, flags: RunFlags, file: string, messagesFile: string): Promise<number> {
   const { terminal } = context
-  const messages = await readMessages(terminal, messagesFile)
-  const fates = await runLocally({ file, messages, flags, terminal, interrupt: context.catchInterrupt() })
+  const bundling = await readBundling(terminal, flags.bundling)
+  const messages = await readMessages(terminal, messagesFile, flags)
+  const fates = await runLocally({
+    file,
+    messages,
+    flags,
+    bundling,
+    terminal,
+    interrupt: context.catchInterrupt(),
+  }).catch((error) => {
+    throw withFlag(error, bundling)
+  })
   const counts = FATES.map((name) => [name, fates.filter(({ fate }) => fate === name).length] as const)
 
   if (flags.json) terminal.json({ sent: fates.length, ...Object.fromEntries(counts), messages: fates })
@@ -37,5 +49,6 @@ export async function run(context: Context, flags: RunFlags, file: string, messa
     const summary = `${fates.length} sent: ${shown.map(([name, amount]) => `${amount} ${name}`).join(', ')}`
     terminal.print(spaced([table(fates, COLUMNS, terminal.width), [toned('bold', summary)]]))
   }
+  if (fates.some(({ error = '' }) => lacksFile(error))) terminal.note([toned('yellow', LEFT_OUT), howToPass()])
   return flags.check && fates.some(({ fate }) => fate === 'dead' || fate === 'discarded') ? EXIT.attention : EXIT.ok
 }

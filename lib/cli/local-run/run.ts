@@ -1,6 +1,7 @@
+import type { BundlingOptions } from '../../bundling/options.ts'
 import { messageOf } from '../../dead-letters/refusal.ts'
 import { type LocalEvent, startCloud } from '../../local/index.ts'
-import { consumerNameOf, consumerOf, type QueueFlags, sendAll } from '../consumer-file.ts'
+import { consumerNameOf, consumerOf, type LocalFlags, sendAll } from '../consumer-file.ts'
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'
 import { type Fate, fatesOf, isFate } from './fates.ts'
@@ -14,13 +15,14 @@ const MAX_SILENT_RECEIVES = 25
 export interface LocalRun {
   file: string
   messages: FileMessage[]
-  flags: QueueFlags
+  flags: LocalFlags
+  bundling: BundlingOptions
   terminal: Terminal
   interrupt: AbortSignal
 }
 
 /** Runs messages through a consumer's file on the local AWS, until each has its fate. */
-export async function runLocally({ file, messages, flags, terminal, interrupt }: LocalRun): Promise<Fate[]> {
+export async function runLocally({ file, messages, flags, bundling, terminal, interrupt }: LocalRun): Promise<Fate[]> {
   const name = consumerNameOf(file)
   const finals = new Map<string, OutcomeLine>()
   const broken = new AbortController()
@@ -41,7 +43,7 @@ export async function runLocally({ file, messages, flags, terminal, interrupt }:
     broken.abort(new Error(`${file} fails as a whole, before any message is handled. ${reason}`))
   }
 
-  const cloud = await startCloud({ consumers: { [name]: consumerOf(file, flags, messages) }, onEvent })
+  const cloud = await startCloud({ consumers: { [name]: consumerOf(file, flags, messages, bundling) }, onEvent })
   const stop = AbortSignal.any([interrupt, broken.signal])
   stop.addEventListener('abort', cloud.stop)
   try {

@@ -10,8 +10,8 @@ export function bundled(entry: string, { memoryMb, bundling }: { memoryMb?: numb
   const folder = mkdtempSync(join(tmpdir(), 'reprieve-'))
   const remove = () => rmSync(folder, { recursive: true, force: true })
   try {
-    const { file, version } = bundle(entry, folder, bundling, 'local')
-    return { runtime: childProcess(file, { memoryMb, shownAs: entry }), version, remove }
+    const { file, version, suspects } = bundle(entry, folder, bundling, 'local')
+    return { runtime: childProcess(file, { memoryMb, shownAs: entry, suspects }), version, remove }
   } catch (error) {
     remove()
     throw error

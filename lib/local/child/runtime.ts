@@ -9,6 +9,7 @@ import { hostOf } from '../../aws/host.ts'
 import { SECOND } from '../../settings.ts'
 import { NO_CREDENTIAL_SOURCES, withoutAws } from '../environment.ts'
 import { functionError, type Runtime, type Sandbox, unlessAborted } from '../function.ts'
+import { LoadError } from './left-out.ts'
 
 /** Where an invocation's two clocks stand. */
 export interface Times {
@@ -31,7 +32,10 @@ let program: string | undefined
  * Runs a bundle that exports `handler` in a process of its own, which is killed when its sandbox ends. It inherits this
  * process's environment, except for AWS's variables.
  */
-export function childProcess(file: string, { memoryMb = 512, shownAs = file } = {}): Runtime {
+export function childProcess(
+  file: string,
+  { memoryMb = 512, shownAs = file, suspects = [] as string[] } = {},
+): Runtime {
   program ??= compileProgram()
   const flags = ['--enable-source-maps', `--max-old-space-size=${memoryMb}`, '--eval', program]
 
@@ -51,7 +55,7 @@ export function childProcess(file: string, { memoryMb = 512, shownAs = file } = 
     try {
       await nextOutcome()
     } catch (cause) {
-      const error = new Error(`${shownAs} did not load. ${Object(cause).message}`, { cause })
+      const error = new LoadError(shownAs, cause, suspects)
       sandbox.end(error)
       throw error
     } finally {

@@ -1,0 +1,52 @@
+/** The replay function words its advice for someone who sends it JSON. In a terminal, advice names commands and flags. */
+import { REFUSALS } from '../dead-letters/refusal.ts'
+import { COMMAND } from '../settings.ts'
+import type { TargetFlags } from './context.ts'
+import { shellWord } from './text.ts'
+
+/** A command line to paste, aimed at the same place as these flags. */
+export function commandLine(flags: TargetFlags, words: string[]): string {
+  const aim = (['profile', 'region', 'stack', 'function'] as const).flatMap((name) => {
+    const value = flags[name]
+    return value === undefined ? [] : [`--${name}`, value]
+  })
+  return [COMMAND, ...[...words, ...(flags.local ? ['--local'] : aim)].map(shellWord)].join(' ')
+}
+
+/** Whole phrases, because a word such as "body" or "to" may also be a field of someone's message. */
+const PHRASES = {
+  'raise "tolerance"': 'raise --tolerance',
+  'consumer in "to"': 'consumer in --to',
+  'a whole new "body"': 'a whole new --body',
+  'send a "patch"': 'send a --patch',
+  'Send "resume"': 'Keep "follow" running',
+  'replay with force': 'replay with --force',
+  'with rewind': 'with --rewind',
+  'This "where"': 'This selection',
+  'a "subject", "contains"': '--subject, --contains',
+  'select by "where": {"run": …}': 'select by --run',
+}
+
+export function inFlags(advice: string): string {
+  return Object.entries(PHRASES).reduce((text, [phrase, flags]) => text.replaceAll(phrase, flags), advice)
+}
+
+const FILTER = /"where\.(\w+)"|\bwhere\.(\w+)/g
+/** A refusal of one field starts with its name. */
+const FIELD = /^"(body|by|consumer|class|for|limit|next|rate|reason|restOf|rewind|to|tolerance)"/
+const REQUEST = /\{"action":"([a-z-]+)"\}/g
+
+export function isRefusal(error: unknown): boolean {
+  return REFUSALS.some((name) => name === Object(error).name)
+}
+
+export function refusalInFlags(refusal: string, flags: TargetFlags): string {
+  return inFlags(refusal)
+    .replace(FILTER, (_, quoted, bare) => flagOf(quoted ?? bare))
+    .replace(FIELD, (_, name) => flagOf(name))
+    .replace(REQUEST, (_, action) => `"${commandLine(flags, [action])}"`)
+}
+
+function flagOf(field: string): string {
+  return field === 'version' ? '--consumer-version' : `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}`
+}
