@@ -17,6 +17,8 @@ interface StoredPause {
   by?: string
   principal?: string
   reason?: string
+  /** When Lambda agreed to enable the mapping. Until then the consumer is off, even after `until`. */
+  resumedAt?: number
   /** The mapping is enabled again, and no longer ours to change. */
   closed?: true
 }
@@ -35,7 +37,7 @@ export async function pause(context: OperatorContext, request: PauseRequest): Pr
   const mappingId = mappingOf(consumer)
   const now = context.host.now()
   const seen = await readPause(context, name)
-  const since = seen.value.until > now ? seen.value.since : now
+  const since = isOff(seen.value, now) ? seen.value.since : now
   const until = now + lengthOf(request.for, since + MAX_PAUSE_MS - now)
   if (seen.value.closed && !(await isMappingEnabled(context, mappingId))) {
     throw new Refusal(`Someone has disabled the event source mapping of ${name}. The end of a pause would enable it.`)
@@ -49,14 +51,15 @@ export async function pause(context: OperatorContext, request: PauseRequest): Pr
   )
   const paused = await pauses.change(context, seen, () => ({ since, until, by, reason, principal: context.principal }))
   try {
-    await matchMapping(context, consumer, paused.value)
+    await matchMapping(context, consumer, paused)
   } catch (error) {
     // Otherwise the status would say "paused" of a consumer that is running.
-    await pauses.change(context, paused, (value) => ({ ...value, until: Math.max(seen.value.until, now) }))
+    const before = isOff(seen.value, now) ? seen.value : { since, until: now, resumedAt: now }
+    await pauses.change(context, paused, () => before)
     throw error
   }
   const summary = `${name} is paused until ${timeOf(until)}. Lambda may deliver messages for about a minute more.`
-  return { consumer: name, paused: describe(paused.value), summary }
+  return { consumer: name, paused: describe(paused.value, now), summary }
 }
 
 export async function unpause(context: OperatorContext, request: UnpauseRequest): Promise<PauseAnswer> {
@@ -68,12 +71,17 @@ export async function unpause(context: OperatorContext, request: UnpauseRequest)
   const consumer = pausableConsumer(context, name)
   const now = context.host.now()
   const cutShort = (value: StoredPause) => (value.until > now && !ifDue ? { ...value, until: now } : undefined)
-  const { value } = await pauses.change(context, await readPause(context, name), cutShort)
+  const seen = await pauses.change(context, await readPause(context, name), cutShort)
+  const { value } = seen
   if (value.closed) return { consumer: name, summary: `${name} is not paused.` }
-  await matchMapping(context, consumer, value)
   if (value.until > now) {
-    return { consumer: name, paused: describe(value), summary: `${name} is paused until ${timeOf(value.until)}.` }
+    await matchMapping(context, consumer, seen)
+    const paused = describe(value, now)
+    return { consumer: name, paused, summary: pauseSentence(name, paused) }
   }
+  await matchMapping(context, consumer, seen).catch((cause) => {
+    throw new Error(`${name} is still off (${messageOf(cause)}). Reprieve tries again every minute.`, { cause })
+  })
   const state = consumer.disabled ? 'stays off, because it is deployed with enabled: false' : 'is running again'
   return { consumer: name, summary: `${name} ${state}.` }
 }
@@ -87,36 +95,57 @@ export async function enforcePauses(context: OperatorContext): Promise<void> {
       if (!seen || seen.value.closed) return
       const { since, until } = seen.value
       const hasSettled = until + SETTLING_MS <= context.host.now()
-      await matchMapping(context, consumer, seen.value)
-      if (hasSettled) await pauses.replace(context, seen, { since, until, closed: true })
+      const matched = await matchMapping(context, consumer, seen)
+      if (!hasSettled || !matched) return
+      await pauses.replace(context, matched, { since, until: matched.value.resumedAt ?? until, closed: true })
     }),
   )
 }
 
-/** The consumers that are paused now, by name. */
+/** The consumers that a pause is keeping off now, by name. */
 export async function currentPauses(context: OperatorContext): Promise<Map<string, Pause>> {
-  const current = [...(await readPauses(context)).values()].filter(({ value }) => value.until > context.host.now())
-  return new Map(current.map(({ name, value }) => [name, describe(value)]))
+  const now = context.host.now()
+  const current = [...(await readPauses(context)).values()].filter(({ value }) => isOff(value, now))
+  return new Map(current.map(({ name, value }) => [name, describe(value, now)]))
+}
+
+export function pauseSentence(name: string, { until, overdue }: Pick<Pause, 'until' | 'overdue'>): string {
+  if (!overdue) return `${name} is paused until ${until}.`
+  return `${name} is still off, although its pause ended at ${until}. Reprieve tries to start it every minute.`
 }
 
 /** When the last pause of these consumers ends, or ended. Before then, their silence says nothing about a message. */
 export async function pausedUntil(context: OperatorContext, names: string[]): Promise<number> {
-  const found = await pauses.readMany(context, names)
-  return Math.max(0, ...Array.from(found.values(), ({ value }) => value.until))
+  const now = context.host.now()
+  const endOf = (value: StoredPause) => {
+    // An overdue pause lasts at least until the next tick.
+    if (isOff(value, now)) return value.until > now ? value.until : now + MINUTE
+    return value.resumedAt ?? value.until
+  }
+  const found = await readPauses(context, names)
+  return Math.max(0, ...Array.from(found.values(), ({ value }) => endOf(value)))
+}
+
+function isOff({ until, resumedAt, closed }: StoredPause, now: number): boolean {
+  return until > now || (resumedAt === undefined && !closed)
 }
 
 async function readPause(context: OperatorContext, name: string): Promise<Seen<StoredPause>> {
   return (await pauses.read(context, name)) ?? { name, value: NEVER_PAUSED }
 }
 
-function readPauses(context: OperatorContext) {
-  const names = context.consumers.map(({ name }) => name)
+/** Of deployed consumers only. Nothing ends the pause of a removed one. */
+function readPauses(context: OperatorContext, only?: string[]) {
+  const names = context.consumers.map(({ name }) => name).filter((name) => only?.includes(name) ?? true)
   return pauses.readMany(context, names)
 }
 
-async function matchMapping(context: OperatorContext, consumer: Registration, { until }: StoredPause): Promise<void> {
-  if (consumer.disabled || !consumer.mappingId) return
-  await setMappingEnabled(context, consumer.mappingId, until <= context.host.now())
+/** Gives the row as it then stands. Nothing, if the end of the pause could not be recorded, which the next tick mends. */
+async function matchMapping(context: OperatorContext, consumer: Registration, seen: Seen<StoredPause>) {
+  const isOver = seen.value.until <= context.host.now()
+  if (!consumer.disabled && consumer.mappingId) await setMappingEnabled(context, consumer.mappingId, isOver)
+  if (!isOver || seen.value.resumedAt !== undefined) return seen
+  return pauses.replace(context, seen, { ...seen.value, resumedAt: context.host.now() }).catch(() => undefined)
 }
 
 function pausableConsumer(context: OperatorContext, name: string): Registration {
@@ -145,6 +174,6 @@ function lengthOf(duration: string, maxMs: number): number {
   )
 }
 
-function describe({ since, until, by, principal, reason }: StoredPause): Pause {
-  return { since: timeOf(since), until: timeOf(until), by, principal, reason }
+function describe({ since, until, by, principal, reason }: StoredPause, now: number): Pause {
+  return { since: timeOf(since), until: timeOf(until), overdue: until <= now || undefined, by, principal, reason }
 }

@@ -168,3 +168,36 @@ test('a replayed letter is not taken for lost during a pause of over a day', asy
   await cloud.advance('1h')
   expect(cloud.handled).toEqual([{ id: 'a', minute: 26 * 60 }])
 })
+
+test.each([
+  ['unpause', (cloud) => expect(cloud.unpause()).rejects.toThrow(/orders is still off.*every minute/)],
+  ['the end of its pause', (cloud) => cloud.advance('15m')],
+])('a consumer that Lambda will not enable at %s is shown as off until it is on', async (_when, end) => {
+  const cloud = await started()
+  await cloud.pause('10m')
+  await cloud.advance('1m')
+  const mend = cloud.failing('UpdateEventSourceMapping')
+  await end(cloud)
+  expect(await cloud.operate({})).toMatchObject({
+    allClear: false,
+    summary: expect.stringContaining('orders is still off'),
+    consumers: [{ paused: { overdue: true } }, {}],
+  })
+
+  mend()
+  await cloud.operate({ action: 'tick' })
+  expect(cloud.isEnabled()).toBe(true)
+  expect(await cloud.operate({})).toMatchObject({ allClear: true })
+})
+
+test('a replayed letter is not taken for lost while Lambda will not enable its consumer', async () => {
+  const cloud = await started()
+  cloud.state.broken = true
+  await cloud.send('a')
+  await cloud.settle()
+  await cloud.pause('10m')
+  await cloud.operate({ action: 'replay', all: true })
+  cloud.failing('UpdateEventSourceMapping')
+  await cloud.advance('26h')
+  expect((await cloud.operate({})).consumers[0].letters).toMatchObject({ open: 0, replaying: 1 })
+})

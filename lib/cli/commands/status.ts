@@ -26,7 +26,11 @@ const consumerColumns = (now: number): Column<ConsumerStatus>[] => [
   { title: 'sent', cell: ({ letters }) => letters.sent },
   { title: 'discarded', cell: ({ letters }) => letters.discarded },
   { title: 'oldest', cell: ({ oldest }) => oldest && ageOf(oldest, now) },
-  { title: 'paused until', cell: ({ paused }) => paused && timeOf(paused.until), tone: () => 'yellow' },
+  {
+    title: 'paused until',
+    cell: ({ paused }) => paused && `${timeOf(paused.until)}${paused.overdue ? ', still off' : ''}`,
+    tone: () => 'yellow',
+  },
 ]
 
 const CAUSE_COLUMNS: Column<Incident['causes'][number]>[] = [

@@ -14,6 +14,8 @@ export type UnpauseRequest = z.output<typeof unpauseRequest>
 export interface Pause {
   since: Time
   until: Time
+  /** `until` has passed, but the consumer is still off: Lambda has not enabled its event source mapping yet. */
+  overdue?: true
   by?: string
   /** The caller's IAM principal, if they proved it. */
   principal?: string

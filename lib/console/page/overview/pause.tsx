@@ -65,8 +65,17 @@ export function PausedNotice({ consumer, pause }: { consumer: string; pause: Pau
   return (
     <>
       <Notice tone="warn" action={button}>
-        <strong>{consumer} is paused</strong> until <When at={pause.until} /> (<When at={pause.until} as="age" />
-        ), by <Actor {...pause} /> {pause.reason}
+        {pause.overdue ? (
+          <>
+            <strong>{consumer} is still off,</strong> although its pause ended at <When at={pause.until} />. Reprieve
+            tries to start it every minute.
+          </>
+        ) : (
+          <>
+            <strong>{consumer} is paused</strong> until <When at={pause.until} /> (<When at={pause.until} as="age" />
+            ), by <Actor {...pause} /> {pause.reason}
+          </>
+        )}
       </Notice>
       <Problem error={unpause.error} />
     </>
