@@ -6,6 +6,8 @@ export interface CallOptions {
   timeoutMs?: number
   /** @default 3 */
   tries?: number
+  /** It goes on trying for this long, even once its tries are spent. */
+  persistMs?: number
 }
 
 export type Call = <Output>(
@@ -23,8 +25,9 @@ const MIN_TIMEOUT_MS = 10
  */
 export function caller(host: Host, timeLeft: () => number): Call {
   return async <Output>(service: Service, operation: string, input: object, options: CallOptions = {}) => {
-    const { timeoutMs: maxTimeoutMs = 2000, tries = 3 } = options
-    const reserveMs = timeLeft() * (2 / 3)
+    const { timeoutMs: maxTimeoutMs = 2000, tries = 3, persistMs = 0 } = options
+    const leftAtStart = timeLeft()
+    const reserveMs = leftAtStart * (2 / 3)
     for (let tried = 1; ; tried++) {
       const timeoutMs = Math.floor(Math.min(maxTimeoutMs, timeLeft() - reserveMs))
       if (timeoutMs < MIN_TIMEOUT_MS) {
@@ -36,7 +39,8 @@ export function caller(host: Host, timeLeft: () => number): Call {
       } catch (error) {
         const backoffMs = Math.ceil(Math.min(25 * 2 ** tried, 1000) * host.random())
         const hasTime = timeLeft() - backoffMs - reserveMs > MIN_TIMEOUT_MS
-        if (!(error instanceof AwsError && error.retryable && tried < tries && hasTime)) throw error
+        const mayTryAgain = tried < tries || (persistMs > 0 && leftAtStart - timeLeft() < persistMs)
+        if (!(error instanceof AwsError && error.retryable && mayTryAgain && hasTime)) throw error
         await host.sleep(backoffMs)
       }
     }

@@ -1,7 +1,7 @@
 import { CfnOutput, Duration, RemovalPolicy } from 'aws-cdk-lib'
 import { Policy, PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam'
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda'
-import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler'
+import { CfnSchedule, ContextAttribute } from 'aws-cdk-lib/aws-scheduler'
 import { Construct } from 'constructs'
 import { REPLAY_FUNCTION_OUTPUT, replayEnvironment, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
 import { createFunction, replayCode } from './function.ts'
@@ -65,7 +65,7 @@ export class ReplayFunction extends Construct {
     this.tick = every(
       'Tick',
       '1 minute',
-      TICK_REQUEST,
+      { ...TICK_REQUEST, scheduledAt: ContextAttribute.scheduledTime },
       'Reprieve: releases the messages that wait for an incident to end.',
     )
 

@@ -4,7 +4,7 @@ import { type Effect, noFields } from './api/fields.ts'
 import { countRequest, listRequest, showRequest } from './api/letters.ts'
 import { pauseRequest, unpauseRequest } from './api/pause.ts'
 import * as runs from './api/runs.ts'
-import { deathsRequest, groupsRequest } from './api/status.ts'
+import { deathsRequest, groupsRequest, tickRequest } from './api/status.ts'
 import { letterById } from './collect/refresh.ts'
 import type { OperatorContext } from './context.ts'
 import { erase } from './erase/erase.ts'
@@ -60,7 +60,7 @@ export const ACTIONS = {
   pause: action('changes', pauseRequest, pause),
   unpause: action('changes', unpauseRequest, unpause),
   consumers: action('reads', noFields, describeDeployment),
-  tick: action('maintains', noFields, tick),
+  tick: action('maintains', tickRequest, tick),
   sweep: action('maintains', noFields, sweep),
 }
 

@@ -3,7 +3,6 @@ import { type Aws, connect } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { type Host, hostOf } from '../aws/host.ts'
 import { createSchedule } from '../aws/scheduler.ts'
-import { parametersUnder } from '../aws/ssm.ts'
 import {
   MINUTE,
   type Registration,
@@ -37,6 +36,8 @@ export interface OperatorContext extends Aws {
   consumers: Registered[]
   /** Consumers that were once deployed, and may have left letters behind. */
   removed: string[]
+  /** Why SSM could not be read. `consumers` and `removed` are then as they were when it last could. */
+  registryProblem?: string
   began: number
   budget: ReturnType<typeof timeBudget>
   /** The index attributes of what this invocation wrote last, which the indexes may not show yet. */
@@ -83,15 +84,22 @@ function timeBudget(host: Host, timeLeft: () => number) {
   }
 }
 
-export async function createContext(lambda: LambdaContext): Promise<OperatorContext> {
+/** It has no consumers until `withRegistry` has read them. */
+export function createContext(lambda: LambdaContext): OperatorContext {
   const host = hostOf(lambda)
   const settings = replayEnvironment.read(host.env)
   const timeLeft = () => lambda.getRemainingTimeInMillis()
   const aws = connect(host, settings, timeLeft)
   const clock = { began: host.now(), budget: timeBudget(host, timeLeft) }
-  const registered = await parametersUnder(aws.call, settings.registry)
-  const consumers = registered.map((json): Registered => JSON.parse(json)).sort((a, b) => a.name.localeCompare(b.name))
-  return { ...aws, ...clock, settings, invokedArn: lambda.invokedFunctionArn, consumers, removed: [], justWritten: [] }
+  return {
+    ...aws,
+    ...clock,
+    settings,
+    invokedArn: lambda.invokedFunctionArn,
+    consumers: [],
+    removed: [],
+    justWritten: [],
+  }
 }
 
 /** Has Scheduler send the function a request. Lambda would take a function that invokes itself for a loop. */

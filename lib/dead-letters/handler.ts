@@ -6,8 +6,9 @@ import { confinedTo, requireAllowed, scopeOf } from './access/scope.ts'
 import { ACTIONS, type Action, type AnswerTo, effectOf, type Request } from './actions.ts'
 import { type NextStep, oneOf } from './api/fields.ts'
 import { createContext, type LambdaContext, type OperatorContext } from './context.ts'
-import { removedConsumers } from './counters/backlog.ts'
 import { Refusal } from './refusal.ts'
+import { withRegistry } from './registry.ts'
+import { isStaleTick } from './tick.ts'
 
 // Object.keys forgets that these are the keys of ACTIONS.
 const NAMES = Object.keys(ACTIONS) as Action[]
@@ -23,8 +24,9 @@ export function handler<const Asked>(event: Asked, lambda: LambdaContext): Promi
 export async function handler(event: unknown, lambda: LambdaContext): Promise<unknown> {
   const sent = splitProof(event)
   const request = readRequest(sent.signed)
-  const created = await createContext(lambda)
-  const context = await authorize({ ...created, removed: await removedConsumers(created) }, request, sent)
+  const created = createContext(lambda)
+  if (request.action === 'tick' && isStaleTick(request, created.began)) return { dropped: true }
+  const context = await authorize(await withRegistry(created), request, sent)
   const { action, ...fields } = request
   // The fields have passed this action's own schema.
   const answer = await ACTIONS[action].answer(context, fields as never)

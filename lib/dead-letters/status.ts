@@ -10,7 +10,7 @@ import { type Backlog, readBacklog } from './counters/backlog.ts'
 import { unsettledIn } from './counters/counters.ts'
 import { pageOfGroups } from './counters/summaries.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
-import { currentPauses } from './pause.ts'
+import { currentPauses, pauseSentence } from './pause.ts'
 import { countBlocked } from './query/blocks.ts'
 import { shownCounts } from './query/watched.ts'
 import { messageOf } from './refusal.ts'
@@ -22,11 +22,15 @@ const MAX_PROBLEMS_IN_SUMMARY = 3
 const UNCOLLECTED = 'The dead letters of $1 cannot be collected ($2).'
 
 export async function status(context: OperatorContext): Promise<StatusAnswer> {
-  const freshness = await refresh(context)
+  const freshness = await refresh(context).catch(async (error) => {
+    // It may have emptied a DLQ first.
+    await readBacklog(context, { countsBehind: true })
+    throw error
+  })
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
   const [backlogs, { groups, next }, runs, { retries, incidents }, pauses] = await Promise.all([
-    readBacklog(context),
+    readBacklog(context, freshness),
     pageOfGroups(context, {}),
     runningRuns(context, 20),
     readRetries(context),
@@ -47,7 +51,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   const summary = [
     ...incidents.slice(0, MAX_PROBLEMS_IN_SUMMARY).map((incident) => incidentSentence(incident, context.host.now())),
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
-    ...Array.from(pauses, ([name, { until }]) => `${name} is paused until ${until}.`).slice(0, MAX_PROBLEMS_IN_SUMMARY),
+    ...Array.from(pauses, ([name, pause]) => pauseSentence(name, pause)).slice(0, MAX_PROBLEMS_IN_SUMMARY),
     retriesSentence(consumers, incidents),
     queuedSentence(consumers),
     headline(consumers, largest, isCurrent),

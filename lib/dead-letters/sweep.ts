@@ -28,7 +28,7 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
   if (!drained) await sweepAgain(context).catch(noteProblem)
 
   await enforcePauses(context).catch(noteProblem)
-  for (const runId of await runningRunIds(context, 100)) {
+  for (const runId of (await runningRunIds(context, 100).catch(noteProblem)) ?? []) {
     await resumeRun(context, { runId, waitSeconds: 0 }).catch(noteProblem)
   }
   let reopened = 0
@@ -37,13 +37,20 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
     await forgetLostRetries(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)
   }
-  await giveUpOnOrphans(context, context.budget.until('sweepReopen')).catch(noteProblem)
+  // A consumer that is missing from an old registry may be new, and not removed.
+  if (!context.registryProblem) {
+    for (const consumer of context.removed) {
+      reopened += (await reopenOrphans(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
+    }
+    await giveUpOnOrphans(context, context.budget.until('sweepReopen')).catch(noteProblem)
+  }
   await drainIdleGroups(context, ['draining', 'blocked'], context.budget.until('sweepReopen')).catch(noteProblem)
   const moreToErase = (await eraseWhatIsDue(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
   const moreToDelete = (await deleteFinished(context, context.budget.until('sweepErase')).catch(noteProblem)) === false
-  const countsBehind = !(await catchUp(context, context.budget.until('sweepCount')))
-  if ((countsBehind || moreToErase || moreToDelete) && drained) await sweepAgain(context).catch(noteProblem)
-  await readBacklog(context)
+  const isCounted = await catchUp(context, context.budget.until('sweepCount')).catch(noteProblem)
+  const countsBehind = !isCounted
+  if ((isCounted === false || moreToErase || moreToDelete) && drained) await sweepAgain(context).catch(noteProblem)
+  await readBacklog(context, { countsBehind }).catch(noteProblem)
 
   if (problems.length > 0) throw new Error(`The sweep did not finish. ${problems.join(' ')}`)
   publishMetrics(context.host, { Deployment: context.settings.deployment }, { [LETTER_METRICS.sweeps]: 1 })
@@ -55,26 +62,45 @@ function sweepAgain(context: OperatorContext): Promise<void> {
   return callLater(context, SWEEP_REQUEST, { identity: context.host.uuid(), at: context.host.now() + 5 * SECOND })
 }
 
-async function reopenLostReplays(
-  context: OperatorContext,
-  consumer: Registration,
-  deadline: Deadline,
-): Promise<number> {
-  const replaying = search(context, { consumer: consumer.name, statuses: ['replaying'] }, { expected: 1000 })
+async function reopenLostReplays(context: OperatorContext, consumer: Registration, deadline: Deadline) {
   const resumesAt = await pausedUntil(context, [consumer.name])
   let reopened = 0
-  for await (const keys of chunks(replaying, 1000)) {
-    if (deadline()) break
+  for await (const rows of replaying(context, consumer.name, deadline)) {
     // Behind a backlog, or a held message of its FIFO group, a carrier can be late without being lost.
     const { visible } = await queue(context.call, consumer.queueUrl).depth()
     const overdue = context.host.now() - (visible > 0 ? DAY : HOUR)
-    const isLost = (row: LetterRow) =>
-      row.letter.status === 'replaying' && Math.max(lastExpected(row), resumesAt) <= overdue
-    const lost = (await readLetters(context, keys)).filter(isLost)
-    const results = await pMap(lost, (row) => reopen(context, row, 'The replay never arrived.', isLost), AT_ONCE)
-    reopened += results.filter(Boolean).length
+    const isOverdue = (row: LetterRow) => Math.max(lastExpected(row), resumesAt) <= overdue
+    reopened += await reopenEach(context, rows, 'The replay never arrived.', isOverdue)
   }
   return reopened
+}
+
+/** Nothing receives from the queue of a removed consumer, so there is nothing to wait for. */
+async function reopenOrphans(context: OperatorContext, consumer: string, deadline: Deadline) {
+  let reopened = 0
+  for await (const rows of replaying(context, consumer, deadline)) {
+    reopened += await reopenEach(context, rows, 'Its consumer was removed before the replay had ended.', () => true)
+  }
+  return reopened
+}
+
+async function* replaying(context: OperatorContext, consumer: string, deadline: Deadline) {
+  for await (const keys of chunks(search(context, { consumer, statuses: ['replaying'] }, { expected: 1000 }), 1000)) {
+    if (deadline()) return
+    yield readLetters(context, keys)
+  }
+}
+
+/** Gives the number that it reopened. */
+async function reopenEach(
+  context: OperatorContext,
+  rows: LetterRow[],
+  reason: string,
+  isOverdue: (row: LetterRow) => boolean,
+) {
+  const isLost = (row: LetterRow) => row.letter.status === 'replaying' && isOverdue(row)
+  const results = await pMap(rows.filter(isLost), (row) => reopen(context, row, reason, isLost), AT_ONCE)
+  return results.filter(Boolean).length
 }
 
 /** The latest time at which the consumer was due to have the letter. */

@@ -1,10 +1,19 @@
 import { publishMetrics } from '../aws/metrics.ts'
-import { TICK_METRIC } from '../settings.ts'
+import { MINUTE, TICK_METRIC } from '../settings.ts'
+import type { TickRequest } from './api/status.ts'
 import type { OperatorContext } from './context.ts'
 import { drainIdleGroups } from './drain-requests.ts'
 import { tendIncidents } from './incidents/tend.ts'
 import { enforcePauses } from './pause.ts'
 import { collectWatched } from './watch.ts'
+
+/** Scheduler may be a minute late, so by then the next tick has been sent for certain. */
+const STALE_AFTER_MS = 2 * MINUTE
+
+/** Lambda queues the ticks that it cannot start for up to six hours, and then runs them together. One is enough. */
+export function isStaleTick({ scheduledAt }: TickRequest, now: number): boolean {
+  return scheduledAt !== undefined && now - Date.parse(scheduledAt) > STALE_AFTER_MS
+}
 
 /** The round that is made every minute. `incidents` is how many are open after it. */
 export async function tick(context: OperatorContext): Promise<{ incidents: number }> {

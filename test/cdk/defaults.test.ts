@@ -66,7 +66,7 @@ describe('with no options', () => {
     expect(sweep.ScheduleExpression).toBe('rate(1 hour)')
     expect([tick.ScheduleExpression, tick.Target]).toEqual([
       'rate(1 minute)',
-      { ...sweep.Target, Input: '{"action":"tick"}' },
+      { ...sweep.Target, Input: '{"action":"tick","scheduledAt":"<aws.scheduler.scheduled-time>"}' },
     ])
     expect(sweep.Target).toMatchObject({
       Arn: stack.resolve(reprieve.replayFunction.functionArn),

@@ -15,6 +15,7 @@ import {
   type Page,
   paging,
   type Time,
+  text,
   where,
 } from './fields.ts'
 import type { Pause } from './pause.ts'
@@ -33,6 +34,10 @@ export type GroupsRequest = z.output<typeof groupsRequest>
 /** `hours` is how far back. @default 24 */
 export const deathsRequest = fields({ hours: number(1, LIMITS.hours).optional(), consumer: consumerName })
 export type DeathsRequest = z.output<typeof deathsRequest>
+
+/** The schedule gives `scheduledAt`, the time at which this tick was due. */
+export const tickRequest = fields({ scheduledAt: text(100).optional() })
+export type TickRequest = z.output<typeof tickRequest>
 
 /** What the caller's grant allows. */
 export interface Access {

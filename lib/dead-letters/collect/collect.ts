@@ -34,6 +34,7 @@ export async function collect(context: OperatorContext, options: CollectOptions)
   const each = await pMap(consumers, (consumer) => drain(context, consumer, options), { concurrency: 25 })
   const sum = (field: 'collected' | 'left') => each.reduce((total, { intake }) => total + intake[field], 0)
   const problems = each.flatMap(({ intake }) => intake.problems)
+  if (context.registryProblem && !options.consumers) problems.push(`any new consumer: ${context.registryProblem}`)
   return {
     intake: { collected: sum('collected'), left: sum('left'), problems },
     drained: each.every(({ drained }) => drained),

@@ -6,7 +6,7 @@ import { records } from '../records.ts'
 export interface Unsettled {
   consumer: string
   count: number
-  /** The first death of the oldest. */
+  /** The first death of the oldest, if it is known. */
   oldest?: number
 }
 
@@ -25,17 +25,20 @@ const zeroStates = records<ZeroState>('zeros')
  */
 export async function publishLetterMetrics(context: OperatorContext, backlogs: Unsettled[]): Promise<void> {
   const names = backlogs.map(({ consumer }) => consumer)
-  const states = await zeroStates.readMany(context, names)
+  // Without them a zero may be published that was not needed, which only costs a little.
+  const states = await zeroStates.readMany(context, names).catch(() => undefined)
   const now = context.host.now()
 
-  async function publishOne({ consumer, count, oldest = now }: Unsettled): Promise<void> {
-    const seen = states.get(consumer) ?? { name: consumer, value: {} }
+  async function publishOne({ consumer, count, oldest }: Unsettled): Promise<void> {
+    const seen = states?.get(consumer) ?? { name: consumer, value: {} }
     if (count === 0 && seen.value.quiet) return
-    const age = Math.max(Math.round((now - oldest) / SECOND), 0)
+    const age = Math.max(Math.round((now - (oldest ?? now)) / SECOND), 0)
+    // An age of zero would end the alarm on the oldest letter.
+    const isAgeKnown = count === 0 || oldest !== undefined
     publishMetrics(
       context.host,
       { Deployment: context.settings.deployment, Consumer: consumer },
-      { [LETTER_METRICS.unsettled]: count, [LETTER_METRICS.oldestAge]: age },
+      { [LETTER_METRICS.unsettled]: count, ...(isAgeKnown && { [LETTER_METRICS.oldestAge]: age }) },
       { [LETTER_METRICS.oldestAge]: 'Seconds' },
     )
     // If this write fails, the next invocation makes it. Letters must stay readable while the table refuses writes.
