@@ -4,14 +4,25 @@ import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
 import type { CodePattern } from './inspect.ts'
 import { chainOf, type ErrorSource, field, text } from './inspect.ts'
-import { apiCodeOf, grpcStatusOf, httpStatusOf, NETWORK_ERRORS, slackCodeOf, smtpStatusOf } from './network-errors.ts'
+import {
+  apiCodeOf,
+  grpcStatusOf,
+  httpStatusOf,
+  NETWORK_ERRORS,
+  slackCodeOf,
+  smtpStatusOf,
+  soapRefusalOf,
+} from './network-errors.ts'
 import { retryAfterOf } from './retry-after.ts'
+import { signOf } from './signs.ts'
 
 export interface Classification {
   class: FailureClass
   /** The driver's or the protocol's code, such as `55P03` or `HTTP_429`. Never free text. */
   code?: string
   retryAfterMs?: number
+  /** No table knows the error, so its class comes from a general sign. */
+  guessed?: true
 }
 
 const ERROR_SOURCES = [...DATABASE_ERRORS, ...NETWORK_ERRORS]
@@ -33,13 +44,20 @@ export function classify(error: unknown, now: number): Classification {
     class: declaredClass(declared) ?? found?.class ?? 'unknown',
     ...(code !== undefined && { code }),
     ...(retryAfterMs !== undefined && { retryAfterMs }),
+    ...(found?.guessed && { guessed: true }),
   }
 }
 
 /** For an error with no known code anywhere in its chain. */
 function byShape(chain: object[]): Classification | undefined {
   const [found] = chain.flatMap((link) => recognise(link, CLIENT_ERRORS))
-  return found ?? (chain.some(isMarkedRetryable) ? { class: 'transient' } : undefined)
+  return found ?? bySign(chain) ?? (chain.some(isMarkedRetryable) ? { class: 'transient' } : undefined)
+}
+
+function bySign(chain: object[]): Classification | undefined {
+  const wasRefused = chain.some((link) => httpStatusOf(link) ?? soapRefusalOf(link))
+  const [found] = chain.flatMap((link) => signOf(link, wasRefused) ?? [])
+  return found && { class: found.sign === 'LOCK' ? 'locked' : 'transient', code: found.code, guessed: true }
 }
 
 function recognise(error: object, sources: ErrorSource[]): Classification[] {
@@ -62,11 +80,13 @@ function codesOf(error: object): unknown[] {
   // The AWS SDK's name says more than its status, and the status more than axios's ERR_BAD_REQUEST.
   return [
     field(error, '$fault') && text(error, 'name'),
+    soapRefusalOf(error),
     httpStatusOf(error),
     smtpStatusOf(error),
     grpcStatusOf(error),
     slackCodeOf(error),
     text(error, 'code'),
+    text(error, 'errorCode'),
   ]
 }
 

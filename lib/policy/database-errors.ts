@@ -150,7 +150,7 @@ export const DATABASE_ERRORS: ErrorSource[] = [
       ...[91, 189, 10107, 11600, 11602, 13435, 13436], // shutting down, or a change of primary
       18, // the password is refused
       ...['TransientTransactionError', 'UnknownTransactionCommitResult', 'RetryableWriteError'],
-      ...['MongoNetworkError', 'MongoServerSelectionError', 'MongoPoolClearedError'],
+      ...['MongoNetworkError', /^Mongo(ose)?ServerSelectionError$/, 'MongoPoolClearedError'],
       ...['MongoNetworkTimeoutError', 'MongoWaitQueueTimeoutError', 'MongoOperationTimeoutError'],
     ],
   },

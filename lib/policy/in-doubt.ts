@@ -1,6 +1,7 @@
-import type { FailureClass } from './classes.ts'
+import type { Classification } from './classify.ts'
 import { declaredClass } from './errors.ts'
 import { chainOf, field, text } from './inspect.ts'
+import { signOf } from './signs.ts'
 
 /** In an error's name, class or code. 08… and 57P0… are PostgreSQL's. */
 const CUT_OFF_NAMES = [
@@ -22,9 +23,10 @@ const GATEWAY_GAVE_UP = ['HTTP_502', 'HTTP_504']
  * Whether a handler that threw this may have had its effect all the same, because it sent a request and never heard
  * the answer. An error that names its own class is taken at its word.
  */
-export function leavesInDoubt(error: unknown, found: { class: FailureClass; code?: string }): boolean {
+export function leavesInDoubt(error: unknown, found: Classification): boolean {
   const chain = chainOf(error)
-  if (found.class === 'locked' || chain.some(declaredClass)) return false
+  const metLock = found.class === 'locked' && !found.guessed
+  if (metLock || chain.some(declaredClass)) return false
   if (chain.some((link) => NEVER_CONNECTED.test(text(link, 'code')) || field(link, 'syscall') === 'connect'))
     return false
   return GATEWAY_GAVE_UP.includes(found.code ?? '') || chain.some(wasCutOff)
@@ -33,7 +35,10 @@ export function leavesInDoubt(error: unknown, found: { class: FailureClass; code
 function wasCutOff(error: object): boolean {
   const names = ['name', 'constructor.name', 'code', 'type'].map((path) => text(error, path))
   const message = text(error, 'message').slice(0, 500)
+  const sign = signOf(error)?.sign
   return (
+    sign === 'TIMEOUT' ||
+    sign === 'CONNECTION_LOST' ||
     CUT_OFF_NAMES.some((pattern) => names.some((name) => pattern.test(name))) ||
     CUT_OFF_WORDS.some((pattern) => pattern.test(message))
   )

@@ -25,6 +25,7 @@ const WRAPPED_AT = [
   'meta.driverAdapterError', // Prisma
   'detail', // Stripe
   'chainedError', // NATS
+  'innerError',
 ]
 
 /** Where they keep several: an AggregateError, and GraphQL's. */

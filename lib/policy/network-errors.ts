@@ -2,8 +2,13 @@ import type { ErrorSource } from './inspect.ts'
 import { field, hasHeaders, items, text } from './inspect.ts'
 import { isRateLimited } from './retry-after.ts'
 
-/** On a fetch Response and most clients' errors; on those of axios, got and ky; on those of the AWS SDK. */
-const STATUS_AT = ['status', 'statusCode', 'response.status', 'response.statusCode', '$metadata.httpStatusCode']
+/** On a fetch Response and most clients' errors; on those of axios, got and ky; on those of the AWS SDK; on others. */
+const STATUS_AT = [
+  ...['status', 'statusCode'],
+  ...['response.status', 'response.statusCode'],
+  '$metadata.httpStatusCode',
+  ...['httpStatus', 'httpStatusCode', 'status_code'],
+]
 
 /** SendGrid, Shopify, Cosmos DB and clients generated from OpenAPI call it a code. So do many who mean no status. */
 const STATUS_AS_CODE_AT = ['code', 'response.code']
@@ -12,7 +17,27 @@ const STATUS_AS_CODE_AT = ['code', 'response.code']
 export function httpStatusOf(error: object): string | undefined {
   const paths = hasHeaders(error) ? [...STATUS_AT, ...STATUS_AS_CODE_AT] : STATUS_AT
   const status = paths.map((path) => field(error, path)).find((value) => typeof value === 'number')
-  return status !== undefined && status >= 300 && status < 600 ? `HTTP_${status}` : undefined
+  if (status !== undefined && status >= 300 && status < 600) return `HTTP_${status}`
+  // jsforce keeps it only in its code.
+  return /^ERROR_(HTTP_\d{3})$/.exec(text(error, 'errorCode'))?.[1]
+}
+
+/** Where a SOAP client keeps the code of a SOAP 1.1 or 1.2 fault, and where an HTTP client keeps the XML. */
+const FAULT_CODE_AT = ['faultcode', 'faultcode.$value', 'Code.Value']
+const XML_AT = ['response.data', 'response.body']
+
+/** Such as `SOAP_Client`, for a fault that blames the request. SOAP sends it with status 500, like any other. */
+export function soapRefusalOf(error: object): string | undefined {
+  const codes = [
+    ...FAULT_CODE_AT.map((path) => text(error, `root.Envelope.Body.Fault.${path}`)),
+    ...XML_AT.map(
+      (path) => /Fault\b.*?(?:faultcode|Value)\b[^>]*>\s*([^<]*)/s.exec(text(error, path).slice(0, 2000))?.[1],
+    ),
+  ]
+  const [blamed] = codes.flatMap(
+    (code = '') => /^(?:[\w-]+:)?(Client|Sender|VersionMismatch|MustUnderstand)\b/.exec(code)?.[1] ?? [],
+  )
+  return blamed && `SOAP_${blamed}`
 }
 
 /** Where an API says which of its errors this is: on its SDK's error, or in the body that axios or got has parsed. */
@@ -78,10 +103,11 @@ export const NETWORK_ERRORS: ErrorSource[] = [
   },
   {
     name: 'HTTP',
-    codes: (error) => [
-      httpStatusOf(error),
-      httpStatusOf(error) === 'HTTP_403' && isRateLimited(error) && 'RATE_LIMITED',
-    ],
+    codes(error) {
+      const status = httpStatusOf(error)
+      if (status === 'HTTP_500' && soapRefusalOf(error)) return []
+      return [status, status === 'HTTP_403' && isRateLimited(error) && 'RATE_LIMITED']
+    },
     locked: ['HTTP_423'],
     transient: ['HTTP_401', 'HTTP_408', 'HTTP_429', /^HTTP_5\d\d$/, 'RATE_LIMITED'],
   },
