@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff'
+import { faultIn } from '../dead-letters/fix/json-fault.ts'
 import { isJson } from '../message/is-json.ts'
 import { SECOND } from '../settings.ts'
 import { block, type Line, type Tone, toned } from './terminal.ts'
@@ -27,8 +28,14 @@ export function indented(body: string): string {
 const TONES: Record<string, Tone> = { '-': 'red', '+': 'green' }
 const MAX_LINES = 200
 
-/** What a fix changes, as a unified diff. */
+/** What a fix changes, as a unified diff, with a warning if it breaks the JSON. */
 export function diffOf(before: string, after: string): Line[] {
+  const breaksJson = isJson(before) && !isJson(after)
+  const warning = breaksJson ? block(`The new body is not JSON: ${faultIn(after)}.`, 'yellow') : []
+  return [...changedLines(before, after), ...warning]
+}
+
+function changedLines(before: string, after: string): Line[] {
   const [from, to] = [`${indented(before)}\n`, `${indented(after)}\n`]
   if (from === to) return block('Only the space between values changes.', 'dim')
   const patch = structuredPatch('', '', from, to, '', '', { context: 3, timeout: 2 * SECOND })

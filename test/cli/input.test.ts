@@ -104,3 +104,13 @@ describe('advice in a terminal', () => {
     expect((await reprieve([...argv, '--json'])).out).not.toContain('--body')
   })
 })
+
+test('a new body that is no longer JSON is pointed out, since a watched queue has no schema to refuse it', async () => {
+  const handler = () => Promise.reject(new Error('Broken'))
+  const { cloud } = await deployShop([], { watched: { billing: { handler, maxReceiveCount: 1 } } })
+  const id = await cloud.watched.billing.send({ cents: '5' })
+  await cloud.settle()
+  const preview = async (input) => (await reprieve(['replay', id, '--body', '-', '--dry-run'], { input })).out
+  expect(await preview('{"cents":5,}')).toContain('The new body is not JSON: line 1, column 12')
+  expect(await preview('{"cents":5}')).not.toContain('not JSON')
+})
