@@ -23,11 +23,13 @@ export interface SentMessage {
   deliveries: (Delivered & { process: Process })[]
   executions: Execution[]
   deaths: Death[]
-  /** SQS moved it to the DLQ, perhaps after the consumer had sent a copy there, so that it is no further death. */
-  movedBySqs?: true
+  /** When SQS first moved it to the DLQ. If the consumer had sent a copy there, that is no further death. */
+  movedBySqs?: number
   replays: Replay[]
   /** The generations that SQS's own redrive began. */
   redrives: number[]
+  /** The generations that an operator replayed with `rewind`. */
+  rewinds: Set<number>
   /** The status in its latest log line, which is what tells an operator of it. */
   logged?: string
   /** When an operator asked to discard it. */
@@ -74,6 +76,8 @@ export interface Execution {
 export interface Delivered {
   message: SentMessage
   generation: number
+  /** A carrier has its own. Absent for a message that is run from the archive. */
+  sqsId?: string
   receiveCount: number
   /** Nothing in it says that the message has been here before. */
   looksNew: boolean
@@ -83,6 +87,8 @@ export interface Death {
   at: number
   generation: number
   by: 'consumer' | 'sqs' | 'scheduler' | 'operator'
+  /** What SQS moved. */
+  sqsId?: string
 }
 
 /** A replay's carrier, as it reached the work queue. */
@@ -130,14 +136,14 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     findings.push({ kind, detail })
   }
 
-  function died({ message, generation }, by: Death['by']): void {
+  function died({ message, generation }, by: Death['by'], sqsId?: string): void {
     if (!message) return
-    if (by === 'sqs') message.movedBySqs = true
+    if (by === 'sqs') message.movedBySqs ??= world.now()
     // A redrive may die before the consumer has seen it, and a replay then has the same generation.
     const since = message.replays.find((replay) => replay.generation === generation)?.at ?? 0
     if (message.deaths.some((death) => death.generation === generation && death.at >= since)) return
     trace('DEAD', message.event.name, message.id, `generation ${generation}, by ${by}`)
-    message.deaths.push({ at: world.now(), generation, by })
+    message.deaths.push({ at: world.now(), generation, by, sqsId })
   }
 
   function sentToDlq({ MessageBody: body, MessageAttributes: attributes = {} }): void {
@@ -160,6 +166,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     if (cause?.error.name === 'NewerVersionPending' && cause.at >= process.startedAt && process.role === 'consumer') {
       message.heldBackIn.add(process)
     }
+    if (letter?.rewind) message.rewinds.add(generation)
     if (!message || generation > 0) return
     // Such a letter never passes through the DLQ, or its copy there has no room to name it.
     if (letter && verdict?.action === 'dead-letter' && (verdict.operator || process.role === 'consumer')) {
@@ -206,7 +213,8 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     called(call: OperatorCall): void {
       operatorCalls.push(call)
       const { action = 'status', ids = [...messages.keys()] } = call.request
-      played[action] = (played[action] ?? 0) + 1
+      const name = call.request.rewind ? 'rewind' : action
+      played[name] = (played[name] ?? 0) + 1
       for (const list of NOTED_IN[action] ?? []) {
         for (const id of ids) messages.get(id)[list].push(world.now())
       }
@@ -230,7 +238,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
 
     observe(event: AwsEvent): void {
       if (event.type === 'sent') bodies.set(event.id, event.body)
-      if (event.type === 'redriven') died(identify(event.id), 'sqs')
+      if (event.type === 'redriven') died(identify(event.id), 'sqs', event.id)
       if (event.type === 'due' && event.error) died(identify('', event.input), 'scheduler')
     },
 

@@ -38,6 +38,8 @@ export type Behaviour = keyof typeof BEHAVIOURS
 export interface Event {
   name: string
   key: string
+  /** Only a consumer with routes looks at it. */
+  type: (typeof TYPES)[number]
   subject: string
   version: number
   behaviour: Behaviour
@@ -53,6 +55,8 @@ export interface Event {
   sendTimes: number[]
 }
 
+const TYPES = ['placed', 'placed', 'placed', 'paid', 'paid', 'refunded'] as const
+
 const LEDGERS = ['dynamodb', 'dynamodb', 'dynamoInbox', 'none', 'postgres'] as const
 
 const DEFAULT_ATTEMPTS = { transient: 20, unknown: 3, crashed: 3 }
@@ -60,6 +64,7 @@ const DEFAULT_ATTEMPTS = { transient: 20, unknown: 3, crashed: 3 }
 /** Everything that a seed decides up front. Any ten seeds in a row have each ledger on each kind of queue. */
 export function planOf(seed: number) {
   const random = seeded(seed, 'plan')
+  const routing = seeded(seed, 'routes')
   const fifo = seed % 2 === 1
   const ledger = LEDGERS[Math.floor(seed / 2) % LEDGERS.length]
   const repeatable = ledger === 'none' || random.chance(0.7)
@@ -99,7 +104,8 @@ export function planOf(seed: number) {
     seed,
     ...consumer,
     faultPhaseMs,
-    events: eventsOf(random, consumer),
+    events: eventsOf(random, consumer).map((event) => ({ ...event, type: routing.pick(TYPES) })),
+    routes: routing.chance(0.3) ? routesOf(routing) : undefined,
     faultRate: random.pick([0.03, 0.06, 0.1, 0.15, 0.22]),
     // A history that lacks some kinds of fault goes deeper into the others.
     faults: FAULTS.filter(() => random.chance(0.75)),
@@ -125,17 +131,26 @@ export function planOf(seed: number) {
   }
 }
 
+/** `refunded` gets its route only with the fix. With `losesRoute`, that deploy also drops the route of `paid`. */
+function routesOf(random: Random) {
+  return {
+    otherwise: random.pick(['dead-letter', 'ignore'] as const),
+    losesRoute: random.chance(0.5),
+    hasOwnKeys: random.chance(0.5),
+  }
+}
+
 function incidentOf(random: Random) {
   const time = () => random.pick([8, 20, 100]) * MINUTE
   return { after: random.between(2, 5), giveUpAfterMs: { transient: time(), unknown: time(), crashed: time() } }
 }
 
-function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed }): Event[] {
+function eventsOf(random: Random, { fifo, repeatable, ledger, attempts, keyed }): Omit<Event, 'type'>[] {
   const weights = Object.entries(BEHAVIOURS).filter(([behaviour]) => behaviour === 'healthy' || random.chance(0.6))
   const behaviours = { ...Object.fromEntries(weights), ...((repeatable || ledger === 'none') && { halfway: 0 }) }
   const bursts = Array.from({ length: random.between(1, 4) }, () => random.between(0, 10 * MINUTE))
   const subjects = random.between(2, 10)
-  const events: Event[] = []
+  const events: Omit<Event, 'type'>[] = []
   for (let number = 100, last = number + random.between(10, 30); number < last; number++) {
     const behaviour = random.weighted<Behaviour>(behaviours)
     const subject = `subject-${random.between(101, 100 + subjects)}`

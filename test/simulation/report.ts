@@ -37,6 +37,7 @@ const EXCUSED = [
   'dead_by_crashes',
   'dead_on_stranded_mark',
   'dead_behind_newer',
+  'dead_past_key_memory',
   'dead_at_queue_limit',
   'dead_by_scheduler',
 ]
@@ -47,7 +48,9 @@ const PLAYED = [
   'parked',
   'blocked',
   'dead',
+  'ignored',
   'replay',
+  'rewind',
   'discard',
   'retry',
   'give-up',

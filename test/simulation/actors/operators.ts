@@ -15,6 +15,7 @@ const ACTIONS = {
   replayAll: 3,
   fixBody: 1,
   patch: 1,
+  rewind: 2,
   discard: 2,
   restore: 2,
   redrive: 2,
@@ -82,6 +83,10 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
         return change({ action: 'replay', ids: [ids[0]], body: chosen[0].fixedBody })
       case 'patch':
         return change({ action: 'replay', where: { class: 'invalid' }, patch: FIX_AMOUNT, ...pace })
+      case 'rewind': {
+        const stale = [...journal.messages.values()].filter(({ logged }) => logged === 'stale')
+        return change({ action: 'replay', ids: [random.pick([...stale, chosen[0]]).id], rewind: plan.versioned })
+      }
       case 'redrive':
         return void redriveDlq(sim)
       case 'discard':

@@ -23,7 +23,8 @@ export function startDeliveries(sim: Simulation, team: Team): void {
   function deliveredBy({ messageId, body, attributes }: SQSRecord): Delivered {
     const whose = journal.identify(messageId, body)
     const receiveCount = Number(attributes.ApproximateReceiveCount)
-    return { ...whose, receiveCount, looksNew: receiveCount === 1 && messageId === whose.message.id }
+    const looksNew = receiveCount === 1 && messageId === whose.message.id
+    return { ...whose, sqsId: messageId, receiveCount, looksNew }
   }
 
   async function invoke(event: SQSEvent): Promise<unknown> {

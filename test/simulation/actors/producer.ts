@@ -15,7 +15,8 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       MessageGroupId: event.groupId,
       MessageDeduplicationId: plan.fifo ? random.uuid() : undefined,
     })
-    const key = plan.keyed ? event.key : id
+    const ownKey = plan.routes?.hasOwnKeys ? JSON.stringify([event.type, event.key]) : event.key
+    const key = plan.keyed ? ownKey : id
     trace('SENT', event.name, event.behaviour, id, key, event.subject, `v${event.version}`)
     const order = journal.messages.size
     journal.messages.set(id, {
@@ -31,6 +32,7 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       deaths: [],
       replays: [],
       redrives: [],
+      rewinds: new Set(),
       discards: [],
       erasures: [],
       giveUps: [],
@@ -48,14 +50,20 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
 
 /** Each body has things that are easily changed in transit: spacing, a 64-bit number, Scheduler's keyword, an emoji. */
 function bodiesOf(
-  { name, key, subject, version, behaviour, colour, padding }: Event,
+  { name, key, type, subject, version, behaviour, colour, padding }: Event,
   how: (typeof RESENDS)[number],
   now: number,
 ) {
   const note = `<aws.scheduler.execution-id> é 📦${'x'.repeat(padding)}`
-  const fields = Object.entries({ name, key, subject, colour, note, sentAt: how === 'new-timestamp' ? now : 0 }).map(
-    ([field, value]) => `"${field}": ${JSON.stringify(value)}`,
-  )
+  const fields = Object.entries({
+    name,
+    key,
+    type,
+    subject,
+    colour,
+    note,
+    sentAt: how === 'new-timestamp' ? now : 0,
+  }).map(([field, value]) => `"${field}": ${JSON.stringify(value)}`)
   function withAmount(amount: string): string {
     const members = [
       ...fields,

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { consumer, LockedError, RejectedError, TransientError } from '../../../lib/index.ts'
+import { consumer, LockedError, RejectedError, route, TransientError } from '../../../lib/index.ts'
 import { SECOND } from '../../../lib/settings.ts'
 import { checkContent } from '../checks/content.ts'
 import { type Execution, nameOf, type SentMessage } from '../journal.ts'
@@ -182,6 +182,28 @@ export function createTeam(sim: Simulation, database?: Database) {
     }
   }
 
+  function routedTypes(): Event['type'][] {
+    if (!fixed) return ['placed', 'paid']
+    return repaired || !plan.routes.losesRoute ? ['placed', 'paid', 'refunded'] : ['placed', 'refunded']
+  }
+
+  function handlersIn(process: Process) {
+    const key = plan.keyed ? (order) => order.key : undefined
+    const policy = policyIn(process)
+    const handler = {
+      schema: ORDER.refine(({ name }) => exitInSchema(process, name)),
+      handle: (_order, context) => handle(process, context),
+    }
+    if (!plan.routes) return { ...handler, key, policy }
+
+    const { otherwise, hasOwnKeys } = plan.routes
+    const own = route({ ...handler, key: hasOwnKeys ? key : undefined, policy: { locked: policy.locked } })
+    process.routes = routedTypes()
+    const routes = Object.fromEntries(process.routes.map((type) => [type, own]))
+    // The routes' own rule for `locked` must take the place of this one.
+    return { routes, otherwise, key, policy: { ...policy, locked: { attempts: 1 } } }
+  }
+
   return {
     deployFix(): void {
       trace('FIX DEPLOYED')
@@ -198,8 +220,7 @@ export function createTeam(sim: Simulation, database?: Database) {
 
     consumerIn: (process: Process) =>
       consumer({
-        schema: ORDER.refine(({ name }) => exitInSchema(process, name)),
-        key: plan.keyed ? (order) => order.key : undefined,
+        ...handlersIn(process),
         subject: (order) => order.subject,
         version: plan.versioned ? (order) => order.version : undefined,
         ledger: plan.ledger === 'none' ? 'none' : database?.inboxIn(process),
@@ -207,8 +228,6 @@ export function createTeam(sim: Simulation, database?: Database) {
         concurrency: plan.concurrency,
         whenDead: plan.whenDead,
         incident,
-        policy: policyIn(process),
-        handle: (_order, context) => handle(process, context),
       }),
   }
 }

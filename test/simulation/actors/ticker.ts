@@ -9,7 +9,7 @@ function intervalAfter(ticks: number): number {
 }
 
 /** The schedule that sends the replay function its tick. It is left out while a tick would have nothing to do. */
-export function startTicker({ clock, faults, journal }: Simulation, operate: Operate): void {
+export function startTicker({ plan, clock, faults, journal, deadLetterQueue }: Simulation, operate: Operate): void {
   let ticks = 0
   let lastAt = 0
   let mayHaveWork = false
@@ -20,9 +20,11 @@ export function startTicker({ clock, faults, journal }: Simulation, operate: Ope
     mayHaveWork = !answer || answer.incidents > 0
   }
 
+  const hasMovedLetters = () => plan.fifo && deadLetterQueue.messages().some(({ movedFrom }) => movedFrom)
+
   clock.follow({
     dueAt() {
-      if (mayHaveWork || journal.awaitingTick.size > 0) return lastAt + intervalAfter(ticks)
+      if (mayHaveWork || journal.awaitingTick.size > 0 || hasMovedLetters()) return lastAt + intervalAfter(ticks)
       ticks = 0
       lastAt = clock.now()
       return Number.POSITIVE_INFINITY

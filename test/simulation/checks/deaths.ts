@@ -1,8 +1,8 @@
-import { DAY, QUEUE_RETENTION_MS } from '../../../lib/settings.ts'
+import { DAY, KEY_MEMORY_MS, QUEUE_RETENTION_MS } from '../../../lib/settings.ts'
 import { type Death, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
-import { callsAbout, deliveriesOf, failureOf, isInvalid } from './evidence.ts'
+import { callsAbout, deliveriesOf, failureOf, hadNoRoute, isInvalid } from './evidence.ts'
 import { isFreeTry, isPastGivingUp } from './incidents.ts'
 import { waitedOutLostRecord, waitedOutNewerLetter } from './versions.ts'
 
@@ -27,10 +27,11 @@ export function checkDeaths(sim: Simulation): void {
   }
 }
 
-export function reasonsFor(sim: Simulation, message: SentMessage, { at, generation, by }: Death): Reason[] {
+export function reasonsFor(sim: Simulation, message: SentMessage, death: Death): Reason[] {
+  const { at, generation, by } = death
   const { plan, journal } = sim
   if (by === 'scheduler') return [{ excuse: 'dead_by_scheduler' }]
-  if (by === 'sqs') return sqsHadToMoveIt(sim, message, generation, at) ? [{ excuse: 'dead_at_queue_limit' }] : []
+  if (by === 'sqs') return sqsHadToMoveIt(sim, message, death) ? [{ excuse: 'dead_at_queue_limit' }] : []
 
   const { own, crashes, unclearedMarks } = attemptsSpent(sim, message, generation, at)
   const attempts = { ...plan.attempts, rejected: 1 }
@@ -43,6 +44,10 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
 
   const candidates: [applies: unknown, reason: Reason][] = [
     [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
+    [
+      hadNoRoute(message, generation, at) && (generation > 0 || plan.routes.otherwise !== 'ignore'),
+      { class: 'invalid' },
+    ],
     [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
     ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
     [!plan.repeatable && hasRun, {}],
@@ -55,7 +60,8 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
       { class: 'crashed', excuse: 'dead_on_stranded_mark' },
     ],
     [waitedOutNewerLetter(sim, message, generation, at), { class: 'locked', excuse: 'dead_behind_newer' }],
-    [waitedOutLostRecord(sim, message, { at, generation, by }), { class: 'locked', excuse: 'dead_behind_newer' }],
+    [waitedOutLostRecord(sim, message, death), { class: 'locked', excuse: 'dead_behind_newer' }],
+    [isPastKeyMemory(sim, message, death), { class: 'locked', excuse: 'dead_past_key_memory' }],
     // Its replay was ahead of its turn in a blocked group.
     [
       generation > 0 && plan.whenDead === 'block' && message.movedBySqs,
@@ -69,8 +75,14 @@ export function reasonsFor(sim: Simulation, message: SentMessage, { at, generati
 /** A replay leaves such a letter open until its body is fixed, so it cannot die as invalid again. */
 function wasKnownInvalid(sim: Simulation, message: SentMessage, generation: number): boolean {
   const before = message.deaths.findLast((death) => death.generation < generation)
-  const otherReasons = before && reasonsFor(sim, message, before).filter((reason) => reason.class !== 'invalid')
-  return generation > 0 && !message.redrives.includes(generation) && (otherReasons ?? []).length === 0
+  if (!before || message.redrives.includes(generation)) return false
+  return reasonsFor(sim, message, before).every((reason) => reason.class === 'invalid')
+}
+
+/** It was blocked, or replayed without force, and its turn came when a finished key would have been forgotten. */
+function isPastKeyMemory({ plan, journal }: Simulation, message: SentMessage, { at, generation }: Death): boolean {
+  const isForced = message.replays.some((replay) => replay.generation === generation && replay.at >= journal.forcedFrom)
+  return plan.ledger !== 'none' && !isForced && at - message.sentAt > KEY_MEMORY_MS
 }
 
 /** Counts, by kind, what may have cost the message an attempt up to that time. */
@@ -134,10 +146,11 @@ function nearsQueueLimit(sim: Simulation, message: SentMessage, generation: numb
 }
 
 /** On the last two receives, faults kept the consumer from dead-lettering the message itself. */
-function sqsHadToMoveIt(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
+function sqsHadToMoveIt(sim: Simulation, message: SentMessage, { at, sqsId }: Death): boolean {
   const { lowReceiveLimit } = sim.plan
+  const deliveries = message.deliveries.filter((each) => each.sqsId === sqsId)
   const hadChance = ({ receiveCount, process }) =>
     process.startedAt <= at && receiveCount >= lowReceiveLimit - 1 && !process.death && !process.metFault
   if (lowReceiveLimit === undefined) return false
-  return message.duplicatedAt.length > 0 || !deliveriesOf(message, generation).some(hadChance)
+  return message.duplicatedAt.length > 0 || !deliveries.some(hadChance)
 }

@@ -45,7 +45,17 @@ export function isDone({ plan, journal }: Simulation, message: SentMessage, by =
 }
 
 export function isDiscardedByPolicy({ plan }: Simulation, message: SentMessage, by = Infinity): boolean {
-  return plan.discardsRejected && message.executions.some(({ failure, at }) => failure === 'rejected' && at <= by)
+  const isRejected = message.executions.some(({ failure, at }) => failure === 'rejected' && at <= by)
+  // A letter is never ignored: someone has yet to decide what becomes of it.
+  const isIgnored = plan.routes?.otherwise === 'ignore' && message.deaths.length === 0 && hadNoRoute(message, 0, by)
+  return (plan.discardsRejected && isRejected) || isIgnored
+}
+
+/** It was handed to code that had no route for its type. */
+export function hadNoRoute(message: SentMessage, generation: number, by: number): boolean {
+  return deliveriesOf(message, generation).some(
+    ({ process: { routes, startedAt } }) => routes && !routes.includes(message.event.type) && startedAt <= by,
+  )
 }
 
 export function isInvalid({ event }: SentMessage): boolean {

@@ -1,5 +1,5 @@
 import type { LetterSummary } from '../../../lib/dead-letters/protocol.ts'
-import { type Execution, nameOf, type Replay, type SentMessage } from '../journal.ts'
+import { type Execution, nameOf, type OperatorCall, type Replay, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { isDiscardedByPolicy, isDone } from './evidence.ts'
 import { isStale } from './versions.ts'
@@ -17,11 +17,22 @@ export function checkFifoOrder(sim: Simulation): void {
     for (const earlier of earlierInGroup(sim, message)) {
       const overtakes = starts.filter((start) => !hasHadItsTurn(sim, earlier, start))
       if (overtakes.length === 0) continue
-      if (earlier.movedBySqs || message.movedBySqs) journal.excuse('reordered_at_queue_limit')
+      const wasUnknown = (start: Execution) => [earlier, message].some((each) => wasUncollected(sim, each, start))
+      if (overtakes.every(wasUnknown)) journal.excuse('reordered_at_queue_limit')
       else
         journal.find('out_of_order', `${nameOf(message)} overtook ${nameOf(earlier)} in ${overtakes[0].process.name}.`)
     }
   }
+}
+
+/** SQS had moved it to the DLQ, and no tick had yet had the chance to block its group. */
+function wasUncollected({ journal }: Simulation, { movedBySqs }: SentMessage, start: Execution): boolean {
+  const couldCollect = ({ request, process }: OperatorCall) =>
+    request.action === 'tick' &&
+    process.startedAt > movedBySqs &&
+    process.endedAt < start.process.startedAt &&
+    !process.metFault
+  return movedBySqs <= start.at && !journal.operatorCalls.some(couldCollect)
 }
 
 function hasHadItsTurn(sim: Simulation, earlier: SentMessage, { message, generation, at }: Execution): boolean {

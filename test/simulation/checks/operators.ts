@@ -41,12 +41,13 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
   return couldBeDead || wasRestored(sim, message, began) ? undefined : 'although it died after the run began'
 }
 
-/** A retrying message that is discarded and then restored is an open letter, although it has not died yet. */
-function wasRestored({ journal }: Simulation, { id }: Replay['message'], before: number): boolean {
-  const calls = journal.operatorCalls.filter(({ process }) => process.startedAt <= before)
+/** A message that was discarded, or kept as stale, and then restored is an open letter, although it has not died yet. */
+function wasRestored(sim: Simulation, message: Replay['message'], before: number): boolean {
+  const { id } = message
+  const calls = sim.journal.operatorCalls.filter(({ process }) => process.startedAt <= before)
   const discarded = calls.findIndex(({ request }) => request.action === 'discard' && request.ids?.includes(id))
   const restores = ({ request }: OperatorCall) => request.action === 'restore' && (request.ids?.includes(id) ?? true)
-  return discarded >= 0 && calls.slice(discarded).some(restores)
+  return (isStale(sim, message, before) || discarded >= 0) && calls.slice(Math.max(discarded, 0)).some(restores)
 }
 
 /** A discarded message does not start until someone restores it, nor one that was given up on until it is replayed. */
@@ -54,7 +55,9 @@ function checkStopped({ journal }: Simulation, { request, answer, process }: Ope
   if (answer?.state !== 'finished' || answer.left > 0 || !request.ids) return
   const isOver = ({ request: { runId } }: OperatorCall) =>
     journal.operatorCalls.every((call) => call.request.runId !== runId || call.process.endedAt < process.startedAt)
-  const restores = journal.operatorCalls.filter((call) => call.request.action === 'restore' && !isOver(call))
+  const restores = journal.operatorCalls.filter(
+    (call) => (call.request.action === 'restore' || call.request.rewind) && !isOver(call),
+  )
   const until = Math.min(...restores.map((asked) => asked.process.startedAt))
   const isForbidden = (execution: Execution) =>
     request.action === 'discard' ? execution.at < until : execution.generation === 0

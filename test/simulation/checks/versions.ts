@@ -1,4 +1,4 @@
-import { MINUTE } from '../../../lib/settings.ts'
+import { MINUTE, SECOND } from '../../../lib/settings.ts'
 import { type Death, type Execution, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
@@ -7,6 +7,8 @@ import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
 
 /** How long an event waits behind a newer one that is a letter. */
 const WAIT_BEHIND_LETTER_MS = 30 * MINUTE
+/** How long after its invocation a write can land. */
+const LATE_WRITE_MS = 5 * SECOND
 
 function newerThan({ plan, journal }: Simulation, { event }: SentMessage): SentMessage[] {
   const isNewer = (other: SentMessage) => other.event.subject === event.subject && other.event.version > event.version
@@ -19,13 +21,29 @@ export function checkVersionOrder(sim: Simulation): void {
   const effects = journal.effects.filter(({ outsideTx }) => !outsideTx)
   for (const [index, { message, at }] of effects.entries()) {
     const newer = newerThan(sim, message)
-    const overwritten = effects.slice(0, index).filter((effect) => newer.includes(effect.message))
+    const overwritten = effects
+      .slice(0, index)
+      .filter((effect) => newer.includes(effect.message) && !isRewound(sim, effect, message, at))
     if (overwritten.length === 0) continue
     // Discarding a letter tells Reprieve that it had no effect, so older versions may then run.
     const wasDiscarded = (effect: Execution) => effect.message.discards.some((time) => time <= at)
     if (overwritten.every(wasDiscarded)) journal.excuse('stale_after_discard')
     else journal.find('stale_applied', `${nameOf(message)} took effect after ${nameOf(overwritten[0].message)}.`)
   }
+}
+
+/** Since that effect, a replay has set the subject back to this message's version or below. It does so only once. */
+function isRewound({ journal }: Simulation, effect: Execution, { event }: SentMessage, by: number): boolean {
+  const rewinds = (message: SentMessage, generation: number) => {
+    const firstRun = message.executions.find((each) => each.generation === generation && each.attempt)
+    const latest = Math.min(by, firstRun?.at ?? by)
+    return deliveriesOf(message, generation).some(
+      ({ process }) => process.startedAt <= latest && Math.min(process.endedAt + LATE_WRITE_MS, latest) >= effect.at,
+    )
+  }
+  return [...journal.messages.values()]
+    .filter((other) => other.event.subject === event.subject && other.event.version <= event.version)
+    .some((other) => [...other.rewinds].some((generation) => rewinds(other, generation)))
 }
 
 /** Only a newer version that is running, or whose outcome is unknown, holds back an older one. */

@@ -58,7 +58,7 @@ export async function createDatabase(sim: Simulation) {
 
     function query(sql: string) {
       if (closed) return process.death ? never() : Promise.reject(new Error('Connection terminated'))
-      key = /key = '([^']+)'/.exec(sql)?.[1] ?? key
+      key = /(?:key = |reprieve\.keys AS known [^']+'\w+',)'([^']+)'/.exec(sql)?.[1] ?? key
       const answer = exchange(sim, process, {
         what: `postgres ${sql.endsWith('COMMIT') ? 'COMMIT' : sql.split(/\W/)[0]}`,
         about: `key#${key}`,

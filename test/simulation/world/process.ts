@@ -22,6 +22,8 @@ export class Process {
   readonly deliveries: Delivered[] = []
   /** What must happen when it dies, such as a database noticing the closed connection. */
   readonly onDeath: (() => void)[] = []
+  /** The event types that its code has a route for, if it has routes. */
+  routes?: string[]
   death?: Death
   endedAt?: number
   readonly #sim: Simulation
