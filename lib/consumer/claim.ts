@@ -1,8 +1,10 @@
 /** The second step of an attempt: claims the message's key and subject in the ledger, so that its handler may run. */
 
-import type { ClaimRequest } from '../ledger/ledger.ts'
+import { type ClaimRequest, noLedger } from '../ledger/ledger.ts'
+import { KEY_MEMORY_MS } from '../settings.ts'
+import { retryOf } from '../store/message-row.ts'
 import { type Attempt, LATE, outageOf, type ParsedEvent, type Result } from './attempt-types.ts'
-import { failedBy } from './failure.ts'
+import { failedBy, failedByAge } from './failure.ts'
 import { handle } from './handle.ts'
 import { claimInOrder, guardOf, keepIfSuspect, waitBehind } from './versions.ts'
 
@@ -21,6 +23,7 @@ async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Re
   const { invocation, config, arrival, message } = attempt
   const { id, row } = arrival
   if (!invocation.deadline.allows(id)) return LATE
+  if (mayBeForgotten(attempt, parsed)) return { status: 'failed', failure: failedByAge() }
   const claim = await claimInOrder(config.ledger, requestOf(attempt, parsed), invocation.claimContext)
   // No refusal reaches a fallback, which would run with no claim on the key.
   switch (claim.refused) {
@@ -47,6 +50,18 @@ async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Re
         failure: failedBy(claim.byThisMessage ? 'started-by-this' : 'started-by-other', config.rules),
       }
   }
+}
+
+/**
+ * Whether its key may have been finished, and forgotten again, while it waited in the archive. A key that is the message's
+ * own id can only have been finished before it was blocked, which the ledger was asked then.
+ */
+function mayBeForgotten({ invocation, config, arrival, message }: Attempt, { identity }: ParsedEvent): boolean {
+  const { unqueued, generation, row } = arrival
+  const isUnforced = generation > 0 ? !row?.letter?.force : unqueued
+  if (!isUnforced || config.ledger === noLedger) return false
+  const mayShareKey = identity.hash !== undefined || retryOf(row)?.unchecked === true
+  return mayShareKey && invocation.aws.host.now() - message.sentAt > KEY_MEMORY_MS
 }
 
 function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent): ClaimRequest {

@@ -1,3 +1,4 @@
+import { formatDuration } from '../duration.ts'
 import { type Cause, headlineOf } from '../message/cause.ts'
 import { REASON_NAMES, type Reason } from '../message/reasons.ts'
 import { type FailureClass, isFailureClass } from '../policy/classes.ts'
@@ -5,6 +6,7 @@ import { classify } from '../policy/classify.ts'
 import { declaredClass, ReprieveError } from '../policy/errors.ts'
 import { leavesInDoubt } from '../policy/in-doubt.ts'
 import type { Rules } from '../policy/policy.ts'
+import { KEY_MEMORY_MS } from '../settings.ts'
 import type { Arrival } from './arrival.ts'
 import type { ConsumerConfig } from './config.ts'
 import type { Invocation } from './invocation.ts'
@@ -90,6 +92,13 @@ export function ownFailure(
 export function failedByExpiry(): ClassifiedError {
   const message = 'Its message has expired from the archive. Discard it.'
   return ownFailure('invalid', 'expired', message, { action: 'dead-letter', why: 'permanent' })
+}
+
+export function failedByAge(): ClassifiedError {
+  const message =
+    `It has waited for longer than the ${formatDuration(KEY_MEMORY_MS)} for which finished keys are remembered, so a ` +
+    'resend may have done its work. Check that, then replay it with force.'
+  return ownFailure('locked', 'key-forgotten', message, { action: 'dead-letter', why: 'permanent' })
 }
 
 export function failedAtQueueLimit(limit: string, postponement: string | undefined, last: Cause | undefined) {

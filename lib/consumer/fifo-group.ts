@@ -11,7 +11,7 @@ import { ownFailure } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import type { Hold } from './lane.ts'
 import { isClosed } from './next-step.ts'
-import { isKept, type Kept, type Outcome } from './outcome.ts'
+import type { Kept, Outcome } from './outcome.ts'
 import { recorderOf } from './recorder.ts'
 import { recover } from './recover.ts'
 import { setAside } from './set-aside.ts'
@@ -54,13 +54,13 @@ export function fifoGroup(invocation: Invocation, block: Block, run: GroupRun) {
     return line.letterId() !== id && !wasDiscarded && line.includes(id)
   }
 
-  /** The block is written before a dead message is acknowledged. If it cannot be, the message comes back. */
+  /** The block is written as soon as a message is dead, even if it has not reached the DLQ: SQS may move it first. */
   async function deliverNow(arrival: Arrival): Promise<Outcome> {
     const outcome = await deliver(invocation, arrival, run.alone)
     // It may have been the replay of the letter that blocks the group.
     if (state === 'blocked') state = undefined
     const blocks = config.whenDead === 'block' && arrival.generation === 0 && isUnsettled(outcome.row)
-    if (!blocks || isKept(outcome)) return outcome
+    if (!blocks) return outcome
     await line.blockBehind(arrival, outcome)
     state = undefined
     return outcome

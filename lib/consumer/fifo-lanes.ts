@@ -6,6 +6,7 @@ import { deliver } from './deliver.ts'
 import { fifoGroup, mayUnblock } from './fifo-group.ts'
 import type { Invocation } from './invocation.ts'
 import { type Hold, type Lane, observe } from './lane.ts'
+import { resumptionOf, waitForCollection } from './moved-by-sqs.ts'
 import { isKept, type Outcome } from './outcome.ts'
 
 /** How long a group may run its blocked messages while other groups wait for the batch to end. */
@@ -29,7 +30,13 @@ export async function fifoLanes(invocation: Invocation, arrivals: Arrival[]): Pr
     return groups.map((group) => laneWithoutBlock(invocation, group.map(withOutage)))
   }
   const reserveMs = groups.length > 1 ? deadline.timeLeft() - SHARED_DRAIN_MS : 0
-  return blocks.map((block, index) => laneWithBlock(invocation, groups[index] ?? [], block, reserveMs))
+  const resumedAt = resumptionOf(invocation)
+  return blocks.map((block, index) => {
+    const group = groups[index] ?? []
+    const waiting = block.letterId ? undefined : waitForCollection(invocation, group, resumedAt)
+    if (!waiting) return laneWithBlock(invocation, group, block, reserveMs)
+    return { arrivals: group, run: () => runInOrder(invocation, group, async () => waiting) }
+  })
 }
 
 function groupsOf(arrivals: Arrival[]): Map<string, Arrival[]> {

@@ -3,11 +3,12 @@ import type { Delivery, Status } from '../message/delivery.ts'
 import { reportOf } from '../message/error-report.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import type { Labels } from '../message/labels.ts'
-import { digestOf } from '../message/message.ts'
+import { digestOf, type Message } from '../message/message.ts'
 import { excerpt } from '../message/text.ts'
-import { queueNameOf } from '../settings.ts'
+import { isFifo, queueNameOf } from '../settings.ts'
+import { withLetter } from '../store/filing.ts'
 import { followVerdict } from '../store/letter.ts'
-import { type Attempt, attemptsOf, type MessageRow, newRow, type Verdict } from '../store/message-row.ts'
+import { type Attempt, attemptsOf, type MessageRow, needsLetter, newRow, type Verdict } from '../store/message-row.ts'
 import { changeRow } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
 import type { Decider } from './decider.ts'
@@ -82,7 +83,8 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
 
     /** Counts the failure and records its verdict, in one write. A crash counts only while the row has `crashMark`. */
     async fail(failure: ClassifiedError, decide: Decider, { labels, crashMark }: FailOptions) {
-      const failing = { failure, decide, labels, token: aws.host.uuid(), deliveryId: delivery.id }
+      const message = await arrival.readMessage().catch(() => undefined)
+      const failing = { failure, decide, labels, message, token: aws.host.uuid(), deliveryId: delivery.id }
       const isRecorded = ({ history }: MessageRow) => history.some(({ token }) => token === failing.token)
       const written = await writeAndUnmark((current) => {
         if (isRecorded(current) || isClosed(current, generation)) return undefined
@@ -105,16 +107,20 @@ interface Failing {
   failure: ClassifiedError
   decide: Decider
   labels?: Labels
+  /** Absent if the archive is out of reach. */
+  message?: Message
   token: string
   deliveryId: string
 }
 
 function withFailure(invocation: Invocation, row: MessageRow, failing: Failing): MessageRow {
-  const { failure, labels, token, deliveryId } = failing
+  const { failure, labels, message, token, deliveryId } = failing
   const at = invocation.aws.host.now()
   const { decision, counted, parkedUntil } = failing.decide(row, at)
   const failures = { ...row.failures, ...(counted && { [failure.class]: (row.failures[failure.class] ?? 0) + 1 }) }
-  const parked = parkedUntil === undefined ? undefined : true
+  // Once it has been parked, this delivery may be a stray copy of something that is on no queue. A hold would lose it.
+  const wasParked = row.archived === true && !row.letter && !isFifo(invocation.settings.queueArn)
+  const parked = wasParked || parkedUntil !== undefined || undefined
   const verdict: Verdict =
     decision.action === 'retry'
       ? { ...decision, dueAt: parkedUntil ?? at + decision.waitMs, deliveryId, parked }
@@ -143,7 +149,9 @@ function withFailure(invocation: Invocation, row: MessageRow, failing: Failing):
   }
   // The first attempt says since when; the latest say what is wrong now.
   const history = [...row.history.slice(0, 1), ...row.history.slice(1).slice(2 - MAX_HISTORY), attempt]
-  return followVerdict({ ...changed, cause, history }, at)
+  const failed = { ...changed, cause, history }
+  // For the same reason, nothing may come back to send it to the DLQ. So it is a letter from this write on.
+  return wasParked && message && needsLetter(failed) ? withLetter(failed, message, at) : followVerdict(failed, at)
 }
 
 /** The part of a cause that says which message it is about, where and when. */

@@ -28,7 +28,7 @@ export async function setAside(invocation: Invocation, arrival: Arrival, message
     }
     await archiveMessage(aws, settings.consumer, message)
     const row = await changeRow(aws, recorder.row() ?? firstRowOf(settings.consumer, arrival.delivery), (current) =>
-      isClosed(current, 0) ? undefined : asBlocked(invocation, current, labels),
+      isClosed(current, 0) ? undefined : asBlocked(invocation, current, labels, isDuplicate === undefined),
     )
     return { status: 'blocked', labels, row }
   } catch (outage) {
@@ -51,7 +51,7 @@ async function inspect(
 }
 
 /** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
-function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels): MessageRow {
+function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels, isUnchecked: boolean): MessageRow {
   const at = invocation.aws.host.now()
   const reason = 'group-blocked'
   const message = 'An earlier message of its FIFO group died, so this one had to wait.'
@@ -59,5 +59,6 @@ function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels): Mes
   const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', reason, error }
   const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
   const cause = row.history.length > 0 ? row.cause : waiting
-  return { ...row, archived: true, mark: undefined, cause, verdict: { ...retry, blocked: true } }
+  const verdict = { ...retry, blocked: true, unchecked: isUnchecked || undefined } as const
+  return { ...row, archived: true, blockedAt: row.blockedAt ?? at, mark: undefined, cause, verdict }
 }

@@ -3,7 +3,7 @@
 import { SECOND } from '../settings.ts'
 import { type Block, changeBlock, dequeue, enqueue, isDraining, isUnsettled, waitingIds } from '../store/blocks.ts'
 import { fileLetter } from '../store/filing.ts'
-import { type MessageRow, needsLetter } from '../store/message-row.ts'
+import { type MessageRow, needsLetter, retryOf } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
 import { type Arrival, fromArchive } from './arrival.ts'
 import { deliver } from './deliver.ts'
@@ -65,6 +65,8 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
       if (row && needsDelivery(row)) {
         const outcome = await deliverFromArchive(trigger, row)
         if (isKept(outcome)) return outcome
+        // It has finished, and its row could not record that. Without its slot it would be shown as blocked for good.
+        if (retryOf(outcome.row)) return { until: aws.host.now() + SECOND }
         // A crash can give a message two slots.
         rows.set(id, outcome.row ?? row)
       }
@@ -90,7 +92,7 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
     }
     return run.observe(arrival, async () => {
       const outcome = await deliver(withTriggersRecord, arrival, run.alone)
-      await fileIfDead(arrival, outcome)
+      if (!isKept(outcome)) await fileIfDead(arrival, outcome)
       return outcome
     })
   }
@@ -98,7 +100,7 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
   /** Without this the letter would exist only after collection, and a purge of the DLQ would block the group for good. */
   async function fileIfDead(arrival: Arrival, outcome: Outcome): Promise<void> {
     const { row } = outcome
-    if (!row || row.letter || isKept(outcome) || !isUnsettled(row)) return
+    if (!row || row.letter || !isUnsettled(row)) return
     try {
       const message = await arrival.readMessage()
       if (message) await fileLetter(aws, row, message)

@@ -1,11 +1,11 @@
 import { publishMetrics } from '../aws/metrics.ts'
 import { MINUTE, TICK_METRIC } from '../settings.ts'
 import type { TickRequest } from './api/status.ts'
+import { collectEveryMinute } from './collect/every-minute.ts'
 import type { OperatorContext } from './context.ts'
 import { drainIdleGroups } from './drain-requests.ts'
 import { tendIncidents } from './incidents/tend.ts'
 import { enforcePauses } from './pause.ts'
-import { collectWatched } from './watch.ts'
 
 /** Scheduler may be a minute late, so by then the next tick has been sent for certain. */
 const STALE_AFTER_MS = 2 * MINUTE
@@ -21,7 +21,7 @@ export async function tick(context: OperatorContext): Promise<{ incidents: numbe
     tendIncidents(context),
     drainIdleGroups(context, ['draining'], context.budget.slice()),
     enforcePauses(context),
-    collectWatched(context),
+    collectEveryMinute(context),
   ] as const
   // A part that fails must not cut the others short, so its error is thrown once all have ended.
   await Promise.allSettled(parts)

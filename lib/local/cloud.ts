@@ -3,7 +3,7 @@ import { DRAIN_UNFINISHED } from '../message/carrier.ts'
 import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
-import { createWorld, type World } from './aws/world.ts'
+import { createWorld, type LocalRequest, type World } from './aws/world.ts'
 import { virtualClock } from './clock.ts'
 import type { LocalConsumer, LocalWatched } from './consumer-view.ts'
 import { deployScope, REPLAY_FUNCTION } from './deployment.ts'
@@ -72,8 +72,19 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
   const owners = new Map<string | undefined, string>()
   const observe = (event: AwsEvent) => eventLog.emit(event, owners.get('queue' in event ? event.queue : event.group))
   const world: World = createWorld({ now: clock.now, lateness: () => lateness, origin: () => server.endpoint, observe })
-  const server: LocalServer = await startServer(world.send, options)
+  const server: LocalServer = await startServer(send, options)
   const releases: (() => unknown)[] = []
+
+  /** The rows of the messages that only the tick can release. */
+  const parked = new Set<string>()
+  async function send(request: LocalRequest): Promise<unknown> {
+    const output = await world.send(request)
+    const { pk, row } = Object(request.input).Item ?? {}
+    if (row?.S?.includes('"parked":true') && parked.add(pk.S)) time.requestTick()
+    else parked.delete(pk?.S)
+    return output
+  }
+
   function write(by: string, text: string, consumer?: string): void {
     // A consumer publishes this metric when it opens an incident, whatever logger it has.
     if (consumer && (text.includes(`"${INCIDENT_METRIC}":`) || text.includes(DRAIN_UNFINISHED))) time.requestTick()
@@ -98,10 +109,13 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
     nextDeliveryAt: () => Math.min(...running.map((consumer) => consumer.nextDeliveryAt())),
     backlog: () => running.reduce((sum, { queue }) => sum + queue.size(), 0),
     sweep: () => world.lambda.enqueue(REPLAY_FUNCTION, JSON.stringify(SWEEP_REQUEST)),
-    hasWatchedLetters: () =>
-      Object.values(watched).some(({ settings }) => world.sqs.queue(settings.deadLetterQueueUrl).size() > 0),
+    hasLettersToCollect: () =>
+      Object.values(watched).some(({ settings }) => world.sqs.queue(settings.deadLetterQueueUrl).size() > 0) ||
+      running.some(
+        ({ queue }) => queue.settings.fifo && queue.deadLetterQueue?.messages().some(({ movedFrom }) => movedFrom),
+      ),
     tick: async (): Promise<boolean> =>
-      Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false)).incidents > 0,
+      Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false)).incidents > 0 || parked.size > 0,
   })
   const replay = startReplayFunction(kit)
 

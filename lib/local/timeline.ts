@@ -14,8 +14,8 @@ export interface Work {
   sweep(): void
   /** Runs the replay function's minute tick. True if another is needed. */
   tick(): Promise<boolean>
-  /** Whether a watched DLQ holds a message. Like the sweep, the tick collects it only while time is made to pass. */
-  hasWatchedLetters(): boolean
+  /** Whether a DLQ holds a message for the tick to collect. Like the sweep, that happens only while time is made to pass. */
+  hasLettersToCollect(): boolean
 }
 
 type Sleep = (milliseconds: number) => Promise<void>
@@ -69,7 +69,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
       skipMissedSweeps()
       work.sweep()
     }
-    if (sweeping && work.hasWatchedLetters()) requestTick()
+    if (sweeping && work.hasLettersToCollect()) requestTick()
     if (clock.now() >= nextTickAt) {
       nextTickAt = Number.POSITIVE_INFINITY
       work.tick().then((again) => again && requestTick(), requestTick)

@@ -6,6 +6,7 @@ export const REASON_NAMES = {
   'may-have-run': 'MayHaveRun',
   'process-died': 'ProcessDied',
   expired: 'Expired',
+  'key-forgotten': 'KeyForgotten',
   'queue-limit': 'QueueLimit',
   'newer-version-pending': 'NewerVersionPending',
   'stale-version': 'StaleVersion',

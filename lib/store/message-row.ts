@@ -28,6 +28,8 @@ export interface MessageRow {
   archived?: boolean
   /** Set once it has waited in an incident: when that wait ends at the latest. */
   giveUpAt?: number
+  /** When it first had to wait behind a letter of its FIFO group. */
+  blockedAt?: number
   /** How often it has been sent from the archive to be tried again. */
   releases?: number
   letter?: Letter
@@ -84,6 +86,8 @@ export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   parked?: true
   /** It has left its FIFO queue, and waits in the archive until the earlier messages of its group are settled. */
   blocked?: true
+  /** When it was blocked, the ledger could not be asked whether it had finished already. */
+  unchecked?: true
   /** It is long overdue, and no longer listed. If it comes back, it runs. */
   lost?: true
   /** A carrier has been sent for it since it was parked. */

@@ -1,7 +1,7 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { exhaustReceives, idsUpTo, openShop } from '../dead-letters/shop.ts'
-import { scene } from './scene.ts'
+import { scene, watch } from './scene.ts'
 
 /** A FIFO consumer that fails for the ids in `faults`. An id's first letter is its group. */
 async function shop(options = {}, kitOptions = {}) {
@@ -171,6 +171,74 @@ test('a duplicate of a finished message does not wait, which might be for longer
   expect(local.statuses()).toEqual(['done', 'dead', 'duplicate'])
 })
 
+test('a blocked message whose success could not be recorded does not stay blocked', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2')
+  local.faults.clear()
+  const isFinishOfA2 = ({ input }) => input.Item?.pk.S.endsWith(local.ids.A2) && input.Item.row?.S.includes('"finish"')
+  local.inject({ kind: 'deny', when: isFinishOfA2, times: 1 })
+  await local.act({ action: 'replay', all: true })
+  expect(local.applied).toEqual(['A1', 'A2'])
+  expect(await local.subjects('blocked')).toEqual([])
+})
+
+test('messages that are discarded and restored keep their order, even if one of them had started its retries', async () => {
+  const local = await shop()
+  local.reject('A1')
+  await local.play('A1', 'A2', 'A3')
+  local.faults.clear()
+  local.faults.set('A2', new LockedError())
+  await local.advance('1m')
+  await local.operate({ action: 'replay', all: true, waitSeconds: 1 })
+  await local.advance('10s')
+  await local.act({ action: 'discard', ids: [local.ids.A2, local.ids.A3], reason: 'By mistake' })
+  local.faults.clear()
+  await local.act({ action: 'restore', all: true })
+  await local.act({ action: 'replay', all: true })
+  expect(local.applied).toEqual(['A1', 'A2', 'A3'])
+})
+
+describe('after longer than keys are remembered', () => {
+  const replayByForce = async (shop) => {
+    await shop.ask({ action: 'replay', all: true, force: true })
+    await shop.settle()
+  }
+
+  test('a blocked resend of finished work needs force', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block', key: ({ id }) => id })
+    await shop.kill(['created', 'paid', 'broken', 'paid'], { groupId: 'A' })
+    shop.fault = ({ id }) => id === 'broken' && new RejectedError()
+    await replayByForce(shop)
+    await shop.skipDays(31)
+    await replayByForce(shop.mend())
+    expect(shop.done()).toEqual(['created', 'paid', 'broken'])
+    const { letters } = await shop.ask({ action: 'replay', all: true, dryRun: true })
+    expect(letters).toMatchObject([{ outcome: 'needs-force' }])
+  })
+
+  test('a blocked message that no other can have finished still runs by itself', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    await shop.kill(['created', 'paid'], { groupId: 'A' })
+    await shop.skipDays(31)
+    await replayByForce(shop.mend())
+    expect(shop.done()).toEqual(['created', 'paid'])
+  })
+
+  test('a replay that was sent in time, and has waited since, needs force', async () => {
+    const shop = await openShop({ key: ({ id }) => id })
+    await shop.kill(['paid'])
+    await shop.mend().kill(['paid'])
+    await shop.advance('1h')
+    await shop.skipDays(29)
+    await shop.operate({ action: 'pause', consumer: 'orders', for: '2d' })
+    await shop.operate({ action: 'replay', all: true, waitSeconds: 0 })
+    await shop.settle()
+    expect(shop.done()).toEqual(['paid'])
+    expect(await shop.list()).toMatchObject([{ status: 'open', replays: 1 }])
+  })
+})
+
 test('a blocked message can be discarded by its id, and by nothing broader than its status', async () => {
   const local = await shop()
   local.reject('A1')
@@ -229,6 +297,49 @@ describe('messages that SQS itself moves to the DLQ', () => {
     await shop.settle()
   }
 
+  test.each([
+    ['as SQS moves them', '0s'],
+    ['ten minutes later', '10m'],
+  ])('still come first if their consumer is mended %s', async (_, delay) => {
+    const local = await shop()
+    const names = numbered(12)
+    let isBroken = true
+    const broken = await watch(
+      (event, context) => (isBroken ? Promise.reject(new Error('Cannot find module')) : local.handler(event, context)),
+      { fifo: true },
+    )
+    for (const id of names) await broken.send({ id }, { groupId: 'A' })
+    const { maxReceiveCount, visibilitySeconds } = broken.settings
+    await broken.advance(`${maxReceiveCount * visibilitySeconds - 1}s`)
+    if (delay !== '0s') await broken.advance(delay)
+    isBroken = false
+    await broken.advance('5m')
+    expect(local.applied).toEqual([])
+    await broken.operate({ action: 'replay', all: true })
+    await broken.settle()
+    expect(local.applied).toEqual(names)
+  })
+
+  test('block a group that sends its next message minutes later', async () => {
+    const shop = (await openShop({ fifo: true, whenDead: 'block' })).mend()
+    await shop.orders.send({ id: 'created' }, { groupId: 'A' })
+    exhaustReceives(shop)
+    await shop.advance('2m')
+    await shop.kill(['paid'], { groupId: 'A' })
+    expect(shop.done()).toEqual([])
+  })
+
+  test('block their group at once if they had died, and the DLQ was out of reach', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    shop.inject({ kind: 'deny', when: ({ operation }) => operation === 'SendMessageBatch' })
+    await shop.orders.send({ id: 'created' }, { groupId: 'A' })
+    await shop.advance('1s')
+    shop.world.sqs.queue(shop.orders.settings.queueUrl).purge()
+    await shop.mend().kill(['paid'], { groupId: 'A' })
+    expect(shop.done()).toEqual([])
+    expect(await shop.list()).toMatchObject([{ subject: 'created' }])
+  })
+
   test('block their group once they are collected, and the dry run still warns', async () => {
     const shop = (await openShop({ fifo: true, whenDead: 'block' })).mend()
     await move(shop, 'created', 'paid')
@@ -270,7 +381,7 @@ describe('messages that SQS itself moves to the DLQ', () => {
     shop.fault = ({ id }) => id !== 'created' && !shop.done().includes('created') && new RejectedError()
     await shop.orders.send({ id: 'created' }, { groupId: 'A' })
     exhaustReceives(shop)
-    await shop.advance('1m')
+    await shop.advance('10s')
     await shop.kill(['paid', 'cancelled'], { groupId: 'A' })
     await replay(shop)
     expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])

@@ -77,7 +77,7 @@ async function end(
     if (!retryOf(current) || !current.cause || current.letter) return undefined
     const now = context.host.now()
     // Letters are replayed in order of death, so blocked messages keep the times at which they came.
-    const at = retryOf(seen)?.blocked ? current.cause.at : now
+    const at = current.blockedAt ?? (retryOf(seen)?.blocked ? current.cause.at : now)
     const dead = { ...current, verdict, cause: { ...current.cause, why, at } }
     return message ? withLetter(dead, message, now) : dead
   })

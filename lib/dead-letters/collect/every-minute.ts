@@ -1,10 +1,11 @@
 import pMap from 'p-map'
-import { queue } from '../aws/sqs.ts'
-import { MINUTE, SECOND, type WatchRegistration } from '../settings.ts'
-import { collect } from './collect/collect.ts'
-import type { OperatorContext } from './context.ts'
-import { readBacklog } from './counters/backlog.ts'
-import { catchUp } from './counters/catch-up.ts'
+import { queue } from '../../aws/sqs.ts'
+import { MINUTE, SECOND, type WatchRegistration } from '../../settings.ts'
+import type { OperatorContext } from '../context.ts'
+import { readBacklog } from '../counters/backlog.ts'
+import { catchUp } from '../counters/catch-up.ts'
+import { collect } from './collect.ts'
+import { consumersWithMovedLetters } from './moved.ts'
 
 /** When collecting and counting end, measured from the start of the tick. */
 const COLLECT_MS = 45 * SECOND
@@ -16,18 +17,20 @@ const SHORT_RETENTION_MS = 5 * MINUTE
 const SHORT_INTERVAL_MS = 10 * SECOND
 
 /**
- * Empties the watched DLQs, once a minute. That silences any alarm on their depth, so it then publishes the counts
- * for Reprieve's `unsettledLetters` alarm. A message that cannot be collected stays, and rings the depth alarm.
+ * Empties the DLQs that cannot wait for the sweep: the watched ones, and those of FIFO consumers to which SQS has moved
+ * a message. That silences any alarm on their depth, so it then publishes the counts for Reprieve's `unsettledLetters`
+ * alarm. A message that cannot be collected stays, and rings the depth alarm.
  */
-export async function collectWatched(context: OperatorContext): Promise<void> {
+export async function collectEveryMinute(context: OperatorContext): Promise<void> {
   const { host, budget } = context
   const watched = context.consumers.filter((consumer) => consumer.watched !== undefined)
-  if (watched.length === 0) return
+  const consumers = [...watched, ...(await consumersWithMovedLetters(context))]
+  if (consumers.length === 0) return
   const deadline = budget.after(COLLECT_MS)
   const expiresSoon = await pMap(watched, (watch) => hasShortRetention(context, watch), { concurrency: 25 })
   const urgent = watched.filter((_, index) => expiresSoon[index])
 
-  await collect(context, { deadline, thorough: true, consumers: watched })
+  await collect(context, { deadline, thorough: true, consumers })
   while (urgent.length > 0 && !deadline()) {
     await host.sleep(SHORT_INTERVAL_MS)
     await collect(context, { deadline: budget.slice(), thorough: true, consumers: urgent, asOf: host.now() })
@@ -39,7 +42,7 @@ export async function collectWatched(context: OperatorContext): Promise<void> {
     countsBehind = !(await catchUp(context, budget.after(countUntil)))
   } finally {
     // The messages have left the DLQ, so the alarm must hear of them even if counting failed.
-    await readBacklog({ ...context, consumers: watched, removed: [] }, { countsBehind })
+    await readBacklog({ ...context, consumers, removed: [] }, { countsBehind })
   }
 }
 
