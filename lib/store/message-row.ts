@@ -32,9 +32,20 @@ export interface MessageRow {
   blockedAt?: number
   /** How often it has been sent from the archive to be tried again. */
   releases?: number
+  /** The latest fix that was given while it was blocked, which is what runs in its turn. */
+  fix?: { edit: string; runIds: string[] }
+  listing?: Listing
   letter?: Letter
   /** From then on the row holds nothing of what the message said. */
   erased?: { at: number; cleanup?: Cleanup }
+}
+
+/** What an operator's search found of a message, and when. See `listing.ts`. */
+export interface Listing {
+  /** Its latest moves from one list to another, oldest first. */
+  moves: { at: number; list: string }[]
+  /** When its group, or the consumer version that it failed in, last changed. */
+  failureChangedAt?: number
 }
 
 /** What an erasure has still to remove outside the row. */
@@ -172,6 +183,8 @@ export interface LetterEvent {
   edit?: string
   force?: boolean
   rewind?: boolean
+  /** For `replayed`: the operator let a handler that is not repeatable start again. */
+  restart?: boolean
   /** For `erased`: it was `archiveRetention` that did it. */
   expired?: true
   /** For `resolved`. `sent` is all that is known of a replay to a watched queue. */
