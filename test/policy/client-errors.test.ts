@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { classify } from '../../lib/policy/classify.ts'
 import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
+import { readShapes } from './shapes.ts'
 
 /**
  * Each line is what one client threw, without its stack and its request.
@@ -9,22 +9,11 @@ import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
  * - `read`: the error was built from the client's own error class.
  * - `described`: it was written out from the client's source or its users' reports, and no client ran.
  *
- * The expected classes are model-labelled. `$class` is the name of the error's constructor.
+ * The expected classes are model-labelled.
  */
-const lines = readFileSync(new URL('client-errors.jsonl', import.meta.url), 'utf8')
-const shapes = lines
-  .trim()
-  .split('\n')
-  .map((line) => JSON.parse(line, revive))
+const shapes = readShapes('client-errors.jsonl')
 
 const NOW = Date.parse('2027-01-01T00:00:00Z')
-
-function revive(_, value) {
-  if (!value?.$class) return value
-  const { $class, ...fields } = value
-  const Class = Object.defineProperty(class extends Error {}, 'name', { value: $class })
-  return Object.assign(new Class(), fields)
-}
 
 test.each(shapes)('$client: $meets is $class', (shape) => {
   const { class: failureClass, retryAfterMs } = classify(shape.error, NOW)
