@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs'
 
 /** The lines of a file beside this one. `$class` makes an object an error, whose constructor has that name. */
 export function readShapes(file: string) {
-  const lines = readFileSync(new URL(file, import.meta.url), 'utf8').trim().split('\n')
+  const lines = readFileSync(new URL(file, import.meta.url), 'utf8')
+    .trim()
+    .split('\n')
   return lines.map((line) => JSON.parse(line, revive))
 }
 
