@@ -35,6 +35,17 @@ export function endpointOf(env: Environment, service: string) {
 }
 
 /**
+ * The host and path of a request. On AWS a bucket is named in the host, since path-style addresses are to be
+ * discontinued. An emulator has no such hosts, and S3's certificate does not cover a name with a dot.
+ */
+export function addressOf({ url, override }: Endpoint, { bucket, path }: { bucket?: string; path: string }) {
+  const { host, hostname } = url
+  if (!bucket) return { host, hostname, path }
+  if (override || bucket.includes('.')) return { host, hostname, path: `/${bucket}${path.replace(/^\/\?/, '?')}` }
+  return { host: `${bucket}.${host}`, hostname: `${bucket}.${hostname}`, path }
+}
+
+/**
  * A frozen function cannot notice that its connections were reset. When one turns out dead, the other idle ones
  * probably are too, and each would use up a try.
  */

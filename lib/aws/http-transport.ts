@@ -1,6 +1,6 @@
 import type { ClientRequest } from 'node:http'
 import aws4 from 'aws4'
-import type { Endpoint } from './endpoint.ts'
+import { addressOf, type Endpoint } from './endpoint.ts'
 import type { HttpRequest, HttpResponse, Protocol } from './protocols.ts'
 import { AwsError, type AwsRequest, type Transport } from './transport.ts'
 
@@ -14,12 +14,15 @@ export function httpTransport(endpoint: Endpoint, protocol: Protocol): Transport
   }
 }
 
-function exchange(endpoint: Endpoint, call: AwsRequest, { presigned, ...unsigned }: HttpRequest) {
+function exchange(endpoint: Endpoint, call: AwsRequest, httpRequest: HttpRequest) {
   const { service, region, url, client, agent, credentials } = endpoint
-  const { host, hostname, port } = url
-  const { method, path, headers, body } = unsigned
+  const { port } = url
+  const { host, hostname, path } = addressOf(endpoint, httpRequest)
+  const { method, headers, body, presigned } = httpRequest
   return new Promise<HttpResponse>((resolve, reject) => {
-    const signed = presigned ? unsigned : aws4.sign({ service, region, host, method, path, headers, body }, credentials)
+    const signed = presigned
+      ? httpRequest
+      : aws4.sign({ service, region, host, method, path, headers, body }, credentials)
     const request = client.request({ agent, hostname, port, method, path: signed.path, headers: signed.headers })
     const timer = setTimeout(giveUp, call.timeoutMs, request, call)
     request.on('error', (error) => reject(failureOf(call, error)))

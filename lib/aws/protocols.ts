@@ -2,6 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http'
 
 export interface HttpRequest {
   method: string
+  /** For S3. `path` is then within that bucket. */
+  bucket?: string
   path: string
   headers: Record<string, string>
   body?: string
@@ -64,10 +66,11 @@ const S3_METHODS: Record<string, string> = { PutObject: 'PUT', DeleteObject: 'DE
 const s3: Protocol = {
   request: (operation, { Bucket, Key, Prefix = '', Body, IfNoneMatch }: Partial<Record<string, string>>) => ({
     method: S3_METHODS[operation] ?? 'GET',
+    bucket: Bucket,
     path:
       operation === 'ListObjectsV2'
-        ? `/${Bucket}?list-type=2&prefix=${encodeURIComponent(Prefix)}`
-        : `/${Bucket}/${Key?.split('/').map(encodeURIComponent).join('/')}`,
+        ? `/?list-type=2&prefix=${encodeURIComponent(Prefix)}`
+        : `/${Key?.split('/').map(encodeURIComponent).join('/')}`,
     headers: { 'Content-Type': 'application/json', ...(IfNoneMatch && { 'If-None-Match': IfNoneMatch }) },
     body: Body,
   }),

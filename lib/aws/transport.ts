@@ -13,6 +13,8 @@ export type Transport = (request: AwsRequest) => Promise<unknown>
 
 export type SdkCall = (operation: string, input: never, options: { abortSignal: AbortSignal }) => Promise<unknown>
 
+export const MISSING_CREDENTIALS = 'MissingCredentials'
+
 const THROTTLING = /Throttl|ProvisionedThroughputExceeded|RequestLimitExceeded|TooManyRequests|SlowDown/
 
 /** A failure of one of Reprieve's own AWS calls. It is never classified, and never counted against a message. */
@@ -34,6 +36,7 @@ export class AwsError extends Error {
   }
 
   get retryable(): boolean {
+    if (this.name === MISSING_CREDENTIALS) return false
     const codes = this.cancellationCodes
     if (codes) return codes.every((code) => code === 'None' || code === 'TransactionConflict' || THROTTLING.test(code))
     // S3's answer when two conditional writes race, and DynamoDB's when a write meets a transaction.
