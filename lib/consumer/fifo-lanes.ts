@@ -33,7 +33,7 @@ export async function fifoLanes(invocation: Invocation, arrivals: Arrival[]): Pr
   const resumedAt = resumptionOf(invocation)
   return blocks.map((block, index) => {
     const group = groups[index] ?? []
-    const waiting = block.letterId ? undefined : waitForCollection(invocation, group, resumedAt)
+    const waiting = waitForCollection(invocation, group, resumedAt)
     if (!waiting) return laneWithBlock(invocation, group, block, reserveMs)
     return { arrivals: group, run: () => runInOrder(invocation, group, async () => waiting) }
   })

@@ -160,6 +160,12 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
       expect(await outcome(at(3, 'key-9'))).toBe('granted')
     })
 
+    test('a rewind never raises the version, so one that fails makes nothing stale', async () => {
+      await finish(at(2))
+      expect(await outcome({ ...at(9), rewind: 'a#1' })).toBe('granted')
+      expect([await outcome(at(5)), await outcome(at(1))]).toEqual(['granted', 'stale'])
+    })
+
     test('a rewind sets the version, and its retry does not undo what was applied since', async () => {
       const rewinding = { ...at(3), rewind: 'a#1' }
       await finish(at(1000))

@@ -20,7 +20,8 @@ const CLAIM = [
 ].join(', ')
 const RESTORE = 'SET #started = #startedBefore, #key = #keyBefore, #startedBy = #startedByBefore'
 const FINISH = 'SET #applied = :version, #appliedSentAt = :sentAt'
-const REWIND = `${FINISH}, #started = :version, #format = :format REMOVE #key, #startedBy ADD #rewinds :rewinds`
+const FORGET_START = '#started = if_not_exists(#applied, :noVersion) REMOVE #key, #startedBy'
+const SET_BACK = '#applied = :version, #appliedSentAt = :sentAt, #started = :version REMOVE #key, #startedBy'
 
 const IS_FREE =
   '(attribute_not_exists(#owner) OR #leaseUntil <= :now) AND (attribute_not_exists(#format) OR #format = :format)'
@@ -80,6 +81,12 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     return Number(row.leaseUntil) > host.now() ? { refused: 'busy' } : undefined
   }
 
+  /** A rewind undoes only what is newer. Raising the version would make older events stale, even if this one then fails. */
+  function undoingOf({ applied = NO_VERSION, started = NO_VERSION }: SubjectItem = {}): string[] {
+    if (isBelow(guard.version, applied)) return [SET_BACK]
+    return isBelow(guard.version, started) ? [FORGET_START] : []
+  }
+
   function nothingNewerCondition(): string {
     return values.ignoredStart ? `(${IS_NEWEST} OR ${IS_STILL_IGNORED})` : `(${IS_NEWEST})`
   }
@@ -101,8 +108,9 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
     /** Carries out the request's rewind, if it has one, once. False if someone holds the subject. */
     async rewind(): Promise<boolean> {
       if (!rewind) return true
+      const update = `ADD #rewinds :rewinds SET ${['#format = :format', ...undoingOf(await table.get(pk))].join(', ')}`
       const condition = `${IS_FREE} AND NOT contains(#rewinds, :rewind)`
-      const rewound = await table.update(pk, REWIND, { condition, values: { ...values, rewind, rewinds: [rewind] } })
+      const rewound = await table.update(pk, update, { condition, values: { ...values, rewind, rewinds: [rewind] } })
       const { rewinds } = rewound ?? (await table.get(pk)) ?? {}
       return Array.isArray(rewinds) && rewinds.includes(rewind)
     },

@@ -107,7 +107,9 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
         INSERT INTO reprieve.keys (consumer, key) VALUES (${consumer}, ${quote(`sha256:rewind:${request.rewind}`)})
         ON CONFLICT DO NOTHING RETURNING 1)
       UPDATE reprieve.subjects
-      SET applied = ${version}, started = NULL${isMigrated ? `, applied_sent_at = ${sentAt}` : ''}
+      SET applied = CASE WHEN applied > ${version} THEN ${version} ELSE applied END,
+        started = CASE WHEN started > ${version} THEN NULL ELSE started END
+        ${isMigrated ? `, applied_sent_at = CASE WHEN applied > ${version} THEN ${sentAt} ELSE applied_sent_at END` : ''}
       WHERE ${thisSubject} AND EXISTS (SELECT FROM first_time)`,
   }
 }

@@ -17,22 +17,19 @@ export function checkFifoOrder(sim: Simulation): void {
     for (const earlier of earlierInGroup(sim, message)) {
       const overtakes = starts.filter((start) => !hasHadItsTurn(sim, earlier, start))
       if (overtakes.length === 0) continue
-      const wasUnknown = (start: Execution) => [earlier, message].some((each) => wasUncollected(sim, each, start))
-      if (overtakes.every(wasUnknown)) journal.excuse('reordered_at_queue_limit')
+      if (message.movedBySqs || cameBeforeCollection(sim, message, earlier)) journal.excuse('reordered_at_queue_limit')
       else
         journal.find('out_of_order', `${nameOf(message)} overtook ${nameOf(earlier)} in ${overtakes[0].process.name}.`)
     }
   }
 }
 
-/** SQS had moved it to the DLQ, and no tick had yet had the chance to block its group. */
-function wasUncollected({ journal }: Simulation, { movedBySqs }: SentMessage, start: Execution): boolean {
+/** It was delivered after SQS had moved the earlier one to the DLQ, and before a tick had the chance to collect that. */
+function cameBeforeCollection({ journal }: Simulation, { deliveries }: SentMessage, { movedBySqs }: SentMessage) {
+  const next = deliveries.find(({ process }) => process.startedAt >= movedBySqs)?.process
   const couldCollect = ({ request, process }: OperatorCall) =>
-    request.action === 'tick' &&
-    process.startedAt > movedBySqs &&
-    process.endedAt < start.process.startedAt &&
-    !process.metFault
-  return movedBySqs <= start.at && !journal.operatorCalls.some(couldCollect)
+    request.action === 'tick' && process.startedAt > movedBySqs && process.endedAt < next.startedAt && !process.metFault
+  return next && !journal.operatorCalls.some(couldCollect)
 }
 
 function hasHadItsTurn(sim: Simulation, earlier: SentMessage, { message, generation, at }: Execution): boolean {
