@@ -6,7 +6,7 @@ import { isMappingEnabled, setMappingEnabled } from '../aws/lambda.ts'
 import { formatDuration, millisecondsOf } from '../duration.ts'
 import { DAY, MINUTE, type Registration } from '../settings.ts'
 import type { Pause, PauseAnswer, PauseRequest, UnpauseRequest } from './api/pause.ts'
-import { callLater, consumerNamed, type OperatorContext, ownConsumers } from './context.ts'
+import { callLater, consumerNamed, type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
 import { records, type Seen } from './records.ts'
 import { messageOf, Refusal } from './refusal.ts'
 import { timeOf } from './wording.ts'
@@ -128,6 +128,19 @@ export async function pausedUntil(context: OperatorContext, names: string[]): Pr
 
 function isOff({ until, resumedAt, closed }: StoredPause, now: number): boolean {
   return until > now || (resumedAt === undefined && !closed)
+}
+
+/** The pauses whose reason passes the test, ended or not. */
+export async function pausesWithReason(context: OperatorContext, test: (reason?: string) => boolean) {
+  const all = await pauses.readMany(context, ownersNamed(context))
+  return [...all.values()].filter(({ value }) => test(value.reason))
+}
+
+/** For an erasure. */
+export async function forgetPauseReasons(context: OperatorContext, test: (reason?: string) => boolean): Promise<void> {
+  for (const seen of await pausesWithReason(context, test)) {
+    await pauses.change(context, seen, (value) => (test(value.reason) ? { ...value, reason: undefined } : undefined))
+  }
 }
 
 async function readPause(context: OperatorContext, name: string): Promise<Seen<StoredPause>> {

@@ -1,4 +1,4 @@
-/** What is left of a message's row once it has been erased. */
+/** What is left of a message's row once it has been erased, or has succeeded. */
 
 import type { Cause } from '../message/cause.ts'
 import { groupNamed } from './letter-group.ts'
@@ -6,22 +6,31 @@ import type { Letter, MessageRow } from './message-row.ts'
 
 const ERASED = 'Erased'
 
-/** Every write goes through this, so a handler that was still running cannot put its error text back. */
+/**
+ * Every read and write goes through this. So a handler that was still running cannot put its error text back, and what
+ * an earlier release kept of a success is never shown.
+ */
 export function withoutErasedData(row: MessageRow): MessageRow {
-  if (!row.erased) return row
+  if (!row.erased && !hasSucceeded(row)) return row
+  const label = row.erased ? ERASED : 'Not kept'
   return {
     ...row,
-    cause: row.cause && erasedCause(row.cause),
-    history: row.history.map((attempt) => ({ ...attempt, error: ERASED })),
+    cause: row.cause && erasedCause(row.cause, label),
+    history: row.history.map((attempt) => ({ ...attempt, error: label })),
     verdict: row.verdict && { ...row.verdict, ...('operator' in row.verdict && { operator: undefined }) },
     letter: row.letter && erasedLetter(row.consumer, row.letter),
   }
 }
 
+/** Such a row is on no list, so no erasure could find it. While its body is in the archive, it is on one. */
+function hasSucceeded({ verdict, letter, archived }: MessageRow): boolean {
+  return verdict?.action === 'finish' && !letter && !archived
+}
+
 /** Lists what stays, so that a field which is added to a cause later is erased too. */
-function erasedCause(cause: Cause): Cause {
+function erasedCause(cause: Cause, label: string): Cause {
   const { id, consumer, consumerVersion, queue, generation, why, attempts, at } = cause
-  const error = { name: ERASED, message: '' }
+  const error = { name: label, message: '' }
   return { id, consumer, consumerVersion, queue, generation, class: cause.class, why, attempts, at, error }
 }
 

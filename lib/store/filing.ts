@@ -12,7 +12,11 @@ import { FORMAT } from './rows.ts'
 export async function fileLetter(aws: Aws, row: MessageRow, message: Message): Promise<MessageRow> {
   if (row.letter) return row
   await archiveMessage(aws, row.consumer, message)
-  return changeRow(aws, row, (current) => (current.letter ? undefined : withLetter(current, message, aws.host.now())))
+  return changeRow(aws, row, (current) => {
+    // If another copy has succeeded meanwhile, the row has dropped its cause, and with it the subject.
+    const cause = current.verdict?.action === 'finish' ? row.cause : current.cause
+    return current.letter ? undefined : withLetter({ ...current, cause }, message, aws.host.now())
+  })
 }
 
 /** The row of a dead message, once that message is in the archive. */

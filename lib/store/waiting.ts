@@ -5,7 +5,7 @@ import type { IncidentWait } from '../policy/decide.ts'
 import { isFifo, MINUTE } from '../settings.ts'
 import { isLetter, type LetterRow } from './letter.ts'
 import { groupOf, type LetterGroup } from './letter-group.ts'
-import { entryOf, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
+import { entryOf, erasingPartition, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
 import { LETTER_STATUSES, type MessageRow, needsLetter, type RetryVerdict, retryOf } from './message-row.ts'
 
 export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying', 'blocked'] as const
@@ -18,14 +18,21 @@ export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
  * - `failing`: a shorter wait. These are only counted.
  * - `blocked`: it waits behind a letter of its FIFO group.
  * - `finished`: its copy in the archive is to be deleted.
+ *
+ * Only an erasure reads the other three. With them, every row that has an error or a subject is on some list.
+ * - `lost`: its retry is long overdue.
+ * - `dying`: it is to become a letter.
+ * - `dropped`: the policy discarded it.
  */
-export type WaitingList = 'parked' | 'retrying' | 'failing' | 'blocked' | 'finished'
+export type WaitingList = 'parked' | 'retrying' | 'failing' | 'blocked' | 'finished' | 'lost' | 'dying' | 'dropped'
 
 export function waitingListOf(row: MessageRow): WaitingList | undefined {
-  if (row.letter || !row.verdict || needsLetter(row)) return undefined
+  if (row.letter || !row.verdict) return undefined
+  if (needsLetter(row)) return 'dying'
   const retry = retryOf(row)
-  if (!retry) return row.archived ? 'finished' : undefined
-  if (retry.lost) return undefined
+  if (!retry && row.archived) return 'finished'
+  if (!retry) return row.verdict.action === 'discard' && !row.erased ? 'dropped' : undefined
+  if (retry.lost) return 'lost'
   if (retry.blocked) return 'blocked'
   if (retry.parked || retry.incident) return 'parked'
   return retry.waitMs >= MINUTE ? 'retrying' : 'failing'
@@ -33,6 +40,14 @@ export function waitingListOf(row: MessageRow): WaitingList | undefined {
 
 export function listsOf(status: MessageStatus): (MessageStatus | WaitingList)[] {
   return status === 'retrying' ? ['retrying', 'parked'] : [status]
+}
+
+/** The further lists that may have a message of this status, which only an erasure searches. */
+export const HIDDEN_LISTS: Partial<Record<MessageStatus, WaitingList[]>> = {
+  retrying: ['failing', 'lost'],
+  open: ['dying'],
+  resolved: ['finished'],
+  discarded: ['dying', 'dropped', 'finished'],
 }
 
 /** A row as it is listed. Unless it is a letter, its `letter` only stands in for one, so it must never be written. */
@@ -97,7 +112,8 @@ export interface WaitingEntry extends IndexEntry {
 
 export function waitingAttributesOf(row: MessageRow): Item {
   const list = waitingListOf(row)
-  const listed = list && listedRowOf(row)
+  const isErasing = !row.letter && row.erased?.cleanup !== undefined
+  const listed = (list || isErasing) && listedRowOf(row)
   if (!listed) return {}
   const { letter, cause, releases = 0 } = listed
   const verdict = retryOf(row)
@@ -110,11 +126,12 @@ export function waitingAttributesOf(row: MessageRow): Item {
   }
   const entry: WaitingEntry = { ...entryOf(listed), group: letter.group, failedAt: cause.at, releases, retry }
   const shard = shardOf(row.id)
+  const place = { position: positionOf(listed), summary: JSON.stringify(entry) }
+  if (!list) return { ...place, groupShelf: erasingPartition(shard) }
+  const isInGroup = list === 'blocked' || listsOf('retrying').includes(list)
   return {
+    ...place,
     shelf: partitionOf(row.consumer, list, shard),
-    groupShelf:
-      list === 'blocked' || listsOf('retrying').includes(list) ? partitionOf(letter.group.id, list, shard) : undefined,
-    position: positionOf(listed),
-    summary: JSON.stringify(entry),
+    groupShelf: isInGroup ? partitionOf(letter.group.id, list, shard) : undefined,
   }
 }

@@ -1,19 +1,8 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { startCloudAndWorld } from '../../lib/local/cloud.ts'
-import { idsUpTo, openShop, text } from './shop.ts'
-
-const PERSON = /customer-7|eve@example|eveline/i
-const ERASE = { action: 'erase', where: { subject: 'customer-7' }, by: 'dpo', reason: 'Request 41, from customer-7.' }
-const eve = (id) => ({ id, customer: 'customer-7', email: 'eve@example.com' })
-const adam = (id) => ({ id, customer: 'customer-8' })
-const open = (options?) => openShop({ subject: (event) => event.customer ?? 'none', ...options })
-
-/** Every row and object that still names the person, but for the ledger's subjects, which stay. */
-async function tracesIn(shop) {
-  const lines = (await shop.everythingStored()).split('\n')
-  return lines.filter((line) => PERSON.test(line) && !line.includes('#subject#'))
-}
+import { adam, ERASE, eve, open, tracesIn } from './person.ts'
+import { idsUpTo, text } from './shop.ts'
 
 /** The person is in bodies, attributes, errors, group names, fixes, reasons, and runs of each kind. */
 async function withHistory(options?) {

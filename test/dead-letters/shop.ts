@@ -31,7 +31,7 @@ const deployed = deployShared(createWorld())
  * The consumer `orders`, and any `others`, on the local AWS. Their handlers reject everything until `mend()`.
  * `ask` runs the replay function in this process, where `through` may meddle with each of its AWS requests.
  */
-export async function openShop({ fifo = false, others = [], ...options } = {}) {
+export async function openShop({ fifo = false, others = [], watched = {}, ...options } = {}) {
   const shop = {
     /** The calls of the handler that succeeded. */
     effects: [],
@@ -47,7 +47,7 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
       // So that one FIFO group can have several letters.
       whenDead: 'skip',
       async handle(event, { message }) {
-        await shop.before?.()
+        await shop.before?.(event)
         shop.calls++
         const error = shop.fault(event, name)
         if (error) throw error
@@ -55,8 +55,15 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
       },
       ...options,
     })
-  const consumers = Object.fromEntries(['orders', ...others].map((name) => [name, { handler: handlerOf(name), fifo }]))
-  const { cloud, world } = await startCloudAndWorld({ consumers, startAt: Date.UTC(2027, 0, 4, 12) })
+  // In `before`, `shop.exit()` ends the consumer's process.
+  const mortal = (handler) => (event, context) => {
+    shop.exit = context[HOST].exit
+    return handler(event, context)
+  }
+  const consumers = Object.fromEntries(
+    ['orders', ...others].map((name) => [name, { handler: mortal(handlerOf(name)), fifo }]),
+  )
+  const { cloud, world } = await startCloudAndWorld({ consumers, watched, startAt: Date.UTC(2027, 0, 4, 12) })
   onTestFinished(() => cloud.stop())
   const { orders } = cloud.consumers
   const requests = []
@@ -90,7 +97,7 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
     show: (id) => ask({ action: 'show', id }),
     counts: async () => (await ask({})).consumers.find(({ name }) => name === 'orders').letters,
 
-    /** The whole table and bucket, with one line for each row or object. */
+    /** The whole table, bucket and Scheduler, with one line for each row, object or schedule. */
     async everythingStored() {
       const { table: TableName, archive: Bucket } = deployed.settings
       const { Items, LastEvaluatedKey } = await world.send({
@@ -101,7 +108,7 @@ export async function openShop({ fifo = false, others = [], ...options } = {}) {
       const { Contents, IsTruncated } = world.s3.operations.ListObjectsV2({ Bucket })
       if (LastEvaluatedKey || IsTruncated) throw new Error('There is more than one page.')
       const objects = Contents.map(({ Key }) => `${Key} ${world.s3.operations.GetObject({ Bucket, Key }).Body}`)
-      return [...Items.map((item) => JSON.stringify(item)), ...objects].join('\n')
+      return [...[...Items, ...world.scheduler.pending()].map((item) => JSON.stringify(item)), ...objects].join('\n')
     },
 
     /** Sends messages, given as bodies or ids, and runs until they are dead. Gives their letter ids. */

@@ -32,10 +32,11 @@ export async function erase(context: Context, flags: ChangeFlags & { dryRun?: bo
   const selection = where ? { where } : { ids }
 
   const found = await everyPage(context, target, { ...selection, dryRun: true })
-  if (flags.dryRun || found.count === 0) return report(context, flags, found, listOf(found, terminal.width))
+  if (flags.dryRun || (found.count === 0 && !found.mentions))
+    return report(context, flags, found, listOf(found, terminal.width))
   terminal.note(listOf(found, terminal.width))
   if (!flags.yes) {
-    await terminal.confirm(`Erase ${count(found.count, 'message')} in ${target.title}? This cannot be undone.`)
+    await terminal.confirm(`Erase ${whatIsIn(found)} in ${target.title}? This cannot be undone.`)
   }
   const erased = await everyPage(context, target, { ...selection, asOf: found.asOf, ...signatureOf(flags) })
   return report(context, flags, erased, [])
@@ -54,7 +55,11 @@ async function everyPage({ terminal }: Context, { operate }: Target, request: Er
     whole.pending += page.pending
     Object.assign(whole, addRead(whole, page), { next: page.next })
   }
-  return { ...whole, summary: `${verb} ${count(whole.count, 'message')}.` }
+  return { ...whole, summary: `${verb} ${whatIsIn(whole)}.` }
+}
+
+function whatIsIn({ count: messages, mentions }: EraseAnswer): string {
+  return messages === 0 && mentions ? `${count(mentions, 'mention')} in runs and pauses` : count(messages, 'message')
 }
 
 function listOf({ letters }: EraseAnswer, width: number): Line[] {

@@ -24,6 +24,8 @@ export interface EraseAnswer extends Page, BodiesRead {
   count: number
   /** As they were before. An erasure that was interrupted is listed again, whatever this one selects. */
   letters: Pick<LetterSummary, 'id' | 'consumer' | 'status' | 'subject' | 'firstDiedAt'>[]
+  /** If the first page has no message: how many runs and pauses name the subject or the searched text. */
+  mentions?: number
   /** How many of them a run or a consumer may still be working on. The hourly sweep removes whatever that leaves. */
   pending: number
   /** Where erasing does not reach. */

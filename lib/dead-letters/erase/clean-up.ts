@@ -11,16 +11,18 @@ import { changeIncidentRow, readIncidentRows } from '../../store/incident-rows.t
 import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import { changeRow, type RowKey } from '../../store/message-rows.ts'
-import { unconfined } from '../access/scope.ts'
 import { chunks } from '../chunks.ts'
-import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters, isEmpty } from '../counters/counters.ts'
 import { afterDiscard } from '../drain-requests.ts'
 import { noteWritten, queryShards } from '../partitions.ts'
+import { forgetPauseReasons } from '../pause.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { readManyRows } from '../query/rows.ts'
-import { eraseFromRuns, type Unfinished } from './runs.ts'
+import type { Unfinished } from './find-runs.ts'
+import { eraseFromRuns } from './runs.ts'
+import { type NameTest, nameTestFor } from './words.ts'
 
 const ROWS_AT_ONCE = 1000
 
@@ -33,24 +35,33 @@ export async function* unfinishedErasures(context: OperatorContext): AsyncGenera
   }
 }
 
-/** Returns how many must be looked at again later, because a run or a consumer may still be working on them. */
-export async function cleanUp(context: OperatorContext, rows: MessageRow[], countBy: Deadline): Promise<number> {
+/**
+ * Removes what these erased rows have left elsewhere, and whatever else names one of the words. Returns how many rows
+ * must be looked at again later, because a run or a consumer may still be working on them; or else how many runs.
+ */
+export async function cleanUp(
+  context: OperatorContext,
+  rows: MessageRow[],
+  deadline: Deadline,
+  searchedFor: readonly string[] = [],
+): Promise<number> {
   const began = context.host.now()
   const unfinished = rows.flatMap((row): Unfinished[] =>
     row.erased?.cleanup ? [{ row, erasedAt: row.erased.at, ...row.erased.cleanup }] : [],
   )
-  if (unfinished.length === 0) return 0
+  const namesThem = nameTestFor([...searchedFor, ...unfinished.flatMap(({ traces }) => traces?.words ?? [])])
   // Runs are checked before the archive is emptied. Otherwise one could store a fix in between, and then end unnoticed.
-  const runsToAwait = await eraseFromRuns(unconfined(context), unfinished)
+  const runs = await eraseFromRuns(context, { unfinished, searchedFor }, deadline)
   await pMap(unfinished, (each) => removeCopies(context, each), AT_ONCE)
   await forgetGroups(context, unfinished)
-  await forgetCanaries(context, unfinished)
+  await forgetCanaries(context, unfinished, namesThem)
+  await forgetPauseReasons(context, namesThem)
   await forgetAbandonedBlocks(context, unfinished)
 
   async function finish(erasure: Unfinished): Promise<boolean> {
     const { row, notBefore } = erasure
-    const runs = runsToAwait(erasure)
-    const cleanup: Cleanup | undefined = runs || notBefore > began ? { runs: runs ?? [], notBefore } : undefined
+    const isInUse = runs.mayStillHave(erasure) || notBefore > began
+    const cleanup: Cleanup | undefined = isInUse ? { runs: runs.pending, notBefore } : undefined
     const after = await changeRow(context, row, ({ erased, ...current }) =>
       erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
     )
@@ -59,8 +70,8 @@ export async function cleanUp(context: OperatorContext, rows: MessageRow[], coun
   }
   const pending = (await pMap(unfinished, finish, AT_ONCE)).filter(Boolean).length
   // The letters have moved to the group "Erased". Counting that also deletes the name of each group that is now empty.
-  await catchUp(context, countBy)
-  return pending
+  await catchUp(context, deadline)
+  return pending || runs.pending.length
 }
 
 async function removeCopies(context: OperatorContext, { row, traces }: Unfinished): Promise<void> {
@@ -80,13 +91,14 @@ async function forgetGroups(context: OperatorContext, unfinished: Unfinished[]):
 }
 
 /** An incident keeps its last canary's error until the next canary, which a pause can put off for days. */
-async function forgetCanaries(context: OperatorContext, unfinished: Unfinished[]): Promise<void> {
+async function forgetCanaries(context: OperatorContext, unfinished: Unfinished[], namesThem: NameTest): Promise<void> {
   const ids = new Set(unfinished.map(({ row }) => row.id))
-  const consumers = new Set(unfinished.map(({ row }) => row.consumer))
-  for (const seen of await readIncidentRows(context, [...consumers])) {
+  for (const seen of await readIncidentRows(context, ownersNamed(context))) {
     await changeIncidentRow(context, seen, ({ incident, ...row }) => {
-      if (!incident?.canary?.error || !ids.has(incident.canary.id)) return undefined
-      return { ...row, incident: { ...incident, canary: { ...incident.canary, error: undefined } } }
+      if (!incident?.canary?.error) return undefined
+      const { canary } = incident
+      const isTheirs = ids.has(canary.id) || namesThem(canary.error)
+      return isTheirs ? { ...row, incident: { ...incident, canary: { ...canary, error: undefined } } } : undefined
     })
   }
 }

@@ -1,50 +1,58 @@
 /** The `erase` action. It is not a run, since a run stores its request, and this one names the person. */
 
 import pMap from 'p-map'
-import { positionOf } from '../../store/letter-index.ts'
 import type { MessageRow } from '../../store/message-row.ts'
-import { type ListedRow, listedRowOf, MESSAGE_STATUSES } from '../../store/waiting.ts'
+import { type ListedRow, listedRowOf } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'
 import { isComplete } from '../collect/collect.ts'
-import { failedById, refreshLetters } from '../collect/refresh.ts'
 import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
-import { cursorAt, positionIn } from '../partitions.ts'
+import { pausesWithReason } from '../pause.ts'
 import { shownStatusOf } from '../query/describe.ts'
-import { rowMatches } from '../query/filter.ts'
-import { nameOf, readListed, readManyRows } from '../query/rows.ts'
-import { nextMatches, pageDeadline } from '../query/search.ts'
+import { nameOf, readManyRows } from '../query/rows.ts'
 import { LIMITS, Refusal } from '../refusal.ts'
-import { filterWithRun } from '../runs/run-filter.ts'
 import { counted, timeOf, unreadSentence } from '../wording.ts'
 import { cleanUp, unfinishedErasures } from './clean-up.ts'
+import { findRuns } from './find-runs.ts'
 import { markErased } from './mark.ts'
+import { inStages, selectPage } from './select.ts'
+import { nameTestFor } from './words.ts'
 
 const REMAINS = [
   "Backups: the table's point-in-time recovery keeps 35 days, and any copy that you have made keeps more.",
   "Logs: a consumer's lines have the subject, for as long as its log group keeps them.",
   'Queued copies: a message that is on a queue now stays there until it is next delivered.',
   'The ledger: keys and subjects stay, so that finished work is not done again.',
-  'The rows of messages that failed and then succeeded: each expires after 29 days, or can be erased by its id.',
+  'Rows that release 0.2.0 or earlier kept of messages that never became letters: each expires after 29 days, or can be erased by its id.',
 ]
 const OUTSIDE_GRANT = 'Consumers outside your grant, even for a letter that was moved there from yours.'
 
 export async function erase(context: OperatorContext, request: EraseRequest): Promise<EraseAnswer | EraseDryRunAnswer> {
   refuseUnclear(request)
   const { dryRun, by, reason, where } = request
-  const { keys, ...page } = request.ids
-    ? await pageOfIds(context, request.ids, request)
-    : await pageOfMatches(context, request)
-  const rows = await rowsToErase(context, keys, { isFirstPage: !request.next })
+  const isFirstPage = !request.next
+  const searchedFor = [where?.subject, where?.contains, where?.text].flatMap((word) => word ?? [])
+  const { ids, ...page } = await selectPage(context, request)
+  const rows = await rowsToErase(context, ids, { isFirstPage })
   const letters = rows.flatMap((row) => listedRowOf(row) ?? []).map(describe)
+  const mentions = isFirstPage && rows.length === 0 ? await countMentions(context, searchedFor) : undefined
   const remains = context.confined ? [...REMAINS, OUTSIDE_GRANT] : REMAINS
-  const answer = { count: letters.length, letters, pending: 0, remains, ...page }
+  const answer = { count: letters.length, letters, mentions, pending: 0, remains, ...page }
   if (dryRun) return { dryRun, summary: summaryFor('Would erase', answer), ...answer }
 
-  const searchedFor = [where?.subject, where?.contains, where?.text].flatMap((word) => word ?? [])
   const erasure = { by, principal: context.principal, reason, searchedFor }
-  const marked = await pMap(rows, (row) => markErased(context, row, erasure), AT_ONCE)
-  const done = { ...answer, pending: await cleanUp(context, marked, context.budget.slice()) }
-  return { summary: summaryFor('Erased', done), ...done }
+  const marked: MessageRow[] = []
+  for (const stage of inStages(rows)) {
+    marked.push(...(await pMap(stage, (row) => markErased(context, row, erasure), AT_ONCE)))
+  }
+  if (isFirstPage || marked.length > 0)
+    answer.pending = await cleanUp(context, marked, context.budget.slice(), searchedFor)
+  return { summary: summaryFor('Erased', answer), ...answer }
+}
+
+/** Operators may have named a person of whom no message is left. */
+async function countMentions(context: OperatorContext, searchedFor: string[]): Promise<number> {
+  const { concerned } = await findRuns(context, { unfinished: [], searchedFor })
+  return concerned.size + (await pausesWithReason(context, nameTestFor(searchedFor))).length
 }
 
 function refuseUnclear({ ids, where, reason, dryRun }: EraseRequest): void {
@@ -58,38 +66,10 @@ function refuseUnclear({ ids, where, reason, dryRun }: EraseRequest): void {
   if (!dryRun && !reason) throw new Refusal('"erase" needs a "reason", such as the number of the request. It is kept.')
 }
 
-async function pageOfIds(context: OperatorContext, named: string[], { limit = LIMITS.page, next }: EraseRequest) {
-  const after = positionIn(next) ?? ''
-  const { letters, intake } = await failedById(context, named, (row) => ({ id: row.id, position: positionOf(row) }))
-  const rest = letters.filter(({ position }) => position > after).sort((a, b) => (a.position < b.position ? -1 : 1))
-  const goOnFrom = rest.length > limit ? rest[limit - 1]?.position : undefined
-  return {
-    keys: rest.slice(0, limit),
-    next: cursorAt(goOnFrom),
-    asOf: timeOf(context.began),
-    intake,
-  }
-}
-
-async function pageOfMatches(context: OperatorContext, { where, asOf, limit = LIMITS.page, next }: EraseRequest) {
-  const asked = await filterWithRun(context, where, { asOf })
-  const isAny = (where?.status ?? 'any') === 'any'
-  const filter = { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
-  const intake = await refreshLetters(context, filter)
-  const from = { after: positionIn(next), expected: limit }
-  const { candidates, goOnFrom, read } = await nextMatches(context, filter, from, pageDeadline(context, filter))
-  const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
-  return { keys: rows, next: cursorAt(goOnFrom), ...read, asOf: timeOf(filter.asOf), intake }
-}
-
 /** The selected messages' rows, less those erased already. The first page also takes up interrupted erasures. */
-async function rowsToErase(
-  context: OperatorContext,
-  selected: { id: string }[],
-  { isFirstPage }: { isFirstPage: boolean },
-) {
+async function rowsToErase(context: OperatorContext, ids: string[], { isFirstPage }: { isFirstPage: boolean }) {
   // A letter that was replayed to another consumer has a row under each.
-  const keys = ownersNamed(context).flatMap((consumer) => selected.map(({ id }) => ({ consumer, id })))
+  const keys = ownersNamed(context).flatMap((consumer) => ids.map((id) => ({ consumer, id })))
   const unerased = (await readManyRows(context, keys)).filter((row) => !row.erased || isInterrupted(row))
   const interrupted = isFirstPage ? await interruptedErasures(context) : []
   const byName = new Map([...interrupted, ...unerased].map((row) => [nameOf(row), row]))
@@ -114,9 +94,13 @@ function describe(row: ListedRow): EraseAnswer['letters'][number] {
   return { id, consumer, status: shownStatusOf(row), subject: cause.subject, firstDiedAt: timeOf(letter.firstDiedAt) }
 }
 
-function summaryFor(verb: string, { count, pending, next, unread, intake }: Omit<EraseAnswer, 'summary'>): string {
+function summaryFor(
+  verb: string,
+  { count, mentions, pending, next, unread, intake }: Omit<EraseAnswer, 'summary'>,
+): string {
   const sentences = [
     `${verb} ${counted(count, 'letter')}.`,
+    mentions && `${verb} the text of each run or pause that names them: ${mentions} in all.`,
     pending > 0 &&
       `A run or a consumer may still be working on ${pending} of them: the hourly sweep removes what it leaves.`,
     next && 'There may be more: send the request again with "next".',

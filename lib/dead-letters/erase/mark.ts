@@ -1,18 +1,18 @@
 /** The first step of an erasure: one write, which discards the message and strips its row. */
 
 import { MINUTE } from '../../settings.ts'
-import { deleteOriginal, readIfArchived } from '../../store/archive.ts'
+import { readIfArchived } from '../../store/archive.ts'
 import { withLetter } from '../../store/filing.ts'
 import { isLetter, type LetterRow, withEvent } from '../../store/letter.ts'
 import { groupNamed } from '../../store/letter-group.ts'
 import { indexAttributesOf } from '../../store/letter-index.ts'
 import { type Cleanup, type LetterEvent, type MessageRow, needsLetter, retryOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
-import { waitingListOf } from '../../store/waiting.ts'
+import { listedRowOf, waitingAttributesOf } from '../../store/waiting.ts'
 import type { OperatorContext } from '../context.ts'
 import { noteWritten } from '../partitions.ts'
 import { scheduleOf } from '../query/waiting.ts'
-import { anyOfWords } from './runs.ts'
+import { anyOfWords } from './words.ts'
 
 export interface Erasure extends Pick<LetterEvent, 'by' | 'principal' | 'reason' | 'expired'> {
   /** The words by which the person was searched for. A run may have been asked for the same. */
@@ -25,13 +25,11 @@ const MAX_INVOCATION_MS = 15 * MINUTE
 export async function markErased(context: OperatorContext, seen: MessageRow, erasure: Erasure): Promise<MessageRow> {
   // A blocked message's FIFO group is known only from the message.
   const groupId = retryOf(seen)?.blocked && (await readIfArchived(context, seen))?.groupId
-  // A finished message will never be a letter, so the clean-up would not find its copy in the archive.
-  if (waitingListOf(seen) === 'finished') await deleteOriginal(context, seen)
   const row = await changeRow(context, seen, (current) => {
     const mustWaitForReplay = erasure.expired && current.letter?.status === 'replaying'
     return current.erased || mustWaitForReplay ? undefined : asErased(context, current, erasure, groupId)
   })
-  noteWritten(context, indexAttributesOf(row))
+  noteWritten(context, { ...indexAttributesOf(row), ...waitingAttributesOf(row) })
   return row
 }
 
@@ -39,22 +37,25 @@ export async function markErased(context: OperatorContext, seen: MessageRow, era
 function asErased(context: OperatorContext, row: MessageRow, erasure: Erasure, groupId?: string): MessageRow {
   const at = context.host.now()
   const isWaiting = !row.letter && (retryOf(row) !== undefined || needsLetter(row))
-  const letter = isWaiting ? discardedUnread(row, at, groupId) : row
-  if (!isLetter(letter)) return { ...row, erased: { at } }
-  const isInUse = isWaiting || letter.letter.status === 'replaying' || row.mark !== undefined
+  const stopped = isWaiting ? discardedUnread(row, at, groupId) : row
+  const listed = listedRowOf(stopped)
+  if (!listed) return { ...row, erased: { at } }
+  const isInUse = isWaiting || listed.letter.status === 'replaying' || row.mark !== undefined
   const cleanup: Cleanup = {
     runs: runsThatTouched(row),
     notBefore: isInUse ? at + MAX_INVOCATION_MS : at,
-    traces: { ...tracesOf(letter, erasure), schedule: isWaiting ? scheduleOf(context, row) : undefined },
+    traces: { ...tracesOf(listed, erasure), schedule: isWaiting ? scheduleOf(context, row) : undefined },
   }
-  return { ...withErasure(letter, erasure, at), erased: { at, cleanup } }
+  // One that has ended without being a letter has no history, and its row expires once its body is gone.
+  const signed = isLetter(stopped) ? withErasure(stopped, erasure, at) : { ...row, archived: row.archived && false }
+  return { ...signed, erased: { at, cleanup } }
 }
 
 /** A message that is not a letter yet has no history, so its verdict names the run that last acted on it. */
 function runsThatTouched(row: MessageRow): string[] {
   const operator = row.verdict && 'operator' in row.verdict ? row.verdict.operator : undefined
   const actions = [...(row.letter?.history ?? []), operator, retryOf(row)?.release]
-  return [...new Set(actions.flatMap((action) => action?.runId ?? []))]
+  return [...new Set([...actions.flatMap((action) => action?.runId ?? []), ...(row.fix?.runIds ?? [])])]
 }
 
 /** Makes a letter of a message that is being retried or is blocked, so that no copy of it runs, or is archived again. */

@@ -9,7 +9,7 @@ import { readLetters } from '../query/rows.ts'
 import { search } from '../query/search.ts'
 import { cleanUp, unfinishedErasures } from './clean-up.ts'
 import { markErased } from './mark.ts'
-import { expireRuns } from './runs.ts'
+import { expireRuns, hasUnfinishedRuns } from './runs.ts'
 
 const LETTERS_AT_ONCE = 1000
 
@@ -19,6 +19,7 @@ export async function eraseWhatIsDue(context: OperatorContext, deadline: Deadlin
     if (deadline()) return false
     await cleanUp(context, rows, deadline)
   }
+  if (await hasUnfinishedRuns(context)) await cleanUp(context, [], deadline)
   const { retentionDays } = context.settings
   if (!retentionDays) return true
 
@@ -29,6 +30,7 @@ export async function eraseWhatIsDue(context: OperatorContext, deadline: Deadlin
   for await (const keys of chunks(search(context, filter, { expected: LETTERS_AT_ONCE }), LETTERS_AT_ONCE)) {
     if (deadline()) return false
     const old = (await readLetters(context, keys)).filter(({ letter }) => letter.firstDiedAt < until)
+    if (old.length === 0) continue
     await cleanUp(context, await pMap(old, (row) => markErased(context, row, erasure), AT_ONCE), deadline)
   }
   await expireRuns(context, until)

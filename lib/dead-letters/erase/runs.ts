@@ -1,128 +1,84 @@
-/** Removes from stored runs what they hold of erased letters: fixes, filters, reasons and examples of errors. */
+/**
+ * Removes from stored runs what they hold of a person: fixes, filters, reasons and examples of errors. A run is first
+ * marked, and stays on a list until it has ended and the rest is done.
+ */
 
 import pMap from 'p-map'
-import { excerpt } from '../../message/text.ts'
 import { positionAt } from '../../store/letter-index.ts'
-import type { Cleanup, MessageRow } from '../../store/message-row.ts'
-import { chunks, groupBy } from '../chunks.ts'
-import { AT_ONCE, type OperatorContext } from '../context.ts'
+import { unconfined } from '../access/scope.ts'
+import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { queryShards } from '../partitions.ts'
-import { KEYS_PER_READ } from '../query/rows.ts'
 import type { Seen } from '../records.ts'
-import { runPartition, type StoredRun, storedRuns } from '../runs/stored-run.ts'
-
-export interface Unfinished extends Cleanup {
-  row: MessageRow
-  erasedAt: number
-}
+import { ERASED_SELECTION, ERASING_RUNS, type StoredRun, storedRuns } from '../runs/stored-run.ts'
+import { findRuns, listedRuns, mayTouch, type Person, type Unfinished } from './find-runs.ts'
+import { isReasonInLetters, removeReasonFromLetters } from './reasons.ts'
 
 /**
- * Erases the ended runs that concern these letters. A run that is still going holds its progress in memory, and would
- * write it back, so it is left for later. The result gives those runs' ids for a letter, or nothing if it need not wait.
+ * `pending` has the ids of the runs that are left for later. `mayStillHave` says whether a run that is still going may
+ * have read a message before its erasure.
  */
-export async function eraseFromRuns(context: OperatorContext, unfinished: Unfinished[]) {
-  const ids = new Set(unfinished.map(({ row }) => row.id))
-  const concerns = concernOf(unfinished)
-  const erased = (run: StoredRun) => withoutLetters(run, (id) => ids.has(id))
-  const running: StoredRun[] = []
-  for await (const runs of everyRun(
-    context,
-    unfinished.flatMap(({ runs }) => runs),
-  )) {
-    running.push(...runs.map(({ value }) => value).filter(isRunning))
-    const concerned = runs.filter(({ value }) => !isRunning(value) && concerns(value))
-    await pMap(concerned, (run) => eraseRun(context, run, erased), AT_ONCE)
+export async function eraseFromRuns(caller: OperatorContext, person: Person, deadline: Deadline) {
+  const context = unconfined(caller)
+  const { concerned, running } = await findRuns(caller, person)
+  const ids = new Set(person.unfinished.map(({ row }) => row.id))
+  function marked(run: StoredRun): StoredRun {
+    const isInReason = run.erasing?.isInReason || concerned.get(run.runId)?.isInReason === true
+    const erased = withoutText(run, (id) => ids.has(id))
+    return { ...erased, reason: isInReason ? undefined : run.reason, erasing: { isInReason } }
   }
-  const toEraseLater = running.filter(concerns).map(({ runId }) => runId)
-  return ({ row, erasedAt }: Unfinished): string[] | undefined => {
-    const mayHaveReadIt = (run: StoredRun) => run.startedAt <= erasedAt && mayTouch(run, row.consumer)
-    return running.some(mayHaveReadIt) ? toEraseLater : undefined
+  // All are marked before any spec is deleted, since only the specs say which runs belong together.
+  const stored = await storedRuns.readMany(context, [...concerned.keys()])
+  const runs = await pMap(stored.values(), (seen) => storedRuns.change(context, seen, marked), AT_ONCE)
+  const finishOne = async (seen: Seen<StoredRun>) => ((await finish(context, seen, deadline)) ? [] : seen.name)
+  return {
+    pending: (await pMap(runs, finishOne, { concurrency: 4 })).flat(),
+    mayStillHave: ({ row, erasedAt }: Unfinished) =>
+      running.some((run) => run.startedAt <= erasedAt && mayTouch(run, row.consumer)),
   }
+}
+
+/** False if the run still needs its spec, or time ran out. */
+async function finish(context: OperatorContext, seen: Seen<StoredRun>, deadline: Deadline): Promise<boolean> {
+  const { progress, erasing, reason } = seen.value
+  if (progress.state === 'running') return false
+  if (erasing?.isInReason && !(await removeReasonFromLetters(context, seen.value, deadline))) return false
+  // While other people's letters have the reason, the run keeps it too, so that a later erasure can find it there.
+  const isShared = reason !== undefined && (await isReasonInLetters(context, seen.value, deadline))
+  if (isShared === undefined) return false
+  await deleteSpec(context, seen)
+  await storedRuns.change(context, seen, (run) =>
+    // Another erasure may have found its own person in the reason meanwhile.
+    run.erasing?.isInReason && !erasing?.isInReason
+      ? undefined
+      : { ...run, reason: isShared ? run.reason : undefined, erasing: undefined },
+  )
+  return true
+}
+
+export async function hasUnfinishedRuns(context: OperatorContext): Promise<boolean> {
+  const { done } = await queryShards(context, { index: 'groups', partitions: [ERASING_RUNS], expected: 1 }).next()
+  return !done
 }
 
 /** For `archiveRetention`. The rows leave the list of runs, and DynamoDB then deletes them. */
 export async function expireRuns(context: OperatorContext, before: number): Promise<void> {
-  const expired = (run: StoredRun) => ({ ...withoutLetters(run, () => true), expiredAt: context.host.now() })
-  for await (const runs of listedRuns(context, 'ended', positionAt(before))) {
-    await pMap(runs, (run) => eraseRun(context, run, expired), AT_ONCE)
+  const expiredAt = context.host.now()
+  async function expire(seen: Seen<StoredRun>): Promise<void> {
+    await deleteSpec(context, seen)
+    await storedRuns.change(context, seen, (run) => ({ ...withoutText(run, () => true), reason: undefined, expiredAt }))
   }
+  for await (const runs of listedRuns(context, 'ended', positionAt(before))) await pMap(runs, expire, AT_ONCE)
 }
 
-/** Some at a time. Those with a known id are read by it, because the index may not show them yet. */
-async function* everyRun(context: OperatorContext, knownIds: string[]): AsyncGenerator<Seen<StoredRun>[]> {
-  const known = await storedRuns.readMany(context, [...new Set(knownIds)])
-  yield [...known.values()]
-  // In this order, a run that ends meanwhile is met twice rather than missed.
-  for (const kind of ['running', 'ended'] as const) {
-    for await (const runs of listedRuns(context, kind)) yield runs.filter(({ name }) => !known.has(name))
-  }
+function deleteSpec(context: OperatorContext, { name }: Seen<StoredRun>): Promise<void> {
+  return context.archive.deleteUnder(`runs/${name}/`)
 }
 
-async function* listedRuns(context: OperatorContext, kind: 'running' | 'ended', below?: string) {
-  const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], below, expected: 2000 })
-  for await (const some of chunks(storedRuns.listed(context, entries), KEYS_PER_READ)) {
-    yield some.map(({ seen }) => seen)
-  }
-}
-
-/** Whether a run acted on one of the letters, has it as an example, or names the person. */
-function concernOf(unfinished: Unfinished[]): (run: StoredRun) => boolean {
-  const ids = new Set(unfinished.map(({ row }) => row.id))
-  const runIds = new Set(unfinished.flatMap(({ runs }) => runs))
-  const names = [...groupBy(unfinished, ({ row }) => row.consumer)].map(([consumer, own]) => {
-    const words = own.flatMap(({ traces }) => traces?.words ?? [])
-    return { consumer, pattern: anyOfWords([...words, ...words.map(asInTitle)]) }
-  })
-  return (run) => {
-    // A run that selects the letters of an earlier one keeps a copy of that one's filter and fix.
-    const earlierRun = /\brun ([\w-]+)/.exec(run.selection)?.[1] ?? ''
-    const examples = [...run.progress.failures, ...run.progress.leftLetters]
-    return (
-      runIds.has(run.runId) ||
-      runIds.has(earlierRun) ||
-      examples.some(({ id }) => ids.has(id)) ||
-      names.some(({ consumer, pattern }) => mayTouch(run, consumer) && typedTextOf(run).match(pattern))
-    )
-  }
-}
-
-/** What operators typed. The rest of a title is in our own words, such as "7 letters by id". */
-function typedTextOf({ selection, reason, cancelled }: StoredRun): string {
-  const searchedFor = /\b(?:subject|text|contains) (.*)/s.exec(selection)?.[1]
-  return [searchedFor, reason, cancelled?.reason].join('\n')
-}
-
-/** Matches any of the words in any case, but only whole: the subject `7` is not in `order 17`. */
-export function anyOfWords(words: string[]): RegExp {
-  const longestFirst = [...new Set(words)].filter(Boolean).sort((a, b) => b.length - a.length)
-  const escaped = longestFirst.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
-  const nothing = '(?!)'
-  return new RegExp(`(?<!\\w)(?:${escaped.join('|') || nothing})(?!\\w)`, 'gi')
-}
-
-function asInTitle(word: string): string {
-  return JSON.stringify(excerpt(word, 120)).slice(1, -1)
-}
-
-function isRunning({ progress }: StoredRun): boolean {
-  return progress.state === 'running'
-}
-
-function mayTouch({ consumers }: StoredRun, consumer: string): boolean {
-  return consumers?.includes(consumer) ?? true
-}
-
-async function eraseRun(context: OperatorContext, seen: Seen<StoredRun>, erased: (run: StoredRun) => StoredRun) {
-  await context.archive.deleteUnder(`runs/${seen.name}/`)
-  await storedRuns.change(context, seen, erased)
-}
-
-/** The run without its free text, and without these letters as examples. Who ran it, when, and its counts stay. */
-function withoutLetters({ progress, cancelled, ...run }: StoredRun, isErased: (id: string) => boolean): StoredRun {
+/** The run without its title, its errors, and these letters as examples. Who ran it, when, and its counts stay. */
+function withoutText({ progress, cancelled, ...run }: StoredRun, isErased: (id: string) => boolean): StoredRun {
   return {
     ...run,
-    selection: 'erased',
-    reason: undefined,
+    selection: ERASED_SELECTION,
     cancelled: cancelled && { ...cancelled, reason: undefined },
     progress: {
       ...progress,

@@ -4,7 +4,7 @@ import type { OperatorContext } from '../context.ts'
 import { type Filter, filterOf } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
 import { readSpec } from './spec.ts'
-import { requireRun } from './stored-run.ts'
+import { isErased, leftIn, requireRun, type StoredRun } from './stored-run.ts'
 
 /** `filterOf`, for a `where` that may name a run. */
 export async function filterWithRun(
@@ -28,11 +28,12 @@ async function narrowed(
   runId: string,
   outcome?: RunOutcome,
 ) {
-  const { orderKey, startedAt, progress } = (await requireRun(context, runId)).value
-  const selection = (await readSpec(context, orderKey))?.selection
-  if (!selection) throw new Refusal(`Run "${runId}" has expired from the archive, so its letters cannot be listed.`)
-  const named = 'named' in selection ? selection.named : undefined
-  const selected = 'filter' in selection ? selection.filter : undefined
+  const run = (await requireRun(context, runId)).value
+  const { orderKey, startedAt, progress } = run
+  const selection = isErased(run) ? undefined : (await readSpec(context, orderKey))?.selection
+  if (!selection) refuseUntaken(run, outcome)
+  const named = selection && 'named' in selection ? selection.named : undefined
+  const selected = selection && 'filter' in selection ? selection.filter : undefined
   const timeAt = (position?: string) => (position === undefined ? undefined : Number.parseInt(position, 10))
   const first = timeAt(named?.[0]?.position ?? progress.first) ?? selected?.since ?? 0
   const last = timeAt(named?.at(-1)?.position) ?? selected?.until ?? startedAt
@@ -43,4 +44,15 @@ async function narrowed(
     until: Math.min(filter.until ?? Number.POSITIVE_INFINITY, last + 1),
     inRun: { runId, outcome, ids, selected, now: context.began },
   }
+}
+
+/** A letter's history says which runs took it, but only a run's request says which others it selected. */
+function refuseUntaken(run: StoredRun, outcome?: RunOutcome): void {
+  const tookAll = run.progress.state === 'finished' && leftIn(run.progress) === 0
+  if (outcome ? outcome !== 'notTaken' : tookAll) return
+  const gone = isErased(run) ? 'has been erased along with a person that it concerned' : 'has expired from the archive'
+  throw new Refusal(
+    `The request of run "${run.runId}" ${gone}, so the letters that it did not take are no longer known. ` +
+      'Select those by a filter of their own. The outcome "taken" lists the others.',
+  )
 }

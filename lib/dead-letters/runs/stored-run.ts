@@ -15,6 +15,8 @@ export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'se
   startedAt: number
   /** Set by `archiveRetention`. The run is then no longer listed, and DynamoDB deletes its row. */
   expiredAt?: number
+  /** It is being erased, and its spec is still in the archive. `isInReason`: its reason names the person. */
+  erasing?: { isInReason: boolean }
   /** Whoever goes on with it sees only these, and only a grant that has them all sees the run. Absent for all. */
   consumers?: string[]
   /** Anyone may set this. All else that changes is written only under the lease, until the run has ended. */
@@ -107,10 +109,20 @@ export function runPartition(kind: 'running' | 'ended'): string {
   return `:runs#${kind}`
 }
 
-export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, expiredAt, progress }) => {
+/** In the index `groups`: the runs whose erasure is not finished. */
+export const ERASING_RUNS = ':runs#erasing'
+
+/** Takes the place of an erased run's title. */
+export const ERASED_SELECTION = 'erased'
+
+export function isErased({ selection }: StoredRun): boolean {
+  return selection === ERASED_SELECTION
+}
+
+export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, expiredAt, erasing, progress }) => {
   if (expiredAt) return { expiresAt: Math.ceil(expiredAt / SECOND) }
   const shelf = runPartition(progress.state === 'running' ? 'running' : 'ended')
-  return { shelf, position: `${positionAt(startedAt)}#${runId}`, summary: runId }
+  return { shelf, groupShelf: erasing && ERASING_RUNS, position: `${positionAt(startedAt)}#${runId}`, summary: runId }
 })
 
 export async function requireRun(context: OperatorContext, runId: string): Promise<Seen<StoredRun>> {
