@@ -1,6 +1,7 @@
 import { canonicalJson } from './canonical-json.ts'
 import { parsed } from './is-json.ts'
 import { isHolder, readJson } from './json.ts'
+import { type Attributes, attributesFromStored, mapValues } from './message.ts'
 import { textOfId } from './text.ts'
 
 export type EnvelopeName = keyof typeof ENVELOPES
@@ -16,6 +17,8 @@ export type Envelope = Layer | readonly Layer[]
 export interface EnvelopeFields {
   id?: string
   type?: string
+  /** Those of an SNS notification, at any depth. With raw delivery there is none, and they are the message's own. */
+  attributes?: Attributes
 }
 
 export interface Opened {
@@ -104,9 +107,26 @@ function noteLevel(opened: Opened, level: unknown): unknown {
   const name = shapeOf(level, ENVELOPE_NAMES)
   if (name) {
     const [id, type] = ENVELOPES[name].fieldsOf(Object(level)).map(textOfId)
-    opened.envelope = { id, type }
+    opened.envelope = { ...opened.envelope, id, type }
+    if (name === 'sns') opened.envelope.attributes = snsAttributesOf(Object(level))
   }
   return level
+}
+
+function snsAttributesOf({ MessageAttributes }: Body): Attributes {
+  const stored = mapValues<unknown, Body>(Object(MessageAttributes), Object)
+  return attributesFromStored(
+    mapValues(stored, ({ Type, Value }) => {
+      const value = textOfId(Value)
+      return { DataType: textOfId(Type) ?? 'String', StringValue: value, BinaryValue: value }
+    }),
+  )
+}
+
+/** What an SNS, EventBridge or CloudEvents wrapper holds. Nothing, if the value is none of these. */
+export function insideEnvelope(value: unknown): Content | undefined {
+  const name = shapeOf(value, ENVELOPE_NAMES)
+  return name && ENVELOPES[name].contentOf(Object(value))
 }
 
 function shapeOf(value: unknown, names: EnvelopeName[]): EnvelopeName | undefined {

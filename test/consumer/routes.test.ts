@@ -141,3 +141,19 @@ test.each([
 ])('wrong routes fail at start-up, and the error names the fix (%#)', (options, message) => {
   expect(() => consumer(options)).toThrow(message)
 })
+
+test("a type function reads SNS's attributes, with or without raw delivery", async () => {
+  const seen = []
+  function type(_payload, { message, envelope }) {
+    seen.push(envelope.attributes)
+    return (envelope.attributes ?? message.attributes).eventType?.StringValue
+  }
+  const local = await orders({ envelope: ['sns', 'eventbridge'], type })
+  const MessageAttributes = { eventType: { Type: 'String', Value: 'created' }, blob: { Type: 'Binary', Value: 'AP8=' } }
+  await local.run({ ...sns(eventbridge(created)), MessageAttributes })
+  await local.run(cancelled, { attributes: { eventType: text('cancelled') } })
+
+  expect(local.calls.map(([route]) => route)).toEqual(['create', 'cancel'])
+  const blob = { DataType: 'Binary', BinaryValue: Uint8Array.of(0, 255) }
+  expect(seen).toEqual([{ eventType: text('created'), blob }, undefined])
+})
