@@ -23,6 +23,8 @@ export interface Cause {
   why?: Extract<Decision, { why: string }>['why'] | 'moved-by-sqs' | 'moved-by-scheduler'
   /** For a letter of a watched queue: what put it in the DLQ, if that left any sign. */
   sender?: Sender
+  /** For a letter of a watched queue: what it was meant for, if not a queue. An ARN, where the sender gives one. */
+  target?: string
   /** Why there is no message to replay, as when the sender left only a pointer into a stream. */
   unsendable?: string
   error: ErrorReport

@@ -11,6 +11,7 @@ export interface LetterGroup {
 }
 
 const MAX_LABEL_LENGTH = 120
+const MAX_READ_LENGTH = 500
 const QUOTED = /"[^"]*"|(?<!\w)'[^']*'|`[^`]*`|“[^”]*”|\([^\s()]+\)/g
 const HAS_OWNER =
   'user|customer|tenant|account|organi[sz]ation|org|team|shop|merchant|vendor|supplier|project|workspace'
@@ -34,11 +35,32 @@ const PARTICULARS = [
   /\*(?: (?:(?:van|von|de|der|da|del|la|bin) )*\*)+/g,
 ]
 
+/** What follows a colon is a reason, and not a value, if it has one of these words or follows "failed" or the like. */
+const FAILURE_WORDS =
+  'fail(?:ed|ure|s)?|\\w*(?:error|exception)|occurred|time ?out|timed|refused|reset|denied|forbidden|unauthori[sz]ed|unavailable|too|invalid|missing|expired|exceeded|deadlock|not|no|cannot'
+const SPEAKS_OF_FAILURE = new RegExp(`\\b(?:${FAILURE_WORDS})\\b`, 'i')
+const ENDS_IN_FAILURE = /(?:fail(?:ed|ure)|error|exception|occurred)$/i
+/** Three words in lower case are more likely a sentence than a name. */
+const IS_SENTENCE = /(?:(?<!\S)\p{Ll}+(?!\S).*?){3}/u
+
 /** In a failing path: an index, a uuid or hash, or a key that holds an address, with the rest of the path. */
 const PATH_PARTICULARS = /(?<=^|\.)(?:\d+|[\da-f-]{16,}|[^.]*@.*)(?=\.|$)/gi
 
 export function groupOf(consumer: string, cause: Cause): LetterGroup {
-  return groupNamed(consumer, cause.class, excerpt(labelOf(cause), MAX_LABEL_LENGTH))
+  const target = cause.target?.startsWith('arn:') ? `${resourceIn(cause.target)}: ` : ''
+  return groupNamed(consumer, cause.class, shortened(target + labelOf(cause)))
+}
+
+/** Such as a function's name, without its version. */
+function resourceIn(arn: string): string {
+  return /:function:([^:]+)/.exec(arn)?.[1] ?? arn.split(':').at(-1) ?? ''
+}
+
+/** It loses its middle, since errors with a long preamble differ at the end. */
+function shortened(label: string): string {
+  const half = MAX_LABEL_LENGTH / 2
+  const short = label.length > MAX_LABEL_LENGTH ? excerpt(label, half) + label.slice(-half) : label
+  return excerpt(short, MAX_LABEL_LENGTH)
 }
 
 export function groupNamed(consumer: string, failureClass: FailureClass, error: string): LetterGroup {
@@ -55,10 +77,22 @@ function labelOf({ class: failureClass, paths, subject, eventType, error: { name
   return gist ? `${name}: ${gist}` : name
 }
 
-/** The first clause without its particulars: "No such product p-17: gone" and "No such product p-18" are one thing. */
+/**
+ * The first sentence without its particulars. It goes past a colon only for a reason: "Job failed: timeout" and
+ * "Job failed: access denied" are two things, but "Unknown user: ann" and "Unknown user: bob" are one.
+ */
 function gistOf(message: string, subject: string | undefined): string {
-  const unquoted = message.slice(0, 2 * MAX_LABEL_LENGTH).replace(QUOTED, '*')
-  const [clause = ''] = unquoted.split(/[:.;]\s|\n/)
+  const unquoted = message.slice(0, MAX_READ_LENGTH).replace(QUOTED, '*')
+  const [sentence = ''] = unquoted.replace(/:\s+/g, ': ').split(/[.;]\s|\n|: [[{<]/)
+  const clauses = sentence.split(': ').map((clause) => withoutParticulars(clause, subject))
+  const isReason = (clause: string, index: number) =>
+    SPEAKS_OF_FAILURE.test(clause) ||
+    IS_SENTENCE.test(clause) ||
+    (ENDS_IN_FAILURE.test(clauses[index - 1] ?? '') && /\p{L}/u.test(clause))
+  return clauses.filter((clause, index) => index === 0 || isReason(clause, index)).join(': ')
+}
+
+function withoutParticulars(clause: string, subject: string | undefined): string {
   const anonymous = clause.replace(/\S+/g, (word) => (word === subject ? '*' : word))
   return PARTICULARS.reduce((text, particular) => text.replace(particular, '*'), anonymous).trim()
 }

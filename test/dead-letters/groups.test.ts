@@ -18,6 +18,11 @@ describe('a group', () => {
     ['Alice has no account', 'Bob has no account', '* has no account'],
     ['No account for 山田', 'No account for 佐藤', 'No account for *'],
     ['No stock (widget)', 'No stock (gadget)', 'No stock *'],
+    ['No such product p-17: gone', 'No such product p-18', 'No such product *'],
+    ['Unknown user: alice', 'Unknown user: bob smith', 'Unknown user'],
+    ['Failed to notify: Alice Smith', 'Failed to notify: Bob van Dyke', 'Failed to notify'],
+    ['Job 7 failed: No such customer Alice', 'Job 8 failed: No such customer Bob', 'Job * failed: No such customer *'],
+    ['Refused: {"name": "ann lee", "age": 3}', 'Refused: {"city": "old town"}', 'Refused'],
   ])('holds both "%s" and "%s"', (one, other, label) => {
     expect([labelOf(one), labelOf(other)]).toEqual([`Error: ${label}`, `Error: ${label}`])
   })
@@ -25,6 +30,14 @@ describe('a group', () => {
   test.each([
     ['Customer not found', 'Customer is blocked'],
     ['Order failed', 'Order expired'],
+    ['Handler failed: timeout', 'Handler failed: Forbidden'],
+    ['Error processing message m-1: connection refused', 'Error processing message m-1: access denied'],
+    ['billing: charge: the card has expired', 'billing: charge: the amount is too large'],
+    [
+      'Invalid `db.save()` invocation:\n\nUnique constraint failed',
+      'Invalid `db.save()` invocation:\n\nValue too long',
+    ],
+    [`${'a long preamble '.repeat(9)}: the key is missing`, `${'a long preamble '.repeat(9)}: the item is too large`],
     ['Bad Request', 'Bad Gateway'],
     ['Request failed with status code 404', 'Request failed with status code 422'],
     ['connect ECONNREFUSED', 'connect ETIMEDOUT'],
