@@ -15,9 +15,8 @@ export interface Evidence {
   attempts?: number
   /** The name, ARN or URL of the queue that it failed in, or did not reach. */
   queue?: string
-  /** What the consumer reads, where a framework has wrapped it. */
-  payload?: unknown
-  type?: string
+  /** What it was meant for, if that is not a queue. An ARN, where the sender gives one. */
+  target?: string
   /** Why there is no message to replay. */
   unsendable?: string
 }
@@ -28,6 +27,9 @@ const LAMBDA_ATTRIBUTES = /^(RequestID|ErrorCode|ErrorMessage)$/
 const EVENTBRIDGE_ATTRIBUTES =
   /^((RULE|SCHEDULE|TARGET)_ARN|ERROR_(CODE|MESSAGE)|EXHAUSTED_RETRY_CONDITION|RETRY_ATTEMPTS|EXECUTION_ID|SCHEDULED_TIME|IS_PAYLOAD_TRUNCATED|CONTAINS_INVALID_PAYLOAD)$/
 const MASSTRANSIT_ATTRIBUTES = /^MT-(Reason$|Host-|Fault-(?!Address$))/
+
+/** A function's own DLQ is not told which function failed. */
+const SOME_FUNCTION = 'a Lambda function'
 
 const READERS: Reader[] = [
   streamPointer,
@@ -88,14 +90,15 @@ function lambdaDestination({ body, attributes }: Content, record: unknown): Evid
   if (!condition || field(record, 'requestPayload') === undefined) return undefined
   const [context, response] = [field(record, 'requestContext'), field(record, 'responsePayload')]
   const stack = field(response, 'trace') ?? field(response, 'stackTrace') ?? []
-  const functionName = nameIn(text(context, 'functionArn'))
+  const target = text(context, 'functionArn') || SOME_FUNCTION
   return {
     sender: 'lambda-destination',
+    target,
     // Taken as text, since parsing would round a 64-bit number.
     message: { body: textOf(body, existing(locate(body, ['requestPayload']))), attributes },
     error: {
       name: text(response, 'errorType') || condition,
-      message: text(response, 'errorMessage') || `Lambda gave up on invoking ${functionName}.`,
+      message: text(response, 'errorMessage') || `Lambda gave up on invoking ${nameIn(target)}.`,
     },
     details: [stack, linesOf(Object(context))].flat().join('\n'),
     attempts: Number(field(context, 'approximateInvokeCount')),
@@ -110,7 +113,8 @@ function lambdaOrSns(content: Content, body: unknown): Evidence | undefined {
   // The status is that of the invocation, which is 200 when the function ran and threw.
   const error = ErrorCode === '200' ? { name: 'FunctionError' } : { name: 'DeliveryFailed', code: ErrorCode }
   const sender = text(body, 'Type') === 'Notification' ? 'sns' : 'lambda-async'
-  return { sender, ...rest, error: { ...error, message: ErrorMessage } }
+  const target = sender === 'lambda-async' || ErrorCode === '200' ? SOME_FUNCTION : undefined
+  return { sender, target, ...rest, error: { ...error, message: ErrorMessage } }
 }
 
 function eventBridge(content: Content): Evidence | undefined {
@@ -123,7 +127,7 @@ function eventBridge(content: Content): Evidence | undefined {
     ...rest,
     error: { name: 'DeliveryFailed', code: ERROR_CODE, message: ERROR_MESSAGE },
     attempts: Number(RETRY_ATTEMPTS) + 1,
-    queue: /^arn:[^:]+:sqs:/.test(TARGET_ARN) ? TARGET_ARN : undefined,
+    ...(/^arn:[^:]+:sqs:/.test(TARGET_ARN) ? { queue: TARGET_ARN } : { target: TARGET_ARN || undefined }),
     unsendable: isCut ? "Scheduler cut its input short. Send the schedule's whole input yourself." : undefined,
   }
 }
@@ -141,10 +145,11 @@ function scheduler(content: Content, request: unknown): Evidence | undefined {
       : { DataType, StringValue: text(value, 'StringValue') }
   }
   const message = { body, attributes, groupId: text(request, 'MessageGroupId') || undefined }
-  return { ...evidence, message, queue: text(request, 'QueueUrl') || evidence.queue }
+  const queue = text(request, 'QueueUrl') || evidence.queue
+  return { ...evidence, message, queue, target: queue ? undefined : evidence.target }
 }
 
-function massTransit(content: Content, envelope: unknown): Evidence | undefined {
+function massTransit(content: Content): Evidence | undefined {
   const { added, ...rest } = split(content, MASSTRANSIT_ATTRIBUTES)
   const reason = added['MT-Reason']
   if (!reason) return undefined
@@ -154,25 +159,20 @@ function massTransit(content: Content, envelope: unknown): Evidence | undefined 
     ...rest,
     error: { name, message: added['MT-Fault-Message'] ?? `MassTransit gave the reason "${reason}".` },
     attempts: Number(added['MT-Fault-RetryCount']) + 1,
-    payload: field(envelope, 'message'),
-    type: text(envelope, 'messageType.0').replace('urn:message:', ''),
   }
 }
 
 /** The message stays as it is, since its headers are also how NServiceBus routes it. */
-function nServiceBus(message: Content, wrapper: unknown): Evidence | undefined {
+function nServiceBus(message: Content): Evidence | undefined {
   const headers = nServiceBusHeaders(message)
   const name = headers['NServiceBus.ExceptionInfo.ExceptionType']
   if (!name) return undefined
-  const wrapped = field(wrapper, 'Headers') && Buffer.from(text(wrapper, 'Body'), 'base64').toString()
   return {
     sender: 'nservicebus',
     message,
     error: { name, message: headers['NServiceBus.ExceptionInfo.Message'] ?? '' },
     details: headers['NServiceBus.ExceptionInfo.StackTrace'],
     queue: headers['NServiceBus.FailedQ'],
-    payload: wrapped ? parsed(String(wrapped)) : undefined,
-    type: headers['NServiceBus.EnclosedMessageTypes']?.split(/[,;]/)[0],
   }
 }
 

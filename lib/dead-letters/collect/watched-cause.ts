@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import type { Received } from '../../aws/sqs.ts'
 import type { Cause } from '../../message/cause.ts'
-import { peel } from '../../message/envelopes.ts'
 import type { ErrorReport } from '../../message/error-report.ts'
-import { isHolder, readJson } from '../../message/json.ts'
+import { isHolder } from '../../message/json.ts'
 import { labelOf, labelsOf } from '../../message/labels.ts'
 import { excerpt } from '../../message/text.ts'
+import { unwrap } from '../../message/unwrap.ts'
 import { isFifo, type WatchRegistration } from '../../settings.ts'
 import { stepsOf } from '../fix/json-text.ts'
 import { queueNameIn } from '../query/watched.ts'
@@ -14,15 +14,18 @@ import type { Evidence } from './senders.ts'
 const MAX_SHAPE_LENGTH = 100
 /** A key such as an order number or an address is data, and would give each letter a group of its own. */
 const FIELD_NAME = /^(?!.*\d{3})[\p{L}_$][\p{L}\d_$-]{0,39}$/u
+/** Where Spring, MassTransit, NServiceBus and Shoryuken name the class of a body that has no envelope. */
+const TYPE_ATTRIBUTES = ['JavaType', 'MT-MessageType', 'MessageTypeFullName', 'shoryuken_class']
 
 /** Why a message of a watched queue died, as far as its sender tells. */
 export function watchedCause(watch: WatchRegistration, received: Received, evidence: Evidence, noticedAt: number) {
-  const { sender, message, error, details, attempts } = evidence
-  const { body, payload } = parseBody(message.body, evidence.payload)
+  const { sender, target, message, error, details, attempts } = evidence
+  const { levels, type } = unwrap(message)
   const labelAt = (pointer?: string) =>
-    pointer ? labelOf(valueAt(payload, pointer) ?? valueAt(body, pointer)) : undefined
-  const labels = labelsOf({ ...received, ...message }, { levels: [body, payload] })
-  const eventType = labelAt(watch.watched.type) ?? labelOf(evidence.type) ?? labels.eventType
+    pointer ? levels.map((level) => labelOf(valueAt(level, pointer))).findLast(Boolean) : undefined
+  const labels = labelsOf({ ...received, ...message }, { levels })
+  const ofAttribute = TYPE_ATTRIBUTES.map((name) => labelOf(message.attributes[name]?.StringValue)).find(Boolean)
+  const eventType = labelAt(watch.watched.type) ?? labelOf(type) ?? labels.eventType ?? ofAttribute
   const reported: ErrorReport | undefined = error && {
     name: excerpt(error.name, 80),
     code: error.code && excerpt(error.code, 80),
@@ -31,12 +34,13 @@ export function watchedCause(watch: WatchRegistration, received: Received, evide
   }
   return {
     consumer: watch.name,
-    queue: queueNameIn(evidence.queue ?? watch.queueArn ?? ''),
+    queue: target ? '' : queueNameIn(evidence.queue ?? watch.queueArn ?? ''),
     class: 'unknown',
     why: sender === 'sqs' ? 'moved-by-sqs' : undefined,
     sender,
+    target: target && excerpt(target, 300),
     unsendable: evidence.unsendable && excerpt(evidence.unsendable, 1000),
-    error: { ...(reported ?? placeholderError(sender, eventType ?? shapeOf(payload))), foreign: true },
+    error: { ...(reported ?? placeholderError(sender, eventType ?? shapeOf(levels.at(-1)))), foreign: true },
     attempts: Number.isSafeInteger(attempts) ? Number(attempts) : 0,
     // When SQS moves a message to a standard DLQ, `sentAt` is still the time of its first send, not of its death.
     at: sender === 'sqs' && !isFifo(watch.deadLetterQueueArn) ? noticedAt : received.sentAt,
@@ -51,15 +55,6 @@ function placeholderError(sender: Cause['sender'], code: string): ErrorReport {
   const message =
     sender === 'sqs' ? 'SQS moved it after too many receives, and records no error.' : 'Its sender left no error.'
   return { name: 'NoCause', code, message }
-}
-
-function parseBody(text: string, unwrapped: unknown): { body?: unknown; payload?: unknown } {
-  try {
-    const body = readJson(text, 'The body')
-    return { body, payload: unwrapped ?? peel(body).payload }
-  } catch {
-    return {}
-  }
 }
 
 function valueAt(root: unknown, pointer: string): unknown {

@@ -1,7 +1,9 @@
 /** Searches what messages hold. No index has that, so each is read. */
 
-import { isUtf8 } from 'node:buffer'
+import { isJsonText } from '../../message/envelopes.ts'
+import { isHolder } from '../../message/json.ts'
 import type { Message } from '../../message/message.ts'
+import { isBase64, unwrap } from '../../message/unwrap.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { ListedRow } from '../../store/waiting.ts'
 import type { OperatorContext } from '../context.ts'
@@ -14,8 +16,10 @@ export type BodyMatch = 'found' | 'absent' | 'unread'
 /** JSON may be written inside a JSON string, as SNS does, and that again inside another. */
 const MAX_NESTING = 3
 const ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g
-/** Base64 that is the whole body, an SNS envelope's message or a CloudEvent's data. */
-const BASE64_PAYLOAD = /(?:^\s*|"(?:Message|data_base64)"\s*:\s*")([A-Za-z\d+/]{22,}={0,2})(?:"|\s*$)/
+/** Shorter base64 holds too little to be a payload. */
+const MIN_ENCODED_LENGTH = 16
+/** Base64 that starts as gzip or zlib does, or is longer than any hash and is not hex. */
+const HIDES_TEXT = /^(?:H4sI|e[JN][w-z0-9]).{20}|^(?![\da-fA-F]+$).{89}/
 
 /** Looks for the filter's texts in the message as it was sent, and in its fixes. */
 export async function searchBody(context: OperatorContext, row: ListedRow, filter: Filter): Promise<BodyMatch> {
@@ -36,16 +40,40 @@ function readVersions(context: OperatorContext, row: ListedRow): Promise<(Messag
   ])
 }
 
-/** `isWhole` is false if there is no message, or if its payload is not text, as when it is compressed or encrypted. */
-function contentsOf(message: Message | undefined): { texts: string[]; isWhole: boolean } {
+interface Contents {
+  texts: string[]
+  /** False if there is no message, or if some of it is not text, as when it is compressed or encrypted. */
+  isWhole: boolean
+}
+
+function contentsOf(message: Message | undefined): Contents {
   if (!message) return { texts: [], isWhole: false }
-  const bodies = withUnescaped(message.body)
-  const payloads = bodies.flatMap(base64PayloadIn)
+  const { texts, isWhole } = decoded(message.body)
   const attributes = Object.values(message.attributes).map(
     ({ StringValue, BinaryValue = [] }) => StringValue ?? Buffer.from(BinaryValue).toString(),
   )
-  const others = [...payloads.map(String), ...attributes, message.groupId ?? '']
-  return { texts: [...bodies, ...others.flatMap(withUnescaped)], isWhole: payloads.every((bytes) => isUtf8(bytes)) }
+  return { texts: [...texts, ...attributes, message.groupId ?? ''].flatMap(withUnescaped), isWhole }
+}
+
+/** A team's own wrapper may hold the real payload in any field, so each field that is encoded is unwrapped in turn. */
+function decoded(body: string): Contents {
+  const { levels, texts, isReadable } = unwrap({ body, attributes: {} })
+  const fields = encodedFieldsIn(levels.at(-1)).map((field) => ({ field, ...decoded(field) }))
+  return {
+    texts: [...texts, ...fields.flatMap((each) => each.texts.slice(1))],
+    isWhole: isReadable && fields.every(({ field, isWhole }) => isWhole || isHashOrId(field)),
+  }
+}
+
+function isHashOrId(field: string): boolean {
+  return isBase64(field) && !HIDES_TEXT.test(field)
+}
+
+function encodedFieldsIn(value: unknown): string[] {
+  if (isHolder(value)) return Object.values(value).flatMap(encodedFieldsIn)
+  return typeof value === 'string' && value.length >= MIN_ENCODED_LENGTH && (isJsonText(value) || isBase64(value))
+    ? [value]
+    : []
 }
 
 /** An error may name someone whom the message does not, so an erasure searches these too. */
@@ -63,11 +91,6 @@ function withUnescaped(text: string): string[] {
     levels.push(last)
   }
   return levels
-}
-
-function base64PayloadIn(body: string): Buffer[] {
-  const base64 = BASE64_PAYLOAD.exec(body)?.[1]
-  return base64 && base64.length % 4 === 0 ? [Buffer.from(base64, 'base64')] : []
 }
 
 /** Makes case not matter, nor whether an accent is part of its letter or follows it. */
