@@ -150,10 +150,19 @@ export interface Letter {
   rewind?: boolean
   /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */
   movedTo?: string
+  sending?: Sending
   /** The first event and the latest ones, oldest first. */
   history: LetterEvent[]
   /** What the tallies hold for this letter, and the batch that put it there. */
   counted?: Standing & { batch: number }
+}
+
+/** A replay to a watched queue is about to be sent. Until the send is recorded, it may or may not have been. */
+export interface Sending {
+  generation: number
+  at: number
+  /** Lets the sender that wrote it recognise it. */
+  token?: string
 }
 
 /** All that the tallies care about. */
@@ -164,7 +173,7 @@ export interface Standing {
 }
 
 export interface LetterEvent {
-  /** `reopened`: a replay never arrived. `restored`: a discard was undone. */
+  /** `reopened`: a replay never arrived, or its send is in doubt. `restored`: a discard was undone. */
   event: 'died' | 'replayed' | 'resolved' | 'discarded' | 'restored' | 'reopened' | 'erased'
   at: number
   /** How many times the letter had been replayed, this event included. */
@@ -191,6 +200,8 @@ export interface LetterEvent {
   outcome?: 'done' | 'duplicate' | 'stale' | 'sent'
   /** For a watched queue: the SQS id that a replay was sent with, or came back with. */
   messageId?: string
+  /** For a replay that was `sent`: a later letter with its content, which may be this message come back under a new id. */
+  lookalike?: string
 }
 
 export function newRow(consumer: string, id: string, digest: string): MessageRow {

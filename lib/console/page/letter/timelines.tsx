@@ -12,7 +12,7 @@ const EVENTS: Record<HistoryEntry['event'], { label: string; tone: Tone }> = {
   discarded: { label: 'Discarded', tone: 'plain' },
   restored: { label: 'Restored', tone: 'busy' },
   erased: { label: 'Erased', tone: 'plain' },
-  reopened: { label: 'Reopened: its replay never arrived', tone: 'warn' },
+  reopened: { label: 'Reopened', tone: 'warn' },
 }
 
 const FIXES = { body: 'with a new body', patch: 'with a patch' }
