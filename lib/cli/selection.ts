@@ -72,7 +72,7 @@ export function isBulk({ ids }: Selection): boolean {
 
 /**
  * Asks whether to go on, naming how many letters and where. Returns the time of the count: passed as `asOf`, it leaves
- * out letters that die while the question waits.
+ * out what comes to match while the question waits.
  */
 export async function confirmSelection(
   { terminal }: Context,
@@ -89,7 +89,15 @@ export async function confirmSelection(
     return undefined
   }
   terminal.progress('Counting…')
-  const counted = await operate({ action: 'count', where: { ...where, status } })
+  const countNow = () => operate({ action: 'count', where: { ...where, status } })
+  let counted = await countNow()
+  // The change leaves out what is still in a DLQ, so collect for as long as the DLQs shrink.
+  for (let before = Number.POSITIVE_INFINITY; counted.intake.collected > 0 && counted.intake.left > 0; ) {
+    if (counted.intake.left >= before) break
+    before = counted.intake.left
+    terminal.progress(`Collecting: about ${count(before, 'letter')} to go`)
+    counted = await countNow()
+  }
   noteIntake(terminal, counted.intake, counted)
   if (counted.count > 0 || !counted.exact) await ask(counted.count, counted.exact ? '' : 'at least ')
   return counted.asOf

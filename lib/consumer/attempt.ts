@@ -11,6 +11,7 @@ import { HUNG, hangError } from './deadline.ts'
 import { failedByExpiry, failedIn } from './failure.ts'
 import { fallBack } from './handle.ts'
 import type { Invocation } from './invocation.ts'
+import { ignoredTypeError } from './routes.ts'
 
 /** Parse, claim, handle. It throws only if the archive is out of reach. */
 export async function attempt(invocation: Invocation, arrival: Arrival): Promise<Result> {
@@ -40,6 +41,11 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   const parsed = await watch(() => config.parse(message, signal))
   if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
   const { labels } = parsed
+  if (parsed.status === 'ignored' && arrival.generation > 0) {
+    const rule = { action: 'dead-letter', why: 'permanent' } as const
+    const failure = { source: 'reprieve', class: 'invalid', error: ignoredTypeError(labels), rule } as const
+    return { status: 'failed', failure, labels }
+  }
   if ('reason' in parsed) return { status: parsed.status, reason: parsed.reason, labels }
 
   const routed = { ...attempt, config: withRoute(config, parsed) }

@@ -72,7 +72,7 @@ function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent
     ...parsed.identity,
     guard: guardOf(parsed.identity, invocation, arrival),
     ticket: config.repeatable ? undefined : `${id}#${generation}`,
-    replayed: generation > 0,
+    replayed: Boolean(replay?.force || replay?.history.findLast(({ event }) => event === 'replayed')?.restart),
     force: replay?.force === true,
     rewind: replay?.rewind ? `${id}#${generation}` : undefined,
   }

@@ -8,6 +8,7 @@ import { failedIn } from './failure.ts'
 import type { Invocation } from './invocation.ts'
 import { type Chain, responseFor } from './middleware.ts'
 import { errorsOf } from './recorder.ts'
+import { ignoredTypeError } from './routes.ts'
 import { peekInOrder } from './versions.ts'
 
 const OUTCOMES: Partial<Record<ClaimRefusal['refused'], Omit<CheckedMessage, 'id'>>> = {
@@ -17,6 +18,7 @@ const OUTCOMES: Partial<Record<ClaimRefusal['refused'], Omit<CheckedMessage, 'id
     reason: 'A newer version of its subject has been applied. If that one is wrong, replay with rewind.',
   },
   'other-content': { outcome: 'conflict', reason: 'Its key was finished by a message with other content.' },
+  'may-have-run': { outcome: 'may-have-run' },
   overtaken: { outcome: 'would-run', reason: 'It would first wait for a newer version that has not finished.' },
 }
 
@@ -39,12 +41,13 @@ export async function dryRun(invocation: Invocation, chain: Chain, { messages }:
 
 async function check(
   invocation: Invocation,
-  { force = false, rewind, ...stored }: CheckRequest['messages'][number],
+  { force = false, rewind, restart = false, ...stored }: CheckRequest['messages'][number],
 ): Promise<CheckedMessage> {
   const message = fromStored(stored)
   const { id } = message
   const config = configFor(invocation.config, message)
   const parsed = await config.parse(message, invocation.deadline.signal)
+  if (parsed.status === 'ignored') return { id, outcome: 'invalid', reason: ignoredTypeError(parsed.labels).message }
   if ('reason' in parsed)
     return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be acknowledged without running.` }
   if (parsed.status === 'failed') {
@@ -58,7 +61,15 @@ async function check(
     return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(error)}` }
   }
   const { consumer } = invocation.settings
-  const request = { ...parsed.identity, consumer, replayed: true, force, rewind: rewind ? 'dry-run' : undefined }
+  const ticket = config.repeatable ? undefined : 'dry-run'
+  const request = {
+    ...parsed.identity,
+    consumer,
+    ticket,
+    replayed: force || restart,
+    force,
+    rewind: rewind ? 'dry-run' : undefined,
+  }
   const refusal = await peekInOrder(config.ledger, request, invocation.claimContext)
   return { id, outcome: 'would-run', ...(refusal && OUTCOMES[refusal.refused]) }
 }

@@ -1,7 +1,7 @@
 import { misreadingOf, type Opened } from '../message/envelopes.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import { isHolder } from '../message/json.ts'
-import { labelOf } from '../message/labels.ts'
+import { type Labels, labelOf } from '../message/labels.ts'
 import type { SentMessage } from '../message/message.ts'
 import { textOfId } from '../message/text.ts'
 import { type Policy, type Rules, rulesOf } from '../policy/policy.ts'
@@ -45,6 +45,12 @@ export function routerOf(options: AnyOptions): Router {
 export function noRouteError(type: string | undefined): InvalidMessageError {
   const advice = "Add a route and replay it, or set otherwise: 'ignore'."
   return new InvalidMessageError('NO_ROUTE', `There is no route for the type "${labelOf(type)}". ${advice}`)
+}
+
+/** For a replay. `otherwise: 'ignore'` does not cover a letter, which would be resolved without having been handled. */
+export function ignoredTypeError({ eventType }: Labels): InvalidMessageError {
+  const advice = 'New messages of that type are ignored. Add a route and replay this one, or discard it.'
+  return new InvalidMessageError('NO_ROUTE', `There is no route for the type "${eventType}". ${advice}`)
 }
 
 function configOf(type: string, own: RouteOptions<unknown, unknown>, shared: AnyOptions): RouteConfig {

@@ -5,7 +5,7 @@ import { accessOf } from './access/scope.ts'
 import type { CountAnswer, CountRequest, ListAnswer, ListRequest } from './api/letters.ts'
 import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
-import { refresh, refreshLetters } from './collect/refresh.ts'
+import { refresh, snapshot } from './collect/refresh.ts'
 import { type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
 import { deathsOverTime, pageOfGroups } from './counters/summaries.ts'
 import { countMatches, pageOfLetters } from './query/search.ts'
@@ -28,18 +28,20 @@ export async function listLetters<Described>(
   request: ListRequest,
   describe: (row: LetterRow) => Described | Promise<Described>,
 ): Promise<ListAnswer<Described>> {
-  const { asOf, ...filter } = await filterWithRun(context, request.where, { asOf: request.asOf })
-  const intake = await refreshLetters(context, filter)
-  const page = await pageOfLetters(context, request.asOf ? { ...filter, asOf } : filter, request, describe)
-  return { ...page, asOf: timeOf(asOf), intake }
+  const { filter, intake } = await snapshotOf(context, request)
+  const page = await pageOfLetters(context, filter, request, describe)
+  return { ...page, asOf: timeOf(filter.asOf), intake }
 }
 
 export async function countLetters(context: OperatorContext, request: CountRequest): Promise<CountAnswer> {
-  const filter = await filterWithRun(context, request.where, { asOf: request.asOf })
-  const intake = await refreshLetters(context, filter)
+  const { filter, intake } = await snapshotOf(context, request)
   const counts = await countMatches(context, filter, context.budget.until('answer'))
   const exact = counts.exact && !counts.unread && isComplete(intake)
   return { ...counts, exact, asOf: timeOf(filter.asOf), intake }
+}
+
+function snapshotOf(context: OperatorContext, { where, asOf }: CountRequest) {
+  return snapshot(context, asOf, (asOf) => filterWithRun(context, where, { asOf }))
 }
 
 export async function describeDeployment(context: OperatorContext): Promise<ConsumersAnswer> {

@@ -27,7 +27,7 @@ export interface ClaimRequest extends ContentHashes {
   guard?: Guard
   /** For `repeatable: false`: names this message and generation. Each ticket lets the handler start once. */
   ticket?: string
-  /** An operator has replayed the message, so it may start although other tickets have been spent. */
+  /** An operator has replayed the message knowing the risk, so it may start although other tickets have been spent. */
   replayed: boolean
   /** Run even if the key was finished by other content. */
   force: boolean

@@ -3,16 +3,17 @@ import type { StoredMessage } from './message.ts'
 /** The replay function invokes a consumer with this to ask what a replay would do. The handler does not run. */
 export interface CheckRequest {
   'reprieve.rehearse': 1
-  messages: (StoredMessage & { force?: boolean; rewind?: boolean })[]
+  messages: (StoredMessage & { force?: boolean; rewind?: boolean; restart?: boolean })[]
 }
 
 export interface CheckedMessage {
   id: string
   /**
    * - `conflict`: the key was finished by other content, so only `force` would run it.
+   * - `may-have-run`: a handler that is not repeatable has started for the key, so only `force` or `restart` would.
    * - `unchecked`: the schema threw.
    */
-  outcome: 'would-run' | 'invalid' | 'done' | 'stale' | 'conflict' | 'unchecked'
+  outcome: 'would-run' | 'invalid' | 'done' | 'stale' | 'conflict' | 'may-have-run' | 'unchecked'
   reason?: string
   issues?: { path: string; message: string }[]
 }

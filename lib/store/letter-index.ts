@@ -3,7 +3,7 @@ import { createHash } from '../message/hash.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import { isCounted, isLetter, isSent, type LetterRow } from './letter.ts'
-import type { MessageRow } from './message-row.ts'
+import type { Listing, MessageRow } from './message-row.ts'
 
 /** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
 export const SHARDS = [0, 1, 2, 3]
@@ -22,6 +22,8 @@ export interface IndexEntry {
   openedAt: number
   /** Its latest deaths after the first. The first release did not write this. */
   diedAgainAt?: number[]
+  /** Releases up to 0.2 did not write this. */
+  listing?: Listing
   subject?: string
   version?: string
   /** See `isSent`. */
@@ -64,7 +66,7 @@ export function positionOf({ consumer, id, letter }: LetterRow): string {
   return `${positionAt(letter.firstDiedAt)}#${letter.sequence?.padStart(40, '0') ?? ''}#${id}${suffix}`
 }
 
-export function entryOf({ consumer, id, letter, cause }: LetterRow): IndexEntry {
+export function entryOf({ consumer, id, letter, cause, listing }: LetterRow): IndexEntry {
   const { error, subject, eventType, paths = [] } = cause
   const texts = [error.name, error.code, error.message, paths.join(' '), subject, eventType]
   const text = texts.flatMap((each) => (each ? excerpt(each, 301) : [])).join('\n')
@@ -76,6 +78,7 @@ export function entryOf({ consumer, id, letter, cause }: LetterRow): IndexEntry 
     class: group.class,
     openedAt,
     diedAgainAt: laterDeaths.slice(-MAX_INDEXED_DEATHS),
+    listing,
     subject,
     version: cause.consumerVersion,
     sent: isSent(letter) || undefined,

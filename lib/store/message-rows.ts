@@ -3,6 +3,7 @@ import type { Item } from '../aws/dynamodb.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
 import { withoutErasedData } from './erasure.ts'
 import { indexAttributesOf } from './letter-index.ts'
+import { withListing } from './listing.ts'
 import { type MessageRow, needsLetter } from './message-row.ts'
 import { compareAndSet, type RowType, readMany } from './rows.ts'
 import { waitingAttributesOf } from './waiting.ts'
@@ -20,7 +21,7 @@ export function readRows(aws: Aws, keys: RowKey[]): Promise<MessageRow[]> {
 export function changeRow(aws: Aws, seen: MessageRow, change: (row: MessageRow) => MessageRow | undefined) {
   return compareAndSet(aws, MESSAGE_ROWS, seen, (row) => {
     const changed = change(row)
-    return changed && withoutErasedData(changed)
+    return changed && withListing(row, withoutErasedData(changed), aws.host.now())
   })
 }
 

@@ -101,7 +101,9 @@ describe.each([
       await cloud.settle()
       await cloud.operate({ action: 'restore', ids: [ids.discarded] })
       await replay('enveloped', { patch: [{ op: 'replace', path: '/version', value: 1 }] })
-      await cloud.operate({ action: 'replay', all: true })
+      const { leftLetters } = await cloud.operate({ action: 'replay', all: true })
+      expect(leftLetters).toMatchObject(Array(2).fill({ consumer: 'emails', outcome: 'needs-force' }))
+      await cloud.operate({ action: 'replay', ids: leftLetters.map(({ id }) => id) })
       await cloud.settle()
 
       const letters = Object.keys(ids).filter((name) => name !== 'scheduled')

@@ -94,6 +94,10 @@ async function send(context: Context, target: Target, flags: ReplayFlags, reques
     terminal.progress('Dry run…')
     const answer = await target.operate({ ...request, dryRun: true, limit: PREVIEWED })
     terminal.note(spaced(dryRunSections(answer, terminal.width)))
+  } else if (!isBulk(request)) {
+    const { mayHaveRun } = await target.operate({ action: 'show', id: request.ids?.[0] ?? '' })
+    if (mayHaveRun) terminal.note([toned('yellow', mayHaveRun)])
+    if (mayHaveRun && terminal.isInteractive && !flags.yes) await terminal.confirm(`Replay it in ${target.title}?`)
   }
   const { restOf: run } = request
   const selection: Selection = run ? { where: { run, outcome: 'notTaken' } } : request

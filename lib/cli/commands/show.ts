@@ -79,9 +79,10 @@ function sectionsOf(letter: LetterDetail, width: number): Line[][] {
 }
 
 function cautionsAbout(letter: LetterDetail): string[] {
-  const { needsForce, unsendable, blocking, blockedBy, erased, expired, bodyUnavailable } = letter
+  const { needsForce, mayHaveRun, unsendable, blocking, blockedBy, erased, expired, bodyUnavailable } = letter
   const cautions = [
     needsForce && `A replay needs --force: ${needsForce}`,
+    mayHaveRun,
     unsendable,
     blocking && `It holds up ${count(blocking, 'later message')} of its FIFO group, until it is replayed or discarded.`,
     blockedBy && `It waits behind the letter ${blockedBy}.`,

@@ -22,7 +22,7 @@ import {
 
 export const countRequest = fields({
   where: where.optional(),
-  /** Leaves out letters that were opened later. Relative times count from it. */
+  /** An earlier answer's. Leaves out what that did not include. Relative times count from it. */
   asOf: time,
 })
 export type CountRequest = z.output<typeof countRequest>
@@ -75,11 +75,11 @@ export interface ListAnswer<Described = LetterSummary> extends Page, BodiesRead 
 export interface CountAnswer extends Pick<BodiesRead, 'unread'> {
   count: number
   byStatus: Counts & Partial<Record<MessageStatus, number>>
-  /** How many more match, but were opened after `asOf`. */
+  /** How many more match, but did not at `asOf`. */
   newer: number
   /** False if time ran out, letters are still in a DLQ, or some are `unread`: there are at least `count`. */
   exact: boolean
-  /** Pass it to `replay` or `discard` to leave out what has died since. */
+  /** Pass it to a change, which then takes no more than was counted. */
   asOf: Time
   intake: Intake
 }
@@ -125,4 +125,6 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   unsendable?: string
   /** Why a replay as it is would need `force`, if it would. */
   needsForce?: string
+  /** A warning, if a handler that is not repeatable has started on it. Only a replay by id or by force sends it. */
+  mayHaveRun?: string
 }

@@ -46,7 +46,7 @@ const waitSeconds = number(0, LIMITS.waitSeconds).optional()
 export const changeRequest = fields({
   ...selection,
   ...signature,
-  /** Leaves out letters that were opened later. Relative times count from it. @default when the call began */
+  /** Of a count, a list or a dry run. Leaves out what that did not include. Relative times count from it. */
   asOf: time,
   /** Repeating a request with the same one continues that run. @default random */
   runId: runId.optional(),
@@ -78,7 +78,7 @@ export const replayRequest = fields({
   /** In place of a selection: the letters that this run did not send, with its fix and its options. */
   restOf: runId.optional(),
   dryRun: flag,
-  /** Also sends letters that are older than the ledger's memory, or that conflict with a finished key. */
+  /** Also sends letters that are older than the ledger's memory, that conflict with a finished key, or whose handler may have run. */
   force: flag,
   /** For exactly one id, open or discarded: sets its subject's version back to this letter's, so that it runs. */
   rewind: flag,
@@ -117,7 +117,7 @@ export interface Finding<Outcome> extends Pick<CheckedMessage, 'reason' | 'issue
   outcome: Outcome
   /** In a dry run: how many messages wait behind this letter. */
   blocking?: number
-  /** In a dry run: this FIFO letter has not held its group up, so a replay may be out of order. */
+  /** In a dry run: a replay may repeat the handler's effect, or be out of order in its FIFO group. */
   warning?: string
 }
 
@@ -133,7 +133,7 @@ export interface DryRunAnswer extends Page, Pick<BodiesRead, 'unread'> {
   letters: Finding<DryRunOutcome>[]
   /** Whole bodies, for the first few letters that the fix changes. */
   previews: { id: string; before: string; after: string }[]
-  /** Pass it to the real replay to leave out what has died since. */
+  /** Pass it to the real replay to send no more than was checked. */
   asOf: Time
   intake: Intake
 }

@@ -4,7 +4,7 @@ import { didYouMean } from '../../spelling.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { needsLetter } from '../../store/message-row.ts'
 import type { ListedRow } from '../../store/waiting.ts'
-import type { Intake } from '../api/fields.ts'
+import type { Intake, Time } from '../api/fields.ts'
 import type { Freshness } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
@@ -14,6 +14,7 @@ import { pageOfGroups } from '../counters/summaries.ts'
 import type { Filter } from '../query/filter.ts'
 import { readListed } from '../query/rows.ts'
 import { Refusal } from '../refusal.ts'
+import { timeOf } from '../wording.ts'
 import { collect } from './collect.ts'
 
 /** Collects and counts. It long-polls even a DLQ that looks empty, because a count of zero reads as an all-clear. */
@@ -22,8 +23,22 @@ export async function refresh(context: OperatorContext): Promise<Freshness> {
   return { intake, countsBehind: !(await catchUp(context, context.budget.until('count'))) }
 }
 
+/**
+ * Collects, and gives the filter for an answer that an operator may confirm. Unless the request has an `asOf`, that is
+ * the time at which collecting ended: a letter that is still in a DLQ then is in neither the answer nor the change.
+ */
+export async function snapshot<Made extends Filter>(
+  context: OperatorContext,
+  asOf: Time | undefined,
+  filterAsOf: (asOf: Time) => Promise<Made>,
+): Promise<{ filter: Made; intake: Intake }> {
+  const filter = await filterAsOf(asOf ?? timeOf(context.began))
+  const intake = await refreshLetters(context, filter)
+  return { filter: asOf ? filter : await filterAsOf(timeOf(context.host.now())), intake }
+}
+
 /** For an answer with no counts in it. It counts only if it has collected something, to spare the next caller. */
-export async function refreshLetters(context: OperatorContext, { group, statuses, erasable }: Filter): Promise<Intake> {
+async function refreshLetters(context: OperatorContext, { group, statuses, erasable }: Filter): Promise<Intake> {
   // Only letters are counted by group.
   if (group && !statuses.includes('retrying') && !statuses.includes('blocked')) await requireGroup(context, group)
   const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: erasable })

@@ -8,7 +8,7 @@ import { LETTER_STATUSES, type MessageRow } from '../../store/message-row.ts'
 import { type ListedRow, listedRowOf, MESSAGE_STATUSES, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseRequest } from '../api/erase.ts'
 import type { BodiesRead } from '../api/fields.ts'
-import { failedById, refreshLetters } from '../collect/refresh.ts'
+import { failedById, snapshot } from '../collect/refresh.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
 import { rowMatches } from '../query/filter.ts'
@@ -62,10 +62,11 @@ async function pageOfIds(context: OperatorContext, named: string[], { limit = LI
 
 async function pageOfMatches(context: OperatorContext, { where, asOf, limit = LIMITS.page, next }: EraseRequest) {
   const from = placeIn(next)
-  const asked = await filterWithRun(context, where, { asOf })
   const isAny = (where?.status ?? 'any') === 'any'
-  const filter = { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
-  const intake = await refreshLetters(context, filter)
+  const { filter, intake } = await snapshot(context, asOf, async (asOf) => {
+    const asked = await filterWithRun(context, where, { status: 'any', asOf })
+    return { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
+  })
   const deadline = pageDeadline(context, filter)
   const ids: string[] = []
   const read: BodiesRead = {}

@@ -84,6 +84,7 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     traceHeader: original?.traceHeader,
     watched: watch && true,
     unsendable: watch && whyUnsendable(cause, watch),
+    mayHaveRun: letter.status === 'open' && mayHaveRun(row) ? MAY_HAVE_RUN : undefined,
     needsForce: !watch && !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
   }
 }
@@ -103,6 +104,13 @@ function historyEntryOf(event: LetterEvent): HistoryEntry {
 
 function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {
   return { at: timeOf(at), ...rest }
+}
+
+export const MAY_HAVE_RUN = 'The handler is not repeatable and may have had its effect, which a replay would repeat.'
+
+/** A later failure does not settle it: the handler's first start is in doubt until the letter is resolved. */
+export function mayHaveRun({ cause, letter }: LetterRow): boolean {
+  return cause.why === 'not-repeatable' || letter.history.some(({ restart }) => restart)
 }
 
 export const KEY_CONFLICT = 'Its key was finished by a message with other content. Fix its key, or replay with force.'

@@ -3,8 +3,9 @@
 import { millisecondsOf } from '../../duration.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.ts'
+import { listAt, listingOf } from '../../store/listing.ts'
 import { LETTER_STATUSES } from '../../store/message-row.ts'
-import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
+import { HIDDEN_LISTS, type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Where } from '../api/fields.ts'
 import type { Receipt, RunOutcome } from '../api/runs.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
@@ -19,6 +20,11 @@ export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Recor
   sent?: boolean
   /** Leaves out what was opened after this. */
   asOf?: number
+  /**
+   * Set if the caller gave `asOf`, and so means what was listed then. A message must have had its present `status` at
+   * that time, or have had `any` of those that the filter selects.
+   */
+  shown?: 'status' | 'any'
   inRun?: InRun
   /** Leaves out what is erased already, and takes in the messages that are not otherwise listed. */
   erasable?: boolean
@@ -40,20 +46,21 @@ const ZONE_FROM_URL = /(?<=:\d\d(\.\d+)?) /
 
 interface FilterOptions {
   /** What a `where` with no status means. @default 'open' */
-  status?: MessageStatus
-  /** Leaves out what was opened later, and relative times count from it. @default when the invocation began */
+  status?: Where['status']
+  /** Selects only what was listed at this time, and relative times count from it. */
   asOf?: string
 }
 
 export function filterOf(context: OperatorContext, where: Where = {}, options: FilterOptions = {}) {
   const { status = options.status ?? 'open', since, until, diedSince, diedUntil, ...rest } = where
   ownersNamed(context, where.consumer)
-  const asOf = Math.min(timeIn(options.asOf, 'asOf', context.began) ?? context.began, context.began)
+  const asOf = Math.min(timeIn(options.asOf, 'asOf', context.began) ?? context.began, context.host.now())
   const times = { ...range(where, 'since', 'until', asOf), ...range(where, 'diedSince', 'diedUntil', asOf) }
   return {
     ...rest,
     ...times,
     asOf,
+    shown: options.asOf === undefined ? undefined : status === 'any' ? 'any' : 'status',
     statuses: status === 'any' ? [...LETTER_STATUSES] : [status === 'sent' ? 'resolved' : status],
     sent: status === 'sent' || status === 'resolved' ? status === 'sent' : undefined,
   } satisfies Filter
@@ -90,10 +97,12 @@ export function wantedInBody({ contains, inRun }: Filter): string[] {
 
 export function rowMatches(row: ListedRow, filter: Filter): boolean {
   const { group } = row.letter
+  const entry = { ...entryOf(row), listing: listingOf(row) }
   return (
     filter.statuses.includes(statusOf(row)) &&
     group.id === (filter.group ?? group.id) &&
-    matcherOf(filter)(entryOf(row), positionOf(row)) &&
+    matcherOf(filter)(entry, positionOf(row)) &&
+    !isNewer(entry, filter) &&
     (!filter.inRun || isInRun(row, filter.inRun))
   )
 }
@@ -105,8 +114,11 @@ function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }:
   return (!wanted || wanted === 'notTaken') && (selected ? rowMatches(row, selected) : ids?.[row.id] === true)
 }
 
+const FAILURE_FIELDS = ['class', 'group', 'version', 'text'] as const
+const LETTER_LISTS: string[] = [...LETTER_STATUSES, 'sent']
 const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const
 
+/** Decides all that the index can, except `isNewer`. */
 export function matcherOf(filter: Filter): (entry: IndexEntry, position: string) => boolean {
   const { diedSince = 0, diedUntil = Number.POSITIVE_INFINITY } = filter
   const text = filter.text?.toLowerCase() ?? ''
@@ -114,10 +126,27 @@ export function matcherOf(filter: Filter): (entry: IndexEntry, position: string)
   return (entry, position) =>
     EXACT_FIELDS.every((field) => filter[field] === undefined || filter[field] === entry[field]) &&
     (filter.sent === undefined || filter.sent === Boolean(entry.sent)) &&
-    entry.openedAt <= (filter.asOf ?? entry.openedAt) &&
     !filter.except?.includes(entry.id) &&
     deathsOf(entry, position).some((at) => at >= diedSince && at < diedUntil) &&
     (terms.every((term) => entry.text.includes(term)) || entry.id.toLowerCase().includes(text))
+}
+
+/** Whether it has come to match only after the filter's `asOf`. */
+export function isNewer({ openedAt, listing }: IndexEntry, filter: Filter): boolean {
+  const { asOf, shown, erasable } = filter
+  if (asOf === undefined) return false
+  if (!shown || !listing) return openedAt > asOf
+  // A letter that has died again needs a fresh look before it is replayed or discarded, but not before it is erased.
+  if (openedAt > asOf && !erasable) return true
+  const isByFailure = FAILURE_FIELDS.some((field) => filter[field] !== undefined)
+  if (isByFailure && (listing.failureChangedAt ?? asOf) > asOf) return true
+
+  const then = listAt(listing, asOf)
+  const now = listing.moves.at(-1)?.list ?? ''
+  // What became of a letter in a run changes with its status.
+  if (shown === 'any' && !filter.inRun?.outcome) return erasable ? then === '' : !LETTER_LISTS.includes(then)
+  const isSearched = (status: MessageStatus) => [status, ...(HIDDEN_LISTS[status] ?? [])].some((list) => list === then)
+  return then !== now && !(erasable && shown === 'status' && filter.statuses.some(isSearched))
 }
 
 /** An entry of the first release has no list of deaths, but a letter that died again was opened again then. */

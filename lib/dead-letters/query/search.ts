@@ -3,14 +3,14 @@
 import pMap, { pMapIterable } from 'p-map'
 import { erasedList, type IndexEntry, partitionOf, positionAt, positionOf, SHARDS } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
-import { type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
+import { HIDDEN_LISTS, type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
 import type { BodiesRead } from '../api/fields.ts'
 import type { CountAnswer, ListRequest } from '../api/letters.ts'
 import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { cursorAt, positionIn, queryShards } from '../partitions.ts'
 import { type BodyMatch, searchBody } from './contains.ts'
-import { type Filter, matcherOf, rowMatches } from './filter.ts'
+import { type Filter, isNewer, matcherOf, rowMatches } from './filter.ts'
 import { KEYS_PER_READ, nameOf, readListed } from './rows.ts'
 
 export interface Candidate extends RowKey {
@@ -22,13 +22,16 @@ export interface Search {
   after?: string
   descending?: boolean
   expected: number
+  /** Also reads the rows and bodies that it takes to tell which are `newer`. */
+  withNewer?: boolean
 }
 
 /** A letter that a search has looked at, whether or not it matches. */
 interface Scanned extends Candidate {
-  openedAt: number
   sent?: true
   matches: boolean
+  /** It would match, but for the filter's `asOf`. */
+  newer: boolean
   /** Set if the rest of the filter matched, so that its message was searched. */
   body?: BodyMatch
   /** The next one's message has been read too, so stopping here would waste that work. */
@@ -38,19 +41,26 @@ interface Scanned extends Candidate {
 /** Every letter on the filter's partitions, so that a caller can stop in time however few of them match. */
 export function search(context: OperatorContext, filter: Filter, from: Search): AsyncGenerator<Scanned> {
   const entries = searchIndex(context, filter, from)
-  return filter.inRun || filter.contains ? checkRows(context, filter, entries) : entries
+  return filter.inRun || filter.contains ? checkRows(context, filter, entries, from) : entries
 }
 
 /** For a filter that the index cannot decide. */
-async function* checkRows(context: OperatorContext, filter: Filter, entries: AsyncGenerator<Scanned>) {
+async function* checkRows(
+  context: OperatorContext,
+  filter: Filter,
+  entries: AsyncGenerator<Scanned>,
+  { withNewer }: Search,
+) {
   for await (const some of chunks(entries, KEYS_PER_READ)) {
-    const candidates = some.filter(({ matches }) => matches)
-    const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
+    const candidates = some.filter(({ matches, newer }) => matches || (newer && withNewer))
+    const rowFilter = withNewer ? { ...filter, asOf: undefined } : filter
+    const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, rowFilter))
     const searchOne = async (row: ListedRow) => [nameOf(row), await searchBody(context, row, filter)] as const
     const bodies = new Map(await pMap(rows, searchOne, AT_ONCE))
     for (const entry of some) {
       const body = bodies.get(nameOf(entry))
-      yield { ...entry, matches: body === 'found', body, midChunk: entry !== some.at(-1) }
+      const found = { matches: entry.matches && body === 'found', newer: entry.newer && body === 'found' }
+      yield { ...entry, ...found, body, midChunk: entry !== some.at(-1) }
     }
   }
 }
@@ -61,7 +71,7 @@ async function* searchIndex(
   { after, descending, expected }: Search,
 ): AsyncGenerator<Scanned> {
   const owners = filter.group ? [filter.group] : ownersNamed(context, filter.consumer)
-  const lists = filter.statuses.flatMap((status) => listsFor(status, filter))
+  const lists = [...new Set(filter.statuses.flatMap((status) => listsFor(status, filter)))]
   const partitions = owners.flatMap((owner) =>
     lists.flatMap((list) => SHARDS.map((shard) => partitionOf(owner, list, shard))),
   )
@@ -70,8 +80,10 @@ async function* searchIndex(
   const matches = matcherOf(filter)
   for await (const { position, summary } of queryShards(context, query)) {
     const entry: IndexEntry = JSON.parse(summary)
-    const { consumer, id, openedAt, sent } = entry
-    yield { consumer, id, position, openedAt, sent, matches: matches(entry, position) }
+    const { consumer, id, sent } = entry
+    const fits = matches(entry, position)
+    const newer = fits && isNewer(entry, filter)
+    yield { consumer, id, position, sent, matches: fits && !newer, newer }
   }
 }
 
@@ -84,7 +96,7 @@ function rangeOf({ since = 0, until, diedUntil }: Filter, after?: string, descen
 }
 
 function listsFor(status: MessageStatus, { erasable, subject, contains }: Filter): string[] {
-  if (erasable) return status === 'retrying' ? [...listsOf(status), 'failing', 'finished'] : listsOf(status)
+  if (erasable) return [...listsOf(status), ...(HIDDEN_LISTS[status] ?? [])]
   const mayBeErased = (status === 'resolved' || status === 'discarded') && !subject && !contains
   return mayBeErased ? [status, erasedList(status)] : listsOf(status)
 }
@@ -113,18 +125,19 @@ export async function nextMatches(context: OperatorContext, filter: Filter, from
   return page()
 }
 
-/** Counts each status apart, and also the matches that were opened after `asOf`. */
-export async function countMatches(context: OperatorContext, { asOf, ...filter }: Filter, deadline: Deadline) {
+/** Counts each status apart, and also the matches that are newer than `asOf`. */
+export async function countMatches(context: OperatorContext, filter: Filter, deadline: Deadline) {
   const byStatus: CountAnswer['byStatus'] = { open: 0, replaying: 0, resolved: 0, discarded: 0 }
   const total: Pick<CountAnswer, 'newer' | 'exact' | 'unread'> = { newer: 0, exact: true }
   async function count(status: MessageStatus): Promise<void> {
-    const entries = search(context, { ...filter, statuses: [status] }, { expected: Number.POSITIVE_INFINITY })
-    for await (const { matches, openedAt, sent, body } of entries) {
+    const from = { expected: Number.POSITIVE_INFINITY, withNewer: true }
+    const entries = search(context, { ...filter, statuses: [status] }, from)
+    for await (const { matches, newer, sent, body } of entries) {
       total.exact &&= !deadline()
       if (!total.exact) return
       if (body === 'unread') total.unread = (total.unread ?? 0) + 1
       const shown = sent ? 'sent' : status
-      if (matches && openedAt > (asOf ?? openedAt)) total.newer++
+      if (newer) total.newer++
       else if (matches) byStatus[shown] = (byStatus[shown] ?? 0) + 1
     }
   }

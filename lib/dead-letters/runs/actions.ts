@@ -2,6 +2,7 @@ import { type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
 import { type LetterEvent, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Run } from '../api/runs.ts'
+import { mayHaveRun } from '../query/describe.ts'
 import type { RunSpec } from './spec.ts'
 import type { Staged } from './stored-run.ts'
 
@@ -24,10 +25,12 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
   replay: {
     statuses: ['open'],
     done: 'Sent',
-    change(row, signed, { force, rewind, patch }, { edit }) {
+    change(row, signed, spec, { edit }) {
+      const { force, rewind, patch } = spec
+      const restart = restarts(spec, row) || undefined
       const fix = edit && (patch ? 'patch' : 'body')
       const bytes = edit?.bytes ?? row.letter.bytes
-      return withReplay(row, { ...signed, fix, edit: edit?.name, force, rewind }, { bytes })
+      return withReplay(row, { ...signed, fix, edit: edit?.name, force, rewind, restart }, { bytes })
     },
   },
   discard: {
@@ -42,6 +45,11 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
   },
   retry: { statuses: ['retrying'], done: 'Retried' },
   'give-up': { statuses: ['retrying'], done: 'Gave up on' },
+}
+
+/** Whether the replay knowingly starts a handler that is not repeatable again. Naming the letter allows that, as force does. */
+export function restarts({ force, selection }: RunSpec, row: LetterRow): boolean {
+  return mayHaveRun(row) && (force === true || 'named' in selection)
 }
 
 export function appliesTo({ action, rewind }: RunSpec, row: ListedRow): boolean {

@@ -7,6 +7,7 @@ import { collect } from '../collect/collect.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
+import { MAY_HAVE_RUN, mayHaveRun } from '../query/describe.ts'
 import { LIMITS } from '../refusal.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { type Examined, examine, findingOf } from './examine.ts'
@@ -19,10 +20,7 @@ const OUT_OF_ORDER = 'Its FIFO group was not blocked when it died, so later mess
 
 /** Says what a replay would do, and changes nothing. */
 export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
-  const { spec, intake: already } = await specOf(context, request)
-  const consumers = consumersToCollect(context, spec)
-  const intake =
-    already ?? (await collect(context, { deadline: context.budget.until('collect'), thorough: true, consumers })).intake
+  const { spec, intake } = await collectedSpecOf(context, request)
   const page = await dryRunPage(context, spec, request)
   const counts = {
     'would-run': 0,
@@ -40,6 +38,16 @@ export async function dryRun(context: OperatorContext, request: RunRequest): Pro
   const summary = summaryOf(counts, page.letters, page.next !== undefined || intake.left > 0)
   const caveat = page.unread ? ` ${unreadSentence(page.unread)}` : ''
   return { dryRun: true, summary: summary + caveat, counts, ...page, asOf: timeOf(asOf), intake }
+}
+
+/** Unless the request has an `asOf`, a filter's is the time at which collecting ended, as in a list or a count. */
+async function collectedSpecOf(context: OperatorContext, request: RunRequest) {
+  const { spec, intake: already } = await specOf(context, request)
+  if (already) return { spec, intake: already }
+  const consumers = consumersToCollect(context, spec)
+  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: true, consumers })
+  if (request.asOf) return { spec, intake }
+  return { spec: (await specOf(context, { ...request, asOf: timeOf(context.host.now()) })).spec, intake }
 }
 
 async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIMITS.page, next }: RunRequest) {
@@ -60,7 +68,7 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
     )
     for (const [index, letter] of some.entries()) {
       const { row, fix } = letter
-      const finding = { ...findingOf(letter), ...(await orderOf(context, letter, blocks[index])) }
+      const finding = { ...findingOf(letter), ...(await cautionsAbout(context, letter, blocks[index])) }
       room -= jsonBytes(finding)
       if (room < 0) return { ...page, next: cursorAt(passed) }
       page.letters.push(finding)
@@ -77,28 +85,31 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
   return { ...page, next: cursorAt(goOnFrom) }
 }
 
-/** What a replay would mean for the order of the letter's FIFO group. */
-async function orderOf(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
+/** What a replay would mean for the order of the letter's FIFO group, and for work that may have been done. */
+async function cautionsAbout(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
   const isBlocking = block?.letterId === row.id
   // A letter that SQS moved blocks its group only from when it is collected.
   const mayBeOvertaken = isFifo(row.cause.queue) && (!isBlocking || row.cause.why === 'moved-by-sqs')
+  const warnings = [mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER].filter(Boolean)
   return {
     blocking: isBlocking ? await countWaiting(context, block) : undefined,
-    warning: mayBeOvertaken && outcome === 'would-run' ? OUT_OF_ORDER : undefined,
+    warning: (outcome === 'would-run' && warnings.join(' ')) || undefined,
   }
 }
 
 function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer['letters'], more: boolean): string {
   const total = letters.length
   const blocked = letters.reduce((sum, { blocking = 0 }) => sum + blocking, 0)
-  const late = letters.filter(({ warning }) => warning).length
-  const order = [
+  const warnedOf = (risk: string) => letters.filter(({ warning }) => warning?.includes(risk)).length
+  const [late, repeated] = [warnedOf(OUT_OF_ORDER), warnedOf(MAY_HAVE_RUN)]
+  const cautions = [
     blocked > 0 ? ` ${counted(blocked, 'blocked message')} would follow.` : '',
     late > 0 ? ` For ${counted(late, 'letter')}, later messages of the FIFO group may have run already.` : '',
+    repeated > 0 ? ` For ${counted(repeated, 'letter')}, the handler may have had its effect already.` : '',
   ].join('')
   const found =
     total > 0
       ? `Of ${counted(total, 'letter')}: ${listed<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
       : 'No letter matches.'
-  return `${found}${order} Nothing was sent.${more ? ' There are more.' : ''}`
+  return `${found}${cautions} Nothing was sent.${more ? ' There are more.' : ''}`
 }

@@ -12,11 +12,11 @@ import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { PatchError } from '../fix/json-text.ts'
 import { applyPatch } from '../fix/patch.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
-import { KEY_CONFLICT, shownStatusOf } from '../query/describe.ts'
+import { KEY_CONFLICT, MAY_HAVE_RUN, mayHaveRun, shownStatusOf } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
 import { readListed } from '../query/rows.ts'
 import type { Candidate } from '../query/search.ts'
-import { appliesTo } from './actions.ts'
+import { appliesTo, restarts } from './actions.ts'
 import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
@@ -32,6 +32,15 @@ export interface Examined extends CheckResult {
 type Pending = Examined & { message?: Message }
 
 const EXPIRED: CheckResult = { outcome: 'unsendable', reason: 'Its message has expired from the archive. Discard it.' }
+const UNCHECKED_EFFECT: CheckResult = {
+  outcome: 'needs-force',
+  reason: `${MAY_HAVE_RUN} Check that, then replay it by id or with force.`,
+}
+const STARTED_KEY: CheckResult = {
+  outcome: 'needs-force',
+  reason:
+    'The handler is not repeatable, and has started for this key before. Check for its effect, then replay with force.',
+}
 const ADVICE: Record<string, string> = {
   'replay discarded': ' Restore it first.',
   'retry open': ' It is a dead letter: replay it.',
@@ -99,8 +108,10 @@ function obstacleTo(
   if (spec.action !== 'replay') return undefined
   const name = spec.to ?? row.consumer
   const destination = destinationNamed(context, name)
-  if (destination) return destination.obstacleTo(row, spec)
-  return { outcome: 'unsendable', reason: `${name} is no longer deployed. Name another consumer in "to".` }
+  if (!destination) {
+    return { outcome: 'unsendable', reason: `${name} is no longer deployed. Name another consumer in "to".` }
+  }
+  return destination.obstacleTo(row, spec) ?? (mayHaveRun(row) && !restarts(spec, row) ? UNCHECKED_EFFECT : undefined)
 }
 
 function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: LetterRow, current: Message) {
@@ -124,14 +135,13 @@ function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: Le
 }
 
 /** A letter that has been answered for loses its `message`. The first that has one always is. */
-async function askConsumers(
-  context: OperatorContext,
-  { force, rewind, to }: RunSpec,
-  letters: Pending[],
-): Promise<Pending[]> {
+async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pending[]): Promise<Pending[]> {
+  const { force, rewind, to } = spec
   const results = new Map<string, CheckResult>()
   for (const [name, own] of groupBy(letters, ({ row }) => to ?? row.consumer)) {
-    const stored = own.flatMap(({ message }) => (message ? [{ ...toStored(message), force, rewind }] : []))
+    const stored = own.flatMap(({ row, message }) =>
+      message ? [{ ...toStored(message), force, rewind, restart: restarts(spec, row) }] : [],
+    )
     const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
     const answers = await requireDestination(context, name).check(messages)
@@ -144,6 +154,7 @@ async function askConsumers(
 }
 
 function resultOf({ outcome, reason, issues }: CheckedMessage): CheckResult {
+  if (outcome === 'may-have-run') return STARTED_KEY
   return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
 }
 

@@ -39,9 +39,9 @@ export async function nextSelected(
   return { candidates, goOnFrom: rest.length > candidates.length ? candidates.at(-1)?.position : undefined }
 }
 
-/** Those whose DLQs may hold letters that the run selects. */
+/** Those whose DLQs may hold letters that the run selects. What an operator was shown has been collected already. */
 export function consumersToCollect(context: OperatorContext, { selection }: RunSpec) {
-  return 'filter' in selection && selection.filter.statuses.includes('open')
+  return 'filter' in selection && selection.filter.statuses.includes('open') && !selection.filter.shown
     ? consumersNamed(context, selection.filter.consumer)
     : []
 }

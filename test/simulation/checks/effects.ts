@@ -58,8 +58,9 @@ function cameTwice({ message }: Execution): boolean {
   return troubled || message.duplicatedAt.length > 0
 }
 
-/** `repeatable: false`: once a key may have had its effect, each further start needs a replay of its own. */
-function checkStarts({ journal }: Simulation): void {
+/** `repeatable: false`: once a key may have had its effect, each further start needs a replay of its own, by id or by force. */
+function checkStarts(sim: Simulation): void {
+  const { journal } = sim
   const starts = [...journal.messages.values()].flatMap(({ executions }) => executions).filter(({ attempt }) => attempt)
   for (const execution of starts) {
     const before = starts.filter(
@@ -67,11 +68,22 @@ function checkStarts({ journal }: Simulation): void {
     )
     const isSameReplay = (each: Execution) =>
       each.message === execution.message && each.generation === execution.generation
-    if (execution.generation === 0 ? before.length > 0 : before.some(isSameReplay)) {
+    if (isAskedFor(sim, execution) ? before.some(isSameReplay) : before.length > 0) {
       journal.find(
         'repeated',
         `${nameOf(execution.message)} is not repeatable, and started again in ${execution.process.name}.`,
       )
     }
   }
+}
+
+function isAskedFor({ journal }: Simulation, { message, generation }: Execution): boolean {
+  const replay = message.replays.find((each) => each.generation === generation)
+  if (!replay) return generation > 0 && !message.redrives.includes(generation)
+  const calls = journal.operatorCalls
+  const { request } = calls.find(({ process }) => process === replay.process)
+  const isOrder = (asked) => asked.request.action === 'replay' && asked.request.runId === request.runId
+  // A run that goes on by itself may have been started under an id that only the replay function chose.
+  const order = request.action === 'replay' ? request : calls.find(isOrder)?.request
+  return !order || Boolean(order.ids || order.force)
 }

@@ -20,7 +20,7 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
         const held = findings.filter(({ outcome }) => !OUTCOMES[outcome].sent)
         const unchecked = findings.filter(({ consumer }) => isWatched(consumer)).length
         const onlyWatched = unchecked > 0 && unchecked === findings.length
-        const warned = findings.filter(({ warning }) => warning)
+        const warnings = findings.flatMap(({ warning }) => warning ?? [])
         const blocking = sum(findings.map(({ blocking = 0, outcome }) => (OUTCOMES[outcome].sent ? blocking : 0)))
         const figures = Object.entries(OUTCOMES)
           .map(([name, figure]) => ({
@@ -46,12 +46,14 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
             </div>
             <Figures figures={figures} />
             {blocking > 0 && <p>Once these succeed, {plural(blocking, 'blocked message')} will follow, in order.</p>}
-            {warned[0] && (
-              <Notice tone="warn">
-                {warned[0].warning}{' '}
-                {warned.length > 1 && `The same goes for ${plural(warned.length - 1, 'other letter')}.`}
-              </Notice>
-            )}
+            {Array.from(new Set(warnings), (warning) => {
+              const others = warnings.filter((each) => each === warning).length - 1
+              return (
+                <Notice key={warning} tone="warn">
+                  {warning} {others > 0 && `The same goes for ${plural(others, 'other letter')}.`}
+                </Notice>
+              )
+            })}
             {held.length > 0 && (
               <>
                 <p class="muted">

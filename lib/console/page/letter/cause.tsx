@@ -13,7 +13,7 @@ const WHY: Record<NonNullable<LetterDetail['cause']['why']>, string> = {
   'moved-by-scheduler': 'Scheduler could not deliver its retry.',
 }
 
-export function Cause({ letter: { cause, status, needsForce, watched } }: { letter: LetterDetail }) {
+export function Cause({ letter: { cause, status, needsForce, mayHaveRun, watched } }: { letter: LetterDetail }) {
   const { error, fallbackError } = cause
   return (
     <section class="card cause padded stack tight" data-class={cause.class} aria-label="Cause">
@@ -41,7 +41,7 @@ export function Cause({ letter: { cause, status, needsForce, watched } }: { lett
         {cause.attempts > 0 && ` after ${plural(cause.attempts, 'attempt')}`}
         {cause.consumerVersion && ', in version '}
         <Version version={cause.consumerVersion} />. {cause.why && !watched && WHY[cause.why]}{' '}
-        {status === 'open' && needsForce}
+        {status === 'open' && needsForce} {mayHaveRun}
       </p>
     </section>
   )

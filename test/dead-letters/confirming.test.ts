@@ -1,0 +1,142 @@
+import fc from 'fast-check'
+import { RejectedError, TransientError } from 'sqs-reprieve'
+import { expect, test } from 'vitest'
+import { idsUpTo, openShop } from './shop.ts'
+
+const idsOf = (letters) => letters.map(({ id }) => id).sort()
+const HOURLY = { transient: { attempts: 50, wait: '1h' }, locked: { attempts: 50, wait: '1h' } }
+
+/** Lets a request receive from the DLQ only this many times, as if its time for collecting ran out. */
+const receivingOnly = (times) => (request, send) =>
+  request.operation === 'ReceiveMessage' && times-- <= 0 ? Promise.resolve({}) : send()
+
+test.each([
+  ['erase', 'resolved', 'replay'],
+  ['restore', 'discarded', 'discard'],
+])('%s leaves out the letters that became %s after the count', async (action, status, by) => {
+  const shop = await openShop()
+  const ids = await shop.kill(idsUpTo(8))
+  const settle = async (some) => {
+    await shop.mend().ask({ action: by, ids: some, reason: 'Dealt with' })
+    await shop.advance('1m')
+  }
+  const where = { consumer: 'orders', status }
+  await settle(ids.slice(0, 5))
+  const { count, asOf } = await shop.ask({ action: 'count', where })
+  await shop.advance('1s')
+  await settle(ids.slice(5))
+
+  expect(await shop.ask({ action: 'count', where, asOf })).toMatchObject({ count: 5, newer: 3 })
+  const answer = await shop.ask({ action, where, asOf, reason: 'Confirmed' })
+  expect([count, answer.taken ?? answer.count]).toEqual([5, 5])
+})
+
+test.each([{ action: 'count' }, { action: 'list' }, { action: 'replay', all: true, dryRun: true }])(
+  'a discard leaves out the letters that were still in the DLQ when $action answered',
+  async (request) => {
+    const shop = await openShop()
+    await shop.kill(idsUpTo(14))
+    const seen = await shop.ask(request, receivingOnly(1))
+    await shop.advance('1s')
+    expect(await shop.list()).toHaveLength(14)
+
+    const { taken } = await shop.ask({ action: 'discard', all: true, asOf: seen.asOf, reason: 'Confirmed' })
+    expect([seen.count ?? seen.letters.length, taken]).toEqual([10, 10])
+  },
+)
+
+test('an erasure reaches a message that was shown as retrying, and has died since', async () => {
+  const shop = await openShop({ policy: HOURLY })
+  shop.fault = () => new TransientError('Down')
+  const id = await shop.orders.send({ id: 'ann' })
+  await shop.advance('1m')
+  const { asOf, count } = await shop.ask({ action: 'erase', where: { subject: 'ann' }, dryRun: true })
+  shop.fault = () => new RejectedError('Gone')
+  await shop.settle()
+
+  const erased = await shop.ask({ action: 'erase', where: { subject: 'ann' }, asOf, reason: 'Asked' })
+  expect([count, idsOf(erased.letters)]).toEqual([1, [id]])
+})
+
+const STATUSES_BY_ACTION = {
+  replay: ['open'],
+  discard: ['open', 'replaying', 'retrying', 'blocked'],
+  restore: ['discarded'],
+  retry: ['retrying'],
+  'give-up': ['retrying'],
+  erase: ['open', 'replaying', 'resolved', 'discarded', 'retrying', 'blocked'],
+}
+const FAULTS = {
+  none: () => undefined,
+  rejected: () => new RejectedError('No such product'),
+  transient: () => new TransientError('Down'),
+}
+
+const fault = fc.constantFrom(...Object.keys(FAULTS))
+const step = fc.record({
+  what: fc.constantFrom('send', 'send', 'send', 'replay', 'replay', 'discard', 'restore', 'give-up', 'retry', 'look'),
+  fault,
+  picks: fc.array(fc.nat(), { minLength: 1, maxLength: 4 }),
+})
+
+/** Messages arrive, fail and are acted on. Whatever runs meets the step's fault. */
+async function play(shop, ids, steps, fifo) {
+  for (const { what, fault, picks } of steps) {
+    await shop.advance('1s')
+    shop.fault = FAULTS[fault]
+    if (what === 'look') await shop.ask({})
+    else if (what === 'send') {
+      if (fault === 'none') shop.fault = FAULTS.rejected
+      for (const pick of picks) ids.push(await shop.orders.send({ id: 'ann' }, fifo ? { groupId: `g${pick % 3}` } : {}))
+    } else {
+      const { letters } = await shop.ask({ action: 'list', where: { status: STATUSES_BY_ACTION[what][0] } })
+      const some = picks.flatMap((pick) => letters[pick % letters.length]?.id ?? [])
+      if (some.length > 0) await shop.ask({ action: what, ids: some, reason: 'A colleague' })
+    }
+    await shop.advance('1s')
+  }
+}
+
+const SOME_OF_EACH = [
+  { what: 'send', fault: 'rejected', picks: [0, 1, 0, 1, 3, 4] },
+  { what: 'replay', fault: 'none', picks: [0] },
+  { what: 'discard', fault: 'rejected', picks: [0] },
+  { what: 'replay', fault: 'transient', picks: [0] },
+  { what: 'send', fault: 'transient', picks: [2, 5] },
+]
+
+test.each(
+  Object.entries(STATUSES_BY_ACTION).flatMap(([action, statuses]) =>
+    [...statuses, ...(action === 'erase' ? ['any'] : [])].map((status) => [action, status]),
+  ),
+)('a confirmed %s of %s messages takes those that were counted and still apply, and no other', (action, status) => {
+  const steps = (minLength) => fc.array(step, { minLength, maxLength: 6 })
+  const property = fc.asyncProperty(steps(0), steps(3), fc.nat(1), async (before, meanwhile, receives) => {
+    const fifo = status === 'blocked'
+    const shop = await openShop({ fifo, whenDead: fifo ? 'block' : 'skip', policy: HOURLY, incident: false })
+    const ids = []
+    await play(shop, ids, [...SOME_OF_EACH, ...before], fifo)
+    const where = { consumer: 'orders', status }
+    const look = action === 'erase' ? { action, where, dryRun: true } : { action: 'list', where, limit: 1000 }
+    const { letters: counted, asOf } = await shop.ask(look, receivingOnly(receives))
+    await play(shop, ids, meanwhile, fifo)
+
+    const showAll = () => Promise.all(ids.map((id) => shop.show(id).catch(() => ({ id }))))
+    const reopened = ({ history }) => history.some(({ event, at }) => at > asOf && /died|restored/.test(event))
+    const applies = (letter) => (status === 'any' ? letter.subject === 'ann' : letter.status === status)
+    const expected = (await showAll()).filter(
+      (letter) => idsOf(counted).includes(letter.id) && applies(letter) && (action === 'erase' || !reopened(letter)),
+    )
+    const run = action === 'erase' ? {} : { runId: 'the-run', ...(action === 'replay' && { tolerance: 1 }) }
+    const answer = await shop.ask({ action, where, asOf, reason: 'Confirmed', ...run })
+
+    if (action === 'erase') expect(idsOf(answer.letters)).toEqual(idsOf(expected))
+    else {
+      const stored = (await shop.everythingStored()).split('\n')
+      const marked = ids.filter((id) => stored.some((row) => row.includes(`message#${id}`) && row.includes('the-run')))
+      expect([answer.taken, marked.sort()]).toEqual([expected.length, idsOf(expected)])
+    }
+    await shop.stop()
+  })
+  return fc.assert(property, { seed: 21, numRuns: 4, endOnFailure: true })
+})
