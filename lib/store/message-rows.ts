@@ -10,7 +10,11 @@ import { waitingAttributesOf } from './waiting.ts'
 
 export type RowKey = Pick<MessageRow, 'consumer' | 'id'>
 
-const MESSAGE_ROWS: RowType<MessageRow> = { keyOf, itemOf, rowOf: ({ row }) => JSON.parse(String(row)) }
+const MESSAGE_ROWS: RowType<MessageRow> = {
+  keyOf,
+  itemOf,
+  rowOf: ({ row }) => withoutErasedData(JSON.parse(String(row))),
+}
 
 /** The rows that exist, in no order. */
 export function readRows(aws: Aws, keys: RowKey[]): Promise<MessageRow[]> {
