@@ -1,77 +1,98 @@
-// General signs of a passing fault, for clients that no table lists. A wrong guess retries a hopeless message for
-// hours, so a sign names the machinery: "rate limit" and not "limit", "row locked" and not "locked".
+// General signs of a passing fault, for clients that no table lists. Names, codes and messages are all read as
+// lower-case words. A wrong guess retries a hopeless message for hours, so a sign pairs a fault with the machinery
+// that has it: "server" with "busy", and never "busy" alone.
 import { declaredClass } from './errors.ts'
 import { field, text } from './inspect.ts'
 
-/**
- * `label` is tried on a name or a code, spelt as lower-case words. `wording` is tried on the message.
- * The first sign that fits counts, so a lock timeout is a lock.
- */
+const LINK = 'connections?|conn|socket|websocket|(?<!card )network|internet|handshake|tcp'
+const SERVER = 'servers?|hosts?|brokers?|nodes?|cluster|database|db|backend|upstream|endpoint|leader|replicas?|shards?'
+/** A business has these too, so they count only right beside the fault. */
+const PART = 'client|channel|transport|stream|pool|peer|browser|producer|consumer|coordinator|service|system|api'
+const CALL = 'requests?|response|operation|command|query|statement|transaction|call|rpc|read|write|connect\\w*|gateway'
+
+const CLOSED = 'closed?|closing|lost|terminated|aborted|dropped|broken|ended|destroyed|interrupted|disconnect\\w*'
+const DOWN = 'down|offline|unreachable|not (reachable|connected|open|ready|responding)|(not|never) established'
+const BUSY = 'busy|overload(ed)?|unavailable|not available|shutting down|starting up|restarting|unhealthy'
+const SPENT = 'exceed(s|ed)?|reached|hit|exhausted'
+const CANNOT = '(unable|failed|failure|not|attempts)( to)?'
+const TIMEOUT = 'time ?out|timed ?out'
+
+const SHORT_TIME = '[\\d ]+(ms|s|milli\\w*|sec\\w*|min\\w*|$)'
+const FILLER = '(the|an?|is|are|was|were|has|have|been|too|already|currently|temporarily|unexpectedly|forcibly)'
+const START = '(?<=^|: )'
+const END = '(?=$| :)'
+
+/** A word of each list, in either order, with up to three words between them. */
+const near = (a: string, b: string, gap = '\\w+') => `(${a}) (${gap} ){0,3}(${b})|(${b}) (${gap} ){0,3}(${a})`
+/** The same, with only fillers between them. */
+const beside = (a: string, b: string) => near(a, b, FILLER)
+const status = (codes: string) => `(status|status code|http|response code) (: )?(${codes})|^(${codes})${END}`
+const anyOf = (...phrases: string[]) => new RegExp(`\\b(${phrases.join('|')})\\b`)
+
+/** The first sign that fits counts, so a lock timeout is a lock. */
 const SIGNS = {
-  LOCK: {
-    label: [
-      /\b(unable|failed|cannot) (to )?((acquire|obtain|get) )?lock\b|\b(row|table|database|resource) (is )?locked$/,
-      /\block (wait )?(timeout|timed out|not (available|acquired|granted)|contention|conflict|acquisition|held)\b/,
-    ],
-    wording: [
-      /\b(unable to|failed to|could not|couldn't|cannot) (acquire|obtain|get) (\w+ ){0,2}lock\b/i,
-      /\block (wait |request )?(time ?out|timed out)|\bwaiting for (\w+ ){0,2}lock\b/i,
-      /\b(row|table|database) is locked\b|\blocked by another (process|transaction|session)/i,
-    ],
-  },
-  TIMEOUT: {
-    label: [/(?<!session )\be?(time ?out|timed ?out)( exceeded| expired)?$|\bdeadline exceeded$|^504$/],
-    wording: [
-      /\b(request|response|connect\w*|operation|command|query|socket|read|write|call|handshake|gateway|connack) (\w+ )?(timed out|time-?out)\b/i,
-      /(?<=^|: )(timeout|timed out)\b|\b(timed out|timeout) (after|in|of|while|waiting)\b|\bdue to (a )?timeout\b/i,
-      /\b(deadline exceeded|E(SOCKET)?TIMEDOUT|ECONNABORTED)\b|\b(status|status code|HTTP):? 504\b/i,
-    ],
-  },
-  CONNECTION_LOST: {
-    label: [
-      /\b(connection|socket|channel) (\w+ )?(closed|lost|reset|terminated|aborted|dropped|broken|ended|failed|failure)\b/,
-      /\bconnection$|^(\w+ )?(network|socket)$|\bdisconnected$|\bbad gateway$|^502$/,
-    ],
-    wording: [
-      /\b(connection|socket|channel) ((is|was|has|been|already|unexpectedly|forcibly) ){0,3}(closed|lost|reset|terminated|aborted|dropped|broken|ended|disconnected)\b/i,
-      /\b(lost|closed) (the )?connection\b|\b(socket hang up|broken pipe|premature close|ECONNRESET|EPIPE)\b/i,
-      /\b(network|connection|socket) (error|failure)\b|\bbad gateway\b|\b(status|status code|HTTP):? 502\b/i,
-    ],
-  },
-  UNREACHABLE: {
-    label: [
-      /\b(connection refused|not connected|(host|server|network|broker|node) (is )?unreachable|unreachable host)$/,
-      /\bno (\w+ )?(host|server|broker|node|connection)s? available$|\b(cannot|unable to|failed to) connect$/,
-    ],
-    wording: [
-      /\b(unable to|failed to|could not|couldn't|cannot|can't) (connect|establish (a )?connection|reach (the )?(host|server|database))\b/i,
-      /\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|getaddrinfo E(?!INVAL)|connection refused)/i,
-      /\b(client|server|host|network) is (closed|offline|unreachable|not connected)\b|\bunreachable hosts?\b|^not connected\b/i,
-      /\bno (\w+ )?(host|server|broker|node|connection)s? (is |are )?available\b/i,
-    ],
-  },
-  RATE_LIMITED: {
-    label: [
-      /(?<!interest |exchange )\brate ?limit(ed)?( exceeded| reached)?$|\bthrottl(ed|ing)$|^429$/,
-      /\btoo many (\w+ )?(requests|connections|queries)$|\b(requests?|api|concurrency|connection) limit (exceeded|reached)$/,
-    ],
-    wording: [
-      /(?<!interest |exchange )\brate[ -]?limit|\bthrottl(ed|ing)\b|\b(status|status code|HTTP):? 429\b/i,
-      /\btoo many (\w+ )?(requests|connections|queries)\b|\b(requests?|api|concurrency|connection) limit (exceeded|reached)/i,
-    ],
-  },
-  BUSY: {
-    label: [
-      /\b(server|service|system|backend|database|cluster|broker|leader) (is |too |temporarily )?(busy|unavailable|not available)$/,
-      /^(temporarily )?unavailable$|\b(overloaded|deadlock( detected)?|try again( later)?|internal server)$|^503$/,
-      /(?<!non |not )\b(transient|retryable)$|\btemporary failure$/,
-    ],
-    wording: [
-      /\b(server|service|system|backend|database|cluster|broker) ((is|too|currently|temporarily) ){0,3}(busy|overloaded|unavailable|not available|shutting down|starting up)\b(?! (in|for|at|to)\b)/i,
-      /\b(try again|retry) (later|shortly|in \d+ ?(ms|s|sec|min))|\b(internal server error|deadlock)\b|\b(status|status code|HTTP):? 50[03]\b/i,
-    ],
-  },
+  LOCK: anyOf(
+    near('lock|mutex', `${TIMEOUT}|acquir\\w+|acquisition|obtain|wait(ing)?|held|busy|contention|conflict`),
+    beside('row|table|database|resource', 'locked'),
+    `${CANNOT} (get (\\w+ ){0,2}lock|lock (the )?(row|table|database|resource))`,
+    'lock (error|exception|not available|not granted)|locked by another (process|transaction|session)',
+  ),
+  TIMEOUT: anyOf(
+    near(`${LINK}|${SERVER}|${CALL}`, TIMEOUT),
+    `${START}(${TIMEOUT})|(?<!session )time ?out${END}`,
+    `(?<!session )(${TIMEOUT}) (error|exception|while|waiting|exceeded|expired|reached|occurred)`,
+    `(${TIMEOUT}) (after|in|of) ${SHORT_TIME}`,
+    `deadline exceeded|e(socket)?timedout|econnaborted|${status('408|504')}`,
+  ),
+  CONNECTION_LOST: anyOf(
+    near(LINK, CLOSED),
+    `(${SERVER}|${PART}) (${FILLER} ){0,3}(closed|disconnected|crashed|gone away)(?! (the|an?)\\b)`,
+    `(${LINK}) (${FILLER} ){0,3}reset|reset by peer`,
+    beside(`${LINK}|transport|communications?`, 'error|exception|fail(ed|ure)'),
+    `${START}(already closed|disconnected)${END}|no response (received|from (the )?(${SERVER}))`,
+    `hang up|broken pipe|premature close|unexpected eof|econnreset|epipe|bad gateway|${status('502')}`,
+  ),
+  UNREACHABLE: anyOf(
+    near(LINK, `refused|${DOWN}`),
+    beside(`${SERVER}|${PART}`, DOWN),
+    near('dns|host|hostname', 'resolution|resolved?'),
+    `${CANNOT} (re)?connect(?! (an?|the|\\w+ to)\\b)|connect fail(ed|ure)`,
+    `${CANNOT} (reach (\\w+ ){0,2}(${SERVER})|(establish|open|acquire|obtain|get) (\\w+ ){0,2}(${LINK}))`,
+    `no (\\w+ ){0,2}(${LINK}|${SERVER}) (is |are )?(available|left)`,
+    `no (available|active|healthy|live) (${LINK}|${SERVER})`,
+    `${START}(err )?(not connected|no connection)${END}|name not resolved`,
+    'econnrefused|enotfound|eai again|e(host|net)unreach|getaddrinfo e(?!inval)\\w+',
+  ),
+  RATE_LIMITED: anyOf(
+    '(?<!interest |exchange )rate ?limit\\w*|throttl(ed|ing)|slow down|resource exhausted',
+    'too many (\\w+ )?(requests|connections|queries|calls)',
+    near('(requests?|api|calls?|concurrency|connections?) (limit|quota)|max\\w* (\\w+ ){0,2}connections', SPENT),
+    `(requests|calls|queries) per (second|minute)|${status('429')}`,
+  ),
+  BUSY: anyOf(
+    `(${beside(`${LINK}|${SERVER}|${PART}`, BUSY)})(?! (in|on|for|at|to)\\b)`,
+    beside('queue|pool|buffer', 'full|exhausted'),
+    near(`${CANNOT}|no|lost`, 'quorum|enough (\\w+ ){0,2}replicas'),
+    `${START}(temporarily )?unavailable( error| exception)?${END}|overloaded|deadlock\\w*|internal (server|error)`,
+    `(try again|retry( \\w+){0,2}) (later|shortly|(in|after) ${SHORT_TIME})|^(please )?try again$`,
+    '(?<!non |not )(transient|temporary|retryable|retriable) (error|exception|failure)',
+    'resource temporarily unavailable|please retry',
+    `${status('503')}|(status|status code|http) (: )?500`,
+  ),
+  UNAUTHENTICATED: anyOf(
+    beside('credentials|api key|access key', 'invalid|incorrect|bad|expired'),
+    `(?<!card |payment |customer )(authentication|login) (failed|failure|incorrect)|unauthenticated|${status('401')}`,
+  ),
 }
+
+/** A label or sentence with one of these refuses its input or its settings, and what follows may be that input. */
+const REFUSAL = anyOf(
+  'invalid(?! (credentials|api key|access key))|illegal|malformed|unsupported|unrecogni[sz]ed|duplicate|declined',
+  'must|required|missing|validation|violat\\w+|syntax|misconfigured|(config|configuration|options?|setting) error',
+  'not (found|allowed|permitted|supported|valid|exist|configured)|no such|already exists|too (large|long|big)',
+  'unknown (option|field|column|property|argument|parameter)|self signed|permanent(ly)?',
+  '^(22|23|42)[\\dp]{3}$', // SQL's states for bad data, a broken constraint and a bad statement
+)
 
 export type Sign = keyof typeof SIGNS
 
@@ -83,7 +104,7 @@ export interface Signed {
 
 /** Where clients keep an error's name or code. Some leave `name` as "Error", and a bundler may rename the class. */
 const LABEL_AT = [
-  ...['name', 'constructor.name', 'type', 'code', 'errorCode', 'error_code', 'status'],
+  ...['name', 'constructor.name', 'type', 'code', 'errorCode', 'error_code', 'status', 'statusCode'],
   ...['reason', 'error', 'data.error', 'extensions.code'],
 ]
 
@@ -93,11 +114,7 @@ const NO_CODE = ['0', 'N/A']
 /** A bug or a failed check speaks of the team's own variables and data, which may be called anything. */
 const NEVER_TEMPORARY = /^(Type|Range|Syntax|Reference|Eval|URI|Assertion|Zod)Error$|Validation/
 
-/** A label or sentence with one of these refuses its input, and what follows may be that input. */
-const REFUSAL =
-  /\b(invalid|must|required|missing|not found|no such|not allowed|unsupported|malformed|duplicate|declined|too (large|long|big))\b/i
-
-const QUOTED = /"[^"]*"|`[^`]*`|(?<!\w)'[^']*'/g
+const QUOTED_OR_URL = /"[^"]*"|`[^`]*`|(?<!\w)'[^']*'|\w+:\/\/\S*[^\s:.]/g
 
 /** What may come before a sign at the start of a message: up to two prefixes such as "Error: ", and two words. */
 const LEAD_IN = /^([\w ]+: ){0,2}(\w+ ){0,2}$/
@@ -105,29 +122,32 @@ const LEAD_IN = /^([\w ]+: ){0,2}(\w+ ){0,2}$/
 const MAX_MESSAGE_LENGTH = 300
 
 /**
- * The sign that an error shows, if any. `wasRefused` says that a server answered with a refusal. That, or a code of
- * the error's own, says more than its message does, so then only the start of the message counts.
+ * The sign that an error shows, if any. `wasRefused` says that a server answered with a refusal, which may echo the
+ * request, so then only the start of the message counts.
  */
 export function signOf(error: object, wasRefused = false): Signed | undefined {
   if (declaredClass(error) || NEVER_TEMPORARY.test(text(error, 'name'))) return undefined
   const labels = LABEL_AT.flatMap((path) => labelAt(error, path))
   for (const code of labels) {
-    const words = wordsOf(code)
-    const sign = !REFUSAL.test(words) && firstSign('label', (pattern) => pattern.test(words))
+    const sign = !refuses(code) && signIn(wordsOf(code))
     if (sign) return { sign, code }
   }
+  if (labels.some(refuses)) return undefined
 
+  const sign = signIn(ownWordsOf(error), wasRefused)
   const [code] = [...labelAt(error, 'code'), ...labelAt(error, 'errorCode')]
-  const message = ownWordsOf(error)
-  const sign = firstSign('wording', (pattern) => {
-    const at = message.search(pattern)
-    return at >= 0 && (!(code || wasRefused) || LEAD_IN.test(message.slice(0, at)))
-  })
   return sign && { sign, code: code ?? sign }
 }
 
-function firstSign(kind: 'label' | 'wording', fits: (pattern: RegExp) => boolean): Sign | undefined {
-  return (Object.keys(SIGNS) as Sign[]).find((sign) => SIGNS[sign][kind].some(fits))
+function signIn(words: string, onlyAtStart = false): Sign | undefined {
+  return (Object.keys(SIGNS) as Sign[]).find((sign) => {
+    const at = words.search(SIGNS[sign])
+    return at >= 0 && (!onlyAtStart || LEAD_IN.test(words.slice(0, at)))
+  })
+}
+
+function refuses(phrase: string): boolean {
+  return REFUSAL.test(wordsOf(phrase))
 }
 
 function labelAt(error: object, path: string): string[] {
@@ -136,20 +156,23 @@ function labelAt(error: object, path: string): string[] {
   return /^[\w./-]{1,64}$/.test(label) && !NO_CODE.includes(label) ? [label] : []
 }
 
-/** `ServerBusyException` and `SERVER_BUSY` are both "server busy". */
-function wordsOf(label: string): string {
-  return label
-    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_./-]+/g, ' ')
+/** `ServerBusy`, `SERVER_BUSY` and "Server busy!" are all "server busy". A colon is left between clauses. */
+function wordsOf(phrase: string): string {
+  return phrase
+    .replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])/g, ' ')
     .toLowerCase()
-    .replace(/ (error|exception)$/, '')
+    .replace(/n['’]t\b|(?<=\bcan)not\b/g, ' not')
+    .replace(/[.,;!] | - |[:()[\]\n]/g, ' : ')
+    .replace(/[^a-z\d:]+/g, ' ')
+    .replace(/^[ :]+|[ :]+$|(?<=:)( :)+/g, '')
 }
 
 /** The start of the message without what it quotes, up to the first sentence that refuses an input. */
 function ownWordsOf(error: object): string {
   const sentences = text(error, 'message')
     .slice(0, MAX_MESSAGE_LENGTH)
-    .replace(QUOTED, '…')
+    .replace(QUOTED_OR_URL, 'x')
     .split(/(?<=\. |\n)/)
-  const refusal = sentences.findIndex((sentence) => REFUSAL.test(sentence))
-  return sentences.slice(0, refusal < 0 ? undefined : refusal).join('')
+  const refusal = sentences.findIndex(refuses)
+  return wordsOf(sentences.slice(0, refusal < 0 ? undefined : refusal).join(''))
 }

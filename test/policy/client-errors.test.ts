@@ -9,15 +9,19 @@ import { readShapes } from './shapes.ts'
  * - `read`: the error was built from the client's own error class.
  * - `described`: it was written out from the client's source or its users' reports, and no client ran.
  *
- * The expected classes are model-labelled.
+ * The expected classes are model-labelled. `missed` marks a temporary error that shows no sign that is safe to act on.
  */
 const shapes = readShapes('client-errors.jsonl')
 
 const NOW = Date.parse('2027-01-01T00:00:00Z')
 
-test.each(shapes)('$client: $meets is $class', (shape) => {
+test.each(shapes.filter(({ missed }) => !missed))('$client: $meets is $class', (shape) => {
   const { class: failureClass, retryAfterMs } = classify(shape.error, NOW)
   expect({ class: failureClass, retryAfterMs }).toEqual({ class: shape.class, retryAfterMs: shape.retryAfterMs })
+})
+
+test.each(shapes.filter(({ missed }) => missed))('$client: $meets is missed, and so unknown', ({ error }) => {
+  expect(classify(error, NOW).class).toBe('unknown')
 })
 
 // These were still opening their connection, so they had sent no request.

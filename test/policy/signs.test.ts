@@ -24,6 +24,9 @@ const CUT_OFF = [
   'write failed: broken pipe',
   'Upload failed with status code 504',
   'Bad Gateway',
+  'Publish failed: ERR_SOCKET_CLOSED',
+  'Lost the connection to the cache',
+  { code: 7001, message: 'Could not finish the upload because the socket has been destroyed' },
 ]
 
 const NOT_RUN = [
@@ -38,6 +41,10 @@ const NOT_RUN = [
   'Something went wrong. Please try again later.',
   'The server is overloaded',
   'Deadlock detected',
+  'Send failed: BrokerNotAvailable',
+  "Couldn't acquire a database connection",
+  'The pool is exhausted',
+  'Invalid API key',
 ]
 
 describe('a code or wording that speaks of a passing fault', () => {
@@ -97,6 +104,27 @@ describe('what only looks like a passing fault is unknown', () => {
     { code: 'EBUSY', syscall: 'rmdir', message: 'EBUSY: resource busy or locked, rmdir' },
     { status: 422, message: 'The note says that the request timed out' },
     'Your card was declined. Try again later.',
+    'The client account is closed',
+    'The store is closed',
+    'The system closed the ticket',
+    'Shipment lost in transport',
+    'Cannot get node by id',
+    'Cannot connect account to this user',
+    'Cannot reset network settings',
+    'The reservation timed out after 3 days',
+    'Could not reach the customer',
+    'The request was closed by its author',
+    'The class is full',
+    'The price lock has expired',
+    'Card authentication failed',
+    'Invalid token',
+    'Unknown option connectionTimeout',
+    'No page at https://example.com/help/connection-lost',
+    'Connection failed: self-signed certificate',
+    '500 items were left over',
+    { name: 'ConnectionConfigError' },
+    { name: 'SessionTimeoutError' },
+    { code: 'INVALID_ARGUMENT', message: 'Request timeout is negative' },
   ])('%j', (given) => {
     expect(classOf(given)).toBe('unknown')
   })
