@@ -7,9 +7,9 @@ import { readShapes } from './shapes.ts'
  * These measure the rules on clients that they were not written for, so never change a rule to fit one. To fit a
  * client, move its lines to client-errors.jsonl, and gather another client's once the rules are frozen again.
  *
- * `temporary` is model-labelled. As in the policy, refused credentials count as temporary. JavaScript's own errors, and
- * those whose cause a report left unclear, were left out. Some wordings of librdkafka, Chromium and S3 were quoted from
- * another client of the same library or server.
+ * `temporary` is model-labelled. As in the policy, refused credentials count as temporary. A plan's spent quota does not.
+ * JavaScript's own errors, and those whose cause a report left unclear, were left out. Some wordings of Vitess, Plaid
+ * and Service Bus were quoted from another client of the same server.
  */
 const unseen = readShapes('unseen-errors.jsonl')
 const clientsOf = (shapes) => new Set(shapes.map(({ client }) => client))
