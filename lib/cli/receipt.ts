@@ -16,12 +16,12 @@ export const isPending = ({ state, receipt }: Run) => state === 'running' || rec
 
 const BAR_WIDTH = 20
 
-export function progressOf({ action, taken, left, total, receipt, trouble, waitingUntil }: Run): string {
+export function progressOf({ action, inPlace, taken, left, total, receipt, trouble, waitingUntil }: Run): string {
   const filled = total ? Math.min(Math.floor((BAR_WIDTH * (taken + left)) / total), BAR_WIDTH) : 0
   const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${taken + left}/${total ?? '?'}`
   if (trouble) return `${bar}  held up: ${inFlags(trouble)}`
   if (waitingUntil) return `${bar}  waiting until ${timeOf(waitingUntil)} to see whether they come back`
-  if (action !== 'replay') return bar
+  if (action !== 'replay' || inPlace) return bar
   const through = receipt.sent ? `${receipt.sent} sent` : `${receipt.resolved + receipt.skipped} resolved`
   return `${bar}  ${through}, ${receipt.deadAgain} dead again, ${receipt.waiting} waiting`
 }

@@ -27,8 +27,11 @@ export interface Arrival {
   readonly outage?: unknown
   /** The crash that its row showed, once that has been counted. */
   readonly crash?: ClassifiedError
-  /** A replay's message is fetched from the archive, once. Nothing, if it has expired there. */
-  readMessage(): Promise<Message | undefined>
+  /**
+   * A replay's message is fetched from the archive, once. Nothing, if it has expired there. `latest` is its row, if that
+   * has been read again, since a blocked message can be fixed until it starts.
+   */
+  readMessage(latest?: MessageRow): Promise<Message | undefined>
 }
 
 /** The message that a carrier, or a dead message that SQS has redriven, says it stands for. */
@@ -80,8 +83,11 @@ function plain(delivery: Delivery, row?: MessageRow): Arrival {
 
 function referred(aws: Aws, delivery: Delivery, { id, generation, message }: Reference, row?: MessageRow): Arrival {
   let read = message && Promise.resolve<Message | undefined>(message)
-  async function readMessage() {
-    read ??= row && readIfArchived(aws, row, row.letter?.edit)
+  let edit = row?.letter ? row.letter.edit : row?.fix?.edits.at(-1)
+  async function readMessage(latest?: MessageRow) {
+    const fix = message || latest?.letter ? undefined : latest?.fix?.edits.at(-1)
+    if (fix && fix !== edit) [edit, read] = [fix, undefined]
+    read ??= row && readIfArchived(aws, row, edit)
     return read
   }
   return { delivery, id, generation, redelivered: true, row, readMessage }

@@ -18,7 +18,7 @@ export async function attempt(invocation: Invocation, arrival: Arrival): Promise
   const freeSlot = await invocation.takeSlot()
   try {
     if (!invocation.deadline.allows(arrival.id)) return LATE
-    const message = await arrival.readMessage()
+    const message = await arrival.readMessage(arrival.row)
     if (!message) return { status: 'failed', failure: failedByExpiry() }
     const config = configFor(invocation.config, message, arrival)
     const attempt = { invocation, config, arrival, message, freeSlot }

@@ -12,6 +12,13 @@ import { isClosed } from './next-step.ts'
 import type { Outcome } from './outcome.ts'
 import { firstRowOf, originOf, recorderOf } from './recorder.ts'
 
+interface Inspected {
+  labels?: Labels
+  /** Absent if the ledger was not asked. */
+  isDuplicate?: boolean
+  payloadAt?: string
+}
+
 /** Archives a message of a blocked FIFO group, and records it as blocked. It throws if a store is out of reach. */
 export async function setAside(invocation: Invocation, arrival: Arrival, message: Message): Promise<Outcome> {
   const { aws, settings } = invocation
@@ -21,14 +28,18 @@ export async function setAside(invocation: Invocation, arrival: Arrival, message
     // A start mark that is still there means that parsing it killed the process. That is dealt with in its turn.
     const isSafeToParse = !arrival.row?.mark
     if (isSafeToParse && arrival.redelivered) await recorder.start(false)
-    const { labels = labelsOf(message), isDuplicate } = isSafeToParse ? await inspect(invocation, message) : {}
+    const {
+      labels = labelsOf(message),
+      isDuplicate,
+      payloadAt,
+    } = isSafeToParse ? await inspect(invocation, message) : {}
     if (isDuplicate) {
       await recorder.finish('duplicate')
       return { status: 'duplicate', labels }
     }
     await archiveMessage(aws, settings.consumer, message)
     const row = await changeRow(aws, recorder.row() ?? firstRowOf(settings.consumer, arrival.delivery), (current) =>
-      isClosed(current, 0) ? undefined : asBlocked(invocation, current, labels, isDuplicate === undefined),
+      isClosed(current, 0) ? undefined : asBlocked(invocation, current, { labels, isDuplicate, payloadAt }),
     )
     return { status: 'blocked', labels, row }
   } catch (outage) {
@@ -38,27 +49,25 @@ export async function setAside(invocation: Invocation, arrival: Arrival, message
 }
 
 /** Its labels let it be found and erased. A duplicate must be known now: its key may be forgotten before its turn. */
-async function inspect(
-  { config, settings, deadline, claimContext }: Invocation,
-  message: Message,
-): Promise<{ labels?: Labels; isDuplicate?: boolean }> {
+async function inspect({ config, settings, deadline, claimContext }: Invocation, message: Message): Promise<Inspected> {
   const parsed = await deadline.watch(() => config.parse(message, deadline.signal))
   if (parsed === HUNG) return {}
-  if (parsed.status !== 'parsed') return { labels: parsed.labels }
+  const found = { labels: parsed.labels, payloadAt: parsed.payloadAt?.() }
+  if (parsed.status !== 'parsed') return found
   const request = { ...parsed.identity, guard: undefined, consumer: settings.consumer, replayed: false, force: false }
   const refusal = await config.ledger.peek(request, claimContext)
-  return { labels: parsed.labels, isDuplicate: refusal?.refused === 'duplicate' }
+  return { ...found, isDuplicate: refusal?.refused === 'duplicate' }
 }
 
 /** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
-function asBlocked(invocation: Invocation, row: MessageRow, labels: Labels, isUnchecked: boolean): MessageRow {
+function asBlocked(invocation: Invocation, row: MessageRow, { labels, isDuplicate, payloadAt }: Inspected): MessageRow {
   const at = invocation.aws.host.now()
   const reason = 'group-blocked'
   const message = 'An earlier message of its FIFO group died, so this one had to wait.'
   const error = { name: REASON_NAMES[reason], message }
-  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', reason, error }
+  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', reason, error, payloadAt }
   const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
   const cause = row.history.length > 0 ? row.cause : waiting
-  const verdict = { ...retry, blocked: true, unchecked: isUnchecked || undefined } as const
+  const verdict = { ...retry, blocked: true, unchecked: isDuplicate === undefined || undefined } as const
   return { ...row, archived: true, blockedAt: row.blockedAt ?? at, mark: undefined, cause, verdict }
 }

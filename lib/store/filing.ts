@@ -35,6 +35,7 @@ export function withLetter(row: MessageRow, message: Message, now: number): Mess
     groupId,
     sequence,
     bytes: sizeOf(message),
+    edit: row.fix?.edits.at(-1),
     history: [],
   }
   // Another copy of the message may have finished since this one died.
@@ -52,7 +53,12 @@ export function matchesRow(
   if (generation > row.generation) return false
   if (!message) return row.letter !== undefined || row.archived !== undefined
   const digest = digestOf(message)
-  return digest === row.digest || Boolean(row.letter?.history.some(({ edit }) => edit === digest))
+  return digest === row.digest || editsOf(row).includes(digest)
+}
+
+/** The names of all the fixes that it has been given. */
+export function editsOf({ fix, letter }: MessageRow): string[] {
+  return [...new Set([...(fix?.edits ?? []), ...(letter?.history.flatMap(({ edit }) => edit ?? []) ?? [])])]
 }
 
 function filedKeyOf(consumer: string, content: Content): string {

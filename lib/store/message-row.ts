@@ -32,8 +32,8 @@ export interface MessageRow {
   blockedAt?: number
   /** How often it has been sent from the archive to be tried again. */
   releases?: number
-  /** The latest fix that was given while it was blocked, which is what runs in its turn. */
-  fix?: { edit: string; runIds: string[] }
+  /** The edits that it was given while it was blocked, of which the last runs in its turn, and the runs that did so. */
+  fix?: { edits: string[]; runIds: string[] }
   listing?: Listing
   letter?: Letter
   /** From then on the row holds nothing of what the message said. */

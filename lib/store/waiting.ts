@@ -73,6 +73,7 @@ export function listedRowOf(row: MessageRow): ListedRow | undefined {
     sentAt: origin?.sentAt ?? firstFailedAt,
     sequence: origin?.sequence,
     bytes: 0,
+    edit: row.fix?.edits.at(-1),
     history: [],
   }
   return {

@@ -101,7 +101,7 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   blocking?: number
   /** For a blocked message: the letter that it waits for. Absent once that is settled, and its turn is coming. */
   blockedBy?: string
-  /** Present once a fix has been replayed. The next replay sends this, and the next patch starts from it. */
+  /** Present once it has been given a fix. This is what runs next, and the next patch starts from it. */
   editedBody?: string
   /** In the SDK's shape, with a binary value as base64. */
   attributes: Record<string, StoredAttribute>

@@ -144,6 +144,8 @@ export interface Run extends Signature {
   /** False if whoever started it gave no proof of identity, so that `by` is only their word. */
   verified: boolean
   action: 'replay' | 'discard' | 'restore' | 'retry' | 'give-up'
+  /** A replay of blocked messages. It sends nothing: each that it has taken runs with the fix when its turn comes. */
+  inPlace?: true
   /** `finished`: every letter has been sent or left. Outcomes may still be to come: see `receipt.waiting`. */
   state: 'running' | 'finished' | 'stopped' | 'cancelled'
   /** One or two sentences, with the receipt. */
@@ -165,9 +167,11 @@ export interface Run extends Signature {
   leftLetters: Finding<Obstacle>[]
   /** How many of the discarded letters were in the handler at that moment, and so may still take effect. */
   mayStillRun?: number
+  /** How many were sent although their handler, which is not repeatable, may have had its effect. */
+  restarted?: number
   /** How many of those taken are held on their queue. For them it takes effect when their holds end, by `until`. */
   held?: { count: number; until: Time }
-  /** For a replay these add up to `taken`. Otherwise they are 0. */
+  /** For a replay that sends, these add up to `taken`. Otherwise they are 0. */
   receipt: Receipt
   /** The first 20 that failed again, whether dead or still being retried. */
   failures: { id: string; consumer: string; class: FailureClass; error: string }[]

@@ -3,7 +3,7 @@
 import pMap from 'p-map'
 import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, isFifo, type Registration } from '../../settings.ts'
-import { deleteOriginal } from '../../store/archive.ts'
+import { deleteArchived, deleteOriginal } from '../../store/archive.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { changeRow } from '../../store/message-rows.ts'
 import { waitingListOf } from '../../store/waiting.ts'
@@ -22,7 +22,8 @@ import { steerer } from './steer.ts'
 export async function deleteFinished(context: OperatorContext, deadline: Deadline): Promise<boolean> {
   const isFinished = (row: MessageRow) => waitingListOf(row) === 'finished'
   async function remove(seen: MessageRow): Promise<void> {
-    await deleteOriginal(context, seen)
+    // Only a message that was blocked can have edits, and finding those takes one more request.
+    await (seen.blockedAt || seen.fix ? deleteArchived : deleteOriginal)(context, seen)
     await changeRow(context, seen, (row) => (isFinished(row) ? { ...row, archived: false } : undefined))
   }
   for (const consumer of ownersNamed(context)) {

@@ -5,6 +5,7 @@ import { isHolder } from '../../message/json.ts'
 import type { Message } from '../../message/message.ts'
 import { isBase64, unwrap } from '../../message/unwrap.ts'
 import { readIfArchived } from '../../store/archive.ts'
+import { editsOf } from '../../store/filing.ts'
 import type { ListedRow } from '../../store/waiting.ts'
 import type { OperatorContext } from '../context.ts'
 import { type Filter, wantedInBody } from './filter.ts'
@@ -33,10 +34,9 @@ export async function searchBody(context: OperatorContext, row: ListedRow, filte
 
 /** The original, then each fix. One that is held on its queue, or gone from the archive, is undefined. */
 function readVersions(context: OperatorContext, row: ListedRow): Promise<(Message | undefined)[]> {
-  const edits = new Set(row.letter.history.flatMap(({ edit }) => edit ?? []))
   return Promise.all([
     row.standIn ? readWaiting(context, row) : readIfArchived(context, row),
-    ...[...edits].map((edit) => readIfArchived(context, row, edit)),
+    ...editsOf(row).map((edit) => readIfArchived(context, row, edit)),
   ])
 }
 

@@ -180,7 +180,7 @@ export function isInHandler({ mark }: Pick<LetterRow, 'mark'>, now: number): boo
 /** Nothing, if the run never touched the letter. */
 function outcomeIn(runId: string, row: LetterRow, now: number): RunOutcome | undefined {
   const last = row.letter.history.findLast((event) => event.runId === runId)
-  if (!last) return undefined
+  if (!last) return row.fix?.runIds.includes(runId) ? 'taken' : undefined
   // A run opens again what it could not confirm as sent.
   if (last.event === 'reopened') return 'notTaken'
   return last.event === 'replayed' ? outcomeOf(row, last.generation, now) : 'taken'

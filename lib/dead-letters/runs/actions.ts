@@ -52,8 +52,9 @@ export function restarts({ force, selection }: RunSpec, row: LetterRow): boolean
   return mayHaveRun(row) && (force === true || 'named' in selection)
 }
 
-export function appliesTo({ action, rewind }: RunSpec, row: ListedRow): boolean {
+export function appliesTo({ action, rewind, inPlace }: RunSpec, row: ListedRow): boolean {
   const status = statusOf(row)
+  if (inPlace) return status === 'blocked'
   // A message that has ended without being a letter has no body to act on.
   if (row.erased || row.letter.movedTo || (row.standIn && !retryOf(row))) return false
   // A letter that a wrong version made stale is kept as discarded.

@@ -35,6 +35,7 @@ async function createRun(context: OperatorContext, request: RunRequest, runId: s
   const run = {
     runId,
     action,
+    inPlace: spec.inPlace,
     selection,
     by,
     principal,

@@ -1,6 +1,7 @@
 import { isFifo } from '../../settings.ts'
 import type { Block } from '../../store/blocks.ts'
 import { positionOf } from '../../store/letter-index.ts'
+import { statusOf } from '../../store/waiting.ts'
 import type { DryRunAnswer, DryRunOutcome } from '../api/runs.ts'
 import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
@@ -89,7 +90,8 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
 async function cautionsAbout(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
   const isBlocking = block?.letterId === row.id
   // A letter that SQS moved blocks its group only from when it is collected.
-  const mayBeOvertaken = isFifo(row.cause.queue) && (!isBlocking || row.cause.why === 'moved-by-sqs')
+  const mayBeOvertaken =
+    isFifo(row.cause.queue) && statusOf(row) !== 'blocked' && (!isBlocking || row.cause.why === 'moved-by-sqs')
   const warnings = [mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER].filter(Boolean)
   return {
     blocking: isBlocking ? await countWaiting(context, block) : undefined,

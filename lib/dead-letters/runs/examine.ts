@@ -111,12 +111,14 @@ function obstacleTo(
   if (!destination) {
     return { outcome: 'unsendable', reason: `${name} is no longer deployed. Name another consumer in "to".` }
   }
+  if (spec.inPlace) return undefined
   return destination.obstacleTo(row, spec) ?? (mayHaveRun(row) && !restarts(spec, row) ? UNCHECKED_EFFECT : undefined)
 }
 
 function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: LetterRow, current: Message) {
   // A letter whose send was not confirmed has the fix already, and a patch must not apply twice.
-  const hasTheFix = row.letter.history.some(({ runId = '', fix }) => fix && continues?.includes(runId))
+  const fixedBy = [...row.letter.history.flatMap(({ runId, fix }) => (fix && runId) || []), ...(row.fix?.runIds ?? [])]
+  const hasTheFix = fixedBy.some((runId) => continues?.includes(runId))
   if (hasTheFix) return { row, outcome: 'would-run', message: current } as const
   const before = current.body
   try {

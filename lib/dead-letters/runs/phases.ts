@@ -6,6 +6,7 @@ import { collect } from '../collect/collect.ts'
 import { pausedUntil } from '../pause.ts'
 import { countMatches } from '../query/search.ts'
 import { abandon, act } from './act.ts'
+import { fixBlocked } from './fix-blocked.ts'
 import { acquireFifoLock, type RunContext } from './lease.ts'
 import { pollOutcomes, whyFailing } from './outcomes.ts'
 import { consumersToCollect, nextPage, type Page, stage } from './page.ts'
@@ -61,8 +62,8 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
   if (failing && run.page.letters.length > 0) return end(run, phase, 'stopped', failing)
 
   const { rows, ...wave } = stage(run, run.page)
-  // Only a replay's rows are all letters. Another run's may be stand-ins, which must not be written.
-  run.examined = spec.action === 'replay' ? rows : undefined
+  // Another run's rows may be stand-ins for letters, which must not be written.
+  run.examined = spec.action === 'replay' && !spec.inPlace ? rows : undefined
   if (wave.staged.length > 0 || wave.isLast) return { name: 'acting', ...wave }
   if (hasNews || progress.cursor !== cursor) return phase
   if (!(await hasStalled(run))) return undefined
@@ -81,12 +82,12 @@ async function hasStalled({ context, progress }: RunContext): Promise<boolean> {
 }
 
 async function acting(run: Worker, phase: Named<'acting'>): Promise<Phase | undefined> {
-  const { progress, lease } = run
+  const { spec, progress, lease } = run
   if (phase.staged.length === 0) return end(run, phase, 'finished')
   // The last save may have failed. The row must name the wave, both for a crash and for the FIFO lock.
   if (!isDeepStrictEqual(lease.run().value.progress.staged, phase.staged)) await lease.save(progress, phase)
-  if (!(await acquireFifoLock(run, phase.staged))) return undefined
-  const { remaining, failure } = await act(run, phase.staged, run.examined)
+  if (!spec.inPlace && !(await acquireFifoLock(run, phase.staged))) return undefined
+  const { remaining, failure } = await (spec.inPlace ? fixBlocked : act)(run, phase.staged, run.examined)
   run.examined = undefined
   phase.staged = remaining
   if (failure) throw failure

@@ -2,6 +2,7 @@
 import { excerpt } from '../../message/text.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
+import { type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Intake, Where } from '../api/fields.ts'
 import type { ReplayRequest, Run } from '../api/runs.ts'
 import { failedById, lettersById, requireGroup } from '../collect/refresh.ts'
@@ -28,17 +29,39 @@ export async function specOf(
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
   const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
   if (restOf) return { spec: await restOfRun(context, restOf, request) }
-  if (!ids) return { spec: { ...details, selection: { filter: await filterFor(context, request) } } }
+  const isFix = body !== undefined || patch !== undefined
+  const inPlaceIf = (selectsBlocked: boolean) =>
+    action === 'replay' && selectsBlocked ? fixInPlace(request) : undefined
+  if (!ids) {
+    const inPlace = inPlaceIf(request.where?.status === 'blocked')
+    return { spec: { ...details, inPlace, selection: { filter: await filterFor(context, request, inPlace) } } }
+  }
   const asOf = timeIn(request.asOf, 'asOf', context.began)
-  const byId = RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
+  const byId = isFix || RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
+  const statuses = new Set<MessageStatus>()
   const { letters, intake } = await byId(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
+    statuses.add(statusOf(row))
     const unseen = row.letter.history.find(({ event, at }) => event === 'replayed' && at > (asOf ?? at))
     const generation = unseen ? unseen.generation - 1 : row.generation
     return { consumer: row.consumer, id: row.id, position: positionOf(row), generation }
   })
   const named = letters.sort((a, b) => (a.position < b.position ? -1 : 1))
-  return { spec: { ...details, selection: { named } }, intake }
+  const inPlace = inPlaceIf(statuses.has('blocked'))
+  if (inPlace && statuses.has('open')) {
+    throw new Refusal(
+      'These ids are of both letters and blocked messages. Fix the blocked messages first, and then replay the letters.',
+    )
+  }
+  return { spec: { ...details, inPlace, selection: { named } }, intake }
+}
+
+function fixInPlace({ body, patch, force, rewind, to }: RunRequest): true {
+  if ((body ?? patch) !== undefined && !(force || rewind || to)) return true
+  throw new Refusal(
+    'A blocked message runs in its turn, once its letter is replayed or discarded. Until then, a replay can only give it a ' +
+      '"patch" or a new "body", with no "force", "rewind" or "to".',
+  )
 }
 
 function changedSince({ id, letter }: LetterRow): Refusal {
@@ -48,18 +71,24 @@ function changedSince({ id, letter }: LetterRow): Refusal {
 }
 
 async function restOfRun(context: OperatorContext, runId: string, request: RunRequest): Promise<RunSpec> {
-  const filter = await filterFor(context, { ...request, where: { run: runId, outcome: 'notTaken' } })
   const before = await readSpec(context, (await requireRun(context, runId)).value.orderKey)
   if (before?.action !== 'replay') throw new Refusal(`"restOf" goes on with a replay, and "${runId}" is not one.`)
+  const inPlace = before.inPlace && fixInPlace({ ...request, ...before, force: request.force, to: request.to })
+  const filter = await filterFor(context, { ...request, where: { run: runId, outcome: 'notTaken' } }, inPlace)
   const { by, reason, force = before.force, rate = before.rate, tolerance = before.tolerance, to = before.to } = request
   const continues = [...(before.continues ?? []), runId]
   return { ...before, by, reason, force, rate, tolerance, to, continues, selection: { filter } }
 }
 
-async function filterFor(context: OperatorContext, { action, where, asOf }: RunRequest): Promise<Filter> {
-  const allowed = RUN_ACTIONS[action].statuses
+async function filterFor(
+  context: OperatorContext,
+  { action, where, asOf }: RunRequest,
+  inPlace?: true,
+): Promise<Filter> {
+  const allowed: MessageStatus[] = inPlace ? ['blocked'] : RUN_ACTIONS[action].statuses
   const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
-  if (filter.group && !filter.statuses.includes('retrying')) await requireGroup(context, filter.group)
+  if (filter.group && !filter.statuses.includes('retrying') && !filter.statuses.includes('blocked'))
+    await requireGroup(context, filter.group)
   const statuses = filter.statuses.filter((status) => allowed.includes(status))
   if (statuses.length === 0) {
     throw new Refusal(
@@ -99,9 +128,9 @@ function refuseContradictions(request: RunRequest) {
 export async function titleOf(
   context: OperatorContext,
   { action, ids, where, restOf }: RunRequest,
-  { body, patch, force, rewind, to }: RunSpec,
+  { body, patch, force, rewind, to, inPlace }: RunSpec,
 ): Promise<string> {
-  const { status = RUN_ACTIONS[action].statuses[0], except, ...filters } = where ?? {}
+  const { status = inPlace ? 'blocked' : RUN_ACTIONS[action].statuses[0], except, ...filters } = where ?? {}
   const noun = status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
   const letters = status === 'any' ? 'letters' : `${status} ${noun}s`
   const byId = ids && `${counted(new Set(ids).size, noun)} by id`

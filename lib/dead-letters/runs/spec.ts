@@ -13,6 +13,8 @@ export interface RunSpec
   /** Named letters are in order of position, each with the generation that it had when it was named. */
   selection: { filter: Filter } | { named: (Candidate & { generation: number })[] }
   patch?: Operation[]
+  /** A replay of blocked messages, which only gives them its fix. */
+  inPlace?: true
   /** The runs that this one is the rest of. They had the same fix. */
   continues?: string[]
 }

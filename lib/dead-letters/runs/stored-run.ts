@@ -9,7 +9,7 @@ import { records, type Seen } from '../records.ts'
 import { Refusal } from '../refusal.ts'
 import type { Health } from './health.ts'
 
-export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'selection'> {
+export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'selection' | 'inPlace'> {
   /** Where its `RunSpec` is in the archive. The key holds a digest of the request. */
   orderKey: string
   startedAt: number
@@ -63,7 +63,7 @@ export function storedPhase(phase: Phase): StoredPhase {
 
 /** How far a run has come, in any phase. */
 export interface Progress
-  extends Pick<Run, 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun'> {
+  extends Pick<Run, 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun' | 'restarted'> {
   held?: { count: number; until: number }
   /** Why a DLQ could not be emptied. */
   uncollected?: string

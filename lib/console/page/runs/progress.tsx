@@ -6,16 +6,20 @@ import { linkTo } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
 import { VERBS } from './state-badge.tsx'
 
-function figuresOf({ runId, action, state, receipt, taken, left, total = taken + left }: Run): Figure[] {
+const takenWordOf = ({ action, inPlace }: Run) => (inPlace ? 'fixed' : VERBS[action].taken)
+
+function figuresOf(run: Run): Figure[] {
+  const { runId, action, inPlace, state, receipt, taken, left, total = taken + left } = run
+  const status = inPlace ? 'blocked' : 'any'
   const figure = (label: string, amount: number, tone: Tone, outcome: RunOutcome): Figure => {
-    return { label, amount, tone, link: linkTo('/letters', { run: runId, outcome, status: 'any' }) }
+    return { label, amount, tone, link: linkTo('/letters', { run: runId, outcome, status }) }
   }
   // Once the run has ended, the letters that it never came to have been left too.
   const notTaken: Figure =
     state === 'running'
       ? { label: 'left as they were', amount: left, tone: 'warn' }
-      : figure(`not ${VERBS[action].taken}`, total - taken, 'warn', 'notTaken')
-  if (action !== 'replay') return [figure(VERBS[action].taken, taken, 'good', 'taken'), notTaken]
+      : figure(`not ${takenWordOf(run)}`, total - taken, 'warn', 'notTaken')
+  if (action !== 'replay' || inPlace) return [figure(takenWordOf(run), taken, 'good', 'taken'), notTaken]
   return [
     ...(receipt.resolved > 0 || !receipt.sent ? [figure('resolved', receipt.resolved, 'good', 'resolved')] : []),
     ...(receipt.sent ? [figure('not seen again', receipt.sent, 'good', 'sent')] : []),
@@ -28,13 +32,17 @@ function figuresOf({ runId, action, state, receipt, taken, left, total = taken +
 }
 
 export function Progress({ run }: { run: Run }) {
-  const { state, action, taken, left, total } = run
+  const { state, taken, left, total } = run
   const figures = figuresOf(run)
-  const summary = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${VERBS[action].taken}`
+  const summary = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${takenWordOf(run)}`
   return (
     <Card
       title={state === 'running' ? 'Progress' : 'Receipt'}
-      aside={<a href={linkTo('/letters', { run: run.runId, outcome: 'taken', status: 'any' })}>{summary}</a>}
+      aside={
+        <a href={linkTo('/letters', { run: run.runId, outcome: 'taken', status: run.inPlace ? 'blocked' : 'any' })}>
+          {summary}
+        </a>
+      }
     >
       <div class="padded stack">
         <div
