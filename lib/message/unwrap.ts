@@ -1,5 +1,4 @@
 /** Finds the payload of a message whose consumer cannot say where it is. Subject, type, search and erasure all use this. */
-import { isUtf8 } from 'node:buffer'
 import { insideEnvelope, isJsonText } from './envelopes.ts'
 import { parsed } from './is-json.ts'
 import { isHolder, readJson } from './json.ts'
@@ -28,7 +27,7 @@ const MIN_BINARY_LENGTH = 24
 const FRAMEWORKS: Record<string, (value: Record<string, unknown>) => Inside | undefined> = {
   celery({ body, headers, properties }) {
     if (typeof body !== 'string' || Object(properties).body_encoding !== 'base64') return undefined
-    const call = parsed(Buffer.from(body, 'base64').toString())
+    const call = parsed(textIn(body) ?? '')
     return { encoded: body, type: Object(headers).task ?? Object(call).task }
   },
   // Celery calls a task with [args, kwargs, options]. Only the keyword arguments have names.
@@ -77,8 +76,8 @@ function read(inside: Inside, found: Unwrapped): unknown {
     return undefined
   }
   if ('encoded' in inside && inside.encoded !== undefined) {
-    const bytes = Buffer.from(inside.encoded, 'base64')
-    if (isUtf8(bytes)) return read({ json: bytes.toString() }, found)
+    const json = textIn(inside.encoded)
+    if (json !== undefined) return read({ json }, found)
     found.isReadable = false
     return undefined
   }
@@ -94,7 +93,14 @@ function read(inside: Inside, found: Unwrapped): unknown {
 
 export function isBase64(text: string): boolean {
   if (text.length % 4 !== 0 || !BASE64.test(text)) return false
-  return text.length >= MIN_BINARY_LENGTH || isUtf8(Buffer.from(text, 'base64'))
+  return text.length >= MIN_BINARY_LENGTH || textIn(text) !== undefined
+}
+
+/** Nothing, if the bytes are not UTF-8. */
+function textIn(base64: string): string | undefined {
+  const bytes = Buffer.from(base64, 'base64')
+  const text = bytes.toString()
+  return bytes.equals(Buffer.from(text)) ? text : undefined
 }
 
 /** NServiceBus lists each type with its assembly: "Billing.Invoiced, Billing, Version=1.0.0.0". */
