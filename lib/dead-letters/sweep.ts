@@ -37,6 +37,9 @@ export async function sweep(context: OperatorContext): Promise<SweepAnswer> {
       (await reopenLostReplays(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
     await forgetLostRetries(context, consumer, context.budget.until('sweepReopen')).catch(noteProblem)
   }
+  for (const { name } of context.consumers.filter(({ watched }) => watched)) {
+    reopened += (await reopenUnrecorded(context, name, context.budget.until('sweepReopen')).catch(noteProblem)) ?? 0
+  }
   // A consumer that is missing from an old registry may be new, and not removed.
   if (!context.registryProblem) {
     for (const consumer of context.removed) {
@@ -71,6 +74,16 @@ async function reopenLostReplays(context: OperatorContext, consumer: Registratio
     const overdue = context.host.now() - (visible > 0 ? DAY : HOUR)
     const isOverdue = (row: LetterRow) => Math.max(lastExpected(row), resumesAt) <= overdue
     reopened += await reopenEach(context, rows, 'The replay never arrived.', isOverdue)
+  }
+  return reopened
+}
+
+/** A watched letter is replaying only until its send is recorded, and a run that cannot do that stops within the hour. */
+async function reopenUnrecorded(context: OperatorContext, watch: string, deadline: Deadline) {
+  const isOverdue = (row: LetterRow) => lastExpected(row) <= context.host.now() - HOUR
+  let reopened = 0
+  for await (const rows of replaying(context, watch, deadline)) {
+    reopened += await reopenEach(context, rows, 'The send was never recorded. It may have been sent.', isOverdue)
   }
   return reopened
 }

@@ -47,13 +47,18 @@ function arrive(MessageBody, MessageAttributes = {}) {
   return world.sqs.operations.SendMessage({ QueueUrl: deadLetterQueueUrl, MessageBody, MessageAttributes }).MessageId
 }
 
-/** Each is what arrives, what is then said of it, and what a replay sends if that differs from the body. */
+/**
+ * Each is what arrives, what is then said of it, and what a replay sends if that differs from the body. One that
+ * was meant for a function needs `to`.
+ */
 const REPLAYABLE = {
   "a function's DLQ": {
+    to: 'billing',
     arrives: [INVOICE, ofLambda('200', 'Task timed out after 3.00 seconds')],
     cause: { sender: 'lambda-async', error: { name: 'FunctionError', message: 'Task timed out after 3.00 seconds' } },
   },
   'a failure destination': {
+    to: 'billing',
     arrives: [
       `{"version":"1.0","requestContext":{"requestId":"r-1","functionArn":"${FUNCTION}","condition":"RetriesExhausted","approximateInvokeCount":3},
         "requestPayload": ${INVOICE} ,"responsePayload":{"errorType":"KeyError","errorMessage":"'vat'","stackTrace":["bill.py, line 7"]}}`,
@@ -66,6 +71,7 @@ const REPLAYABLE = {
     body: INVOICE,
   },
   'a failure destination, for an event that never ran': {
+    to: 'billing',
     arrives: [
       `{"requestContext":{"functionArn":"${FUNCTION}","condition":"EventAgeExceeded"},"requestPayload":${INVOICE}}`,
     ],
@@ -120,21 +126,25 @@ const REPLAYABLE = {
 }
 
 test.each(Object.entries(REPLAYABLE))(
-  'a letter from %s has its cause, replays as first sent, and reopens',
+  'a letter from %s has its cause, replays as first sent, and is noticed when it comes back',
   async (_name, shape) => {
     const { arrives, cause, body = arrives[0], attributes = {} } = shape
     const id = arrive(...arrives)
     expect(await cloud.operate({ action: 'show', id })).toMatchObject({ subject: 'inv-1', cause, body })
 
-    await cloud.operate({ action: 'replay', ids: [id] })
+    const { runId } = await cloud.operate({ action: 'replay', ids: [id], to: shape.to })
     await cloud.settle()
     const { body: sent, messageAttributes } = received.pop()
     expect([sent, Object.keys(messageAttributes)]).toEqual([body, Object.keys(attributes)])
 
     // The sender makes a new SQS message, and NServiceBus also rewrites its headers.
-    arrive(arrives[0] === wrapped() ? wrapped({ 'NServiceBus.TimeOfFailure': 'later' }) : arrives[0], arrives[1])
-    expect((await cloud.operate({ action: 'list' })).letters).toMatchObject([{ id, status: 'open', replays: 1 }])
-    await cloud.operate({ action: 'discard', ids: [id], reason: 'Done with it' })
+    const again = arrive(
+      arrives[0] === wrapped() ? wrapped({ 'NServiceBus.TimeOfFailure': 'later' }) : arrives[0],
+      arrives[1],
+    )
+    expect((await cloud.operate({ action: 'list' })).letters).toMatchObject([{ id: again, status: 'open' }])
+    expect((await cloud.operate({ action: 'progress', runId })).receipt).toMatchObject({ sent: 0, deadAgain: 1 })
+    await cloud.operate({ action: 'discard', ids: [again], reason: 'Done with it' })
   },
 )
 
@@ -173,6 +183,11 @@ test.each([
     { queue: 'shipping' },
     'shipping',
   ],
+  ["a function's DLQ", [INVOICE, ofLambda('200', 'Failed')], { sender: 'lambda-async' }, 'meant for a Lambda function'],
+  ['a function that SNS invoked', [notification, ofLambda('200', 'Failed')], {}, 'meant for a Lambda function'],
+  ['a failure destination', REPLAYABLE['a failure destination'].arrives, {}, `meant for ${FUNCTION}`],
+  ["a function's rule", [event, ofRule({ RULE_ARN: 'arn:rule', TARGET_ARN: FUNCTION })], {}, `meant for ${FUNCTION}`],
+  ["a function's schedule", [INVOICE, ofSchedule({ TARGET_ARN: FUNCTION })], {}, `meant for ${FUNCTION}`],
 ])('a letter from %s says why it cannot be replayed', async (_name, arrives, cause, why) => {
   const id = arrive(...arrives)
   const reason = expect.stringContaining(why)
@@ -190,4 +205,16 @@ test("a sender's record that was a queue's own message stays whole when SQS move
   await failing.settle()
   expect(await failing.operate({ action: 'show', id })).toMatchObject({ body, cause: { sender: 'sqs' } })
   await failing.stop()
+})
+
+test('two functions that fail in the same way make two groups', async () => {
+  const [record] = REPLAYABLE['a failure destination'].arrives
+  const ids = ['bill-1', 'bill-2'].map((name) => arrive(record.replace(':bill:', `:${name}:`)))
+  const errors = []
+  const { groups } = await cloud.operate({ action: 'groups', limit: 100 })
+  for (const id of ids) {
+    const { group } = await cloud.operate({ action: 'show', id })
+    errors.push(groups.find((each) => each.id === group).error)
+  }
+  expect(errors).toEqual(['bill-1: KeyError: *', 'bill-2: KeyError: *'])
 })

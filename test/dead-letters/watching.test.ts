@@ -1,39 +1,6 @@
-import { describe, expect, onTestFinished, test } from 'vitest'
-import { startCloudAndWorld } from '../../lib/local/cloud.ts'
+import { describe, expect, test } from 'vitest'
+import { ALL, invoice, invoices, PROGRESS, watchBilling } from './billing.ts'
 import { idsUpTo, text } from './shop.ts'
-
-const ALL = { action: 'replay', all: true, runId: 'run' }
-const PROGRESS = { action: 'progress', runId: 'run' }
-const invoice = (invoiceId, more = {}) => ({ type: 'invoice.created', invoiceId, ...more })
-
-/** A plain consumer that fails every message until `mend()`. */
-async function watchBilling(options = {}) {
-  const billing = { fails: (_record) => true, done: [], mend: () => Object.assign(billing, { fails: () => false }) }
-  async function handler({ Records }) {
-    const failed = Records.filter((record) => billing.fails(record))
-    billing.done.push(...Records.filter((record) => !failed.includes(record)))
-    return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) }
-  }
-  const watched = { billing: { handler, subject: '/invoiceId', maxReceiveCount: 2, ...options } }
-  const { cloud, world } = await startCloudAndWorld({ watched, keepInputs: true })
-  onTestFinished(() => cloud.stop())
-  const { send, settings } = cloud.watched.billing
-  return Object.assign(billing, cloud, {
-    world,
-    settings,
-    list: async (where?) => (await cloud.operate({ action: 'list', where, limit: 1000 })).letters,
-    sends: () =>
-      cloud.requests().flatMap(({ operation, input }) => (operation === 'SendMessageBatch' ? input.Entries : [])),
-    async kill(bodies, sendOptions?) {
-      const ids = []
-      for (const body of bodies) ids.push(await send(body, sendOptions))
-      await cloud.settle()
-      return ids
-    },
-  })
-}
-
-const invoices = (count) => idsUpTo(count, 'inv').map((id) => invoice(id))
 
 test('letters with no error are grouped by type, or else by shape', async () => {
   const billing = await watchBilling({ type: '/kind' })
@@ -239,24 +206,31 @@ describe('with nobody looking', () => {
 })
 
 describe('a message that its consumer puts in the DLQ itself', () => {
-  function copyToDeadLetterQueue({ world, settings }, MessageBody) {
-    return world.sqs.operations.SendMessage({ QueueUrl: settings.deadLetterQueueUrl, MessageBody }).MessageId
-  }
   const body = '{"amount":"7"}'
-  const patch = [{ op: 'replace', path: '/amount', value: 7 }]
 
-  test('reopens a patched letter only if it has the patched body', async () => {
+  test('is a letter of its own, although one with its body was just sent', async () => {
     const billing = await watchBilling()
-    const [patched] = await billing.kill([body])
+    const [sent] = await billing.kill([body])
+    await billing.mend().operate(ALL)
+    await billing.settle()
+
+    const id = billing.sendToDlq(body)
+    expect(await billing.list()).toMatchObject([{ id, replays: 0 }])
+    expect(await billing.list({ status: 'sent' })).toMatchObject([{ id: sent }])
+  })
+
+  test('stops the replay that it comes back from', async () => {
+    const billing = await watchBilling()
+    await billing.kill(invoices(40))
+    billing.fails = (record) => !billing.sendToDlq(record.body)
     await billing.operate(ALL)
     await billing.settle()
-    await billing.mend().operate({ action: 'replay', all: true, patch })
-    await billing.settle()
 
-    const unpatched = copyToDeadLetterQueue(billing, body)
-    expect(await billing.list()).toMatchObject([{ id: unpatched }])
-    copyToDeadLetterQueue(billing, '{"amount":7}')
-    expect((await billing.list()).map(({ id }) => id).sort()).toEqual([patched, unpatched].sort())
+    const { state, taken, receipt } = await billing.operate(PROGRESS)
+    expect(taken).toBeLessThanOrEqual(14)
+    expect({ state, receipt }).toMatchObject({ state: 'stopped', receipt: { deadAgain: taken } })
+    expect(await billing.list({ run: 'run', outcome: 'deadAgain' })).toHaveLength(taken)
+    expect(await billing.list()).toHaveLength(40)
   })
 
   test('is not taken for a discarded letter with the same body', async () => {
@@ -268,7 +242,7 @@ describe('a message that its consumer puts in the DLQ itself', () => {
     await billing.operate(ALL)
     await billing.operate({ action: 'discard', ids, reason: 'Too large' })
 
-    const id = copyToDeadLetterQueue(billing, large)
+    const id = billing.sendToDlq(large)
     expect(await billing.list()).toMatchObject([{ id }])
   })
 
@@ -276,9 +250,9 @@ describe('a message that its consumer puts in the DLQ itself', () => {
     const billing = await watchBilling()
     const requestContext = { condition: 'RetriesExhausted' }
     const record = JSON.stringify({ requestContext, requestPayload: {}, responsePayload: { trace: [{ toString: 1 }] } })
-    const id = copyToDeadLetterQueue(billing, record)
-    copyToDeadLetterQueue(billing, JSON.stringify({ Headers: { 'NServiceBus.MessageId': { toString: 1 } } }))
-    copyToDeadLetterQueue(billing, body)
+    const id = billing.sendToDlq(record)
+    billing.sendToDlq(JSON.stringify({ Headers: { 'NServiceBus.MessageId': { toString: 1 } } }))
+    billing.sendToDlq(body)
     expect(await billing.list()).toHaveLength(3)
     expect(await billing.operate({ action: 'show', id })).toMatchObject({ body: record })
   })

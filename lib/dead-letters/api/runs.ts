@@ -104,7 +104,7 @@ export const runsRequest = fields({ ...paging, limit: wholeNumber(LIMITS.runs).o
  * - `wrong-status`: it is already resolved, say, or another run took it first.
  * - `unchecked`: the schema threw on it, hung, or ended the process.
  * - `unsendable`: there is no message to send, or nowhere to send it.
- * - `unconfirmed`: the run ended before SQS confirmed the send, so the letter is open again.
+ * - `unconfirmed`: SQS never confirmed the send, so the letter is open again. It may have been sent.
  */
 export type Obstacle =
   'invalid' | 'needs-force' | 'patch-failed' | 'wrong-status' | 'unchecked' | 'unsendable' | 'unconfirmed'

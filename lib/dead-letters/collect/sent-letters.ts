@@ -1,6 +1,6 @@
 /**
  * An index from a message's content to the letters that were replayed to a watched queue with that content.
- * A replay adds to it before each send. The collector reads it to recognise a replay that has died again.
+ * A replay adds to it before each send. The collector reads it to find the letters whose replay a message may be.
  */
 import { batcher } from '../../aws/batcher.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../../settings.ts'
@@ -56,7 +56,6 @@ export async function readSentLetters(context: OperatorContext, consumer: string
   const pks = identities.map((identity) => keyOf(consumer, identity))
   const notes = new Map((await readMany(context, SENT_LETTERS, pks)).map(({ pk, ids }) => [pk, new Set(ids)]))
   const keys = [...notes.values()].flatMap((ids) => Array.from(ids, (id) => ({ consumer, id })))
-  // An erased letter cannot open again, so a message that matched it would be lost.
-  const rows = (await readLetters(context, keys)).filter(({ erased }) => !erased)
+  const rows = await readLetters(context, keys)
   return (identity: string): LetterRow[] => rows.filter(({ id }) => notes.get(keyOf(consumer, identity))?.has(id))
 }

@@ -164,7 +164,9 @@ function termsOf(text: string): string[] {
 export function outcomeOf(row: LetterRow, generation: number, now: number): keyof Receipt {
   const events = row.letter.history.filter((event) => event.generation === generation)
   const resolved = events.find(({ event }) => event === 'resolved')
-  if (resolved?.outcome === 'sent') return events.some(({ event }) => event === 'died') ? 'deadAgain' : 'sent'
+  if (resolved?.outcome === 'sent') {
+    return resolved.lookalike || events.some(({ event }) => event === 'died') ? 'deadAgain' : 'sent'
+  }
   if (resolved) return resolved.outcome === 'done' ? 'resolved' : 'skipped'
   const ending = events.find(({ event }) => event === 'died' || event === 'discarded' || event === 'reopened')?.event
   if (ending === 'discarded') return row.generation === generation && isInHandler(row, now) ? 'waiting' : 'skipped'

@@ -13,8 +13,19 @@ export function watchNamed({ consumers }: OperatorContext, name: string): WatchR
 export function whyUnsendable(cause: Cause, watch: WatchRegistration, chosen = false): string | undefined {
   if (cause.unsendable) return cause.unsendable
   if (!watch.queueUrl) return `Only the DLQ of ${watch.name} is known. Give watch() a queue to replay its letters to.`
-  if (chosen || isFromQueueOf(watch, cause)) return undefined
+  if (chosen) return undefined
+  const target = targetOf(cause)
+  if (target) {
+    const advice = `Deliver it there yourself and discard it, or replay it with "to": "${watch.name}".`
+    return `It was meant for ${target}, and not for ${queueNameIn(watch.queueUrl)}. ${advice}`
+  }
+  if (isFromQueueOf(watch, cause)) return undefined
   return `It is a message of ${cause.queue}, which shares this DLQ, and not of ${queueNameIn(watch.queueUrl)}.`
+}
+
+/** A letter that release 0.2.0 collected has no `target`, but its sender may still show that it had one. */
+function targetOf({ target, sender }: Cause): string | undefined {
+  return target ?? (sender === 'lambda-async' || sender === 'lambda-destination' ? 'a Lambda function' : undefined)
 }
 
 /** A letter whose sender named no queue is taken to be the watched one's. */

@@ -11,11 +11,13 @@ import { lettersByName, nameOf, readManyRows } from '../query/rows.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
 import { destinationNamed, requireDestination, sendsInOrder } from './destination.ts'
 import type { RunContext } from './lease.ts'
+import { SendInDoubt } from './send-once.ts'
 import { leave, type Staged } from './stored-run.ts'
 
 /** Ends a lane without being a fault. */
 const OUT_OF_TIME = Symbol('out of time')
 const TAKEN_FIRST = { outcome: 'wrong-status', reason: 'Someone else acted on it first.' } as const
+const UNCONFIRMED = { outcome: 'unconfirmed', reason: 'The send was never confirmed. It may have been sent.' } as const
 const NO_LONGER_RETRYING = { outcome: 'wrong-status', reason: 'It is no longer being retried.' } as const
 
 /**
@@ -60,9 +62,11 @@ export async function act(run: RunContext, wave: Staged[], examined?: MessageRow
 async function complete(run: RunContext, staged: Staged, row: LetterRow): Promise<void> {
   const { context, runId, spec, progress } = run
   const isUnsent = (current: LetterRow) => awaitsItsCarrier(current, staged)
+  if (wasGivenBack(run, row)) return leave(progress, { id: row.id, consumer: row.consumer, ...UNCONFIRMED })
   try {
     if (isUnsent(row)) await requireDestination(context, row.consumer).send(row)
   } catch (error) {
+    if (error instanceof SendInDoubt) return abandon(run, [staged])
     if (!isRefusedContent(error)) throw error
     await reopen(context, row, 'The queue refused the message.', isUnsent, runId)
     return leave(progress, { id: row.id, consumer: row.consumer, outcome: 'unsendable', reason: error.message })
@@ -70,6 +74,11 @@ async function complete(run: RunContext, staged: Staged, row: LetterRow): Promis
   // A letter that moves to another consumer is discarded in its own.
   if (spec.action === 'discard' || spec.to) await afterDiscard(context, { ...staged, groupId: row.letter.groupId })
   take(run, staged, row)
+}
+
+/** The run opened the letter again, and crashed before it had counted that. */
+function wasGivenBack({ runId }: RunContext, { letter }: LetterRow): boolean {
+  return letter.history.some((event) => event.event === 'reopened' && event.runId === runId)
 }
 
 /** Gives a function that acts on a message that is being retried, if the run's action applies to those. */
@@ -102,21 +111,20 @@ function take({ context, spec, progress }: RunContext, { generation }: Staged, r
   }
 }
 
-/** For a run that ends with letters staged: opens again those that it claimed but may not have sent. */
+/** Opens again the staged letters that the run has claimed, but does not know to have been sent. */
 export async function abandon(run: RunContext, wave: Staged[]): Promise<void> {
   const { context, runId, progress } = run
-  const reason = 'The run ended before it could confirm the send.'
   const rows = await lettersByName(context, wave)
   async function settle(staged: Staged) {
     const seen = rows.get(nameOf(staged))
     // Claiming it again completes a move that a crash cut short.
     const row = seen && isTakenBy(run, seen) && (await claimLetter(run, staged, seen))
     if (!row) return []
-    const reopened = await reopen(context, row, reason, (current) => awaitsItsCarrier(current, staged), runId)
-    return [{ staged, row, reopened }]
+    const reopened = await reopen(context, row, UNCONFIRMED.reason, (each) => awaitsItsCarrier(each, staged), runId)
+    return [{ staged, row, reopened: reopened || wasGivenBack(run, row) }]
   }
   for (const { staged, row, reopened } of (await pMap(wave, settle, AT_ONCE)).flat()) {
-    if (reopened) leave(progress, { id: row.id, consumer: row.consumer, outcome: 'unconfirmed', reason })
+    if (reopened) leave(progress, { id: row.id, consumer: row.consumer, ...UNCONFIRMED })
     else take(run, staged, row)
   }
 }

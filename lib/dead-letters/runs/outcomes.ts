@@ -1,6 +1,7 @@
 import pMap from 'p-map'
 import type { LetterRow } from '../../store/letter.ts'
 import { groupBy } from '../chunks.ts'
+import { countReturns } from '../collect/returns.ts'
 import type { OperatorContext } from '../context.ts'
 import { errorLineOf } from '../query/describe.ts'
 import { destinationNamed } from './destination.ts'
@@ -37,12 +38,25 @@ export async function pollOutcomes(context: OperatorContext, progress: Progress)
     hasNews = true
     if (outcome === 'retrying') flights.push({ ...flight, failing: true })
     else progress.outcomes[outcome] = (progress.outcomes[outcome] ?? 0) + 1
+    if (outcome === 'deadAgain' && wasSentToWatched(row, flight)) progress.returned = (progress.returned ?? 0) + 1
     if (outcome === 'resolved' || !(flight.failing || isHeldBack(row, flight)))
       recordHealth(progress, row, NEWS[outcome])
     if (outcome === 'resolved') progress.failures = progress.failures.filter(({ id }) => id !== row.id)
   }
   progress.flights = flights
   return hasNews
+}
+
+function wasSentToWatched({ letter }: LetterRow, { generation }: InFlight): boolean {
+  return letter.history.some((event) => event.outcome === 'sent' && event.generation === generation)
+}
+
+/** The outcomes, corrected for the letters that came back from a watched queue after the run had counted them as sent. */
+export async function outcomesNow(context: OperatorContext, runId: string, { outcomes, returned = 0 }: Progress) {
+  const { sent, deadAgain } = outcomes
+  if (!sent) return outcomes
+  const late = Math.min(Math.max((await countReturns(context, runId, sent + returned)) - returned, 0), sent)
+  return { ...outcomes, sent: sent - late, deadAgain: deadAgain + late }
 }
 
 function recordHealth(progress: Progress, { id, consumer, cause }: LetterRow, news: News): void {

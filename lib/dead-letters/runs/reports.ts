@@ -7,7 +7,7 @@ import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions
 import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
-import { pollOutcomes } from './outcomes.ts'
+import { outcomesNow, pollOutcomes } from './outcomes.ts'
 import { lastDueIn, leftIn, runPartition, type StoredRun, storedRuns } from './stored-run.ts'
 
 const RECEIPT_WORDS = {
@@ -105,7 +105,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     leftLetters,
     mayStillRun: progress.mayStillRun,
     held: progress.held && { ...progress.held, until: timeOf(progress.held.until) },
-    receipt: { ...progress.outcomes, waiting: progress.flights.length },
+    receipt: { ...(await outcomesNow(context, runId, progress)), waiting: progress.flights.length },
     failures,
     waitingUntil: lastDueIn(progress) > context.host.now() ? timeOf(lastDueIn(progress)) : undefined,
     startedAt: timeOf(startedAt),

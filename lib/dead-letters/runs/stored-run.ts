@@ -76,6 +76,8 @@ export interface Progress
   /** Sent, with no final outcome yet. */
   flights: InFlight[]
   outcomes: Omit<Receipt, 'waiting'>
+  /** How many of `outcomes.deadAgain` came back from a watched queue. */
+  returned?: number
   /** By consumer. */
   health: Record<string, Health>
   /** The next wave waits until this time, to keep to `rate`. */

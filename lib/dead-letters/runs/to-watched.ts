@@ -6,19 +6,14 @@ import { queue } from '../../aws/sqs.ts'
 import { parsed } from '../../message/is-json.ts'
 import type { StoredMessage } from '../../message/message.ts'
 import { isFifo, MINUTE, SECOND, type WatchRegistration } from '../../settings.ts'
-import { readArchived } from '../../store/archive.ts'
-import { isLetter, type LetterRow, withEvent } from '../../store/letter.ts'
-import { indexAttributesOf } from '../../store/letter-index.ts'
-import { changeRow } from '../../store/message-rows.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import { collect, isComplete } from '../collect/collect.ts'
-import { identityOf } from '../collect/senders.ts'
-import { sentLetterNotes } from '../collect/sent-letters.ts'
 import type { OperatorContext } from '../context.ts'
-import { noteWritten } from '../partitions.ts'
 import { whyUnsendable } from '../query/watched.ts'
+import { onceSender } from './send-once.ts'
 import type { RunSpec } from './spec.ts'
 import type { InFlight } from './stored-run.ts'
-import { fifoFields, pollLetters } from './to-consumer.ts'
+import { pollLetters } from './to-consumer.ts'
 
 /** SQS's counts of a queue's messages can be this far behind. */
 const DEPTH_LAG_MS = MINUTE
@@ -39,25 +34,6 @@ interface QueueState {
 export function toWatched(context: OperatorContext, watch: WatchRegistration) {
   const { host } = context
   const work = queue(context.call, watch.queueUrl ?? '')
-  const fifo = isFifo(watch.queueArn ?? '')
-  const noteSent = sentLetterNotes(context, watch.name)
-  /** The SQS id of each letter that was sent but whose row does not say so yet. A retry must not send it again. */
-  const unrecorded = new Map<string, string | undefined>()
-
-  async function sendMessage(row: LetterRow): Promise<string | undefined> {
-    const { body, attributes } = await readArchived(context, row, row.letter.edit)
-    await noteSent(identityOf({ body, attributes }), row.id)
-    return work.send({ body, attributes, ...fifoFields(row, fifo) })
-  }
-
-  async function recordSend(seen: LetterRow, messageId: string | undefined): Promise<void> {
-    const row = await changeRow(context, seen, (current) => {
-      // It may have come back already, or been discarded.
-      if (!isLetter(current) || current.generation !== seen.generation || current.letter.status !== 'replaying') return
-      return withEvent(current, { event: 'resolved', outcome: 'sent', at: host.now(), messageId })
-    })
-    noteWritten(context, indexAttributesOf(row))
-  }
 
   /** The letters that would be back in the DLQ by now if they had failed. It collects those that are. */
   async function pastTheirWait(letters: InFlight[]): Promise<Set<InFlight>> {
@@ -92,7 +68,7 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
   }
 
   return {
-    fifo,
+    fifo: isFifo(watch.queueArn ?? ''),
 
     obstacleTo(row: LetterRow, { to }: RunSpec) {
       const reason = whyUnsendable(row.cause, watch, to !== undefined)
@@ -101,11 +77,7 @@ export function toWatched(context: OperatorContext, watch: WatchRegistration) {
 
     check: async (messages: StoredMessage[]) => messages.map(({ id }) => ({ id, outcome: 'would-run' }) as const),
 
-    async send(row: LetterRow): Promise<void> {
-      if (!unrecorded.has(row.id)) unrecorded.set(row.id, await sendMessage(row))
-      await recordSend(row, unrecorded.get(row.id))
-      unrecorded.delete(row.id)
-    },
+    send: onceSender(context, watch),
 
     // With a tolerance of 1, no failure can stop the run, so it does not wait for outcomes.
     track: ({ tolerance }: RunSpec) => (tolerance === 1 ? {} : { since: host.now() }),
