@@ -4,7 +4,8 @@ import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
 import type { Mutation } from './mutations.ts'
-import { type Plan, planOf } from './plan.ts'
+import { planOf } from './plan.ts'
+import { playsWatched } from './watched/plan.ts'
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const LIB = join(ROOT, 'lib')
@@ -64,7 +65,7 @@ export async function seedThatCatches(mutation: Mutation, tries: number): Promis
   const { play, stopDatabase } = await mutantOf(mutation)
   try {
     for (let seed = mutation.seed, left = tries; left > 0; seed++) {
-      if (!suits(planOf(seed), mutation)) continue
+      if (!suits(seed, mutation)) continue
       left--
       const { findings } = await play(seed)
       if (findings.some(({ kind }) => kind === mutation.finds)) return seed
@@ -75,7 +76,10 @@ export async function seedThatCatches(mutation: Mutation, tries: number): Promis
   }
 }
 
-function suits(plan: Plan, { needs = {} }: Mutation): boolean {
+function suits(seed: number, { breaks, needs = {} }: Mutation): boolean {
+  if (breaks === 'watched queue') return playsWatched(seed)
+  if (playsWatched(seed)) return false
+  const plan = planOf(seed)
   // PGlite takes seconds to start.
   if (plan.ledger === 'postgres' && !needs.ledger) return false
   return fits(plan, needs)

@@ -15,6 +15,8 @@ import { checkReplays } from './checks/replays.ts'
 import { checkVersionOrder, checkVersionWaits } from './checks/versions.ts'
 import { planOf } from './plan.ts'
 import { recover } from './recovery.ts'
+import { playsWatched } from './watched/plan.ts'
+import { playWatched } from './watched/play.ts'
 import { Stuck } from './world/clock.ts'
 import { createDatabase } from './world/database.ts'
 import { createEffectsTable } from './world/dynamo-inbox.ts'
@@ -27,6 +29,7 @@ const DATABASES = { postgres: createDatabase, dynamoInbox: createEffectsTable }
 
 /** Plays one seed: traffic under faults, then recovery, then the checks. */
 export async function play(seed: number, print?: (line: string) => void) {
+  if (playsWatched(seed)) return playWatched(seed, print)
   const sim = createSimulation(planOf(seed), print)
   const { plan, journal, faults } = sim
   sim.trace(JSON.stringify({ ...plan, events: plan.events.length }))

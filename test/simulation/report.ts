@@ -57,6 +57,7 @@ const PLAYED = [
   'erase',
   'pause',
   'tick',
+  'watched',
 ]
 
 const MAX_SHOWN = 3

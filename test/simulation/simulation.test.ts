@@ -12,7 +12,13 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 10])('every promise holds in the history o
   expect(outcome.messages).toBeGreaterThanOrEqual(10)
 })
 
-test.each([3, 8])('seed %i plays the same way twice', async (seed) => {
+test.each([15, 23])('every promise holds for the watched queue of seed %i', async (seed) => {
+  const outcome = await play(seed)
+  expect(failureLines(outcome)).toEqual([])
+  expect(outcome.played.watched).toBe(1)
+})
+
+test.each([3, 8, 15])('seed %i plays the same way twice', async (seed) => {
   const traces = [[], []]
   for (const trace of traces) await play(seed, (line) => trace.push(line))
   expect(traces[0].some((line) => line.includes('FAULT'))).toBe(true)
