@@ -33,7 +33,7 @@ test('by id it runs, and both the letter and the dry run name the risk', async (
   expect(summary).toContain('may have had its effect')
   expect((await shop.show(id)).mayHaveRun).toContain('may have had its effect')
 
-  await shop.ask({ action: 'replay', ids: [id] })
+  expect((await shop.ask({ action: 'replay', ids: [id] })).summary).toContain('may have had its effect before')
   await shop.settle()
   expect(shop.done()).toEqual(['o-1'])
 })

@@ -6,6 +6,7 @@ import { inLanes } from '../chunks.ts'
 import { AT_ONCE } from '../context.ts'
 import { afterDiscard } from '../drain-requests.ts'
 import { steerer } from '../incidents/steer.ts'
+import { mayHaveRun } from '../query/describe.ts'
 import { isInHandler } from '../query/filter.ts'
 import { lettersByName, nameOf, readManyRows } from '../query/rows.ts'
 import { awaitsItsCarrier, claimLetter, isTakenBy, reopen } from './claim.ts'
@@ -105,6 +106,7 @@ function take({ context, spec, progress }: RunContext, { generation }: Staged, r
   if (spec.action === 'replay') {
     const tracked = destinationNamed(context, consumer)?.track(spec)
     progress.flights.push({ consumer, id, generation: generation + 1, ...tracked })
+    if (mayHaveRun(row)) progress.restarted = (progress.restarted ?? 0) + 1
   }
   if (spec.action === 'discard' && isInHandler(row, context.host.now())) {
     progress.mayStillRun = (progress.mayStillRun ?? 0) + 1

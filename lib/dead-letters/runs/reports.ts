@@ -81,7 +81,7 @@ async function reportsOn(context: OperatorContext, ids: string[]): Promise<Run[]
 
 /** With the outcomes that have come since it was stored. */
 export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): Promise<Run> {
-  const { runId, action, selection, by, principal, reason, startedAt } = run.value
+  const { runId, action, inPlace, selection, by, principal, reason, startedAt } = run.value
   const progress = structuredClone(run.value.progress)
   const hasNews = await pollOutcomes(context, progress)
   // Nobody else will write an ended run, and this saves the next reader from polling the same letters.
@@ -90,6 +90,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
   const report = {
     runId,
     action,
+    inPlace,
     state,
     stoppedBecause,
     trouble: progress.trouble?.message,
@@ -104,6 +105,7 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     leftBecause,
     leftLetters,
     mayStillRun: progress.mayStillRun,
+    restarted: progress.restarted,
     held: progress.held && { ...progress.held, until: timeOf(progress.held.until) },
     receipt: { ...(await outcomesNow(context, runId, progress)), waiting: progress.flights.length },
     failures,
@@ -124,14 +126,17 @@ function nextSteps(runId: string, action: Run['action'], { state, flights }: Sto
 
 function summaryOf(run: Omit<Run, 'summary'>, { uncollected, hasUnread }: StoredRun['progress']): string {
   const { action, state, total, taken, left, receipt } = run
-  const noun = RUN_ACTIONS[action].statuses[0] === 'retrying' ? 'message' : 'letter'
+  const done = run.inPlace ? 'Fixed' : RUN_ACTIONS[action].done
+  const noun = run.inPlace || RUN_ACTIONS[action].statuses[0] === 'retrying' ? 'message' : 'letter'
   const share = total === undefined || total === taken ? counted(taken, noun) : `${taken} of ${counted(total, noun)}`
   const outcomes = listed(receipt, RECEIPT_WORDS)
   const sentences = [
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
-    total === 0 ? `No ${noun} matches.` : `${RUN_ACTIONS[action].done} ${share}${outcomes && `: ${outcomes}`}.`,
+    total === 0 ? `No ${noun} matches.` : `${done} ${share}${outcomes && `: ${outcomes}`}.`,
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
+    run.inPlace && taken > 0 && 'They run in their turn, once the letters that they wait for are settled.',
+    run.restarted && `For ${run.restarted} of them the handler is not repeatable, and may have had its effect before.`,
     run.held && `For ${run.held.count} held on the queue, that takes effect by ${run.held.until}.`,
     run.waitingUntil && `It waits to see whether they come back, until ${run.waitingUntil} at most.`,
     uncollected && `Letters that could not be collected are not included (${uncollected}).`,

@@ -1,0 +1,90 @@
+import { RejectedError } from 'sqs-reprieve'
+import { expect, test } from 'vitest'
+import { idsUpTo, openShop } from './shop.ts'
+
+const patch = [
+  { op: 'test', path: '/quantity', value: 'two' },
+  { op: 'replace', path: '/quantity', value: 2 },
+]
+const blocked = { action: 'replay', where: { status: 'blocked' } }
+
+/** One FIFO group, whose first message is a letter. The message `o-2` is valid, and no other is. */
+async function blockedShop(length = 8) {
+  const shop = (await openShop({ fifo: true, whenDead: 'block' })).mend()
+  const bodies = idsUpTo(length).map((id) => ({ id, quantity: id === 'o-2' ? 1 : 'two' }))
+  return { shop, ids: await shop.kill(bodies, { groupId: 'A' }) }
+}
+
+test('one patch fixes the messages behind a letter, and they run in order once the letter has', async () => {
+  const { shop, ids } = await blockedShop(14)
+  const { counts } = await shop.ask({ ...blocked, patch, dryRun: true })
+  expect(counts).toMatchObject({ 'would-run': 12, 'patch-failed': 1 })
+
+  const run = await shop.ask({ ...blocked, patch })
+  expect(run).toMatchObject({ state: 'finished', taken: 12, inPlace: true, leftBecause: { 'patch-failed': 1 } })
+  expect(run.summary).toMatch(/^Fixed 12 of 13 messages\. .*in their turn/)
+  await shop.settle()
+  expect(shop.calls).toBe(0)
+  expect(await shop.show(ids[1])).toMatchObject({
+    status: 'blocked',
+    body: '{"id":"o-1","quantity":"two"}',
+    editedBody: '{"id":"o-1","quantity":2}',
+  })
+
+  await shop.ask({ action: 'replay', ids: [ids[0]], patch })
+  await shop.settle()
+  expect(shop.done()).toEqual(idsUpTo(14))
+  await shop.advance('3h')
+  await shop.ask({ action: 'sweep' })
+  expect(await shop.everythingStored()).not.toContain(`letters/orders/${ids[1]}`)
+})
+
+test('a fix for a letter and the messages behind it is refused, since they would run before they were fixed', async () => {
+  const { shop, ids } = await blockedShop(2)
+  await expect(shop.ask({ action: 'replay', ids, patch })).rejects.toThrow('Fix the blocked messages first')
+})
+
+test('a fix that is given while the group drains is the one that runs', async () => {
+  const { shop, ids } = await blockedShop(2)
+  const last = await shop.orders.send({ id: 'o-9' }, { groupId: 'A' })
+  await shop.ask({ action: 'replay', ids: [ids[1]], patch })
+  await shop.settle()
+  shop.before = async () => {
+    if (shop.calls === 1) await shop.ask({ action: 'replay', ids: [last], body: '{"id":"o-9","quantity":9}' })
+  }
+  await shop.ask({ action: 'replay', ids: [ids[0]], patch })
+  await shop.settle()
+  expect(shop.effects.map(({ event }) => event.quantity)).toEqual([2, 2, 9])
+})
+
+test('a fixed message that dies in its turn is one letter, with its original and its fix', async () => {
+  const { shop, ids } = await blockedShop(2)
+  await shop.ask({ action: 'replay', ids: [ids[1]], body: '{"id":"o-1","quantity":3}' })
+  shop.fault = () => new RejectedError('Out of stock')
+  await shop.ask({ action: 'discard', ids: [ids[0]], reason: 'Test data' })
+  await shop.settle()
+
+  expect(await shop.list()).toMatchObject([{ id: ids[1], class: 'rejected', edited: true }])
+  expect((await shop.show(ids[1])).body).toContain('"two"')
+  await shop.mend().ask({ action: 'replay', all: true })
+  await shop.settle()
+  expect(shop.effects.map(({ event }) => event)).toEqual([{ id: 'o-1', quantity: 3 }])
+})
+
+test('a blocked message cannot be replayed with no fix, or sent elsewhere', async () => {
+  const { shop, ids } = await blockedShop(2)
+  await expect(shop.ask(blocked)).rejects.toThrow('runs in its turn')
+  for (const option of [{ to: 'orders' }, { force: true }]) {
+    await expect(shop.ask({ ...blocked, patch, ...option })).rejects.toThrow('runs in its turn')
+  }
+  await expect(shop.ask({ action: 'replay', ids: [ids[1]], patch, rewind: true })).rejects.toThrow('runs in its turn')
+})
+
+test('erasing a fixed message leaves nothing of its fix', async () => {
+  const { shop, ids } = await blockedShop(2)
+  await shop.ask({ action: 'replay', ids: [ids[1]], body: '{"id":"o-1","email":"ann@example.com"}' })
+  await shop.ask({ action: 'erase', where: { contains: 'ann@example.com' }, reason: 'Asked' })
+  await shop.advance('2h')
+  await shop.ask({ action: 'sweep' })
+  expect(await shop.everythingStored()).not.toContain('ann@example.com')
+})
