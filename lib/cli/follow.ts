@@ -58,7 +58,7 @@ export async function followRun(
   const { runId } = started
   let run = started
   let giveUpAt = Date.now() + timeoutMs
-  while (!interrupt.aborted && (isSending(run) || (isPending(run) && Date.now() < giveUpAt))) {
+  while (!interrupt.aborted && (isSending(run) || (isPending(run) && resumesAt(run) < giveUpAt))) {
     terminal.progress(progressOf(run))
     const wasSending = isSending(run)
     const request =
@@ -72,8 +72,10 @@ export async function followRun(
   return run
 }
 
-/** A replay to a watched queue can wait many minutes to see whether its letters come back. That is not sending. */
-const isSending = ({ state, waitingUntil }: Run) => state === 'running' && !waitingUntil
+/** A replay to a watched queue can wait many minutes to see whether its letters come back, and any run for a pause. */
+const isSending = ({ state, waitingUntil, paused }: Run) => state === 'running' && !waitingUntil && !paused
+
+const resumesAt = ({ paused = [] }: Run) => Math.max(Date.now(), ...paused.map(({ until }) => Date.parse(until)))
 
 export function printRun({ terminal }: Context, target: Target, run: Run, json?: boolean): void {
   if (json) terminal.json(run)

@@ -6,20 +6,31 @@ import type { Target } from './target.ts'
 import { type Line, spaced, toned } from './terminal.ts'
 import { actorOf, timeOf } from './text.ts'
 
-export function exitCodeOf({ state, receipt, left }: Run): number {
+export function exitCodeOf({ state, receipt, left, paused }: Run): number {
   if (state === 'running') return EXIT.pending
   if (state !== 'finished' || receipt.deadAgain > 0 || receipt.lost || left > 0) return EXIT.attention
-  return receipt.waiting > 0 ? EXIT.pending : EXIT.ok
+  return receipt.waiting > 0 || paused ? EXIT.pending : EXIT.ok
 }
 
 export const isPending = ({ state, receipt }: Run) => state === 'running' || receipt.waiting > 0
 
 const BAR_WIDTH = 20
 
-export function progressOf({ action, inPlace, taken, left, total, receipt, trouble, waitingUntil }: Run): string {
+export function progressOf({
+  action,
+  inPlace,
+  taken,
+  left,
+  total,
+  receipt,
+  trouble,
+  waitingUntil,
+  paused,
+}: Run): string {
   const filled = total ? Math.min(Math.floor((BAR_WIDTH * (taken + left)) / total), BAR_WIDTH) : 0
   const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${taken + left}/${total ?? '?'}`
   if (trouble) return `${bar}  held up: ${inFlags(trouble)}`
+  if (paused) return `${bar}  waiting for the pause of ${paused.map(({ consumer }) => consumer).join(', ')}`
   if (waitingUntil) return `${bar}  waiting until ${timeOf(waitingUntil)} to see whether they come back`
   if (action !== 'replay' || inPlace) return bar
   const through = receipt.sent ? `${receipt.sent} sent` : `${receipt.resolved + receipt.skipped} resolved`

@@ -1,5 +1,5 @@
 import pMap from 'p-map'
-import type { ClaimRefusal } from '../ledger/ledger.ts'
+import type { ClaimContext, ClaimRefusal, ClaimRequest, Guard, Ledger } from '../ledger/ledger.ts'
 import { headlineOf } from '../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../message/dry-run.ts'
 import { fromStored } from '../message/message.ts'
@@ -13,10 +13,6 @@ import { peekInOrder } from './versions.ts'
 
 const OUTCOMES: Partial<Record<ClaimRefusal['refused'], Omit<CheckedMessage, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },
-  stale: {
-    outcome: 'stale',
-    reason: 'A newer version of its subject has been applied. If that one is wrong, replay with rewind.',
-  },
   'other-content': { outcome: 'conflict', reason: 'Its key was finished by a message with other content.' },
   'may-have-run': { outcome: 'may-have-run' },
   overtaken: { outcome: 'would-run', reason: 'It would first wait for a newer version that has not finished.' },
@@ -71,5 +67,28 @@ async function check(
     rewind: rewind ? 'dry-run' : undefined,
   }
   const refusal = await peekInOrder(config.ledger, request, invocation.claimContext)
-  return { id, outcome: 'would-run', ...(refusal && OUTCOMES[refusal.refused]) }
+  if (refusal?.refused === 'stale' && request.guard) {
+    const advice = adviceOnStale(refusal, request.guard)
+    return { id, outcome: 'stale', reason: advice, warning: advice }
+  }
+  const warning = rewind ? await warningOfRewind(config.ledger, request, invocation.claimContext) : undefined
+  return { id, outcome: 'would-run', warning, ...(refusal && OUTCOMES[refusal.refused]) }
+}
+
+/** A letter's error cannot give this advice, since its subject may have been rewound since it was written. */
+function adviceOnStale(
+  { by, newerSentAt = 0 }: Extract<ClaimRefusal, { refused: 'stale' }>,
+  { version, sentAt }: Guard,
+): string {
+  const versions = `Its version is ${version}, and its subject is at version ${by}`
+  if (sentAt < newerSentAt) return `${versions}, which was sent after it. It is only late, and need not run.`
+  return `${versions}. If version ${by} is wrong, replay this letter with rewind. Otherwise discard it.`
+}
+
+/** What a rewind would undo. Nothing, if the event would run without one. */
+async function warningOfRewind(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
+  const refusal = await ledger.peek({ ...request, rewind: undefined }, context)
+  if (refusal?.refused !== 'stale' && refusal?.refused !== 'overtaken') return undefined
+  const versions = `from version ${refusal.by} to ${request.guard?.version}`
+  return `The rewind sets its subject back ${versions}, and this event overwrites what version ${refusal.by} did.`
 }

@@ -5,12 +5,11 @@ import { countRequest, listRequest, showRequest } from './api/letters.ts'
 import { pauseRequest, unpauseRequest } from './api/pause.ts'
 import * as runs from './api/runs.ts'
 import { deathsRequest, groupsRequest, tickRequest } from './api/status.ts'
-import { letterById } from './collect/refresh.ts'
 import type { OperatorContext } from './context.ts'
 import { erase } from './erase/erase.ts'
 import { pause, unpause } from './pause.ts'
 import { detailOf, summaryOf } from './query/describe.ts'
-import { countDeaths, countLetters, describeDeployment, listGroups, listLetters } from './reading.ts'
+import { countDeaths, countLetters, describeDeployment, listGroups, listLetters, showLetter } from './reading.ts'
 import { cancelRun, resumeRun, startRun } from './runs/control.ts'
 import { dryRun } from './runs/dry-run.ts'
 import { pageOfRuns, reportOn } from './runs/reports.ts'
@@ -37,9 +36,7 @@ export const ACTIONS = {
   deaths: action('reads', deathsRequest, countDeaths),
   list: action('reads', listRequest, (context, request) => listLetters(context, request, summaryOf)),
   count: action('reads', countRequest, countLetters),
-  show: action('reads-bodies', showRequest, async (context, { id }) =>
-    detailOf(context, await letterById(context, id)),
-  ),
+  show: action('reads-bodies', showRequest, (context, { id }) => showLetter(context, id)),
   export: action('reads-bodies', listRequest, (context, request) =>
     listLetters(context, request, (row) => detailOf(context, row)),
   ),

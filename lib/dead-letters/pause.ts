@@ -103,9 +103,9 @@ export async function enforcePauses(context: OperatorContext): Promise<void> {
 }
 
 /** The consumers that a pause is keeping off now, by name. */
-export async function currentPauses(context: OperatorContext): Promise<Map<string, Pause>> {
+export async function currentPauses(context: OperatorContext, only?: string[]): Promise<Map<string, Pause>> {
   const now = context.host.now()
-  const current = [...(await readPauses(context)).values()].filter(({ value }) => isOff(value, now))
+  const current = [...(await readPauses(context, only)).values()].filter(({ value }) => isOff(value, now))
   return new Map(current.map(({ name, value }) => [name, describe(value, now)]))
 }
 
@@ -149,7 +149,9 @@ async function readPause(context: OperatorContext, name: string): Promise<Seen<S
 
 /** Of deployed consumers only. Nothing ends the pause of a removed one. */
 function readPauses(context: OperatorContext, only?: string[]) {
-  const names = context.consumers.map(({ name }) => name).filter((name) => only?.includes(name) ?? true)
+  const names = ownConsumers(context)
+    .map(({ name }) => name)
+    .filter((name) => only?.includes(name) ?? true)
   return pauses.readMany(context, names)
 }
 

@@ -2,12 +2,14 @@
 
 import type { LetterRow } from '../store/letter.ts'
 import { accessOf } from './access/scope.ts'
-import type { CountAnswer, CountRequest, ListAnswer, ListRequest } from './api/letters.ts'
+import type { CountAnswer, CountRequest, LetterDetail, ListAnswer, ListRequest } from './api/letters.ts'
 import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from './api/status.ts'
 import { isComplete } from './collect/collect.ts'
-import { refresh, snapshot } from './collect/refresh.ts'
+import { letterById, refresh, snapshot } from './collect/refresh.ts'
 import { type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
 import { deathsOverTime, pageOfGroups } from './counters/summaries.ts'
+import { currentPauses } from './pause.ts'
+import { detailOf } from './query/describe.ts'
 import { countMatches, pageOfLetters } from './query/search.ts'
 import { filterWithRun } from './runs/run-filter.ts'
 import { timeOf } from './wording.ts'
@@ -31,6 +33,12 @@ export async function listLetters<Described>(
   const { filter, intake } = await snapshotOf(context, request)
   const page = await pageOfLetters(context, filter, request, describe)
   return { ...page, asOf: timeOf(filter.asOf), intake }
+}
+
+export async function showLetter(context: OperatorContext, id: string): Promise<LetterDetail> {
+  const letter = await detailOf(context, await letterById(context, id))
+  if (!['replaying', 'retrying', 'blocked'].includes(letter.status)) return letter
+  return { ...letter, paused: (await currentPauses(context, [letter.consumer])).get(letter.consumer) }
 }
 
 export async function countLetters(context: OperatorContext, request: CountRequest): Promise<CountAnswer> {

@@ -8,6 +8,7 @@ import { refresh } from './collect/refresh.ts'
 import { consumersNamed, type OperatorContext } from './context.ts'
 import { type Backlog, readBacklog } from './counters/backlog.ts'
 import { unsettledIn } from './counters/counters.ts'
+import { countStale, staleAdvice, staleSentence } from './counters/stale.ts'
 import { pageOfGroups } from './counters/summaries.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from './incidents/report.ts'
 import { currentPauses, pauseSentence } from './pause.ts'
@@ -29,22 +30,25 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
   })
   const { intake, countsBehind } = freshness
   const unreadable = intake.problems.map((problem) => problem.replace(/^(.*?): (.*)$/s, UNCOLLECTED))
-  const [backlogs, { groups, next }, runs, { retries, incidents }, pauses] = await Promise.all([
+  const [backlogs, { groups, next }, runs, { retries, incidents }, pauses, staleOf] = await Promise.all([
     readBacklog(context, freshness),
     pageOfGroups(context, {}),
     runningRuns(context, 20),
     readRetries(context),
     currentPauses(context),
+    countStale(context),
   ])
   const all = await Promise.all(
     backlogs.map(async (backlog) => ({
       ...(await consumerStatus(context, backlog, unreadable)),
       ...(retries.get(backlog.consumer) ?? { retrying: 0, failing: 0 }),
       paused: pauses.get(backlog.consumer),
+      ...staleOf(backlog.consumer),
     })),
   )
   const consumers = all.filter(
-    ({ removed, letters, blocked, retrying }) => !removed || unsettledIn(letters) + blocked + retrying > 0,
+    ({ removed, letters, blocked, retrying, stale = 0 }) =>
+      !removed || unsettledIn(letters) + blocked + retrying + stale > 0,
   )
   const [largest] = groups.filter(({ letters }) => letters.open > 0).sort((a, b) => b.letters.open - a.letters.open)
   const isCurrent = isComplete(intake) && !countsBehind
@@ -56,6 +60,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     queuedSentence(consumers),
     headline(consumers, largest, isCurrent),
     blockedSentence(consumers),
+    staleSentence(consumers),
     intake.left > 0 ? `About ${counted(intake.left, 'letter')} still to collect: ask again.` : '',
     countsBehind ? 'More are still being counted: ask again.' : '',
   ]
@@ -69,7 +74,12 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     groups,
     moreGroups: next,
     runs,
-    howToGoOn: [...(runs[0]?.howToGoOn ?? []), ...retryAdvice(consumers), ...advice(largest)],
+    howToGoOn: [
+      ...(runs[0]?.howToGoOn ?? []),
+      ...retryAdvice(consumers),
+      ...staleAdvice(consumers),
+      ...advice(largest),
+    ],
     ...freshness,
     now: timeOf(context.host.now()),
   }
@@ -106,7 +116,7 @@ async function consumerStatus(
  * process dies, or the table or inbox is out of reach, and then it looks just like one that is about to succeed.
  */
 function isClear(consumer: ConsumerStatus): boolean {
-  return queuedAt(consumer) === 0 && !hasKnownTrouble(consumer)
+  return queuedAt(consumer) === 0 && !hasKnownTrouble(consumer) && !consumer.stale && !consumer.moreStale
 }
 
 function hasKnownTrouble({ letters, retrying, failing, blocked, paused }: ConsumerStatus): boolean {

@@ -15,6 +15,8 @@ export interface CheckedMessage {
    */
   outcome: 'would-run' | 'invalid' | 'done' | 'stale' | 'conflict' | 'may-have-run' | 'unchecked'
   reason?: string
+  /** What its subject's present version means for it. */
+  warning?: string
   issues?: { path: string; message: string }[]
 }
 

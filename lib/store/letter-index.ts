@@ -2,7 +2,7 @@ import type { Item } from '../aws/dynamodb.ts'
 import { createHash } from '../message/hash.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
-import { isCounted, isLetter, isSent, type LetterRow } from './letter.ts'
+import { isCounted, isKeptAsStale, isLetter, isSent, type LetterRow } from './letter.ts'
 import type { Listing, MessageRow } from './message-row.ts'
 
 /** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
@@ -51,6 +51,11 @@ export function uncountedPartition(shard: number): string {
   return `uncounted#${shard}`
 }
 
+/** In the index `uncounted`: the letters that are kept as stale, once they have been counted. */
+export function stalePartition(shard: number): string {
+  return `:stale#${shard}`
+}
+
 /** Sorts as the time does, and before every position at that time. */
 export function positionAt(time: number): string {
   return String(Math.max(0, Math.floor(time))).padStart(15, '0')
@@ -92,10 +97,11 @@ export function indexAttributesOf(row: MessageRow): Item {
   const { letter } = row
   const shard = shardOf(row.id)
   const list = row.erased ? erasedList(letter.status) : letter.status
+  const staleShelf = isKeptAsStale(row) ? stalePartition(shard) : undefined
   return {
     shelf: partitionOf(row.consumer, list, shard),
     groupShelf: row.erased?.cleanup ? erasingPartition(shard) : partitionOf(letter.group.id, list, shard),
-    uncountedShelf: isCounted(letter) ? undefined : uncountedPartition(shard),
+    uncountedShelf: isCounted(letter) ? staleShelf : uncountedPartition(shard),
     position: positionOf(row),
     summary: JSON.stringify(entryOf(row)),
   }

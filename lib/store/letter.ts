@@ -1,4 +1,5 @@
 import type { Cause } from '../message/cause.ts'
+import { reasonOf } from '../message/reasons.ts'
 import { excerpt } from '../message/text.ts'
 import { groupOf } from './letter-group.ts'
 import type { Letter, LetterEvent, LetterStatus, MessageRow, Standing } from './message-row.ts'
@@ -56,6 +57,12 @@ export function withReplay(
 /** Replayed to a watched queue, and not seen since. It is stored as `resolved`, and shown as `sent`. */
 export function isSent({ status, history }: Letter): boolean {
   return status === 'resolved' && history.findLast(({ event }) => event === 'resolved')?.outcome === 'sent'
+}
+
+/** The consumer discarded it because of its version, and no operator has acted on it since. */
+export function isKeptAsStale({ letter, cause, erased }: LetterRow): boolean {
+  const last = letter.history.at(-1)
+  return reasonOf(cause) === 'stale-version' && !erased && last?.event === 'discarded' && last.runId === undefined
 }
 
 export function withDeath(row: LetterRow, at: number, messageId?: string): LetterRow {

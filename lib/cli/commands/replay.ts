@@ -90,7 +90,7 @@ async function send(context: Context, target: Target, flags: ReplayFlags, reques
   const { terminal } = context
   const isFix = request.body !== undefined || request.patch !== undefined
   const asks = !flags.yes && (isFix || request.rewind || isBulk(request))
-  if (isFix || asks) {
+  if (isFix || request.rewind || asks) {
     terminal.progress('Dry run…')
     const answer = await target.operate({ ...request, dryRun: true, limit: PREVIEWED })
     terminal.note(spaced(dryRunSections(answer, terminal.width)))

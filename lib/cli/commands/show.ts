@@ -80,7 +80,12 @@ function sectionsOf(letter: LetterDetail, width: number): Line[][] {
 
 function cautionsAbout(letter: LetterDetail): string[] {
   const { needsForce, mayHaveRun, unsendable, blocking, blockedBy, erased, expired, bodyUnavailable } = letter
+  const { consumer, paused, stale } = letter
   const cautions = [
+    paused &&
+      `It waits for ${consumer}, which is ${paused.overdue ? 'still off' : `paused until ${timeOf(paused.until)}`}.`,
+    stale &&
+      'It has not run. Its replay with --dry-run says what to do, going by the version that its subject has now.',
     needsForce && `A replay needs --force: ${needsForce}`,
     mayHaveRun,
     unsendable,

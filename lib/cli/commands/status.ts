@@ -25,6 +25,7 @@ const consumerColumns = (now: number): Column<ConsumerStatus>[] => [
   { title: 'resolved', cell: ({ letters }) => letters.resolved },
   { title: 'sent', cell: ({ letters }) => letters.sent },
   { title: 'discarded', cell: ({ letters }) => letters.discarded },
+  { title: 'stale', cell: ({ stale }) => stale, tone: () => 'yellow' },
   { title: 'oldest', cell: ({ oldest }) => oldest && ageOf(oldest, now) },
   {
     title: 'paused until',
@@ -70,6 +71,7 @@ export async function status(context: Context, flags: TargetFlags): Promise<numb
       answer.moreGroups ? [`There are more groups: ${target.command('groups')}`] : [],
       runsTable(answer.runs, terminal.width),
       largest ? nextSteps(target, largest) : [],
+      staleSteps(target, answer.consumers),
     ]
     terminal.print(spaced(sections))
   }
@@ -99,6 +101,13 @@ function nextSteps({ command }: Target, { id }: Group): Line[] {
     `  ${command('list', '--group', id)}`,
     `  ${command('replay', '--group', id, '--dry-run')}`,
   ]
+}
+
+function staleSteps({ command }: Target, consumers: ConsumerStatus[]): Line[] {
+  const lists = consumers
+    .filter(({ stale }) => stale)
+    .map(({ name }) => `  ${command('list', '--consumer', name, '--status', 'discarded', '--class', 'conflict')}`)
+  return lists.length > 0 ? [toned('bold', 'For the stale events:'), ...lists] : []
 }
 
 export async function groups(context: Context, flags: FilterFlags & { settled?: boolean }): Promise<number> {

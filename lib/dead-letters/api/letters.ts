@@ -19,6 +19,7 @@ import {
   time,
   where,
 } from './fields.ts'
+import type { Pause } from './pause.ts'
 
 export const countRequest = fields({
   where: where.optional(),
@@ -121,6 +122,10 @@ export interface LetterDetail extends Omit<LetterSummary, 'attempts'>, Pick<Lett
   traceHeader?: string
   /** It is a letter of a watched queue. */
   watched?: true
+  /** From `show`: the pause that it waits for, if it is replaying, retrying or blocked. */
+  paused?: Pause
+  /** The consumer discarded it because of its version, and nobody has replayed or discarded it since. */
+  stale?: true
   /** Why it cannot be replayed, if it cannot. */
   unsendable?: string
   /** Why a replay as it is would need `force`, if it would. */

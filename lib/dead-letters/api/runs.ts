@@ -177,6 +177,8 @@ export interface Run extends Signature {
   failures: { id: string; consumer: string; class: FailureClass; error: string }[]
   /** For a watched queue: until when, at the latest, it waits to see whether the letters sent so far come back. */
   waitingUntil?: Time
+  /** The pauses that its messages wait for, as in `status`. Absent if there are none. */
+  paused?: { consumer: string; until: Time; overdue?: true }[]
   startedAt: Time
   endedAt?: Time
   howToGoOn: NextStep[]

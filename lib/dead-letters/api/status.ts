@@ -57,7 +57,7 @@ export interface Freshness {
 export interface StatusAnswer extends Freshness {
   /** A sentence or two. It starts with any incident, and with what could not be read. */
   summary: string
-  /** No letter is open or replaying, no message is queued or being retried, and everything could be read. */
+  /** No letter is open, replaying or stale, no message is queued or being retried, and everything could be read. */
   allClear: boolean
   access: Access
   /** One sentence for each queue that could not be read or collected. */
@@ -104,6 +104,10 @@ export interface ConsumerStatus extends Retries {
   blocked: number
   /** Counting stopped at 2,000 groups. */
   moreBlocked?: true
+  /** Discarded letters that the consumer kept because of their version, and that nobody has acted on. Absent if none. */
+  stale?: number
+  /** Counting stopped at 10,000. */
+  moreStale?: true
   /** No longer deployed. It is shown for as long as it has unsettled letters. */
   removed?: true
   /** Only its DLQ is Reprieve's. See `Reprieve.watch()`. */

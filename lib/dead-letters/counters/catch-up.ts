@@ -7,13 +7,13 @@
  */
 
 import pMap from 'p-map'
-import { isCounted, isLetter, type LetterRow } from '../../store/letter.ts'
-import { SHARDS, uncountedPartition } from '../../store/letter-index.ts'
+import { isCounted, isKeptAsStale, isLetter, type LetterRow } from '../../store/letter.ts'
+import { indexAttributesOf, SHARDS, uncountedPartition } from '../../store/letter-index.ts'
 import { changeRow, type RowKey } from '../../store/message-rows.ts'
 import { unconfined } from '../access/scope.ts'
 import { chunks, groupBy, jsonBytes } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
-import { queryShards } from '../partitions.ts'
+import { noteWritten, queryShards } from '../partitions.ts'
 import { nameOf, readLetters } from '../query/rows.ts'
 import { records, type Seen } from '../records.ts'
 import {
@@ -84,7 +84,9 @@ async function finish(context: OperatorContext, journal: Seen<Journal>, rows: Le
       if (!standing || !isLetter(row) || (row.letter.counted?.batch ?? 0) >= batch) return undefined
       return { ...row, letter: { ...row.letter, counted: { ...standing, batch } } }
     })
-  await pMap(rows, mark, AT_ONCE)
+  const marked = await pMap(rows, mark, AT_ONCE)
+  // These have just moved to the list that `status` reads next.
+  for (const row of marked.filter(isLetter).filter(isKeptAsStale)) noteWritten(context, indexAttributesOf(row))
   return journals.replace(context, journal, { batch, moves: [] })
 }
 

@@ -6,7 +6,7 @@ import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import { isUnsettled } from '../../store/blocks.ts'
-import { isSent, type LetterRow } from '../../store/letter.ts'
+import { isKeptAsStale, isSent, type LetterRow } from '../../store/letter.ts'
 import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
 import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.ts'
@@ -82,6 +82,7 @@ export async function detailOf(context: OperatorContext, row: ListedRow): Promis
     blocking: block?.letterId === row.id ? await countWaiting(context, block) : undefined,
     blockedBy: summary.status === 'blocked' ? block?.letterId : undefined,
     traceHeader: original?.traceHeader,
+    stale: isKeptAsStale(row) || undefined,
     watched: watch && true,
     unsendable: watch && whyUnsendable(cause, watch),
     mayHaveRun: letter.status === 'open' && mayHaveRun(row) ? MAY_HAVE_RUN : undefined,

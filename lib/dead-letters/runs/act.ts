@@ -97,6 +97,7 @@ function steererOf({ context, runId, spec, progress, lease }: RunContext) {
     }
     const { count, until } = progress.held ?? { count: 0, until: 0 }
     if (heldUntil) progress.held = { count: count + 1, until: Math.max(until, heldUntil) }
+    if (heldUntil || action === 'retry') progress.waitsFor = [...new Set(progress.waitsFor).add(row.consumer)]
   }
 }
 

@@ -1,4 +1,4 @@
-import { type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
+import { isKeptAsStale, type LetterRow, withEvent, withReplay } from '../../store/letter.ts'
 import { type LetterEvent, retryOf } from '../../store/message-row.ts'
 import { type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
 import type { Run } from '../api/runs.ts'
@@ -12,6 +12,8 @@ export type Signed = Pick<LetterEvent, 'at' | 'by' | 'principal' | 'reason' | 'r
 interface RunAction {
   /** The statuses that it applies to. The first is the one that `where` and `all` mean. */
   statuses: [MessageStatus, ...MessageStatus[]]
+  /** It also applies to a discarded letter that the consumer kept as stale, if the selection asks for it. */
+  takesStale?: true
   /** For a summary, as in "Sent 3 letters". */
   done: string
   /**
@@ -24,6 +26,7 @@ interface RunAction {
 export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
   replay: {
     statuses: ['open'],
+    takesStale: true,
     done: 'Sent',
     change(row, signed, spec, { edit }) {
       const { force, rewind, patch } = spec
@@ -35,6 +38,7 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
   },
   discard: {
     statuses: ['open', 'replaying', 'retrying', 'blocked'],
+    takesStale: true,
     done: 'Discarded',
     change: (row, signed) => withEvent(row, { event: 'discarded', ...signed }),
   },
@@ -57,6 +61,6 @@ export function appliesTo({ action, rewind, inPlace }: RunSpec, row: ListedRow):
   if (inPlace) return status === 'blocked'
   // A message that has ended without being a letter has no body to act on.
   if (row.erased || row.letter.movedTo || (row.standIn && !retryOf(row))) return false
-  // A letter that a wrong version made stale is kept as discarded.
+  if (RUN_ACTIONS[action].takesStale && isKeptAsStale(row)) return true
   return RUN_ACTIONS[action].statuses.includes(status) || (rewind === true && status === 'discarded')
 }

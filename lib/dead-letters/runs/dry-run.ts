@@ -87,15 +87,15 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
 }
 
 /** What a replay would mean for the order of the letter's FIFO group, and for work that may have been done. */
-async function cautionsAbout(context: OperatorContext, { row, outcome }: Examined, block: Block | undefined) {
+async function cautionsAbout(context: OperatorContext, { row, outcome, warning }: Examined, block: Block | undefined) {
   const isBlocking = block?.letterId === row.id
   // A letter that SQS moved blocks its group only from when it is collected.
   const mayBeOvertaken =
     isFifo(row.cause.queue) && statusOf(row) !== 'blocked' && (!isBlocking || row.cause.why === 'moved-by-sqs')
-  const warnings = [mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER].filter(Boolean)
+  const warnings = [warning, mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER].filter(Boolean)
   return {
     blocking: isBlocking ? await countWaiting(context, block) : undefined,
-    warning: (outcome === 'would-run' && warnings.join(' ')) || undefined,
+    warning: outcome === 'would-run' ? warnings.join(' ') || undefined : warning,
   }
 }
 

@@ -155,9 +155,11 @@ async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pe
   })
 }
 
-function resultOf({ outcome, reason, issues }: CheckedMessage): CheckResult {
+function resultOf({ outcome, reason, issues, warning }: CheckedMessage): CheckResult {
   if (outcome === 'may-have-run') return STARTED_KEY
-  return outcome === 'conflict' ? { outcome: 'needs-force', reason: KEY_CONFLICT } : { outcome, reason, issues }
+  return outcome === 'conflict'
+    ? { outcome: 'needs-force', reason: KEY_CONFLICT }
+    : { outcome, reason, issues, warning }
 }
 
 export function findingOf<Outcome>({ row, outcome, reason, issues }: Omit<Examined, 'outcome'> & { outcome: Outcome }) {

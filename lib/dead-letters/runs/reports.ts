@@ -4,6 +4,7 @@ import type { NextStep, Paging } from '../api/fields.ts'
 import type { Run } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../partitions.ts'
+import { currentPauses, pauseSentence } from '../pause.ts'
 import type { Seen } from '../records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
@@ -87,6 +88,8 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
   // Nobody else will write an ended run, and this saves the next reader from polling the same letters.
   if (hasNews && progress.state !== 'running') await storedRuns.replace(context, run, { ...run.value, progress })
   const { state, stoppedBecause, total, taken, leftBecause, leftLetters, failures, endedAt } = progress
+  const paused = await pausesHoldingUp(context, progress)
+  const pauseEnds = paused.map(({ until }) => Date.parse(until))
   const report = {
     runId,
     action,
@@ -106,7 +109,8 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     leftLetters,
     mayStillRun: progress.mayStillRun,
     restarted: progress.restarted,
-    held: progress.held && { ...progress.held, until: timeOf(progress.held.until) },
+    held: progress.held && { ...progress.held, until: timeOf(Math.max(progress.held.until, ...pauseEnds)) },
+    paused: paused.length > 0 ? paused : undefined,
     receipt: { ...(await outcomesNow(context, runId, progress)), waiting: progress.flights.length },
     failures,
     waitingUntil: lastDueIn(progress) > context.host.now() ? timeOf(lastDueIn(progress)) : undefined,
@@ -115,6 +119,17 @@ export async function reportOn(context: OperatorContext, run: Seen<StoredRun>): 
     howToGoOn: nextSteps(runId, action, progress),
   }
   return { summary: summaryOf(report, progress), ...report }
+}
+
+async function pausesHoldingUp(context: OperatorContext, { flights, waitsFor = [], endedAt }: StoredRun['progress']) {
+  const sentTo = flights.map(({ consumer }) => consumer)
+  const pauses = await currentPauses(context, [...sentTo, ...waitsFor])
+  // Only a replay follows its messages. Those of another run are taken to have arrived before any later pause began.
+  return [...pauses]
+    .filter(
+      ([consumer, { since }]) => sentTo.includes(consumer) || Date.parse(since) <= (endedAt ?? context.host.now()),
+    )
+    .map(([consumer, { until, overdue }]) => ({ consumer, until, overdue }))
 }
 
 function nextSteps(runId: string, action: Run['action'], { state, flights }: StoredRun['progress']): NextStep[] {
@@ -134,6 +149,7 @@ function summaryOf(run: Omit<Run, 'summary'>, { uncollected, hasUnread }: Stored
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
     total === 0 ? `No ${noun} matches.` : `${done} ${share}${outcomes && `: ${outcomes}`}.`,
     left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
+    ...(run.paused ?? []).map((pause) => `${pauseSentence(pause.consumer, pause)} Its messages wait until it runs.`),
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
     run.inPlace && taken > 0 && 'They run in their turn, once the letters that they wait for are settled.',
     run.restarted && `For ${run.restarted} of them the handler is not repeatable, and may have had its effect before.`,

@@ -74,7 +74,9 @@ async function restOfRun(context: OperatorContext, runId: string, request: RunRe
   const before = await readSpec(context, (await requireRun(context, runId)).value.orderKey)
   if (before?.action !== 'replay') throw new Refusal(`"restOf" goes on with a replay, and "${runId}" is not one.`)
   const inPlace = before.inPlace && fixInPlace({ ...request, ...before, force: request.force, to: request.to })
-  const filter = await filterFor(context, { ...request, where: { run: runId, outcome: 'notTaken' } }, inPlace)
+  const wasOfStale = 'filter' in before.selection && before.selection.filter.statuses.includes('discarded')
+  const where = { run: runId, outcome: 'notTaken', status: wasOfStale ? 'discarded' : undefined } as const
+  const filter = await filterFor(context, { ...request, where }, inPlace)
   const { by, reason, force = before.force, rate = before.rate, tolerance = before.tolerance, to = before.to } = request
   const continues = [...(before.continues ?? []), runId]
   return { ...before, by, reason, force, rate, tolerance, to, continues, selection: { filter } }
@@ -89,7 +91,8 @@ async function filterFor(
   const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
   if (filter.group && !filter.statuses.includes('retrying') && !filter.statuses.includes('blocked'))
     await requireGroup(context, filter.group)
-  const statuses = filter.statuses.filter((status) => allowed.includes(status))
+  const asksForStale = RUN_ACTIONS[action].takesStale && where?.status === 'discarded'
+  const statuses = filter.statuses.filter((status) => asksForStale || allowed.includes(status))
   if (statuses.length === 0) {
     throw new Refusal(
       `"${action}" applies to ${allowed[0] === 'retrying' ? 'messages' : 'letters'} that are ${allowed.join(' or ')}, not ${where?.status}.`,

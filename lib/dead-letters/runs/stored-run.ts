@@ -65,6 +65,8 @@ export function storedPhase(phase: Phase): StoredPhase {
 export interface Progress
   extends Pick<Run, 'total' | 'taken' | 'leftBecause' | 'leftLetters' | 'failures' | 'mayStillRun' | 'restarted'> {
   held?: { count: number; until: number }
+  /** For a run that is no replay: the consumers that must receive a message for it to take effect. */
+  waitsFor?: string[]
   /** Why a DLQ could not be emptied. */
   uncollected?: string
   /** It selects by `contains`, and has passed over a message that it could not read. */

@@ -21,12 +21,12 @@ interface Change {
 
 const CHANGES: Change[] = [
   { name: 'erase', label: 'Erase' },
-  { name: 'discard', label: 'Discard', statuses: ['open', 'replaying', 'retrying', 'blocked'] },
-  { name: 'restore', label: 'Restore', statuses: ['discarded'] },
+  { name: 'discard', label: 'Discard', statuses: ['open', 'replaying', 'retrying', 'blocked', 'stale'] },
+  { name: 'restore', label: 'Restore', statuses: ['discarded', 'stale'] },
   { name: 'give-up', label: 'Give up', statuses: ['retrying'] },
   { name: 'retry', label: 'Retry now', statuses: ['retrying'] },
   { name: 'patch', label: 'Patch', dryRun: 'Try a patch', statuses: ['open'] },
-  { name: 'replay', label: 'Replay', dryRun: 'Dry run', statuses: ['open'], primary: true },
+  { name: 'replay', label: 'Replay', dryRun: 'Dry run', statuses: ['open', 'stale'], primary: true },
 ]
 
 /** The changes to messages of this status that the operator may make or try. */
@@ -42,6 +42,8 @@ interface Props {
   /** Absent while nothing is selected. */
   target: Target | undefined
   status: string
+  /** It is a discarded letter that the consumer kept because of its version. */
+  stale?: boolean
   /** Offers a patch. */
   patching?: Patching
   /** Changes that are not to be offered. */
@@ -49,11 +51,13 @@ interface Props {
   done(run: Run): void
 }
 
-export function ChangeButtons({ target, status, patching, without = [], done }: Props) {
+export function ChangeButtons({ target, status, stale, patching, without = [], done }: Props) {
   // The dialog keeps the target that it was opened with, whatever a refresh brings meanwhile.
   const [asking, setAsking] = useState<{ name: ChangeName; target: Target }>()
   const [erased, setErased] = useState<EraseAnswer[]>()
-  const changes = useChanges(status).filter(({ name }) => !without.includes(name) && (name !== 'patch' || patching))
+  const changes = useChanges(stale ? 'stale' : status).filter(
+    ({ name }) => !without.includes(name) && (name !== 'patch' || patching),
+  )
 
   function dialog(name: ChangeName, props: ChangeProps) {
     if (name === 'erase') return <EraseDialog {...props} done={setErased} />

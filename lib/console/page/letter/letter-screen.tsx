@@ -45,6 +45,7 @@ function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }
         <ChangeButtons
           target={{ ...thisLetter(id, letter.replays), about: subject ? { subject } : undefined }}
           status={status}
+          stale={letter.stale}
           without={without}
           done={done}
         />

@@ -3,6 +3,7 @@ import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
 import { letterLink, linkTo } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
+import { WaitsForPause } from '../ui/waits-for-pause.tsx'
 
 const RETRY_STATES: Record<RetryState, string> = {
   held: 'It is held on its queue, so anything that you do to it takes effect at its next try.',
@@ -14,6 +15,15 @@ const RETRY_STATES: Record<RetryState, string> = {
 /** Where the message stands now. The cause below it is the last failure, which may be over. */
 export function StatusNotice({ letter }: { letter: LetterDetail }) {
   const { status, replays } = letter
+  if (letter.paused && !letter.blockedBy) return <WaitsForPause consumer={letter.consumer} {...letter.paused} />
+  if (letter.stale) {
+    return (
+      <Notice tone="warn">
+        <strong>It has not run, because its version was stale.</strong> Discard it if it was only late. The dry run of
+        its replay shows the version that its subject has now.
+      </Notice>
+    )
+  }
   if (status === 'retrying') return <Retrying letter={letter} />
   if (status === 'blocked') return <Blocked letter={letter} />
   if (status === 'resolved') return <Notice tone="good">This is resolved. Below is why it had failed.</Notice>

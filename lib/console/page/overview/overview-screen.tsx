@@ -1,6 +1,7 @@
 import { useDeployment } from '../data/deployment.ts'
+import { plural } from '../ui/format.ts'
 import { IntakeNotice } from '../ui/intake.tsx'
-import { runLink } from '../ui/router.ts'
+import { linkTo, runLink } from '../ui/router.ts'
 import { Notice, Ready } from '../ui/states.tsx'
 import { Consumers } from './consumers.tsx'
 import { Deaths } from './deaths.tsx'
@@ -22,6 +23,25 @@ export function OverviewScreen({ hours }: { hours: number }) {
           <IntakeNotice intake={{ ...status.intake, problems: status.unreadable }} behind={status.countsBehind} />
           {status.consumers.map(
             ({ name, paused }) => paused && <PausedNotice key={name} consumer={name} pause={paused} />,
+          )}
+          {status.consumers.map(
+            ({ name, stale }) =>
+              !!stale && (
+                <Notice
+                  key={name}
+                  tone="warn"
+                  action={
+                    <a href={linkTo('/letters', { consumer: name, status: 'discarded', class: 'conflict' })}>
+                      List them
+                    </a>
+                  }
+                >
+                  <strong>
+                    {plural(stale, 'stale event')} in {name} did not run.
+                  </strong>{' '}
+                  The higher version that made them stale may be wrong. Replay or discard them.
+                </Notice>
+              ),
           )}
           {status.runs.map(({ runId, action, selection }) => (
             <Notice key={runId} tone="busy" action={<a href={runLink(runId)}>Watch it</a>}>

@@ -3,6 +3,7 @@ import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
 import { reworded } from '../ui/refusals.ts'
 import { Notice } from '../ui/states.tsx'
+import { WaitsForPause } from '../ui/waits-for-pause.tsx'
 
 /** What the figures of a run do not tell. */
 export function RunNotices({ run }: { run: Run }) {
@@ -10,6 +11,9 @@ export function RunNotices({ run }: { run: Run }) {
   return (
     <>
       {trouble && <Notice tone="warn">Held up, and trying again: {trouble}</Notice>}
+      {run.paused?.map((pause) => (
+        <WaitsForPause key={pause.consumer} {...pause} />
+      ))}
       {stoppedBecause && (
         <Notice tone={state === 'stopped' ? 'bad' : 'warn'}>
           {state === 'stopped' && <strong>It stopped itself. </strong>}
