@@ -41,7 +41,8 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   const parsed = await watch(() => config.parse(message, signal))
   if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
   const { labels } = parsed
-  if (parsed.status === 'ignored' && arrival.generation > 0) {
+  const hasFailedBefore = arrival.generation > 0 || Boolean(arrival.row?.history.length)
+  if (parsed.status === 'ignored' && hasFailedBefore) {
     const rule = { action: 'dead-letter', why: 'permanent' } as const
     const failure = { source: 'reprieve', class: 'invalid', error: ignoredTypeError(labels), rule } as const
     return { status: 'failed', failure, labels }

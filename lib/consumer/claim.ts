@@ -58,10 +58,14 @@ async function claimAndHandle(attempt: Attempt, parsed: ParsedEvent): Promise<Re
  */
 function mayBeForgotten({ invocation, config, arrival, message }: Attempt, { identity }: ParsedEvent): boolean {
   const { unqueued, generation, row } = arrival
-  const isUnforced = generation > 0 ? !row?.letter?.force : unqueued
-  if (!isUnforced || config.ledger === noLedger) return false
+  const hasWaited = generation > 0 || unqueued
+  if (!hasWaited || isForced(arrival) || config.ledger === noLedger) return false
   const mayShareKey = identity.hash !== undefined || retryOf(row)?.unchecked === true
   return mayShareKey && invocation.aws.host.now() - message.sentAt > KEY_MEMORY_MS
+}
+
+function isForced({ generation, row }: Attempt['arrival']): boolean {
+  return (generation > 0 ? row?.letter : row?.fix)?.force === true
 }
 
 function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent): ClaimRequest {
@@ -73,7 +77,7 @@ function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent
     guard: guardOf(parsed.identity, invocation, arrival),
     ticket: config.repeatable ? undefined : `${id}#${generation}`,
     replayed: Boolean(replay?.force || replay?.history.findLast(({ event }) => event === 'replayed')?.restart),
-    force: replay?.force === true,
+    force: isForced(arrival),
     rewind: replay?.rewind ? `${id}#${generation}` : undefined,
   }
 }

@@ -97,7 +97,7 @@ export function failedByExpiry(): ClassifiedError {
 export function failedByAge(): ClassifiedError {
   const message =
     `It has waited for longer than the ${formatDuration(KEY_MEMORY_MS)} for which finished keys are remembered, so a ` +
-    'resend may have done its work. Check that, then replay it with force.'
+    'resend may have done its work. Check that, then replay it with force, as well as any that are blocked behind it.'
   return ownFailure('locked', 'key-forgotten', message, { action: 'dead-letter', why: 'permanent' })
 }
 

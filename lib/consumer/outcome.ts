@@ -51,6 +51,8 @@ export interface ClassifiedError {
   event?: unknown
   /** See `Cause`. */
   payloadAt?: string
+  /** See `Cause`. */
+  waitsFor?: string
 }
 
 export function isKept(outcome: Outcome): outcome is Outcome & Kept {

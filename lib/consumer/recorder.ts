@@ -75,9 +75,10 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
     async finish(ended: Status): Promise<void> {
       if (!mark) return
       const status = ended === 'duplicate' || ended === 'stale' ? ended : 'done'
+      const ignored = ended === 'ignored' || undefined
       await writeAndUnmark((current) => {
         if (current.generation > generation || current.verdict?.action === 'finish') return undefined
-        return followVerdict({ ...current, verdict: { action: 'finish', status } }, aws.host.now())
+        return followVerdict({ ...current, verdict: { action: 'finish', status, ignored } }, aws.host.now())
       })
     },
 
@@ -134,6 +135,7 @@ function withFailure(invocation: Invocation, row: MessageRow, failing: Failing):
     reason: failure.reason ?? 'thrown',
     why: decision.action === 'dead-letter' ? decision.why : undefined,
     ...errorsOf(failure),
+    waitsFor: failure.waitsFor,
     payloadAt: failure.payloadAt ?? row.cause?.payloadAt,
   }
   const attempt: Attempt = {

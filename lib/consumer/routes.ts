@@ -47,7 +47,7 @@ export function noRouteError(type: string | undefined): InvalidMessageError {
   return new InvalidMessageError('NO_ROUTE', `There is no route for the type "${labelOf(type)}". ${advice}`)
 }
 
-/** For a replay. `otherwise: 'ignore'` does not cover a letter, which would be resolved without having been handled. */
+/** `otherwise: 'ignore'` does not cover a message that has failed before. It would end without having been handled. */
 export function ignoredTypeError({ eventType }: Labels): InvalidMessageError {
   const advice = 'New messages of that type are ignored. Add a route and replay this one, or discard it.'
   return new InvalidMessageError('NO_ROUTE', `There is no route for the type "${eventType}". ${advice}`)

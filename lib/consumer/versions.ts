@@ -28,7 +28,7 @@ export function guardOf({ guard }: Pick<ClaimRequest, 'guard'>, { settings }: In
   return guard && isTimeLost ? { ...guard, sentAt: 0 } : guard
 }
 
-/** Claims a message's key and subject. A newer version that has been discarded holds nothing back. */
+/** Claims a message's key and subject. A newer version that has been discarded or ignored holds nothing back. */
 export async function claimInOrder(
   ledger: Ledger<unknown>,
   request: ClaimRequest,
@@ -52,7 +52,8 @@ async function rowOf(aws: Aws, consumer: string, id: string): Promise<MessageRow
 }
 
 function isDiscarded(row: MessageRow | undefined): boolean {
-  return row?.letter ? row.letter.status === 'discarded' : row?.verdict?.action === 'discard'
+  if (row?.letter) return row.letter.status === 'discarded'
+  return row?.verdict?.action === 'finish' ? row.verdict.ignored === true : row?.verdict?.action === 'discard'
 }
 
 /** The failure to record for an event that must wait behind a newer one. It spends no attempt, whatever the policy. */
@@ -60,7 +61,7 @@ export function waitBehind(invocation: Invocation, arrival: Arrival, overtaken: 
   const decision = decideWait(invocation, arrival, overtaken)
   const advice = adviceOn(overtaken, decision)
   const message = `Version ${overtaken.by} of this subject may have had its effect, so this older one must wait. ${advice}`
-  return ownFailure('locked', 'newer-version-pending', message, decision)
+  return { ...ownFailure('locked', 'newer-version-pending', message, decision), waitsFor: overtaken.start?.messageId }
 }
 
 function adviceOn({ start, newer }: Overtaken, { action }: Decision): string {

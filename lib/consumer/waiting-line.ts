@@ -37,7 +37,9 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
    * it, SQS gives the group to nobody else.
    */
   async function drain(trigger: Arrival): Promise<LineState> {
-    await unblockIfSettled()
+    const letter = await unblockIfSettled()
+    const kept = letter && (await runAwaitedVersion(trigger, letter))
+    if (kept) return { status: 'postponed', until: kept.until, reason: DRAINING }
     while (isDraining(block)) {
       const stopped = await drainPage(trigger)
       if (stopped) return { status: 'postponed', until: stopped.until, reason: DRAINING }
@@ -45,14 +47,31 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
     return block.letterId ? 'blocked' : 'clear'
   }
 
-  async function unblockIfSettled(): Promise<void> {
+  /** Returns the letter, if it is still unsettled. */
+  async function unblockIfSettled(): Promise<MessageRow | undefined> {
     const { letterId } = block
-    if (!letterId) return
+    if (!letterId) return undefined
     const [letter] = await readRows(aws, [{ consumer, id: letterId }])
-    if (isUnsettled(letter)) return
+    if (isUnsettled(letter)) return letter
     block = await changeBlock(aws, block, (current) =>
       current.letterId === letterId ? { ...current, letterId: undefined } : undefined,
     )
+    return undefined
+  }
+
+  /**
+   * If SQS moved the letter, a newer version may have started before the group was blocked. Each would then wait for the
+   * other for good, so the one that has started goes first. Its slot is skipped when its turn comes.
+   */
+  async function runAwaitedVersion(trigger: Arrival, { cause }: MessageRow): Promise<Kept | undefined> {
+    if (!cause?.waitsFor || !(await includes(cause.waitsFor))) return undefined
+    const [newer] = await readRows(aws, [{ consumer, id: cause.waitsFor }])
+    const outcome = newer && needsDelivery(newer) ? await deliverFromArchive(trigger, newer) : undefined
+    return outcome && isKept(outcome) ? outcome : undefined
+  }
+
+  async function includes(id: string): Promise<boolean> {
+    return (await waitingIds(aws, block)).includes(id)
   }
 
   /** Returns when to go on, if a message must wait for a retry or time has run short. */
@@ -116,18 +135,18 @@ export function waitingLine(invocation: Invocation, seen: Block, run: GroupRun) 
     /** The letter that the line waits for. */
     letterId: () => block.letterId,
 
-    async includes(id: string): Promise<boolean> {
-      return (await waitingIds(aws, block)).includes(id)
-    },
+    includes,
 
     /**
-     * Whether a replayed letter is the one that the line waits for, or died before it. A letter that SQS moved takes its
+     * Whether a replayed letter is the one that the line waits for, died before it, or is the newer version that it waits
+     * for. A letter that SQS moved takes its
      * slot only when it is collected, and by then a later message may have died for want of it.
      */
     async mayGoFirst({ id, row }: Arrival): Promise<boolean> {
       if (!block.letterId || block.letterId === id) return true
       const [blocking] = await readRows(aws, [{ consumer, id: block.letterId }])
-      return !blocking?.letter || blocking.letter.firstDiedAt > (row?.letter?.firstDiedAt ?? 0)
+      if (!blocking?.letter || blocking.cause?.waitsFor === id) return true
+      return blocking.letter.firstDiedAt > (row?.letter?.firstDiedAt ?? 0)
     },
 
     async join(id: string, groupId: string): Promise<void> {

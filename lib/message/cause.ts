@@ -19,6 +19,8 @@ export interface Cause {
   class: FailureClass
   /** What Reprieve itself found, or `thrown`. Older causes have none, so read it with `reasonOf`. */
   reason?: Reason | 'thrown'
+  /** The id of the message whose newer version it waits for. */
+  waitsFor?: string
   /** Set once the message is dead. The last two mean that a service moved it without the consumer. */
   why?: Extract<Decision, { why: string }>['why'] | 'moved-by-sqs' | 'moved-by-scheduler'
   /** For a letter of a watched queue: what put it in the DLQ, if that left any sign. */
@@ -83,7 +85,14 @@ export function withCause(content: Content, cause: Cause): Content | undefined {
 }
 
 /** In the order in which they claim free slots. */
-function causeAttributes({ error, fallbackError, payloadAt: _, reason: __, ...facts }: Cause): Attributes {
+function causeAttributes({
+  error,
+  fallbackError,
+  payloadAt: _,
+  reason: __,
+  waitsFor: ___,
+  ...facts
+}: Cause): Attributes {
   const sendable = {
     format: FORMAT,
     ...facts,

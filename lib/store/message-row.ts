@@ -32,8 +32,8 @@ export interface MessageRow {
   blockedAt?: number
   /** How often it has been sent from the archive to be tried again. */
   releases?: number
-  /** The edits that it was given while it was blocked, of which the last runs in its turn, and the runs that did so. */
-  fix?: { edits: string[]; runIds: string[] }
+  /** What it was given while it was blocked, and by which runs. The last edit is what runs in its turn. */
+  fix?: { edits: string[]; force?: boolean; runIds: string[] }
   listing?: Listing
   letter?: Letter
   /** From then on the row holds nothing of what the message said. */
@@ -87,7 +87,7 @@ export interface Mark {
 export type Verdict =
   | RetryVerdict
   | (Exclude<Decision, { action: 'retry' }> & { operator?: OperatorAction })
-  | { action: 'finish'; status: 'done' | 'duplicate' | 'stale' }
+  | { action: 'finish'; status: 'done' | 'duplicate' | 'stale'; ignored?: true }
 
 export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   /** A parked message may be released sooner, once `waitMs` have passed since its failure. */

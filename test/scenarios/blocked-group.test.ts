@@ -217,6 +217,15 @@ describe('after longer than keys are remembered', () => {
     expect(letters).toMatchObject([{ outcome: 'needs-force' }])
   })
 
+  test('force can be given for all the blocked messages at once', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block', key: ({ id }) => id })
+    await shop.kill(['created', 'paid', 'shipped'], { groupId: 'A' })
+    await shop.skipDays(31)
+    await shop.ask({ action: 'replay', where: { status: 'blocked' }, force: true })
+    await replayByForce(shop.mend())
+    expect(shop.done()).toEqual(['created', 'paid', 'shipped'])
+  })
+
   test('a blocked message that no other can have finished still runs by itself', async () => {
     const shop = await openShop({ fifo: true, whenDead: 'block' })
     await shop.kill(['created', 'paid'], { groupId: 'A' })
@@ -385,6 +394,27 @@ describe('messages that SQS itself moves to the DLQ', () => {
     await shop.kill(['paid', 'cancelled'], { groupId: 'A' })
     await replay(shop)
     expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
+  })
+
+  test.each(['blocked', 'moved'])('do not wait for good behind a newer version in doubt that is %s', async (fate) => {
+    const versioned = { subject: () => 'order', version: ({ quantity }) => quantity }
+    const shop = await openShop({ fifo: true, whenDead: 'block', ...versioned })
+    shop.fault = () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' })
+    await shop.orders.send({ id: 'older', quantity: 1 }, { groupId: 'A' })
+    exhaustReceives(shop)
+    await shop.orders.send({ id: 'newer', quantity: 2 }, { groupId: 'A' })
+    await shop.advance('1s')
+    if (fate === 'moved') {
+      await shop.operate({ action: 'pause', consumer: 'orders', for: '1m' })
+      await shop.advance('10s')
+      exhaustReceives(shop)
+    }
+    await shop.ask({})
+    await shop.mend().settle()
+    await replay(shop)
+    await replay(shop)
+    expect(shop.done()).toEqual(['newer'])
+    expect(await shop.counts()).toMatchObject({ open: 0 })
   })
 
   test("stop nothing under whenDead: 'skip'", async () => {

@@ -175,7 +175,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     if (verdict?.incident && !verdict.release) {
       message.incidentClasses.push(verdict.incident.class)
       const failed = message.executions.findLast(
-        (each) => each.process === process && each.failure === verdict.incident.class,
+        (each) => each.process === process && each.failure === verdict.incident.class && each.at <= cause.at,
       )
       if (failed) failed.inIncident = true
     }

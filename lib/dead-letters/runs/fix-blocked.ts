@@ -13,7 +13,7 @@ const TOO_LATE = { outcome: 'wrong-status', reason: 'It is no longer blocked.' }
 
 /** Takes the place of `act`, and can likewise be repeated after a crash. */
 export async function fixBlocked(run: RunContext, wave: Staged[]) {
-  const { context, runId, progress } = run
+  const { context, runId, spec, progress } = run
   const rows = new Map((await readManyRows(context, wave)).map((row) => [nameOf(row), row]))
   const isTaken = (row: MessageRow) => row.fix?.runIds.includes(runId)
 
@@ -21,8 +21,11 @@ export async function fixBlocked(run: RunContext, wave: Staged[]) {
     const row = await changeRow(context, seen, (current) => {
       // With a start mark, its turn has come.
       if (isTaken(current) || waitingListOf(current) !== 'blocked' || current.mark) return undefined
-      const { edits = [], runIds = [] } = current.fix ?? {}
-      return { ...current, fix: { edits: edit ? [...edits, edit.name] : edits, runIds: [...runIds, runId] } }
+      const { edits = [], force, runIds = [] } = current.fix ?? {}
+      return {
+        ...current,
+        fix: { edits: edit ? [...edits, edit.name] : edits, force: force || spec.force, runIds: [...runIds, runId] },
+      }
     })
     // The fix was archived first. If the message has been cleaned up since, nothing else would delete that.
     if (row.erased || !(row.archived || row.letter || needsLetter(row))) await deleteArchived(context, row)

@@ -29,7 +29,7 @@ export async function specOf(
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
   const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
   if (restOf) return { spec: await restOfRun(context, restOf, request) }
-  const isFix = body !== undefined || patch !== undefined
+  const isFix = body !== undefined || patch !== undefined || force
   const inPlaceIf = (selectsBlocked: boolean) =>
     action === 'replay' && selectsBlocked ? fixInPlace(request) : undefined
   if (!ids) {
@@ -57,10 +57,10 @@ export async function specOf(
 }
 
 function fixInPlace({ body, patch, force, rewind, to }: RunRequest): true {
-  if ((body ?? patch) !== undefined && !(force || rewind || to)) return true
+  if (((body ?? patch) !== undefined || force) && !(rewind || to)) return true
   throw new Refusal(
     'A blocked message runs in its turn, once its letter is replayed or discarded. Until then, a replay can only give it a ' +
-      '"patch" or a new "body", with no "force", "rewind" or "to".',
+      '"patch", a new "body" or "force", with no "rewind" or "to".',
   )
 }
 

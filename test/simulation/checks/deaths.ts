@@ -42,12 +42,10 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
     (execution) => execution.generation === generation && execution.failure && !execution.harmless,
   )
 
+  const mustBeIgnored = plan.routes?.otherwise === 'ignore' && message.deliveries.length === 1
   const candidates: [applies: unknown, reason: Reason][] = [
     [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
-    [
-      hadNoRoute(message, generation, at) && (generation > 0 || plan.routes.otherwise !== 'ignore'),
-      { class: 'invalid' },
-    ],
+    [hadNoRoute(message, generation, at) && !mustBeIgnored, { class: 'invalid' }],
     [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
     ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
     [!plan.repeatable && hasRun, {}],
