@@ -46,4 +46,6 @@ export interface Attempt {
   message: Message
   /** Lets the next message start. */
   freeSlot(): void
+  /** Called between the parse step and the handler. */
+  onParsed(labels: Labels): Promise<void>
 }

@@ -14,14 +14,18 @@ import type { Invocation } from './invocation.ts'
 import { ignoredTypeError } from './routes.ts'
 
 /** Parse, claim, handle. It throws only if the archive is out of reach. */
-export async function attempt(invocation: Invocation, arrival: Arrival): Promise<Result> {
+export async function attempt(
+  invocation: Invocation,
+  arrival: Arrival,
+  onParsed: Attempt['onParsed'],
+): Promise<Result> {
   const freeSlot = await invocation.takeSlot()
   try {
     if (!invocation.deadline.allows(arrival.id)) return LATE
     const message = await arrival.readMessage(arrival.row)
     if (!message) return { status: 'failed', failure: failedByExpiry() }
     const config = configFor(invocation.config, message, arrival)
-    const attempt = { invocation, config, arrival, message, freeSlot }
+    const attempt = { invocation, config, arrival, message, freeSlot, onParsed }
     if (!invocation.viaMiddleware) return await parseAndHandle(attempt)
     const result = await invocation.viaMiddleware(arrival.delivery, message, (stopped) =>
       stopped ? failBeforeHandler(attempt, 'middleware', stopped.thrown) : parseAndHandle(attempt),
@@ -49,6 +53,7 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   }
   if ('reason' in parsed) return { status: parsed.status, reason: parsed.reason, labels }
 
+  await attempt.onParsed(labels)
   const routed = { ...attempt, config: withRoute(config, parsed) }
   const result = await (parsed.status === 'parsed'
     ? handleInTurn(routed, parsed)

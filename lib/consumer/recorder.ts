@@ -66,6 +66,16 @@ export function recorderOf(invocation: Invocation, arrival: Arrival) {
       return stepAt(written) === 'act' ? 'act' : 'wait'
     },
 
+    /** Adds the labels to the mark of a solo run, so that a letter which its crash leaves can be found and erased. */
+    async label({ subject, eventType, traceId }: Labels): Promise<void> {
+      if (!mark || !row?.mark?.alone || !subject || subject === row.cause?.subject) return
+      await write(({ mark: own, ...current }) =>
+        own && own.token === mark
+          ? { ...current, mark: { ...own, labels: { subject, eventType, traceId } } }
+          : undefined,
+      ).catch((error) => report.warn(arrival, 'Its subject could not be recorded before it ran alone', error))
+    },
+
     /** Clears the mark. A first delivery leaves an empty row, which tells the next one that there was no crash. */
     async postpone(): Promise<void> {
       if (mark || !arrival.redelivered) await writeAndUnmark((current) => (current.revision ? undefined : current))

@@ -35,7 +35,8 @@ export async function recordCrash(invocation: Invocation, arrival: Arrival): Pro
   const failure = failedBy('crash', invocation.config.rules)
   try {
     const decider = await deciderFor(invocation, arrival, arrival.row, failure)
-    await recorder.fail(failure, decider, { crashMark: arrival.row?.mark?.token })
+    const { token, labels } = arrival.row?.mark ?? {}
+    await recorder.fail(failure, decider, { labels, crashMark: token })
     return { ...arrival, row: recorder.row(), crash: failure }
   } catch (outage) {
     return { ...arrival, outage }

@@ -16,6 +16,7 @@ export function withoutErasedData(row: MessageRow): MessageRow {
   return {
     ...row,
     cause: row.cause && erasedCause(row.cause, label),
+    mark: row.mark && { ...row.mark, labels: undefined },
     history: row.history.map((attempt) => ({ ...attempt, error: label })),
     verdict: row.verdict && { ...row.verdict, ...('operator' in row.verdict && { operator: undefined }) },
     letter: row.letter && erasedLetter(row.consumer, row.letter),

@@ -81,6 +81,8 @@ export interface Mark {
   alone: boolean
   /** By this time the invocation has certainly ended. */
   until: number
+  /** Of a message that runs alone, once it has been parsed. Whoever finds the crash cannot safely parse it again. */
+  labels?: Pick<Cause, 'subject' | 'eventType' | 'traceId'>
 }
 
 /** What was decided last. It is recorded before it is acted on, so that a later delivery repeats only the action. */
