@@ -74,9 +74,7 @@ test('a fixed message that dies in its turn is one letter, with its original and
 test('a blocked message cannot be replayed with no fix, or sent elsewhere', async () => {
   const { shop, ids } = await blockedShop(2)
   await expect(shop.ask(blocked)).rejects.toThrow('runs in its turn')
-  for (const option of [{ to: 'orders' }, { to: 'orders' }]) {
-    await expect(shop.ask({ ...blocked, patch, ...option })).rejects.toThrow('runs in its turn')
-  }
+  await expect(shop.ask({ ...blocked, patch, to: 'orders' })).rejects.toThrow('runs in its turn')
   await expect(shop.ask({ action: 'replay', ids: [ids[1]], patch, rewind: true })).rejects.toThrow('runs in its turn')
 })
 
