@@ -85,8 +85,9 @@ async function finish(context: OperatorContext, journal: Seen<Journal>, rows: Le
       return { ...row, letter: { ...row.letter, counted: { ...standing, batch } } }
     })
   const marked = await pMap(rows, mark, AT_ONCE)
-  // These have just moved to the list that `status` reads next.
-  for (const row of marked.filter(isLetter).filter(isKeptAsStale)) noteWritten(context, indexAttributesOf(row))
+  // The index lags, and these have just joined a list that is read next. One that has changed since is uncounted again.
+  const listedAnew = marked.filter(isLetter).filter((row) => isKeptAsStale(row) || !isCounted(row.letter))
+  for (const row of listedAnew) noteWritten(context, indexAttributesOf(row))
   return journals.replace(context, journal, { batch, moves: [] })
 }
 
