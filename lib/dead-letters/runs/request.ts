@@ -13,7 +13,7 @@ import { type Filter, timeIn } from '../query/filter.ts'
 import { Refusal } from '../refusal.ts'
 import { counted, timeOf } from '../wording.ts'
 import { RUN_ACTIONS } from './actions.ts'
-import { filterWithRun } from './run-filter.ts'
+import { filterWithRun, requestIsGone } from './run-filter.ts'
 import { type RunSpec, readSpec } from './spec.ts'
 import { requireRun } from './stored-run.ts'
 
@@ -71,8 +71,10 @@ function changedSince({ id, letter }: LetterRow): Refusal {
 }
 
 async function restOfRun(context: OperatorContext, runId: string, request: RunRequest): Promise<RunSpec> {
-  const before = await readSpec(context, (await requireRun(context, runId)).value.orderKey)
-  if (before?.action !== 'replay') throw new Refusal(`"restOf" goes on with a replay, and "${runId}" is not one.`)
+  const run = (await requireRun(context, runId)).value
+  if (run.action !== 'replay') throw new Refusal(`"restOf" goes on with a replay, and "${runId}" is not one.`)
+  const before = await readSpec(context, run.orderKey)
+  if (!before) throw requestIsGone(run)
   const inPlace = before.inPlace && fixInPlace({ ...request, ...before, force: request.force, to: request.to })
   const wasOfStale = 'filter' in before.selection && before.selection.filter.statuses.includes('discarded')
   const where = { run: runId, outcome: 'notTaken', status: wasOfStale ? 'discarded' : undefined } as const

@@ -31,12 +31,12 @@ async function narrowed(
   const run = (await requireRun(context, runId)).value
   const { orderKey, startedAt, progress } = run
   const selection = isErased(run) ? undefined : (await readSpec(context, orderKey))?.selection
-  if (!selection) refuseUntaken(run, outcome)
+  if (!selection && asksForUntaken(run, outcome)) throw requestIsGone(run)
   const named = selection && 'named' in selection ? selection.named : undefined
   const selected = selection && 'filter' in selection ? selection.filter : undefined
   const timeAt = (position?: string) => (position === undefined ? undefined : Number.parseInt(position, 10))
   const first = timeAt(named?.[0]?.position ?? progress.first) ?? selected?.since ?? 0
-  const last = timeAt(named?.at(-1)?.position) ?? selected?.until ?? startedAt
+  const last = timeAt(named?.at(-1)?.position) ?? selected?.until ?? Math.max(startedAt, timeAt(progress.cursor) ?? 0)
   const ids = named && Object.fromEntries(named.map(({ id }) => [id, true] as const))
   return {
     ...filter,
@@ -47,11 +47,14 @@ async function narrowed(
 }
 
 /** A letter's history says which runs took it, but only a run's request says which others it selected. */
-function refuseUntaken(run: StoredRun, outcome?: RunOutcome): void {
-  const tookAll = run.progress.state === 'finished' && leftIn(run.progress) === 0
-  if (outcome ? outcome !== 'notTaken' : tookAll) return
+function asksForUntaken({ progress }: StoredRun, outcome?: RunOutcome): boolean {
+  const tookAll = progress.state === 'finished' && leftIn(progress) === 0
+  return outcome ? outcome === 'notTaken' : !tookAll
+}
+
+export function requestIsGone(run: StoredRun): Refusal {
   const gone = isErased(run) ? 'has been erased along with a person that it concerned' : 'has expired from the archive'
-  throw new Refusal(
+  return new Refusal(
     `The request of run "${run.runId}" ${gone}, so the letters that it did not take are no longer known. ` +
       'Select those by a filter of their own. The outcome "taken" lists the others.',
   )
