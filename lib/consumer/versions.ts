@@ -108,7 +108,7 @@ export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, ro
   const diedOfOtherCause = row?.letter !== undefined && reasonOf(row.cause) !== 'stale-version'
   if (sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)) return undefined
   const message =
-    `Its subject is at the higher version ${by}, although this event was not sent before that one. ` +
-    'If that version is wrong, replay this letter with rewind.'
+    `Its subject was at the higher version ${by}, although this event was not sent before that one. ` +
+    'The dry run of its replay says what to do now.'
   return ownFailure('conflict', 'stale-version', message, { action: 'discard', keep: true })
 }
