@@ -19,6 +19,8 @@ interface Snapshot {
   takenAt: number
   /** By the replay function's clock. Its first answer sets it. */
   asOf?: Time
+  /** Letters were still in a DLQ at `asOf`. */
+  isPartial?: boolean
 }
 
 const newSnapshot = (): Snapshot => ({ id: crypto.randomUUID(), takenAt: Date.now() })
@@ -61,7 +63,9 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
       const { asOf } = snapshot
       const answer = await operate({ action: 'list', where, order, next, asOf, limit: PAGE_SIZE }, signal)
       // No count will tell a search of bodies of later letters, so it waits for those that are on their way.
-      if (!readsBodies || !isCollecting(answer)) snapshot.asOf ??= answer.asOf
+      if (!snapshot.asOf && (!readsBodies || !isCollecting(answer))) {
+        Object.assign(snapshot, { asOf: answer.asOf, isPartial: !isComplete(answer.intake) })
+      }
       return answer
     },
     {
@@ -89,8 +93,9 @@ export function useListing(where: Where, order: 'newest' | 'oldest', from: strin
   useEffect(() => {
     if (count === undefined) return
     const isFirst = lastCount.current === undefined && !cameBack()
-    // Nobody is reading a list that is empty or has only just appeared, so it may take in what is new.
-    const movesOn = newer > 0 && !hasSelection && (isFirst || count === 0)
+    // Nobody is reading a list that is empty or has only just appeared, so it may take in what is new. One that lacks
+    // letters which had died already takes them in too.
+    const movesOn = newer > 0 && !hasSelection && (isFirst || count === 0 || snapshot.isPartial)
     if (movesOn) snapshot.asOf = undefined
     if (movesOn || count !== (lastCount.current ?? count)) page.reload()
     lastCount.current = count
