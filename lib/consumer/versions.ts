@@ -82,8 +82,11 @@ function decideWait({ aws, settings }: Invocation, { row, delivery }: Arrival, o
 
   const now = aws.host.now()
   const dueAt = nextTryOf(overtaken)
-  // A message that is due comes back within a visibility timeout, or it is gone.
-  const isRetrying = dueAt !== undefined && now < dueAt + Number(settings.visibilitySeconds) * SECOND
+  // A message that is due comes back within a visibility timeout, or it is gone. A parked one is never gone.
+  const graceMs = retryOf(overtaken.newer)?.parked
+    ? Number.POSITIVE_INFINITY
+    : Number(settings.visibilitySeconds) * SECOND
+  const isRetrying = dueAt !== undefined && now < dueAt + graceMs
   if (isRetrying) return { action: 'retry', waitMs: Math.min(Math.max(dueAt - now, MINUTE), MAX_WAIT_MS), idleWaits: 0 }
 
   const idleWaits = (retryOf(row)?.idleWaits ?? 0) + 1

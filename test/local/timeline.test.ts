@@ -15,7 +15,7 @@ function setUp(times) {
     backlog: () => times.length,
     sweep: () => note('sweep'),
     tick: async () => false,
-    hasWatchedLetters: () => false,
+    hasLettersToCollect: () => false,
   })
   const napping = (name, naps) => async (sleep) => {
     for (const nap of naps) {

@@ -80,7 +80,7 @@ const throwingIn = {
 }
 
 test.each(Object.keys(throwingIn))("what a %s throws is classified like a handler's error", async (place) => {
-  const errors = [timeout, new Error('The database is down'), new RangeError()]
+  const errors = [timeout, new Error('Something is wrong'), new RangeError()]
   const local = await scene({
     ...throwingIn[place](() => (errors.length > 0 ? failing(errors.shift())() : undefined)),
     classify: (error) => (error instanceof RangeError ? 'locked' : undefined),

@@ -86,6 +86,6 @@ function suits(seed: number, { breaks, needs = {} }: Mutation): boolean {
 }
 
 function fits(actual: unknown, wanted: unknown): boolean {
-  if (typeof wanted === 'object') return Object.entries(wanted).every(([name, value]) => fits(actual[name], value))
+  if (typeof wanted === 'object') return Object.entries(wanted).every(([name, value]) => fits(actual?.[name], value))
   return (typeof wanted === 'boolean' ? Boolean(actual) : actual) === wanted
 }

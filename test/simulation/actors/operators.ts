@@ -81,8 +81,10 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
         return change({ action: 'replay', ...random.pick([{ all: true }, { where: { consumer: CONSUMER } }]), ...pace })
       case 'fixBody':
         return change({ action: 'replay', ids: [ids[0]], body: chosen[0].fixedBody })
-      case 'patch':
-        return change({ action: 'replay', where: { class: 'invalid' }, patch: FIX_AMOUNT, ...pace })
+      case 'patch': {
+        const where = plan.fifo && random.chance(0.5) ? { status: 'blocked' } : { class: 'invalid' }
+        return change({ action: 'replay', where, patch: FIX_AMOUNT, ...pace })
+      }
       case 'rewind': {
         const stale = [...journal.messages.values()].filter(({ logged }) => logged === 'stale')
         return change({ action: 'replay', ids: [random.pick([...stale, chosen[0]]).id], rewind: plan.versioned })

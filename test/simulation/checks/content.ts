@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Content } from '../../../lib/message/message.ts'
-import { nameOf, type SentMessage } from '../journal.ts'
+import { nameOf, type OperatorCall, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 
-/** Promise 6. Only a replayed message may have the body that an operator gave it. */
+/** Promise 6. Only a message that was replayed, or fixed while it was blocked, may have the body that an operator gave it. */
 export function checkContent({ journal }: Simulation, message: SentMessage, found: Content, where: string): void {
   const { body, fixedBody, event } = message
-  const mayBeFixed = message.replays.length > 0 && where !== 'in the archive'
+  const fixesIt = ({ request: { body, patch, ids, where } }: OperatorCall) =>
+    (body && ids.includes(message.id)) || (patch && where?.status === 'blocked')
+  const mayBeFixed = (message.replays.length > 0 || journal.operatorCalls.some(fixesIt)) && where !== 'in the archive'
   const bodyFits = found.body === body || (mayBeFixed && found.body === fixedBody)
   if (!bodyFits) journal.find('altered', `The body of ${nameOf(message)} differs ${where}.`)
   if (!isDeepStrictEqual(plain(found.attributes), plain(event.attributes))) {

@@ -82,6 +82,9 @@ function isAskedFor({ journal }: Simulation, { message, generation }: Execution)
   if (!replay) return generation > 0 && !message.redrives.includes(generation)
   const calls = journal.operatorCalls
   const { request } = calls.find(({ process }) => process === replay.process)
+  // The sweep goes on with any run that has lost its schedule.
+  if (request.action === 'sweep')
+    return calls.some(({ request }) => request.action === 'replay' && request.ids?.includes(message.id))
   const isOrder = (asked) => asked.request.action === 'replay' && asked.request.runId === request.runId
   // A run that goes on by itself may have been started under an id that only the replay function chose.
   const order = request.action === 'replay' ? request : calls.find(isOrder)?.request
