@@ -34,6 +34,14 @@ test('erase shows what it will erase, asks, and says what it cannot reach', asyn
   expect([await bodyOf(ids[0]), await bodyOf(ids[1])]).toEqual(['', JSON.stringify(orders(1)[0])])
 })
 
+test('erase goes on when only a run names the person', async () => {
+  await deployShop(orders(1))
+  await reprieve(['discard', '--all', '--reason', 'ann@example.com phoned', '--yes'])
+  const { out } = await reprieve(['erase', '--contains', 'ann@example.com', '--reason', 'Request 12', '--yes'])
+  expect(out).toContain('Erased 1 mention in runs and pauses.')
+  expect((await reprieve(['runs', '--json'])).out).not.toContain('ann@')
+})
+
 test.each([
   [['erase', '--reason', 'x'], 'Say what to erase'],
   [['erase', '--subject', 'order-0'], 'needs a reason'],
