@@ -30,7 +30,9 @@ function excuseFor(sim: Simulation, earlier: Execution, again: Execution): strin
   const { message, generation } = again
   if (plan.ledger === 'none') return cameTwice(again) ? 'repeated_without_ledger' : undefined
   const isForced = message.replays.some((replay) => replay.generation === generation && replay.at >= journal.forcedFrom)
-  const needsForce = earlier.message.event !== message.event || again.at - earlier.at > KEY_MEMORY_MS
+  const isOtherContent = (each: Execution) =>
+    each.message.key === message.key && each.message.event !== message.event && each.effectAt <= again.effectAt
+  const needsForce = journal.effects.some(isOtherContent) || again.at - earlier.at > KEY_MEMORY_MS
   if (isForced && needsForce) return 'repeated_by_operator'
   if (earlier.outsideTx || again.outsideTx) return wasUnguarded(earlier, again) ? 'repeated_outside_tx' : undefined
   if (plan.ledger !== 'dynamodb') return undefined
