@@ -1,7 +1,7 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { adam, ERASE, eve, open, tracesIn } from './person.ts'
-import { idsUpTo } from './shop.ts'
+import { idsUpTo, openShop } from './shop.ts'
 
 const BY_NAME = { ...ERASE, where: { contains: 'eveline' }, reason: 'Request 41' }
 
@@ -174,4 +174,14 @@ test.each([1, 3])('a message that killed the process %i times is found by its su
   expect(await shop.list()).toMatchObject([{ class: 'crashed', subject: 'customer-7' }])
   expect(await shop.ask(ERASE)).toMatchObject({ count: 1 })
   expect(await tracesIn(shop)).toEqual([])
+})
+
+test('a write to the archive that lands after the erasure is removed by the sweep', async () => {
+  const shop = await openShop()
+  const [id] = await shop.kill(['late-writer'])
+  await shop.ask({ action: 'erase', ids: [id], reason: 'Asked' })
+  // The collector's first try had timed out, and its second was answered.
+  await shop.world.send(shop.asked.find(({ operation }) => operation === 'PutObject'))
+  await shop.advance('2h')
+  expect(await shop.everythingStored()).not.toContain('original.json')
 })

@@ -21,6 +21,7 @@ import { forgetPauseReasons } from '../pause.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { readManyRows } from '../query/rows.ts'
 import type { Unfinished } from './find-runs.ts'
+import { MAX_INVOCATION_MS } from './mark.ts'
 import { eraseFromRuns } from './runs.ts'
 import { type NameTest, nameTestFor } from './words.ts'
 
@@ -59,14 +60,17 @@ export async function cleanUp(
   await forgetAbandonedBlocks(context, unfinished)
 
   async function finish(erasure: Unfinished): Promise<boolean> {
-    const { row, notBefore } = erasure
+    const { row, notBefore, erasedAt } = erasure
     const isInUse = runs.mayStillHave(erasure) || notBefore > began
-    const cleanup: Cleanup | undefined = isInUse ? { runs: runs.pending, notBefore } : undefined
+    // A collector's write to the archive may have timed out, and land later still. So the sweep looks once more.
+    const isSettled = began >= erasedAt + MAX_INVOCATION_MS || row.letter?.history.at(-1)?.expired
+    const isFinished = isSettled && !isInUse
+    const cleanup: Cleanup | undefined = isFinished ? undefined : { runs: runs.pending, notBefore }
     const after = await changeRow(context, row, ({ erased, ...current }) =>
       erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
     )
     noteWritten(context, indexAttributesOf(after))
-    return cleanup !== undefined
+    return isInUse
   }
   const pending = (await pMap(unfinished, finish, AT_ONCE)).filter(Boolean).length
   // The letters have moved to the group "Erased". Counting that also deletes the name of each group that is now empty.

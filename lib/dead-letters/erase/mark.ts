@@ -20,7 +20,7 @@ export interface Erasure extends Pick<LetterEvent, 'by' | 'principal' | 'reason'
 }
 
 /** An invocation that read the message before its erasure could archive it again. None lasts longer than this. */
-const MAX_INVOCATION_MS = 15 * MINUTE
+export const MAX_INVOCATION_MS = 15 * MINUTE
 
 export async function markErased(context: OperatorContext, seen: MessageRow, erasure: Erasure): Promise<MessageRow> {
   // A blocked message's FIFO group is known only from the message.

@@ -51,7 +51,7 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
       title={pages.length > 0 ? `Erase ${plural(countOf(pages), 'message')} for good?` : 'Erase for good?'}
       verb="Erase"
       danger
-      disabled={!reason || countOf(pages) === 0}
+      disabled={!reason || (countOf(pages) === 0 && !pages[0]?.mentions)}
       note={erased === undefined ? 'This cannot be undone.' : `${count(erased)} erased so far. Keep this page open.`}
       confirm={erase}
       close={close}
@@ -80,6 +80,7 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
 function Found({ pages }: { pages: EraseAnswer[] }) {
   const letters = pages.flatMap((page) => page.letters)
   const last = pages.at(-1)
+  const mentions = pages[0]?.mentions ?? 0
   const unread = sum(pages.map(({ unread = 0 }) => unread))
   return (
     <>
@@ -89,6 +90,7 @@ function Found({ pages }: { pages: EraseAnswer[] }) {
           {plural(unread, 'message')} could not be read, and will not be erased: held, compressed or expired.
         </Notice>
       )}
+      {mentions > 0 && <p>No message is left. The text will be removed from {count(mentions)} runs and pauses.</p>}
       <ul class="findings">
         {letters.slice(0, MAX_EXAMPLES).map(({ id, consumer, status, subject }) => (
           <li key={id}>
