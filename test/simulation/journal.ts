@@ -32,6 +32,7 @@ export interface SentMessage {
   rewinds: Set<number>
   /** The status in its latest log line, which is what tells an operator of it. */
   logged?: string
+  wasIgnored?: true
   /** When an operator asked to discard it. */
   discards: number[]
   /** When one asked to erase it. */
@@ -225,6 +226,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       const [, id, status] = /"messageId":"([^"]+)","status":"(\w+)"/.exec(line) ?? []
       if (!messages.has(id)) return
       messages.get(id).logged = status
+      if (status === 'ignored') messages.get(id).wasIgnored = true
       played[status] = (played[status] ?? 0) + 1
     },
 
