@@ -2,12 +2,14 @@
 // lower-case words. A wrong guess retries a hopeless message for hours, so a sign pairs a fault with the machinery
 // that has it: "server" with "busy", and never "busy" alone.
 import { declaredClass } from './errors.ts'
-import { field, text } from './inspect.ts'
+import { chainOf, field, text } from './inspect.ts'
 
 const LINK = 'connections?|conn|socket|websocket|(?<!card )network|internet|handshake|tcp'
 const SERVER = 'servers?|hosts?|brokers?|nodes?|cluster|database|db|backend|upstream|endpoint|leader|replicas?|shards?'
+/** Any other word before it makes it a business's: a sales channel, a Slack channel. */
+const CHANNEL = `(?<=^|(: |\\b(the|an?|as|because|but|err|error|failed|amqp|rabbit ?mq|g? ?rpc|ipc|ssh|data|message|${LINK}|${SERVER}) ))channel`
 /** A business has these too, so they count only right beside the fault. */
-const PART = 'client|channel|transport|stream|pool|peer|browser|producer|consumer|coordinator|service|system|api'
+const PART = `client|${CHANNEL}|transport|stream|pool|peer|browser|producer|consumer|coordinator|service|system|api`
 const CALL = 'requests?|response|operation|command|query|statement|transaction|call|rpc|read|write|connect\\w*|gateway'
 
 const CLOSED = 'closed?|closing|lost|terminated|aborted|dropped|broken|ended|destroyed|interrupted|disconnect\\w*'
@@ -21,6 +23,9 @@ const SHORT_TIME = '[\\d ]+(ms|s|milli\\w*|sec\\w*|min\\w*|$)'
 const FILLER = '(the|an?|is|are|was|were|has|have|been|too|already|currently|temporarily|unexpectedly|forcibly)'
 const START = '(?<=^|: )'
 const END = '(?=$| :)'
+/** What follows "connect" when it means a network. In "connect account" it does not. */
+const NOT_AN_OBJECT =
+  'to|with|within|after|before|in|on|at|for|from|via|over|through|using|because|due|as|since|while|and|error|\\d+'
 
 /** A word of each list, in either order, with up to three words between them. */
 const near = (a: string, b: string, gap = '\\w+') => `(${a}) (${gap} ){0,3}(${b})|(${b}) (${gap} ){0,3}(${a})`
@@ -56,7 +61,7 @@ const SIGNS = {
     near(LINK, `refused|${DOWN}`),
     beside(`${SERVER}|${PART}`, DOWN),
     near('dns|host|hostname', 'resolution|resolved?'),
-    `${CANNOT} (re)?connect(?! (an?|the|\\w+ to)\\b)|connect fail(ed|ure)`,
+    `${CANNOT} (re)?connect(${END}| (${NOT_AN_OBJECT}|${LINK}|${SERVER}))|connect fail(ed|ure)`,
     `${CANNOT} (reach (\\w+ ){0,2}(${SERVER})|(establish|open|acquire|obtain|get) (\\w+ ){0,2}(${LINK}))`,
     `no (\\w+ ){0,2}(${LINK}|${SERVER}) (is |are )?(available|left)`,
     `no (available|active|healthy|live) (${LINK}|${SERVER})`,
@@ -88,9 +93,9 @@ const SIGNS = {
 /** A label or sentence with one of these refuses its input or its settings, and what follows may be that input. */
 const REFUSAL = anyOf(
   'invalid(?! (credentials|api key|access key))|illegal|malformed|unsupported|unrecogni[sz]ed|duplicate|declined',
-  'must|required|missing|validation|violat\\w+|syntax|misconfigured|(config|configuration|options?|setting) error',
-  'not (found|allowed|permitted|supported|valid|exist|configured)|no such|already exists|too (large|long|big)',
-  'unknown (option|field|column|property|argument|parameter)|self signed|permanent(ly)?',
+  'must|required|missing|validation|violat\\w+|constraint|syntax|misconfigured|(config|configuration|options?|setting) error',
+  'not (found|allowed|permitted|supported|valid|exist|configured|set|defined)|no such|already exists|too (large|long|big)',
+  'unknown (option|field|column|property|argument|parameter|event|action|(message )?type)|self signed|permanent(ly)?',
   '^(22|23|42)[\\dp]{3}$', // SQL's states for bad data, a broken constraint and a bad statement
 )
 
@@ -116,6 +121,21 @@ const NEVER_TEMPORARY = /^(Type|Range|Syntax|Reference|Eval|URI|Assertion|Zod)Er
 
 const QUOTED_OR_URL = /"[^"]*"|`[^`]*`|(?<!\w)'[^']*'|\w+:\/\/\S*[^\s:.]/g
 
+/** `REQUEST_TIMEOUT` or `requestTimeout`. It may be an error's code, or the name of a setting. */
+const IDENTIFIER = '\\w*(_|[a-z][A-Z])\\w+'
+
+/** Names of the team's own things, whose words say nothing of what went wrong. */
+const NAMES = [
+  // An event, column or property that is named after a fault: `payment.timeout`, but not `java.net.SocketTimeoutException`.
+  new RegExp(
+    `\\b\\w+\\.([a-z]\\w*)?([Tt]ime_?[Oo]ut|timed_?out|failed|error|${CLOSED}|${DOWN}|${BUSY})(?![a-zA-Z])`,
+    'g',
+  ),
+  // A setting, which the sentence speaks about.
+  new RegExp(`\\b${IDENTIFIER}(?= (is|should|needs)\\b)`, 'g'),
+  new RegExp(`(?<=\\b([Ss]et|parse|variable|setting|value (of|for)):? )${IDENTIFIER}`, 'g'),
+]
+
 /** What may come before a sign at the start of a message: up to two prefixes such as "Error: ", and two words. */
 const LEAD_IN = /^([\w ]+: ){0,2}(\w+ ){0,2}$/
 
@@ -126,7 +146,7 @@ const MAX_MESSAGE_LENGTH = 300
  * request, so then only the start of the message counts.
  */
 export function signOf(error: object, wasRefused = false): Signed | undefined {
-  if (declaredClass(error) || NEVER_TEMPORARY.test(text(error, 'name'))) return undefined
+  if (declaredClass(error) || isNeverTemporary(error)) return undefined
   const labels = LABEL_AT.flatMap((path) => labelAt(error, path))
   for (const code of labels) {
     const sign = !refuses(code) && signIn(wordsOf(code))
@@ -144,6 +164,10 @@ function signIn(words: string, onlyAtStart = false): Sign | undefined {
     const at = words.search(SIGNS[sign])
     return at >= 0 && (!onlyAtStart || LEAD_IN.test(words.slice(0, at)))
   })
+}
+
+function isNeverTemporary(error: object): boolean {
+  return NEVER_TEMPORARY.test(text(error, 'name'))
 }
 
 function refuses(phrase: string): boolean {
@@ -167,12 +191,14 @@ function wordsOf(phrase: string): string {
     .replace(/^[ :]+|[ :]+$|(?<=:)( :)+/g, '')
 }
 
-/** The start of the message without what it quotes, up to the first sentence that refuses an input. */
+/** The start of the message without what it quotes, names or repeats of a bug, up to the first sentence that refuses an input. */
 function ownWordsOf(error: object): string {
-  const sentences = text(error, 'message')
-    .slice(0, MAX_MESSAGE_LENGTH)
-    .replace(QUOTED_OR_URL, 'x')
-    .split(/(?<=\. |\n)/)
+  const without = (message: string, part: string | RegExp) => (part ? message.replace(part, 'x') : message)
+  const bugs = chainOf(error)
+    .filter(isNeverTemporary)
+    .map((bug) => text(bug, 'message'))
+  const start = bugs.reduce(without, text(error, 'message')).slice(0, MAX_MESSAGE_LENGTH)
+  const sentences = [QUOTED_OR_URL, ...NAMES].reduce(without, start).split(/(?<=\. |\n)/)
   const refusal = sentences.findIndex(refuses)
   return wordsOf(sentences.slice(0, refusal < 0 ? undefined : refusal).join(''))
 }

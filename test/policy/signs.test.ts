@@ -21,6 +21,11 @@ const CUT_OFF = [
   'Operation `orders.findOne()` buffering timed out after 10000ms',
   'Could not save the order: the connection was closed by the server',
   'Channel closed',
+  'db.query timed out',
+  'Could not publish: the AMQP channel was closed',
+  'Call failed: java.net.SocketTimeoutException',
+  'Call failed with REQUEST_TIMEOUT',
+  { message: 'Request timed out', cause: new TypeError('terminated') },
   'write failed: broken pipe',
   'Upload failed with status code 504',
   'Bad Gateway',
@@ -37,6 +42,8 @@ const NOT_RUN = [
   { code: 'API_LIMIT_REACHED', status: 400 },
   { httpStatus: 503 },
   'Unable to connect to the broker',
+  'Unable to connect',
+  'Failed to connect after 3 attempts',
   'Rate limit exceeded. You must wait a minute',
   'Something went wrong. Please try again later.',
   'The server is overloaded',
@@ -122,6 +129,19 @@ describe('what only looks like a passing fault is unknown', () => {
     'No page at https://example.com/help/connection-lost',
     'Connection failed: self-signed certificate',
     '500 items were left over',
+    'REQUEST_TIMEOUT is not set',
+    'connectTimeout is negative',
+    'Could not parse DB_TIMEOUT',
+    'Unknown event type: payment.timeout',
+    'Unknown event type: TIMEOUT',
+    'Nothing handles connection.closed',
+    'Could not save order: timeout is not defined',
+    'Unable to connect account: already linked to another user',
+    'Could not connect wallet',
+    'Sales channel closed',
+    'The marketing channel is unavailable',
+    { code: 'SQLITE_CONSTRAINT_NOTNULL', message: 'NOT NULL constraint failed: jobs.timeout' },
+    { code: 'SQLITE_CONSTRAINT_CHECK', message: 'CHECK constraint failed: timeout' },
     { name: 'ConnectionConfigError' },
     { name: 'SessionTimeoutError' },
     { code: 'INVALID_ARGUMENT', message: 'Request timeout is negative' },
@@ -133,6 +153,11 @@ describe('what only looks like a passing fault is unknown', () => {
     for (const message of ['Request timed out', 'socket hang up', 'Rate limit exceeded']) {
       expect(classify(new Class(message), 0).class).toBe('unknown')
     }
+  })
+
+  test("a wrapper that repeats the words of JavaScript's own error", () => {
+    const cause = new ReferenceError('Cannot access timeout')
+    expect(classOf({ message: `Could not save order: ${cause.message}`, cause })).toBe('unknown')
   })
 
   test('a schema error, whatever it says', () => {
