@@ -21,8 +21,8 @@ const HTTP_WORDS = 'Bad|Request|Gateway|Not|Found|Too|Many|Requests|Internal|Ser
 const PARTICULARS = [
   // A word with a digit, unless it is an HTTP status.
   /(?<!\S)(?!(?<=(?:status|code|HTTP) )[1-5]\d\d(?!\S))\S*\d\S*/gi,
-  // An address, a path, a host name or a snake_case id.
-  /(?<!\S)\S*(?:[@/_]|\w\.\w)\S*/g,
+  // An address, a path or a host name.
+  /(?<!\S)\S*(?:[@/]|\w\.\w)\S*/g,
   /\b[a-f]{8,}\b/g,
   // A proper name: capitalised, or in another script than the text around it.
   new RegExp(`(?<=\\S )(?!(?:${HTTP_WORDS})\\b)\\p{Lu}\\p{Ll}\\S*`, 'gu'),
@@ -42,6 +42,14 @@ const SPEAKS_OF_FAILURE = new RegExp(`\\b(?:${FAILURE_WORDS})\\b`, 'i')
 const ENDS_IN_FAILURE = /(?:fail(?:ed|ure)|error|exception|occurred)$/i
 /** Three words in lower case are more likely a sentence than a name. */
 const IS_SENTENCE = /(?:(?<!\S)\p{Ll}+(?!\S).*?){3}/u
+
+/** `card_declined` and `NO_FUNDS` have this shape, but so has `ann_lee`. */
+const CODE_SHAPE = /^(?:[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+)[.,!]?$/
+/** With the words of failure, these tell a reason code from a name or an id. */
+const REASON_WORDS =
+  'declined|rejected|insufficient|incorrect|wrong|bad|unknown|unsupported|unverified|inactive|disabled|suspended|blocked|locked|closed|cancell?ed|revoked|deleted|lost|stolen|fraud(?:ulent)?|duplicate|already|conflict|mismatch|required|limit(?:ed)?|quota|throttled|empty|malformed|out'
+const NAMES_A_REASON = new RegExp(`\\b(?:${FAILURE_WORDS}|${REASON_WORDS})\\b`, 'i')
+const ERROR_FROM = /\b(?:error|failure) from \S+$/i
 
 /** In a failing path: an index, a uuid or hash, or a key that holds an address, with the rest of the path. */
 const PATH_PARTICULARS = /(?<=^|\.)(?:\d+|[\da-f-]{16,}|[^.]*@.*)(?=\.|$)/gi
@@ -84,15 +92,24 @@ function labelOf({ class: failureClass, paths, subject, eventType, error: { name
 function gistOf(message: string, subject: string | undefined): string {
   const unquoted = message.slice(0, MAX_READ_LENGTH).replace(QUOTED, '*')
   const [sentence = ''] = unquoted.replace(/:\s+/g, ': ').split(/[.;]\s|\n|: [[{<]/)
-  const clauses = sentence.split(': ').map((clause) => withoutParticulars(clause, subject))
+  const clauses = sentence.split(': ').map((clause, index, all) => withoutParticulars(clause, subject, all[index - 1]))
   const isReason = (clause: string, index: number) =>
+    clause.split(' ').some((word) => CODE_SHAPE.test(word)) ||
     SPEAKS_OF_FAILURE.test(clause) ||
     IS_SENTENCE.test(clause) ||
     (ENDS_IN_FAILURE.test(clauses[index - 1] ?? '') && /\p{L}/u.test(clause))
   return clauses.filter((clause, index) => index === 0 || isReason(clause, index)).join(': ')
 }
 
-function withoutParticulars(clause: string, subject: string | undefined): string {
-  const anonymous = clause.replace(/\S+/g, (word) => (word === subject ? '*' : word))
+function withoutParticulars(clause: string, subject: string | undefined, clauseBefore = ''): string {
+  const followsFailure = ENDS_IN_FAILURE.test(clauseBefore) || ERROR_FROM.test(clauseBefore)
+  const isId = (word: string) => word.includes('_') && !isReasonCode(word, followsFailure && word === clause)
+  const anonymous = clause.replace(/\S+/g, (word) => (word === subject || isId(word) ? '*' : word))
   return PARTICULARS.reduce((text, particular) => text.replace(particular, '*'), anonymous).trim()
+}
+
+/** Where a reason is expected, capitals are enough. In lower case it could as well be a user's name. */
+function isReasonCode(word: string, isExpected: boolean): boolean {
+  if (!CODE_SHAPE.test(word)) return false
+  return NAMES_A_REASON.test(word.replaceAll('_', ' ')) || (isExpected && word === word.toUpperCase())
 }
