@@ -40,10 +40,13 @@ export function savedMessagesIn(value: unknown, text: string): (() => SavedMessa
   return undefined
 }
 
+/** An SDK's answer has its metadata beside the list, and may have no list if it received nothing. */
 function isEmptyList(value: Fields): boolean {
-  const { records, messages } = fieldsOf(value)
-  const list = records ?? messages
-  return Array.isArray(list) && list.length === 0 && Object.keys(value).length === 1
+  const { responsemetadata, $metadata, ...rest } = fieldsOf(value)
+  const size = Object.keys(rest).length
+  if (size === 0) return isObject(responsemetadata ?? $metadata)
+  const list = rest.records ?? rest.messages
+  return Array.isArray(list) && list.length === 0 && size === 1
 }
 
 function readList(list: unknown[], textOfList: () => string): (() => SavedMessage)[] {

@@ -72,7 +72,12 @@ export function doubtAbout(value: unknown, path = '', depth = 0): string | undef
   return undefined
 }
 
-/** An id beside a whole document. Posts and events have an `id` too, so for those the document must be JSON text. */
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
+
+/**
+ * An id beside a whole document. Posts and chats have such fields too, so the document must be JSON, unless the id is
+ * spelled or shaped as SQS's.
+ */
 function idAndBodyOf(saved: Fields): { id: string; body: string } | undefined {
   // SNS's envelope is such a pair, and a body.
   if ('TopicArn' in saved) return undefined
@@ -82,6 +87,7 @@ function idAndBodyOf(saved: Fields): { id: string; body: string } | undefined {
   const id = messageId ?? spellingOf(saved, ['id'])
   const body = spellingOf(saved, BODY) ?? (messageId && spellingOf(saved, PAYLOAD))
   if (!id || !body) return undefined
-  const isParsedBody = messageId && BODY.includes(plain(body)) && isObject(saved[body])
-  return isJsonText(body) || isParsedBody ? { id, body } : undefined
+  const hasSqsNames = messageId && BODY.includes(plain(body))
+  const hasSqsId = id === 'MessageId' || UUID.test(String(saved[id]))
+  return isJsonText(body) || (hasSqsNames && (hasSqsId || isObject(saved[body]))) ? { id, body } : undefined
 }

@@ -63,7 +63,19 @@ test('a list of messages on each line is read, and so is a list of such lists', 
   }
 })
 
+test.each([{ ResponseMetadata: { HTTPStatusCode: 200 } }, { Messages: [], ResponseMetadata: {} }, { $metadata: {} }])(
+  "an SDK's empty receive, %j, holds no message",
+  (empty) => {
+    expect(read([empty, { ...empty, Messages: [RECEIVED] }])).toMatchObject([{ body: BODY }])
+  },
+)
+
+const SQS_ID = '6f1c2a34-1111-4222-8333-444455556661'
+
 const UNCLEAR = [
+  [{ MessageId: SQS_ID, Body: 'order-1,3,EUR' }, '"MessageId" and "Body"'],
+  [{ MessageId: 'm', Body: '<order/>' }, '"MessageId" and "Body"'],
+  [{ saved: [{ message_id: SQS_ID, body: '<order/>' }] }, '"message_id" and "body" at .saved[0]'],
   [{ message_id: 'm', body: BODY }, '"message_id" and "body"'],
   [{ messageId: 'm', body: { order: 1 }, savedAt: 1 }, '"messageId" and "body"'],
   [{ id: 'm', body: BODY }, '"id" and "body"'],
