@@ -47,7 +47,8 @@ export function bundle(entry: string, outdir: string, options: BundlingOptions =
     const source = metafile.inputs[metafile.outputs[name]?.entryPoint ?? '']
     writeFileSync(join(outdir, name), source?.format === 'cjs' ? text + namedExportsOf(name) : text)
   }
-  for (const [from, to] of Object.entries(copyFiles)) copy(from, to, outdir)
+  const compiled = outputFiles.map(({ path }) => basename(path))
+  for (const [from, to] of Object.entries(copyFiles)) copy(from, to, outdir, compiled)
 
   const inputs = Object.keys(metafile.inputs)
   const suspects = suspectsIn(inputs)
@@ -68,13 +69,18 @@ function namedExportsOf(chunk: string): string {
   return `import __exports from "./${chunk}";export const then=(resolve)=>resolve({...__exports,default:__exports});\n`
 }
 
-function copy(from: string, to: string, outdir: string): void {
+function copy(from: string, to: string, outdir: string, compiled: string[]): void {
   if (!existsSync(from)) throw new Error(`bundling.copyFiles names ${resolve(from)}, which does not exist.`)
   const destination = resolve(outdir, to)
   if (relative(outdir, destination).split(sep)[0] === '..') {
     throw new Error(`bundling.copyFiles would put ${from} at ${to}, outside the bundle. Give a path such as "ca.pem".`)
   }
-  cpSync(from, destination, { recursive: true, dereference: true })
+  const refuseOverwrite = (source: string, target: string) => {
+    const name = relative(outdir, target)
+    if (!compiled.includes(name)) return true
+    throw new Error(`bundling.copyFiles would put ${source} over the bundle's own ${name}. Give it another path.`)
+  }
+  cpSync(from, destination, { recursive: true, dereference: true, filter: refuseOverwrite })
 }
 
 function versionOf(outdir: string): string {

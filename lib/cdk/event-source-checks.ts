@@ -1,4 +1,4 @@
-import { Stack } from 'aws-cdk-lib'
+import { CfnResource, Stack } from 'aws-cdk-lib'
 import { CfnRule } from 'aws-cdk-lib/aws-events'
 import { CfnEventSourceMapping } from 'aws-cdk-lib/aws-lambda'
 import type { Construct, IConstruct } from 'constructs'
@@ -7,7 +7,7 @@ import { overridden } from './overrides.ts'
 import type { ConsumerParts } from './permissions.ts'
 import { resourceOf } from './queue-settings.ts'
 
-/** Checks what the team may have added after `addConsumer()`: changes to its mapping, other mappings, and rules. */
+/** Checks what the team may have added after `addConsumer()`: changes to its mapping, other mappings, rules and buckets. */
 export function eventSourceProblems(consumer: ConsumerParts & Construct, mapping: Construct): string[] {
   const constructs = consumer.node.root.node.findAll()
   return [
@@ -15,6 +15,7 @@ export function eventSourceProblems(consumer: ConsumerParts & Construct, mapping
       .filter(CfnEventSourceMapping.isCfnEventSourceMapping)
       .flatMap((found) => (found.node.scope === mapping ? unsafeChanges(found) : competition(consumer, found))),
     ...undeliverableRules(consumer, constructs),
+    ...undeliverableNotifications(consumer, constructs),
   ]
 }
 
@@ -54,5 +55,18 @@ function undeliverableRules({ queue }: ConsumerParts, constructs: IConstruct[]):
       ({ node }) =>
         `${node.path} sends to its FIFO queue with no deduplication id, and SQS would refuse every event. ` +
         'Set contentBasedDeduplication: true.',
+    )
+}
+
+function undeliverableNotifications({ queue }: ConsumerParts, constructs: IConstruct[]): string[] {
+  if (!queue.fifo) return []
+  // CDK makes a bucket's notifications depend on each queue that they go to.
+  return constructs
+    .filter((found) => CfnResource.isCfnResource(found) && found.cfnResourceType === 'Custom::S3BucketNotifications')
+    .filter(({ node }) => node.dependencies.includes(queue))
+    .map(
+      ({ node }) =>
+        `${node.path} notifies its queue, but S3 cannot send to a FIFO queue. ` +
+        "Use a standard queue, or send the bucket's events through an EventBridge rule.",
     )
 }

@@ -1,5 +1,5 @@
 import { Reference, Stack, Token, Tokenization } from 'aws-cdk-lib'
-import { type IPrincipal, type PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
+import { Effect, type IPrincipal, type PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { type IQueue, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs'
 import type { Construct } from 'constructs'
@@ -34,7 +34,7 @@ export function prepareQueues(
   const common: QueueProps = {
     fifo,
     encryption: key ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED,
-    encryptionMasterKey: key && keyForQueues(key),
+    encryptionMasterKey: key && keyForQueues(key, Stack.of(scope).account),
     enforceSSL: true,
     removalPolicy: defaults.removalPolicy,
   }
@@ -97,10 +97,20 @@ function deadLetterQueueFor(scope: Construct, owner: string, queue: IQueue, comm
  * key's policy, which is a cycle if the sender is under the same key, or in a stack that uses the key. So the key is
  * opened to the sender's account instead. The queue's own policy still names the one sender.
  */
-function keyForQueues(key: IKey): IKey {
+function keyForQueues(key: IKey, account: string): IKey {
   const view: IKey = Object.create(key)
-  view.addToResourcePolicy = (statement, allowNoOp) => key.addToResourcePolicy(byAccount(statement), allowNoOp)
+  view.addToResourcePolicy = (statement, allowNoOp) =>
+    key.addToResourcePolicy(isOpenToS3(statement) ? forAccount(statement, account) : byAccount(statement), allowNoOp)
   return view
+}
+
+/** CDK's `SqsDestination` adds such a statement beside its grant to the bucket. It covers every account's buckets. */
+function isOpenToS3({ effect, principals, conditions }: PolicyStatement): boolean {
+  const isS3 = (principal: IPrincipal) =>
+    principal instanceof ServicePrincipal && principal.service === 's3.amazonaws.com'
+  return (
+    effect === Effect.ALLOW && principals.length > 0 && principals.every(isS3) && Object.keys(conditions).length === 0
+  )
 }
 
 function byAccount(statement: PolicyStatement): PolicyStatement {
@@ -108,7 +118,11 @@ function byAccount(statement: PolicyStatement): PolicyStatement {
   const source = (ArnEquals ?? ArnLike)?.['aws:SourceArn']
   const reference = typeof source === 'string' && Tokenization.reverseString(source).firstToken
   if (!reference || !Reference.isReference(reference) || !('cfnResourceType' in reference.target)) return statement
-  const conditions = { StringEquals: { 'aws:SourceAccount': Stack.of(reference.target).account } }
+  return forAccount(statement, Stack.of(reference.target).account)
+}
+
+function forAccount(statement: PolicyStatement, account: string): PolicyStatement {
+  const conditions = { StringEquals: { 'aws:SourceAccount': account } }
   // A bucket's grant has the condition on its principal, from where `copy()` would bring it back.
   const widened = (principal: IPrincipal) =>
     principal instanceof ServicePrincipal && Object.keys(principal.policyFragment.conditions).length > 0

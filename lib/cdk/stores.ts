@@ -28,7 +28,9 @@ export function createStores(scope: Construct, defaults: Defaults): Stores {
   return { table, archive, registry: `/reprieve/${deployment}`, settings }
 }
 
-function createTable(scope: Construct, { encryptionKey, removalPolicy, warmThroughput }: Defaults): Table {
+function createTable(scope: Construct, { encryptionKey, removalPolicy, warmThroughput: given }: Defaults): Table {
+  // CloudFormation wants at least one of the two numbers.
+  const warmThroughput = (given?.readUnitsPerSecond ?? given?.writeUnitsPerSecond) ? given : undefined
   const key = (name: string) => ({ name, type: AttributeType.STRING })
   const table = new Table(scope, 'Table', {
     partitionKey: key(TABLE.partitionKey),

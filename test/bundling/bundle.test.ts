@@ -250,6 +250,14 @@ test("pino's transports, which start a worker from a file, run from nodeModules"
   expect(answerOf(build(entry, { nodeModules: ['pino'] }))).toBe('ready')
 })
 
+test("copyFiles may add to the bundle's folder, but not overwrite the bundle", () => {
+  const entry = project({ 'consumer.ts': `export const handler = () => 'mine'`, 'index.mjs': '', 'certs/ca.pem': '' })
+  const copying = (from, to) => build(entry, { copyFiles: { [join(dirname(entry), from)]: to } })
+  expect(answerOf(copying('certs', '.'))).toBe('mine')
+  expect(() => copying('certs/ca.pem', './index.mjs')).toThrow(/ca\.pem.*index\.mjs.*another/)
+  expect(() => copying('.', '.')).toThrow('index.mjs')
+})
+
 test('copyFiles puts a file in the bundle, and in its version', () => {
   const entry = project({
     'consumer.ts': `export const handler = () => require('fs').readFileSync(__dirname + '/certs/ca.pem', 'utf8')`,

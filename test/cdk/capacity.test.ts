@@ -60,6 +60,10 @@ describe('warmThroughput', () => {
     expect(warmthOf({})).toEqual(Array(4).fill(undefined))
   })
 
+  test.each([{}, { readUnitsPerSecond: undefined }])('of %o is left out of the template', (warmThroughput) => {
+    expect(warmthOf({ warmThroughput })).toEqual(Array(4).fill(undefined))
+  })
+
   test.each([
     [{ writeUnitsPerSecond: 1000 }, /writeUnitsPerSecond is 1000.*4000 or more/],
     [{ readUnitsPerSecond: 12_000.5 }, /readUnitsPerSecond is 12000.5.*whole number/],

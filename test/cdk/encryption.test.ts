@@ -75,6 +75,7 @@ test.each([
   const unwanted = [
     ...sends(arnOf(stranger), orders.queue),
     ...sends('sns.amazonaws.com', orders.queue, abroad),
+    ...sends('s3.amazonaws.com', orders.queue, { ...abroad, 'aws:SourceArn': 'arn:aws:s3:::other' }),
     { principal: 's3.amazonaws.com', action: 'sqs:SendMessage', resource: arnOf(orders.queue), context: otherBucket },
   ]
   expect(await allowedOf(resources, unwanted)).toEqual([])

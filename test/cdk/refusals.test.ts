@@ -12,6 +12,8 @@ import {
 } from 'aws-cdk-lib/aws-lambda'
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources'
 import { LogGroup, LogGroupClass } from 'aws-cdk-lib/aws-logs'
+import { Bucket } from 'aws-cdk-lib/aws-s3'
+import { SqsDestination } from 'aws-cdk-lib/aws-s3-notifications'
 import { Queue } from 'aws-cdk-lib/aws-sqs'
 import { expect, test } from 'vitest'
 import { entry, newReprieve, ownFunction } from './app.ts'
@@ -215,6 +217,20 @@ test('an EventBridge rule needs content-based deduplication on a FIFO queue', ()
   }
   expect(() => synth(false)).toThrow('Set contentBasedDeduplication: true')
   expect(synth(true).stacks).toHaveLength(1)
+})
+
+test('a bucket cannot notify a FIFO queue', () => {
+  const synth = (notified) => {
+    const { app, stack, reprieve } = newReprieve()
+    const consumers = {
+      fifo: reprieve.addConsumer('orders', { handler: ownFunction(stack), fifo: true }),
+      standard: reprieve.addConsumer('files', { entry }),
+    }
+    new Bucket(stack, 'Uploads').addObjectCreatedNotification(new SqsDestination(consumers[notified].queue))
+    return app.synth()
+  }
+  expect(() => synth('fifo')).toThrow(/Uploads.*S3 cannot send to.*EventBridge/)
+  expect(synth('standard').stacks).toHaveLength(1)
 })
 
 const logsAt = (applicationLogLevelV2) => ({ loggingFormat: LoggingFormat.JSON, applicationLogLevelV2 })
