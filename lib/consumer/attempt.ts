@@ -3,6 +3,7 @@ import { reservedAttributeOf } from '../message/cause.ts'
 import { InvalidMessageError } from '../message/invalid.ts'
 import { labelsOf } from '../message/labels.ts'
 import type { Message } from '../message/message.ts'
+import { mayBeIgnored } from '../store/message-row.ts'
 import type { Arrival } from './arrival.ts'
 import { type Attempt, LATE, type Result } from './attempt-types.ts'
 import { handleInTurn } from './claim.ts'
@@ -45,8 +46,7 @@ async function parseAndHandle(attempt: Attempt): Promise<Result> {
   const parsed = await watch(() => config.parse(message, signal))
   if (parsed === HUNG) return failBeforeHandler(attempt, 'parser', hangError())
   const { labels } = parsed
-  const hasFailedBefore = arrival.generation > 0 || Boolean(arrival.row?.history.length)
-  if (parsed.status === 'ignored' && hasFailedBefore) {
+  if (parsed.status === 'ignored' && (arrival.generation > 0 || !mayBeIgnored(arrival.row))) {
     const rule = { action: 'dead-letter', why: 'permanent' } as const
     const failure = { source: 'reprieve', class: 'invalid', error: ignoredTypeError(labels), rule } as const
     return { status: 'failed', failure, labels }

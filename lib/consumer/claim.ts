@@ -77,7 +77,9 @@ function requestOf({ invocation, config, arrival }: Attempt, parsed: ParsedEvent
     guard: guardOf(parsed.identity, invocation, arrival),
     ticket: config.repeatable ? undefined : `${id}#${generation}`,
     replayed: Boolean(replay?.force || replay?.history.findLast(({ event }) => event === 'replayed')?.restart),
-    force: isForced(arrival),
+    // Force that was given to a blocked message waives only its age.
+    force: replay?.force === true,
     rewind: replay?.rewind ? `${id}#${generation}` : undefined,
+    undoes: replay?.undoes,
   }
 }

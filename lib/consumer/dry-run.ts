@@ -1,5 +1,6 @@
 import pMap from 'p-map'
 import type { ClaimContext, ClaimRefusal, ClaimRequest, Guard, Ledger } from '../ledger/ledger.ts'
+import { versionsIn } from '../ledger/refusal.ts'
 import { headlineOf } from '../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../message/dry-run.ts'
 import { fromStored } from '../message/message.ts'
@@ -37,13 +38,18 @@ export async function dryRun(invocation: Invocation, chain: Chain, { messages }:
 
 async function check(
   invocation: Invocation,
-  { force = false, rewind, restart = false, ...stored }: CheckRequest['messages'][number],
+  { force = false, rewind, restart = false, ignorable, fixed, ...stored }: CheckRequest['messages'][number],
 ): Promise<CheckedMessage> {
   const message = fromStored(stored)
   const { id } = message
   const config = configFor(invocation.config, message)
   const parsed = await config.parse(message, invocation.deadline.signal)
-  if (parsed.status === 'ignored') return { id, outcome: 'invalid', reason: ignoredTypeError(parsed.labels).message }
+  if (parsed.status === 'ignored' && !ignorable)
+    return { id, outcome: 'invalid', reason: ignoredTypeError(parsed.labels).message }
+  if (parsed.status === 'ignored' && fixed) {
+    const reason = `There is no route for the type "${parsed.labels.eventType}", so it is not given the fix. An unfixed message of that type is ignored in its turn.`
+    return { id, outcome: 'invalid', reason }
+  }
   if ('reason' in parsed)
     return { id, outcome: 'would-run', reason: `${parsed.reason}, so it would be acknowledged without running.` }
   if (parsed.status === 'failed') {
@@ -71,24 +77,21 @@ async function check(
     const advice = adviceOnStale(refusal, request.guard)
     return { id, outcome: 'stale', reason: advice, warning: advice }
   }
-  const warning = rewind ? await warningOfRewind(config.ledger, request, invocation.claimContext) : undefined
-  return { id, outcome: 'would-run', warning, ...(refusal && OUTCOMES[refusal.refused]) }
+  const ofRewind = rewind && (await checkRewind(config.ledger, request, invocation.claimContext))
+  return { id, outcome: 'would-run', ...ofRewind, ...(refusal && OUTCOMES[refusal.refused]) }
 }
 
 /** A letter's error cannot give this advice, since its subject may have been rewound since it was written. */
-function adviceOnStale(
-  { by, newerSentAt = 0 }: Extract<ClaimRefusal, { refused: 'stale' }>,
-  { version, sentAt }: Guard,
-): string {
+function adviceOnStale({ by }: Extract<ClaimRefusal, { refused: 'stale' }>, { version }: Guard): string {
   const versions = `Its version is ${version}, and its subject is at version ${by}`
-  if (sentAt < newerSentAt) return `${versions}, which was sent after it. It is only late, and need not run.`
   return `${versions}. If version ${by} is wrong, replay this letter with rewind. Otherwise discard it.`
 }
 
-/** What a rewind would undo. Nothing, if the event would run without one. */
-async function warningOfRewind(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
-  const refusal = await ledger.peek({ ...request, rewind: undefined }, context)
-  if (refusal?.refused !== 'stale' && refusal?.refused !== 'overtaken') return undefined
-  const versions = `from version ${refusal.by} to ${request.guard?.version}`
-  return `The rewind sets its subject back ${versions}, and this event overwrites what version ${refusal.by} did.`
+/** What a rewind would undo. Nothing, if the event would run without one, or its key is refused. */
+async function checkRewind(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
+  const undoes = versionsIn(await ledger.peek({ ...request, rewind: undefined }, context))
+  if (undoes.length === 0) return { undoes }
+  const newer = `version ${undoes.join(' and ')}`
+  const warning = `The rewind sets its subject back from ${newer} to ${request.guard?.version}, and this event overwrites what ${newer} did.`
+  return { undoes, warning }
 }

@@ -5,6 +5,7 @@ import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '..
 import { reasonOf } from '../message/reasons.ts'
 import type { Decision } from '../policy/decide.ts'
 import { isFifo, MINUTE, SECOND } from '../settings.ts'
+import { wasEverKeptAsStale } from '../store/letter.ts'
 import { type MessageRow, retryOf } from '../store/message-row.ts'
 import { readRows } from '../store/message-rows.ts'
 import type { Arrival } from './arrival.ts'
@@ -109,9 +110,11 @@ export function keepIfSuspect({ by, newerSentAt = 0 }: Stale, sentAt: number, ro
   // One SendMessageBatch gives all its messages the same send time. If they all died, their replay should resolve the
   // older ones as stale, and not leave them as discarded letters.
   const diedOfOtherCause = row?.letter !== undefined && reasonOf(row.cause) !== 'stale-version'
-  if (sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)) return undefined
-  const message =
-    `Its subject was at the higher version ${by}, although this event was not sent before that one. ` +
-    'The dry run of its replay says what to do now.'
+  const isLate = sentAt < newerSentAt || (sentAt === newerSentAt && diedOfOtherCause)
+  // Once a version is in question, a later one may be just as wrong. Only an operator can tell.
+  const isInQuestion = row?.letter && (row.letter.rewind || wasEverKeptAsStale(row.letter))
+  if (isLate && !isInQuestion) return undefined
+  const doubt = isLate ? 'which may be wrong' : 'although this event was not sent before that one'
+  const message = `Its subject was at the higher version ${by}, ${doubt}. The dry run of its replay says what to do now.`
   return ownFailure('conflict', 'stale-version', message, { action: 'discard', keep: true })
 }

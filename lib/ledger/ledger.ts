@@ -31,8 +31,10 @@ export interface ClaimRequest extends ContentHashes {
   replayed: boolean
   /** Run even if the key was finished by other content. */
   force: boolean
-  /** First set the subject's version to this message's. The text names the replay, so that it is done only once. */
+  /** Unless the key is refused, set the subject's version to this message's. The text names the replay, to do it once. */
   rewind?: string
+  /** The newer versions that the rewind was asked for. If the subject has any other, nothing is rewound. */
+  undoes?: string[]
   /** The id of a discarded message. If it started a newer version, that version need not be waited for. */
   ignoreStartOf?: string
 }
@@ -91,8 +93,11 @@ export class NotCommitted extends Error {
 /** Why the handler may not run. */
 export type ClaimRefusal =
   | { refused: 'duplicate' }
-  /** A newer version has been applied. The first release did not record when its message was sent. */
-  | { refused: 'stale'; by: Version; newerSentAt?: number }
+  /**
+   * A newer version has been applied. The first release did not record when its message was sent.
+   * `started` is a still newer one that has started.
+   */
+  | { refused: 'stale'; by: Version; newerSentAt?: number; started?: Version }
   /** The key was finished by a message with other content. */
   | { refused: 'other-content' }
   /** Someone else holds the key or the subject. */

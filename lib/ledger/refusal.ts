@@ -44,13 +44,27 @@ export function refusalByVersion(
   if (!guard) return undefined
   const { applied, appliedSentAt, started } = record
   if (applied !== undefined && isBelow(guard.version, applied)) {
-    return { refused: 'stale', by: applied, newerSentAt: appliedSentAt }
+    const stale = { refused: 'stale', by: applied, newerSentAt: appliedSentAt } as const
+    return started !== undefined && isBelow(applied, started) ? { ...stale, started } : stale
   }
   if (started === undefined || !isBelow(guard.version, started)) return undefined
   const start = startOf(record)
   // A message finds a newer start of its own when an operator has edited its version. It need not wait for itself.
   const isIgnored = start && [ignoreStartOf, guard.messageId].includes(start.messageId)
   return isIgnored ? undefined : { refused: 'overtaken', by: started, start }
+}
+
+/** The newer versions that a refusal is for, as text, which JSON can carry. */
+export function versionsIn(refusal: ClaimRefusal | undefined): string[] {
+  if (refusal?.refused === 'overtaken') return [`${refusal.by}`]
+  if (refusal?.refused !== 'stale') return []
+  return refusal.started === undefined ? [`${refusal.by}`] : [`${refusal.by}`, `${refusal.started}`]
+}
+
+/** A rewind can be delayed, and must not undo a version that has come since. Release 0.2 names no versions. */
+export function mayRewind(request: ClaimRequest, record: SubjectRecord): boolean {
+  const { undoes } = request
+  return !undoes || versionsIn(refusalByVersion(request, record)).every((version) => undoes.includes(version))
 }
 
 /** DynamoDB stores a large double as it prints, and that integer may be slightly greater than the double. */

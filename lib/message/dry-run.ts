@@ -3,7 +3,17 @@ import type { StoredMessage } from './message.ts'
 /** The replay function invokes a consumer with this to ask what a replay would do. The handler does not run. */
 export interface CheckRequest {
   'reprieve.rehearse': 1
-  messages: (StoredMessage & { force?: boolean; rewind?: boolean; restart?: boolean })[]
+  messages: (StoredMessage & Circumstances)[]
+}
+
+interface Circumstances {
+  force?: boolean
+  rewind?: boolean
+  restart?: boolean
+  /** A blocked message that `otherwise: 'ignore'` still covers. */
+  ignorable?: boolean
+  /** The body is that of a fix which it has not been given yet. */
+  fixed?: boolean
 }
 
 export interface CheckedMessage {
@@ -17,6 +27,8 @@ export interface CheckedMessage {
   reason?: string
   /** What its subject's present version means for it. */
   warning?: string
+  /** For a rewind: the newer versions that it would undo. */
+  undoes?: string[]
   issues?: { path: string; message: string }[]
 }
 

@@ -7,6 +7,8 @@ import type { Letter, LetterEvent, LetterStatus, MessageRow, Standing } from './
 export type LetterRow = MessageRow & { letter: Letter; cause: Cause }
 
 const MAX_EVENTS = 100
+/** Stored in letters' histories, and looked for there. */
+const KEPT_AS_STALE = 'Its version is stale'
 
 const STATUS_AFTER: Record<LetterEvent['event'], LetterStatus> = {
   died: 'open',
@@ -51,7 +53,7 @@ export function withReplay(
 ) {
   const { edit = row.letter.edit, force, rewind } = event
   const next = { ...row, generation: row.generation + 1, failures: {}, mark: undefined, verdict: undefined }
-  return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, ...changes })
+  return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, undoes: undefined, ...changes })
 }
 
 /** Replayed to a watched queue, and not seen since. It is stored as `resolved`, and shown as `sent`. */
@@ -63,6 +65,10 @@ export function isSent({ status, history }: Letter): boolean {
 export function isKeptAsStale({ letter, cause, erased }: LetterRow): boolean {
   const last = letter.history.at(-1)
   return reasonOf(cause) === 'stale-version' && !erased && last?.event === 'discarded' && last.runId === undefined
+}
+
+export function wasEverKeptAsStale({ history }: Letter): boolean {
+  return history.some(({ event, reason }) => event === 'discarded' && reason === KEPT_AS_STALE)
 }
 
 export function withDeath(row: LetterRow, at: number, messageId?: string): LetterRow {
@@ -88,7 +94,7 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
     case 'dead-letter':
       return hasHad('died') ? row : withDeath(row, at)
     case 'discard': {
-      const reason = verdict.keep ? 'Its version is stale' : "The consumer's policy"
+      const reason = verdict.keep ? KEPT_AS_STALE : "The consumer's policy"
       return hasHad('discarded') ? row : withEvent(row, { event: 'discarded', at, reason, ...verdict.operator })
     }
     default:

@@ -150,6 +150,8 @@ export interface Letter {
   force?: boolean
   /** The latest replay first sets its subject's version to this letter's. */
   rewind?: boolean
+  /** The newer versions that its subject had when that replay was checked. The rewind undoes no other. */
+  undoes?: string[]
   /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */
   movedTo?: string
   sending?: Sending
@@ -213,6 +215,11 @@ export function newRow(consumer: string, id: string, digest: string): MessageRow
 /** The verdict is that the message is to be kept as a letter, which it may not be yet. */
 export function needsLetter({ verdict }: MessageRow): boolean {
   return verdict?.action === 'dead-letter' || (verdict?.action === 'discard' && verdict.keep === true)
+}
+
+/** `otherwise: 'ignore'` does not cover a message that has failed, or whose body an operator has fixed. */
+export function mayBeIgnored(row: MessageRow | undefined): boolean {
+  return !row?.history.length && !row?.fix?.edits.length
 }
 
 export function attemptsOf(row: MessageRow | undefined): number {

@@ -1,6 +1,6 @@
-import { RejectedError } from 'sqs-reprieve'
+import { RejectedError, route } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
-import { idsUpTo, openShop } from './shop.ts'
+import { idsUpTo, openShop, schema } from './shop.ts'
 
 const patch = [
   { op: 'test', path: '/quantity', value: 'two' },
@@ -76,6 +76,7 @@ test('a blocked message cannot be replayed with no fix, or sent elsewhere', asyn
   await expect(shop.ask(blocked)).rejects.toThrow('runs in its turn')
   await expect(shop.ask({ ...blocked, patch, to: 'orders' })).rejects.toThrow('runs in its turn')
   await expect(shop.ask({ action: 'replay', ids: [ids[1]], patch, rewind: true })).rejects.toThrow('runs in its turn')
+  await expect(shop.ask({ action: 'replay', ids: [ids[1]], rewind: true })).rejects.toThrow('runs in its turn')
 })
 
 test('erasing a fixed message leaves nothing of its fix', async () => {
@@ -85,4 +86,54 @@ test('erasing a fixed message leaves nothing of its fix', async () => {
   await shop.advance('2h')
   await shop.ask({ action: 'sweep' })
   expect(await shop.everythingStored()).not.toContain('ann@example.com')
+})
+
+test('force for blocked messages does not let one run whose key was finished by other content', async () => {
+  const shop = (await openShop({ fifo: true, whenDead: 'block', key: ({ id }) => id })).mend()
+  const bodies = [
+    { id: 'a' },
+    { id: 'b', quantity: 'two' },
+    { id: 'a', quantity: 2 },
+    { id: 'c' },
+    { id: 'c', quantity: 2 },
+  ]
+  const ids = await shop.kill(bodies, { groupId: 'A' })
+  const { letters } = await shop.ask({ ...blocked, force: true, dryRun: true })
+  expect(letters[0]).toMatchObject({ id: ids[2], outcome: 'needs-force', reason: expect.stringContaining('its turn') })
+
+  await shop.ask({ ...blocked, force: true })
+  for (const id of [ids[1], ids[2]]) {
+    await shop.ask({ action: 'discard', ids: [id], reason: 'Test data' })
+    await shop.settle()
+  }
+  expect(shop.done()).toEqual(['a', 'c'])
+  expect((await shop.show(ids[4])).cause.reason).toBe('key-conflict')
+})
+
+test("with otherwise: 'ignore', a blocked message that loses its route is ignored only if nobody has fixed it", async () => {
+  let isRouted = true
+  const shop = await openShop({
+    ...{ fifo: true, whenDead: 'block', schema: undefined, handle: undefined, otherwise: 'ignore' },
+    type: () => (isRouted ? 'order' : 'other'),
+    routes: { order: route({ schema, handle() {} }) },
+  })
+  const bodies = idsUpTo(3).map((id) => ({ id, quantity: 'two' }))
+  const [letter, fixed, unfixed] = await shop.kill(bodies, { groupId: 'A' })
+  await shop.ask({ action: 'replay', ids: [fixed], patch })
+  isRouted = false
+  expect((await shop.ask({ ...blocked, force: true, dryRun: true })).letters).toMatchObject([
+    { id: fixed, outcome: 'invalid' },
+    { id: unfixed, reason: expect.stringContaining('acknowledged without running') },
+  ])
+  expect((await shop.ask({ action: 'replay', ids: [unfixed], patch, dryRun: true })).letters).toMatchObject([
+    { outcome: 'invalid', reason: expect.stringContaining('is ignored in its turn') },
+  ])
+
+  await shop.ask({ ...blocked, force: true })
+  await shop.ask({ action: 'discard', ids: [letter], reason: 'Test data' })
+  await shop.settle()
+  expect(await shop.list()).toMatchObject([{ id: fixed, class: 'invalid' }])
+  await shop.ask({ action: 'discard', ids: [fixed], reason: 'Test data' })
+  await shop.settle()
+  expect(await shop.ask({})).toMatchObject({ allClear: true })
 })

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { hostOf } from '../../lib/aws/host.ts'
+import { versionsIn } from '../../lib/ledger/refusal.ts'
 
 const LEASE_MS = 60_000
 
@@ -164,6 +165,28 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
       await finish(at(2))
       expect(await outcome({ ...at(9), rewind: 'a#1' })).toBe('granted')
       expect([await outcome(at(5)), await outcome(at(1))]).toEqual(['granted', 'stale'])
+    })
+
+    test.each([
+      ['duplicate', { hash: 'same' }],
+      ['other-content', { hash: 'other' }],
+      ['duplicate', { hash: 'same', ticket: 'a#1' }],
+    ])('a rewind whose key is refused as %s leaves the version alone: %j', async (refused, content) => {
+      await finish({ ...at(2), hash: 'same' })
+      await finish(at(4))
+      expect(await outcome({ ...at(2), ...content, rewind: 'a#1' })).toBe(refused)
+      expect(await outcome(at(3))).toBe('stale')
+    })
+
+    test('a rewind undoes only the versions that it names', async () => {
+      await finish(at(5))
+      expect(await outcome({ ...at(3), rewind: 'a#1', undoes: [] })).toBe('stale')
+      expect(await outcome({ ...at(3), rewind: 'a#2', undoes: ['1000'] })).toBe('stale')
+      await (await claim({ ...at(9), ticket: 'b#0' })).release({ inDoubt: true })
+      expect(await outcome({ ...at(3), rewind: 'a#3', undoes: ['5'] })).toBe('stale')
+      const undoes = versionsIn(await peek(at(3)))
+      expect(undoes).toEqual(['5', '9'])
+      expect(await outcome({ ...at(3), rewind: 'a#4', undoes })).toBe('granted')
     })
 
     test('a rewind sets the version, and its retry does not undo what was applied since', async () => {

@@ -70,10 +70,33 @@ test('after a rewind, the advice on an older event is about the version that its
   expect((await shop.show(ids[3])).cause.error.message).not.toContain('rewind')
   const { outcome, warning } = await dryRun(3)
   expect([outcome, warning]).toEqual(['stale', expect.stringMatching(/version is 3.* at version 4/)])
-  expect(warning).not.toContain('rewind')
-  await act({ action: 'replay', ids: [ids[3]] })
-  expect(shop.done()).toEqual([`v${WRONG}`, 'v4'])
-  expect(await shop.ask({})).toMatchObject({ allClear: true })
+  expect(warning).not.toContain(`${WRONG}`)
+})
+
+test('behind two wrong versions, a stale letter stays rewindable however often it is replayed', async () => {
+  const { shop, ids, act, dryRun } = await afterWrongVersion([2, WRONG + 5])
+  expect((await dryRun(2)).warning).toContain(`If version ${WRONG + 5} is wrong, replay this letter with rewind`)
+  await act({ action: 'replay', ids: [ids[2]] })
+  await act({ action: 'replay', ids: [ids[2]] })
+  expect(await shop.ask({})).toMatchObject({ allClear: false, consumers: [{ stale: 1 }] })
+  await act({ action: 'replay', ids: [ids[2]], rewind: true })
+  expect(shop.done().at(-1)).toBe('v2')
+})
+
+test.each([
+  ['nothing', true],
+  ['a lower version', false],
+])('a rewind that was to undo %s, and is delayed, leaves the versions applied since', async (_what, isRewound) => {
+  const { shop, ids, act } = await afterWrongVersion([2, 3])
+  if (isRewound) await act({ action: 'replay', ids: [ids[2]], rewind: true })
+  await shop.ask({ action: 'pause', consumer: 'orders', for: '10m' })
+  await shop.advance('2m')
+  const later = isRewound ? 5 : WRONG + 5
+  await shop.orders.send({ id: 'later', version: later })
+  await shop.advance('1s')
+  await act({ action: 'replay', ids: [ids[3]], rewind: true, waitSeconds: 0 })
+  expect(shop.done().at(-1)).toBe('later')
+  expect((await shop.ask({})).consumers[0].stale).toBe(isRewound ? 1 : 2)
 })
 
 test('a rewind names the version that it leaves, and the one that it goes back to', async () => {

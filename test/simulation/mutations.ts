@@ -269,7 +269,7 @@ export const MUTATIONS: Mutation[] = [
     breaks: 'rule 10',
     how: 'every message overrides a finished key',
     within: 'consumer',
-    from: 'force: isForced(arrival)',
+    from: 'force: replay?.force === true',
     to: 'force: true',
     finds: 'repeated',
     needs: { ledger: 'dynamodb', keyed: true },

@@ -28,12 +28,12 @@ export const RUN_ACTIONS: Record<Run['action'], RunAction> = {
     statuses: ['open'],
     takesStale: true,
     done: 'Sent',
-    change(row, signed, spec, { edit }) {
+    change(row, signed, spec, { edit, undoes }) {
       const { force, rewind, patch } = spec
       const restart = restarts(spec, row) || undefined
       const fix = edit && (patch ? 'patch' : 'body')
       const bytes = edit?.bytes ?? row.letter.bytes
-      return withReplay(row, { ...signed, fix, edit: edit?.name, force, rewind, restart }, { bytes })
+      return withReplay(row, { ...signed, fix, edit: edit?.name, force, rewind, restart }, { bytes, undoes })
     },
   },
   discard: {

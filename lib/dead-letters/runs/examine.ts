@@ -5,6 +5,7 @@ import { toStored } from '../../message/message.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { mayBeIgnored } from '../../store/message-row.ts'
 import type { ListedRow } from '../../store/waiting.ts'
 import type { DryRunOutcome, Finding } from '../api/runs.ts'
 import { chunks, groupBy, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
@@ -20,7 +21,7 @@ import { appliesTo, restarts } from './actions.ts'
 import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
-type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'>
+type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'> & Pick<CheckedMessage, 'undoes'>
 
 /** What a run would do to one letter. */
 export interface Examined extends CheckResult {
@@ -40,6 +41,11 @@ const STARTED_KEY: CheckResult = {
   outcome: 'needs-force',
   reason:
     'The handler is not repeatable, and has started for this key before. Check for its effect, then replay with force.',
+}
+const REFUSED_IN_TURN: CheckResult = {
+  outcome: 'needs-force',
+  reason:
+    'Its key was finished by other content, or started by a handler that is not repeatable. For a blocked message, force does not cover that: fix its key, or it becomes a letter in its turn.',
 }
 const ADVICE: Record<string, string> = {
   'replay discarded': ' Restore it first.',
@@ -138,16 +144,15 @@ function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: Le
 
 /** A letter that has been answered for loses its `message`. The first that has one always is. */
 async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pending[]): Promise<Pending[]> {
-  const { force, rewind, to } = spec
   const results = new Map<string, CheckResult>()
-  for (const [name, own] of groupBy(letters, ({ row }) => to ?? row.consumer)) {
-    const stored = own.flatMap(({ row, message }) =>
-      message ? [{ ...toStored(message), force, rewind, restart: restarts(spec, row) }] : [],
+  for (const [name, own] of groupBy(letters, ({ row }) => spec.to ?? row.consumer)) {
+    const stored = own.flatMap((letter) =>
+      letter.message ? [{ ...toStored(letter.message), ...circumstancesOf(spec, letter) }] : [],
     )
     const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
     const answers = await requireDestination(context, name).check(messages)
-    for (const answer of answers) results.set(answer.id, resultOf(answer))
+    for (const answer of answers) results.set(answer.id, resultOf(spec, answer))
   }
   return letters.map((letter) => {
     const result = results.get(letter.row.id)
@@ -155,11 +160,18 @@ async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pe
   })
 }
 
-function resultOf({ outcome, reason, issues, warning }: CheckedMessage): CheckResult {
+/** A blocked message's force waives only its age, which the consumer is not asked about. */
+function circumstancesOf(spec: RunSpec, { row, fix }: Examined) {
+  if (spec.inPlace) return { ignorable: mayBeIgnored(row), fixed: fix !== undefined }
+  return { force: spec.force, rewind: spec.rewind, restart: restarts(spec, row) }
+}
+
+function resultOf({ inPlace }: RunSpec, { outcome, reason, issues, warning, undoes }: CheckedMessage): CheckResult {
+  if (inPlace && (outcome === 'conflict' || outcome === 'may-have-run')) return REFUSED_IN_TURN
   if (outcome === 'may-have-run') return STARTED_KEY
   return outcome === 'conflict'
     ? { outcome: 'needs-force', reason: KEY_CONFLICT }
-    : { outcome, reason, issues, warning }
+    : { outcome, reason, issues, warning, undoes }
 }
 
 export function findingOf<Outcome>({ row, outcome, reason, issues }: Omit<Examined, 'outcome'> & { outcome: Outcome }) {

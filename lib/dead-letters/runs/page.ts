@@ -18,7 +18,7 @@ import { leave, leftIn, type Staged } from './stored-run.ts'
 
 export interface Page {
   /** Each is either `left`, or ready to be staged. */
-  letters: { row: LetterRow; left?: Finding<Obstacle>; edit?: Staged['edit'] }[]
+  letters: ({ row: LetterRow; left?: Finding<Obstacle> } & Pick<Staged, 'edit' | 'undoes'>)[]
   /** The position to go on from. Absent on the last page. */
   end?: string
 }
@@ -63,15 +63,15 @@ export async function nextPage({ context, spec, progress }: RunContext): Promise
 }
 
 async function prepare(context: OperatorContext, letter: Examined): Promise<Page['letters'][number]> {
-  const { row, outcome, fix } = letter
+  const { row, outcome, fix, undoes } = letter
   // A duplicate or stale letter is sent too: it is the consumer that resolves it.
   if (outcome !== 'would-run' && outcome !== 'done' && outcome !== 'stale') {
     return { row, left: findingOf({ ...letter, outcome }) }
   }
-  if (!fix) return { row }
+  if (!fix) return { row, undoes }
   const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message) }
   await archiveMessage(context, row.consumer, fix.message, edit.name)
-  return { row, edit }
+  return { row, edit, undoes }
 }
 
 /** Takes a wave off the front of the page, as large as the windows and the rate allow, and moves the cursor past it. */
@@ -87,7 +87,7 @@ export function stage({ context, spec: { action, rate, to }, progress }: RunCont
   const maxSize = Math.min(allowedByRate, MAX_WINDOW - progress.flights.length)
   const staged: Staged[] = []
   let passed = 0
-  for (const { row, left, edit } of page.letters) {
+  for (const { row, left, edit, undoes } of page.letters) {
     const { consumer, id, generation } = row
     if (left) {
       leave(progress, left)
@@ -95,7 +95,7 @@ export function stage({ context, spec: { action, rate, to }, progress }: RunCont
       const room = roomFor(to ?? consumer)
       if (room <= 0 || staged.length >= maxSize) break
       rooms.set(to ?? consumer, room - 1)
-      staged.push({ consumer, id, generation, edit })
+      staged.push({ consumer, id, generation, edit, undoes })
     }
     progress.cursor = positionOf(row)
     progress.first ??= progress.cursor

@@ -37,7 +37,7 @@ export async function specOf(
     return { spec: { ...details, inPlace, selection: { filter: await filterFor(context, request, inPlace) } } }
   }
   const asOf = timeIn(request.asOf, 'asOf', context.began)
-  const byId = isFix || RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
+  const byId = isFix || rewind || RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
   const statuses = new Set<MessageStatus>()
   const { letters, intake } = await byId(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)

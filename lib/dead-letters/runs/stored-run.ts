@@ -94,6 +94,8 @@ export interface Staged extends RowKey {
   generation: number
   /** The fix, which is already in the archive. */
   edit?: { name: string; bytes: number }
+  /** For a rewind: the newer versions that the consumer found. */
+  undoes?: string[]
 }
 
 export interface InFlight extends RowKey {

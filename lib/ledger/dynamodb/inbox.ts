@@ -29,7 +29,7 @@ async function claim(request: ClaimRequest, context: ClaimContext): Promise<Clai
   const { aws } = context
   const rows = rowsOf(request, context)
   const isLeased = request.ticket !== undefined
-  const refusal = isLeased ? await takeLeases(rows, request) : await check(aws, rows)
+  const refusal = isLeased ? await takeLeases(rows, request) : await check(aws, rows, request)
   if (refusal) return refusal
   const { tx, close } = openTransaction()
   let rolledBack = false
@@ -48,8 +48,12 @@ async function claim(request: ClaimRequest, context: ClaimContext): Promise<Clai
   }
 }
 
-async function check(aws: Aws, { key, subject }: Rows): Promise<ClaimRefusal | undefined> {
-  if (subject && !(await subject.rewind())) return { refused: 'busy' }
+async function check(aws: Aws, { key, subject }: Rows, { rewind }: ClaimRequest): Promise<ClaimRefusal | undefined> {
+  if (subject && rewind) {
+    const byKey = key.check(await read(aws, key.pk))
+    if (byKey) return byKey
+    if (!(await subject.rewind())) return { refused: 'busy' }
+  }
   const [keyItem, subjectItem] = await Promise.all([read(aws, key.pk), subject && read(aws, subject.pk)])
   return key.check(keyItem) ?? (await subject?.check(subjectItem))
 }

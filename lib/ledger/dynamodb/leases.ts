@@ -38,10 +38,9 @@ export function takeLeases(rows: Rows, request: ClaimRequest): Promise<ClaimRefu
 }
 
 async function take({ key, subject }: Rows, { ticket }: ClaimRequest): Promise<ClaimRefusal | undefined> {
-  if (subject && !(await subject.rewind())) return { refused: 'busy' }
   const byKey = await key.claim()
   if (byKey) return byKey
-  const bySubject = await subject?.claim()
+  const bySubject = subject && ((await subject.rewind()) ? await subject.claim() : ({ refused: 'busy' } as const))
   if (bySubject) {
     await key.release(false)
     return bySubject

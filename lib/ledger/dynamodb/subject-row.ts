@@ -2,7 +2,7 @@ import type { Item } from '../../aws/dynamodb.ts'
 import { rowPrefix } from '../../settings.ts'
 import { checkFormat, FORMAT } from '../../store/rows.ts'
 import type { ClaimRefusal, ClaimRequest, Guard } from '../ledger.ts'
-import { isBelow, refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
+import { isBelow, mayRewind, refusalByVersion, type SubjectRecord, startedByOf, startOf } from '../refusal.ts'
 import { finishedVersion, type Holder, OWNED, PERSISTENTLY, RELEASE } from './key-row.ts'
 
 type SubjectItem = Item & SubjectRecord
@@ -32,6 +32,10 @@ const IS_SETTLED =
 /** The newest start is still the one that need not be waited for, and it has not been applied after all. */
 const IS_STILL_IGNORED =
   '#started = :ignoredVersion AND #startedBy = :ignoredStart AND (attribute_not_exists(#applied) OR #applied <= :version)'
+
+/** Neither version has changed since the row was read. */
+const IS_AS_READ =
+  '(attribute_not_exists(#applied) OR #applied = :readApplied) AND (attribute_not_exists(#started) OR #started = :readStarted)'
 
 /** The row of one subject in the DynamoDB table, as seen by one would-be holder. It is kept for good. */
 export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, host }, owner, leaseUntil }: Holder) {
@@ -82,7 +86,9 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
   }
 
   /** A rewind undoes only what is newer. Raising the version would make older events stale, even if this one then fails. */
-  function undoingOf({ applied = NO_VERSION, started = NO_VERSION }: SubjectItem = {}): string[] {
+  function undoingOf(row: SubjectItem): string[] {
+    if (!mayRewind(request, row)) return []
+    const { applied = NO_VERSION, started = NO_VERSION } = row
     if (isBelow(guard.version, applied)) return [SET_BACK]
     return isBelow(guard.version, started) ? [FORGET_START] : []
   }
@@ -105,12 +111,17 @@ export function subjectRow(request: ClaimRequest, guard: Guard, { aws: { table, 
       return rewind ? undefined : refusalOf(await table.get(pk))
     },
 
-    /** Carries out the request's rewind, if it has one, once. False if someone holds the subject. */
+    /** Carries out the request's rewind, if it has one, once. False if someone holds the subject, or has just changed it. */
     async rewind(): Promise<boolean> {
       if (!rewind) return true
-      const update = `ADD #rewinds :rewinds SET ${['#format = :format', ...undoingOf(await table.get(pk))].join(', ')}`
-      const condition = `${IS_FREE} AND NOT contains(#rewinds, :rewind)`
-      const rewound = await table.update(pk, update, { condition, values: { ...values, rewind, rewinds: [rewind] } })
+      const row: SubjectItem = (await table.get(pk)) ?? {}
+      const update = `ADD #rewinds :rewinds SET ${['#format = :format', ...undoingOf(row)].join(', ')}`
+      const condition = `${IS_FREE} AND ${IS_AS_READ} AND NOT contains(#rewinds, :rewind)`
+      const read = { readApplied: row.applied ?? NO_VERSION, readStarted: row.started ?? NO_VERSION }
+      const rewound = await table.update(pk, update, {
+        condition,
+        values: { ...values, ...read, rewind, rewinds: [rewind] },
+      })
       const { rewinds } = rewound ?? (await table.get(pk)) ?? {}
       return Array.isArray(rewinds) && rewinds.includes(rewind)
     },

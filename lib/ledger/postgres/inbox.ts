@@ -4,7 +4,7 @@ import { ReprieveError } from '../../policy/errors.ts'
 import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger.ts'
-import { startedByOf } from '../refusal.ts'
+import { mayRewind, refusalByKey, startedByOf } from '../refusal.ts'
 import { type Answer, type Connection, checkOut, ignore } from './connection.ts'
 import { type Records, recordsOf, refusalOf } from './records.ts'
 import { SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
@@ -70,7 +70,8 @@ async function claim(
 
   async function take(): Promise<ClaimRefusal | undefined> {
     let refusal = await begin(request)
-    if (request.rewind && refusal?.refused !== 'busy') {
+    const isKeyFree = refusal?.refused !== 'busy' && !refusalByKey(request, records.key)
+    if (request.rewind && isKeyFree && mayRewind(request, records.subject)) {
       await connection.run(UNSEAL, sql.rewind(records), 'COMMIT')
       refusal = await begin(request)
     }
