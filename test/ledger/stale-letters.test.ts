@@ -22,7 +22,7 @@ async function afterWrongVersion(versions, options?) {
   return { shop, ids, act, dryRun }
 }
 
-test('status counts the events that a version made stale, until they have been replayed', async () => {
+test('status counts the events that a version made stale, until they have run or been discarded', async () => {
   const versions = idsUpTo(12).map((_, index) => index + 1)
   const { shop, ids, act } = await afterWrongVersion(versions)
   const status = await shop.ask({})
@@ -35,6 +35,11 @@ test('status counts the events that a version made stale, until they have been r
   expect((await shop.ask({})).consumers[0].stale).toBe(11)
   await act({ action: 'replay', where: { subject: 'product', status: 'discarded' } })
   expect(shop.done().at(-1)).toBe('v12')
+  // A standard queue keeps no order, so some are overtaken.
+  const overtaken = await shop.list({ status: 'discarded' })
+  expect([...shop.done().slice(1), ...overtaken].length).toBe(12)
+  expect((await shop.ask({})).consumers[0].stale).toBe(overtaken.length)
+  await act({ action: 'discard', where: { subject: 'product', status: 'discarded' }, reason: 'Overtaken' })
   expect(await shop.ask({})).toMatchObject({ allClear: true, summary: 'No open letters.' })
 })
 
@@ -85,7 +90,7 @@ test('behind two wrong versions, a stale letter stays rewindable however often i
 
 test.each([
   ['nothing', true],
-  ['a lower version', false],
+  ['a wrong version', false],
 ])('a rewind that was to undo %s, and is delayed, leaves the versions applied since', async (_what, isRewound) => {
   const { shop, ids, act } = await afterWrongVersion([2, 3])
   if (isRewound) await act({ action: 'replay', ids: [ids[2]], rewind: true })
