@@ -32,7 +32,8 @@ export interface SentMessage {
   rewinds: Set<number>
   /** The status in its latest log line, which is what tells an operator of it. */
   logged?: string
-  wasIgnored?: true
+  /** When the consumer first said that it ignores it. */
+  ignoredAt?: number
   /** When an operator asked to discard it. */
   discards: number[]
   /** When one asked to erase it. */
@@ -169,6 +170,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     }
     if (letter?.rewind) message.rewinds.add(generation)
     if (!message || generation > 0) return
+    if (verdict?.ignored) message.ignoredAt ??= world.now()
     // Such a letter never passes through the DLQ, or its copy there has no room to name it.
     if (letter && verdict?.action === 'dead-letter' && (verdict.operator || process.role === 'consumer')) {
       died({ message, generation }, verdict.operator ? 'operator' : 'consumer')
@@ -226,7 +228,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       const [, id, status] = /"messageId":"([^"]+)","status":"(\w+)"/.exec(line) ?? []
       if (!messages.has(id)) return
       messages.get(id).logged = status
-      if (status === 'ignored') messages.get(id).wasIgnored = true
+      if (status === 'ignored') messages.get(id).ignoredAt ??= world.now()
       played[status] = (played[status] ?? 0) + 1
     },
 
@@ -249,7 +251,10 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       if (Item?.row) wrote(Item, process)
       if (Item?.pk.S.startsWith(':pause#')) awaitTick(Item.pk.S, !JSON.parse(Item.value.S).closed)
       // A receipt handle that has gone out of date is the only refusal that the product cannot avoid.
+      const mayBeLateCopy = process.deliveries.some(({ message }) => message.duplicatedAt.length > 0)
       for (const { Message } of output.Failed ?? []) {
+        // Here a late copy has the handle of the receive that it copies, and so less than 12 hours left.
+        if (mayBeLateCopy && Message?.includes('Total VisibilityTimeout')) continue
         if (!/handle|not exist|not in flight/i.test(Message)) find('refused', `SQS refused ${operation}: ${Message}`)
       }
       if (operation !== 'SendMessageBatch') return

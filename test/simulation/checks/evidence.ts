@@ -47,8 +47,8 @@ export function isDone({ plan, journal }: Simulation, message: SentMessage, by =
 export function isDiscardedByPolicy({ plan }: Simulation, message: SentMessage, by = Infinity): boolean {
   const isRejected = message.executions.some(({ failure, at }) => failure === 'rejected' && at <= by)
   // A letter is never ignored: someone has yet to decide what becomes of it.
-  const isIgnored =
-    plan.routes?.otherwise === 'ignore' && !message.deaths.some(({ at }) => at <= by) && hadNoRoute(message, 0, by)
+  const couldBeIgnored = message.ignoredAt <= by || !message.deaths.some(({ at }) => at <= by)
+  const isIgnored = plan.routes?.otherwise === 'ignore' && couldBeIgnored && hadNoRoute(message, 0, by)
   return (plan.discardsRejected && isRejected) || isIgnored
 }
 

@@ -61,10 +61,8 @@ export function checkBlocked(sim: Simulation, blocked: LetterSummary[], letters:
   const isOpen = ({ id }: SentMessage) => letters.some((letter) => letter.id === id && letter.status === 'open')
   for (const message of blocked.map(({ id }) => sim.journal.messages.get(id))) {
     // A finished message that was not acknowledged comes back, and waits behind a later letter to be found a duplicate.
-    const ahead = earlierInGroup(
-      sim,
-      isDone(sim, message) || isStale(sim, message) ? { ...message, order: Infinity } : message,
-    )
+    const isFinished = isDone(sim, message) || isStale(sim, message) || isDiscardedByPolicy(sim, message)
+    const ahead = earlierInGroup(sim, isFinished ? { ...message, order: Infinity } : message)
     if (!ahead.some(isOpen)) {
       sim.journal.find('stuck', `${nameOf(message)} is blocked, and no earlier message of its group is an open letter.`)
     }
