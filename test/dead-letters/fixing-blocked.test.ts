@@ -137,3 +137,15 @@ test("with otherwise: 'ignore', a blocked message that loses its route is ignore
   await shop.settle()
   expect(await shop.ask({})).toMatchObject({ allClear: true })
 })
+
+test("a letter's dry run says when messages behind it are old enough to need force", async () => {
+  const { shop, ids } = await blockedShop(4)
+  const dryRun = async () => (await shop.ask({ action: 'replay', ids: [ids[0]], force: true, dryRun: true })).summary
+  expect(await dryRun()).not.toContain('force')
+  await shop.advance('31d')
+  await shop.orders.send({ id: 'o-9' }, { groupId: 'A' })
+  await shop.settle()
+  expect(await dryRun()).toMatch(/4 blocked messages would follow\. .* over 30 days old.* force/)
+  await shop.ask({ ...blocked, force: true, patch: [{ op: 'add', path: '/quantity', value: 2 }] })
+  expect(await dryRun()).not.toContain('force')
+})

@@ -1,7 +1,7 @@
 /** Reads what waits behind the letters of FIFO groups. Nothing here writes. */
 
 import pMap from 'p-map'
-import { isFifo } from '../../settings.ts'
+import { isFifo, KEY_MEMORY_MS } from '../../settings.ts'
 import { type Block, blockKeyOf, blockPartitionOf, lengthOf, readBlocks, waitingIds } from '../../store/blocks.ts'
 import { retryOf } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
@@ -48,10 +48,20 @@ export async function* listBlocks(context: OperatorContext, consumer: string, st
 }
 
 export async function countWaiting(context: OperatorContext, block: Block): Promise<number> {
-  if (!block.hasGaps) return lengthOf(block)
+  return block.hasGaps ? (await waitingRows(context, block)).length : lengthOf(block)
+}
+
+/** Whether a waiting message is older than the ledger's memory of keys, and has not been given force. */
+export async function holdsTooOld(context: OperatorContext, block: Block): Promise<boolean> {
+  const limit = context.host.now() - KEY_MEMORY_MS
+  const rows = await waitingRows(context, block)
+  return rows.some(({ origin, fix }) => origin && origin.sentAt < limit && !fix?.force)
+}
+
+async function waitingRows(context: OperatorContext, block: Block) {
   const ids = new Set(await waitingIds(context, block))
   const keys = Array.from(ids, (id) => ({ consumer: block.consumer, id }))
-  return (await readManyRows(context, keys)).filter((row) => retryOf(row) && !row.letter).length
+  return (await readManyRows(context, keys)).filter((row) => retryOf(row) && !row.letter)
 }
 
 export async function countBlocked(

@@ -1,4 +1,4 @@
-import { isFifo } from '../../settings.ts'
+import { DAY, isFifo, KEY_MEMORY_MS } from '../../settings.ts'
 import type { Block } from '../../store/blocks.ts'
 import { positionOf } from '../../store/letter-index.ts'
 import { statusOf } from '../../store/waiting.ts'
@@ -7,7 +7,7 @@ import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
-import { blocksOf, countWaiting } from '../query/blocks.ts'
+import { blocksOf, countWaiting, holdsTooOld } from '../query/blocks.ts'
 import { MAY_HAVE_RUN, mayHaveRun } from '../query/describe.ts'
 import { LIMITS } from '../refusal.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
@@ -18,6 +18,9 @@ import type { RunSpec } from './spec.ts'
 
 const MAX_PREVIEWS = 5
 const OUT_OF_ORDER = 'Its FIFO group was not blocked when it died, so later messages of the group may have run.'
+const TOO_OLD_TO_FOLLOW =
+  `Some blocked messages are over ${KEY_MEMORY_MS / DAY} days old. If the consumer has a key, each becomes a letter in its turn. ` +
+  'Check that their work is not done, and first replay the blocked messages with force.'
 
 /** Says what a replay would do, and changes nothing. */
 export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
@@ -92,10 +95,14 @@ async function cautionsAbout(context: OperatorContext, { row, outcome, warning }
   // A letter that SQS moved blocks its group only from when it is collected.
   const mayBeOvertaken =
     isFifo(row.cause.queue) && statusOf(row) !== 'blocked' && (!isBlocking || row.cause.why === 'moved-by-sqs')
-  const warnings = [warning, mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER].filter(Boolean)
+  // What waits behind a letter was sent after it, so only an old letter's block is worth reading.
+  const isOld = context.host.now() - row.letter.sentAt > KEY_MEMORY_MS
+  const blocksOldOnes = isBlocking && isOld && (await holdsTooOld(context, block))
+  const risks = outcome === 'would-run' ? [mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER] : []
+  const warnings = [warning, ...risks, blocksOldOnes && TOO_OLD_TO_FOLLOW].filter(Boolean)
   return {
     blocking: isBlocking ? await countWaiting(context, block) : undefined,
-    warning: outcome === 'would-run' ? warnings.join(' ') || undefined : warning,
+    warning: warnings.join(' ') || undefined,
   }
 }
 
@@ -106,6 +113,7 @@ function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer[
   const [late, repeated] = [warnedOf(OUT_OF_ORDER), warnedOf(MAY_HAVE_RUN)]
   const cautions = [
     blocked > 0 ? ` ${counted(blocked, 'blocked message')} would follow.` : '',
+    warnedOf(TOO_OLD_TO_FOLLOW) > 0 ? ` ${TOO_OLD_TO_FOLLOW}` : '',
     late > 0 ? ` For ${counted(late, 'letter')}, later messages of the FIFO group may have run already.` : '',
     repeated > 0 ? ` For ${counted(repeated, 'letter')}, the handler may have had its effect already.` : '',
   ].join('')
