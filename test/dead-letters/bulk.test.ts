@@ -118,6 +118,20 @@ test('a replay works without Scheduler, and the sweep then wakes it', async () =
   expect(shop.effects).toHaveLength(30)
 })
 
+test('a FIFO replay does not wait for the sweep behind a run that has lost its schedule', async () => {
+  const shop = await openShop({ fifo: true })
+  const [first, second] = await shop.kill(['o-1', 'o-2'], { groupId: 'A' })
+  await shop.ask({ action: 'count' })
+  shop.mend()
+  const isSend = ({ operation }) => operation.startsWith('SendMessage')
+  const heal = shop.inject({ kind: 'deny', when: (request) => request.service === 'scheduler' || isSend(request) })
+  expect(await shop.operate({ action: 'replay', ids: [first] })).toMatchObject({ state: 'running' })
+  heal()
+  await shop.operate({ action: 'replay', ids: [second], waitSeconds: 0 })
+  await shop.advance('10m')
+  expect(shop.done()).toEqual(['o-1', 'o-2'])
+})
+
 test('a replay that DynamoDB interrupts says that it will go on, and does', async () => {
   const shop = (await shopWith(3)).mend()
   let down = false

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
-import { MINUTE, SECOND } from '../../settings.ts'
+import { SECOND } from '../../settings.ts'
 import { confinedTo, covers } from '../access/scope.ts'
 import type { CancelRequest, ResumeRequest, Run } from '../api/runs.ts'
-import { callLater, type OperatorContext } from '../context.ts'
+import type { OperatorContext } from '../context.ts'
 import { groupCounters } from '../counters/counters.ts'
 import type { Seen } from '../records.ts'
 import { LIMITS, messageOf, Refusal } from '../refusal.ts'
@@ -11,6 +11,7 @@ import { reportOn } from './reports.ts'
 import { type RunRequest, specOf, titleOf } from './request.ts'
 import { type RunSpec, storeSpec } from './spec.ts'
 import { noProgress, requireRun, type StoredRun, storedRuns } from './stored-run.ts'
+import { scheduleWakeUp } from './wake-up.ts'
 
 export async function startRun(context: OperatorContext, request: RunRequest): Promise<Run> {
   const { runId = context.host.uuid(), waitSeconds, ...what } = request
@@ -76,9 +77,8 @@ async function workOn(
   options: Omit<ResumeRequest, 'runId'>,
 ): Promise<Run> {
   const { unattended, waitSeconds = LIMITS.waitSeconds } = options
-  // Scheduler being down must not keep an operator from replaying.
   const wakeUp = ({ value }: Seen<StoredRun>) =>
-    value.progress.state === 'running' ? scheduleWakeUp(context, run.name).then(() => undefined, messageOf) : undefined
+    value.progress.state === 'running' ? scheduleWakeUp(context, run.name) : undefined
 
   await wakeUp(run)
   const deadline = unattended ? context.budget.until('invocation') : context.budget.after(waitSeconds * SECOND)
@@ -90,10 +90,4 @@ async function workOn(
   const report = await reportOn(context, after)
   if (!unscheduled || report.trouble) return report
   return { ...report, trouble: `It cannot wake itself (${unscheduled}). Send "resume", or wait for the hourly sweep.` }
-}
-
-/** Goes on with the run later, or picks it up after a crash. All who ask within one minute share one schedule. */
-function scheduleWakeUp(context: OperatorContext, runId: string): Promise<void> {
-  const at = Math.ceil((context.host.now() + 5 * SECOND) / MINUTE) * MINUTE
-  return callLater(context, { action: 'resume', runId, unattended: true }, { identity: `${runId}#${at}`, at })
 }

@@ -1,9 +1,10 @@
-import { SECOND } from '../../settings.ts'
+import { MINUTE, SECOND } from '../../settings.ts'
 import type { OperatorContext } from '../context.ts'
 import { records, type Seen } from '../records.ts'
 import { sendsInOrder } from './destination.ts'
 import type { RunSpec } from './spec.ts'
 import { type Phase, type Progress, type Staged, type StoredRun, storedPhase, storedRuns } from './stored-run.ts'
+import { scheduleWakeUp } from './wake-up.ts'
 
 const LEASE_MS = 30 * SECOND
 
@@ -57,6 +58,8 @@ export async function takeLease(context: OperatorContext, seen: Seen<StoredRun>)
 
 const locks = records<{ runId: string }>('turn')
 const FIFO_LOCK = 'fifo'
+/** A run that has not moved for this long may have lost its schedule. */
+const OVERDUE_MS = 2 * MINUTE
 
 /**
  * If two runs each took some letters of one FIFO group, the later ones could be sent first. So only one run at a time
@@ -67,7 +70,10 @@ export async function acquireFifoLock({ context, runId, spec }: RunContext, stag
   const lock = await locks.read(context, FIFO_LOCK)
   if (lock && lock.value.runId !== runId) {
     const holder = (await storedRuns.read(context, lock.value.runId))?.value.progress
-    if (holder?.state === 'running' && holder.staged.length > 0) return false
+    if (holder?.state === 'running' && holder.staged.length > 0) {
+      if (context.host.now() - holder.movedAt > OVERDUE_MS) await scheduleWakeUp(context, lock.value.runId)
+      return false
+    }
   }
   // Written even if it is ours already: another run may have just seen us with nothing staged, and be about to take it.
   return (await locks.replace(context, lock ?? { name: FIFO_LOCK }, { runId })) !== undefined

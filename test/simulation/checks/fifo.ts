@@ -49,7 +49,8 @@ export function checkReplayOrder(sim: Simulation, sent: Replay[]): void {
     // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
     const leftTheLine = before?.discards.length > 0 && (message.deaths.length > 0 || isStale(sim, message))
     // So does one that SQS moves. The consumer then keeps its replay from running early, which `checkFifoOrder` covers.
-    if (before?.order > message.order && !leftTheLine && !before.movedBySqs) {
+    // A message that a route once ignored has had its turn.
+    if (before?.order > message.order && !leftTheLine && !before.movedBySqs && !message.ignoredAt) {
       sim.journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
     }
     last.set(message.event.groupId, message)
