@@ -20,6 +20,13 @@ type Inside = { type?: unknown } & ({ value: unknown } | { json: string } | { en
 
 const MAX_LEVELS = 8
 const BASE64 = /^[A-Za-z\d+/]+={0,2}$/
+const BASE64URL = /^[\w-]+={0,2}$/
+/** Encoders break their lines at 60 to 76 characters, and end the last one too. */
+const LINE_BREAK = /(?<=\S{60})\r?\n|\r?\n$/g
+/** Base64 that starts as gzip or zlib does, or is longer than any hash and is not hex. */
+const HIDES_TEXT = /^(?:H4sI|e[JN][w-z0-9]).{20}|^(?![\da-fA-F]+$).{89}/
+/** Shorter base64 holds too little to be a payload. */
+export const MIN_ENCODED_LENGTH = 16
 /** Anything shorter that does not decode to text is more likely a word than bytes. */
 const MIN_BINARY_LENGTH = 24
 
@@ -92,8 +99,18 @@ function read(inside: Inside, found: Unwrapped): unknown {
 }
 
 export function isBase64(text: string): boolean {
-  if (text.length % 4 !== 0 || !BASE64.test(text)) return false
-  return text.length >= MIN_BINARY_LENGTH || textIn(text) !== undefined
+  const joined = text.replace(LINE_BREAK, '')
+  if (joined.length % 4 === 0 && BASE64.test(joined)) {
+    return joined.length >= MIN_BINARY_LENGTH || textIn(joined) !== undefined
+  }
+  // Most ids are valid base64url, so its alphabet alone proves nothing.
+  if (joined.length < MIN_ENCODED_LENGTH || !BASE64URL.test(joined)) return false
+  return mayHideText(joined) || textIn(joined) !== undefined
+}
+
+/** False if it is more likely a hash or an id. */
+export function mayHideText(base64: string): boolean {
+  return HIDES_TEXT.test(base64.replace(LINE_BREAK, ''))
 }
 
 /** Nothing, if the bytes are not UTF-8. */

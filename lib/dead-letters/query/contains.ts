@@ -1,9 +1,10 @@
 /** Searches what messages hold. No index has that, so each is read. */
 
+import querystring from 'node:querystring'
 import { isJsonText } from '../../message/envelopes.ts'
 import { isHolder } from '../../message/json.ts'
 import type { Message } from '../../message/message.ts'
-import { isBase64, unwrap } from '../../message/unwrap.ts'
+import { isBase64, MIN_ENCODED_LENGTH, mayHideText, unwrap } from '../../message/unwrap.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import { editsOf } from '../../store/filing.ts'
 import type { ListedRow } from '../../store/waiting.ts'
@@ -17,10 +18,7 @@ export type BodyMatch = 'found' | 'absent' | 'unread'
 /** JSON may be written inside a JSON string, as SNS does, and that again inside another. */
 const MAX_NESTING = 3
 const ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g
-/** Shorter base64 holds too little to be a payload. */
-const MIN_ENCODED_LENGTH = 16
-/** Base64 that starts as gzip or zlib does, or is longer than any hash and is not hex. */
-const HIDES_TEXT = /^(?:H4sI|e[JN][w-z0-9]).{20}|^(?![\da-fA-F]+$).{89}/
+const PERCENT_ENCODED = /%[\da-f]{2}/i
 
 /** Looks for the filter's texts in the message as it was sent, and in its fixes. */
 export async function searchBody(context: OperatorContext, row: ListedRow, filter: Filter): Promise<BodyMatch> {
@@ -52,7 +50,10 @@ function contentsOf(message: Message | undefined): Contents {
   const attributes = Object.values(message.attributes).map(
     ({ StringValue, BinaryValue = [] }) => StringValue ?? Buffer.from(BinaryValue).toString(),
   )
-  return { texts: [...texts, ...attributes, message.groupId ?? ''].flatMap(withUnescaped), isWhole }
+  return {
+    texts: [...texts, ...attributes, message.groupId ?? ''].flatMap(withUnescaped).flatMap(withPercentDecoded),
+    isWhole,
+  }
 }
 
 /** A team's own wrapper may hold the real payload in any field, so each field that is encoded is unwrapped in turn. */
@@ -66,7 +67,7 @@ function decoded(body: string): Contents {
 }
 
 function isHashOrId(field: string): boolean {
-  return isBase64(field) && !HIDES_TEXT.test(field)
+  return isBase64(field) && !mayHideText(field)
 }
 
 function encodedFieldsIn(value: unknown): string[] {
@@ -91,6 +92,12 @@ function withUnescaped(text: string): string[] {
     levels.push(last)
   }
   return levels
+}
+
+/** A plus is itself in a URL's path, and a space in a form. */
+function withPercentDecoded(text: string): string[] {
+  if (!PERCENT_ENCODED.test(text)) return [text]
+  return [text, querystring.unescape(text), querystring.unescape(text.replaceAll('+', ' '))]
 }
 
 /** Makes case not matter, nor whether an accent is part of its letter or follows it. */
