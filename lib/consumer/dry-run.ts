@@ -63,6 +63,7 @@ async function check(
     return { id, outcome: 'unchecked', reason: `The schema threw ${headlineOf(error)}` }
   }
   const { consumer } = invocation.settings
+  const { subject } = parsed.labels
   const ticket = config.repeatable ? undefined : 'dry-run'
   const request = {
     ...parsed.identity,
@@ -75,10 +76,10 @@ async function check(
   const refusal = await peekInOrder(config.ledger, request, invocation.claimContext)
   if (refusal?.refused === 'stale' && request.guard) {
     const advice = adviceOnStale(refusal, request.guard)
-    return { id, outcome: 'stale', reason: advice, warning: advice }
+    return { id, subject, outcome: 'stale', reason: advice, warning: advice }
   }
   const ofRewind = rewind && (await checkRewind(config.ledger, request, invocation.claimContext))
-  return { id, outcome: 'would-run', ...ofRewind, ...(refusal && OUTCOMES[refusal.refused]) }
+  return { id, subject, outcome: 'would-run', ...ofRewind, ...(refusal && OUTCOMES[refusal.refused]) }
 }
 
 /** A letter's error cannot give this advice, since its subject may have been rewound since it was written. */

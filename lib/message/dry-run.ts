@@ -27,6 +27,8 @@ export interface CheckedMessage {
   reason?: string
   /** What its subject's present version means for it. */
   warning?: string
+  /** Of a message that could be parsed. */
+  subject?: string
   /** For a rewind: the newer versions that it would undo. */
   undoes?: string[]
   issues?: { path: string; message: string }[]

@@ -21,7 +21,7 @@ import { appliesTo, restarts } from './actions.ts'
 import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
-type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'> & Pick<CheckedMessage, 'undoes'>
+type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'> & Pick<CheckedMessage, 'undoes' | 'subject'>
 
 /** What a run would do to one letter. */
 export interface Examined extends CheckResult {
@@ -152,7 +152,7 @@ async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pe
     const { value: messages } = await chunks(stored, MAX_PAYLOAD_BYTES, jsonBytes).next()
     if (!messages) continue
     const answers = await requireDestination(context, name).check(messages)
-    for (const answer of answers) results.set(answer.id, resultOf(spec, answer))
+    for (const answer of answers) results.set(answer.id, { ...resultOf(spec, answer), subject: answer.subject })
   }
   return letters.map((letter) => {
     const result = results.get(letter.row.id)

@@ -24,6 +24,8 @@ export async function fixBlocked(run: RunContext, wave: Staged[]) {
       const { edits = [], force, runIds = [] } = current.fix ?? {}
       return {
         ...current,
+        // The fix may have changed whose message it is, and an erasure must find it before it runs.
+        cause: current.cause && { ...current.cause, subject: edit?.subject ?? current.cause.subject },
         fix: { edits: edit ? [...edits, edit.name] : edits, force: force || spec.force, runIds: [...runIds, runId] },
       }
     })

@@ -55,21 +55,21 @@ export async function nextPage({ context, spec, progress }: RunContext): Promise
   if (read?.unread) progress.hasUnread = true
   const letters: Page['letters'] = []
   for await (const some of examine(context, spec, candidates)) {
-    letters.push(...(await pMap(some, (letter) => prepare(context, letter), AT_ONCE)))
+    letters.push(...(await pMap(some, (letter) => prepare(context, spec, letter), AT_ONCE)))
     const last = letters.at(-1)
     if (last && letters.length < candidates.length && deadline()) return { letters, end: positionOf(last.row) }
   }
   return { letters, end: goOnFrom }
 }
 
-async function prepare(context: OperatorContext, letter: Examined): Promise<Page['letters'][number]> {
+async function prepare(context: OperatorContext, spec: RunSpec, letter: Examined): Promise<Page['letters'][number]> {
   const { row, outcome, fix, undoes } = letter
   // A duplicate or stale letter is sent too: it is the consumer that resolves it.
   if (outcome !== 'would-run' && outcome !== 'done' && outcome !== 'stale') {
     return { row, left: findingOf({ ...letter, outcome }) }
   }
   if (!fix) return { row, undoes }
-  const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message) }
+  const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message), subject: spec.inPlace && letter.subject }
   await archiveMessage(context, row.consumer, fix.message, edit.name)
   return { row, edit, undoes }
 }

@@ -92,8 +92,8 @@ export interface Progress
 export interface Staged extends RowKey {
   /** As examined. */
   generation: number
-  /** The fix, which is already in the archive. */
-  edit?: { name: string; bytes: number }
+  /** The fix, which is already in the archive. Only that of a blocked message has its subject. */
+  edit?: { name: string; bytes: number; subject?: string }
   /** For a rewind: the newer versions that the consumer found. */
   undoes?: string[]
 }
