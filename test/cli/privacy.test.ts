@@ -34,6 +34,20 @@ test('erase shows what it will erase, asks, and says what it cannot reach', asyn
   expect([await bodyOf(ids[0]), await bodyOf(ids[1])]).toEqual(['', JSON.stringify(orders(1)[0])])
 })
 
+test('erase says what it left out, if a letter came while it was asking', async () => {
+  const { cloud } = await deployShop(orders(1))
+  let answered: Promise<string> | undefined
+  async function sendAnother() {
+    await cloud.advance('5s')
+    await cloud.consumers.shop.send(orders(1)[0])
+    await cloud.advance('5s')
+    return 'y\n'
+  }
+  const answer = () => (answered ??= sendAnother())
+  const { code, out } = await reprieve(['erase', '--subject', 'order-0', '--reason', 'Request 12'], { answer })
+  expect([code, out]).toEqual([3, expect.stringMatching(/Erased 1 message.*1 more came after/s)])
+})
+
 test('erase goes on when only a run names the person', async () => {
   await deployShop(orders(1))
   await reprieve(['discard', '--all', '--reason', 'ann@example.com phoned', '--yes'])

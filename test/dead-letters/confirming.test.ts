@@ -124,14 +124,20 @@ test.each(
     const showAll = () => Promise.all(ids.map((id) => shop.show(id).catch(() => ({ id }))))
     const reopened = ({ history }) => history.some(({ event, at }) => at > asOf && /died|restored/.test(event))
     const applies = (letter) => (status === 'any' ? letter.subject === 'ann' : letter.status === status)
-    const expected = (await showAll()).filter(
+    const all = await showAll()
+    const expected = all.filter(
       (letter) => idsOf(counted).includes(letter.id) && applies(letter) && (action === 'erase' || !reopened(letter)),
     )
     const run = action === 'erase' ? {} : { runId: 'the-run', ...(action === 'replay' && { tolerance: 1 }) }
-    const answer = await shop.ask({ action, where, asOf, reason: 'Confirmed', ...run })
+    const confirm = () => shop.ask({ action, where, asOf, reason: 'Confirmed', ...run })
+    const waitsUnseen = (each) => applies(each) && /retrying|blocked/.test(each.status) && !expected.includes(each)
 
-    if (action === 'erase') expect(idsOf(answer.letters)).toEqual(idsOf(expected))
+    if (action === 'erase' && expected.length > 0 && all.some(waitsUnseen)) {
+      await expect(confirm()).rejects.toMatchObject({ name: 'LetterChanged' })
+      expect((await showAll()).filter(({ erased }) => erased)).toEqual([])
+    } else if (action === 'erase') expect(idsOf((await confirm()).letters)).toEqual(idsOf(expected))
     else {
+      const answer = await confirm()
       const stored = (await shop.everythingStored()).split('\n')
       const marked = ids.filter((id) => stored.some((row) => row.includes(`message#${id}`) && row.includes('the-run')))
       expect([answer.taken, marked.sort()]).toEqual([expected.length, idsOf(expected)])

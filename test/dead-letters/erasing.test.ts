@@ -33,7 +33,10 @@ describe('erasing by subject', () => {
     const answer = await shop.operate(ERASE)
 
     expect(answer).toMatchObject({ count: 5, pending: 0 })
-    expect(answer.summary).toBe('Erased 5 letters. Backups, logs, queued copies and ledger keys remain.')
+    expect(answer.summary).toBe(
+      'Erased 5 letters. Erased the text of each run or pause that names them: 2 in all. ' +
+        'Backups, logs, queued copies and ledger keys remain.',
+    )
     expect(await tracesIn(shop)).toEqual([])
     expect(await shop.counts()).toEqual({ open: 1, replaying: 0, resolved: 1, discarded: 3 })
     expect(await shop.list({ consumer: 'orders', status: 'discarded' })).toHaveLength(3)

@@ -53,13 +53,16 @@ async function everyPage({ terminal }: Context, { operate }: Target, request: Er
     whole.letters.push(...page.letters)
     whole.count += page.count
     whole.pending += page.pending
+    if (page.newer) whole.newer = (whole.newer ?? 0) + page.newer
     Object.assign(whole, addRead(whole, page), { next: page.next })
   }
   return { ...whole, summary: `${verb} ${whatIsIn(whole)}.` }
 }
 
 function whatIsIn({ count: messages, mentions }: EraseAnswer): string {
-  return messages === 0 && mentions ? `${count(mentions, 'mention')} in runs and pauses` : count(messages, 'message')
+  if (!mentions) return count(messages, 'message')
+  const inText = `${count(mentions, 'mention')} in runs and pauses`
+  return messages === 0 ? inText : `${count(messages, 'message')} and ${inText}`
 }
 
 function listOf({ letters }: EraseAnswer, width: number): Line[] {
@@ -71,15 +74,17 @@ function listOf({ letters }: EraseAnswer, width: number): Line[] {
 }
 
 function report({ terminal }: Context, { json }: ChangeFlags, answer: EraseAnswer, list: Line[]): number {
-  const { summary, pending, remains, intake } = answer
+  const { summary, pending, newer, remains, intake } = answer
   const stillInUse = `A run or a consumer may still be working on ${pending}. The hourly sweep removes what that leaves.`
+  const leftOut = `${newer} more came after the list was made. Run the command again for what was left out.`
   if (json) terminal.json(answer)
   else {
-    const outcome = [toned('bold', summary), ...(pending > 0 ? [toned('yellow', stillInUse)] : [])]
+    const warnings = [...(newer ? [leftOut] : []), ...(pending > 0 ? [stillInUse] : [])]
+    const outcome = [toned('bold', summary), ...warnings.map((warning) => toned('yellow', warning))]
     terminal.print(spaced([list, outcome, ['Erasing does not reach:', ...remains.map((place) => `  ${place}`)]]))
   }
   const exitCode = noteIntake(terminal, intake, answer)
   // A message that is still in a DLQ has not been looked at.
-  if (intake.left > 0) return EXIT.attention
+  if (intake.left > 0 || newer) return EXIT.attention
   return exitCode === EXIT.ok && pending > 0 ? EXIT.pending : exitCode
 }

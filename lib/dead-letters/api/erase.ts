@@ -12,7 +12,10 @@ export const eraseRequest = fields({
   by: signature.by,
   reason: reason.optional(),
   dryRun: flag,
-  /** Leaves out letters that were opened later. Pass a dry run's, to erase no more than it showed. */
+  /**
+   * Pass a dry run's, to erase no more than it showed. A later letter is left out. A later message that is blocked or
+   * is being retried makes the request fail with `LetterChanged`, since the erasure could let it run.
+   */
   asOf: time,
   ...paging,
 })
@@ -24,8 +27,10 @@ export interface EraseAnswer extends Page, BodiesRead {
   count: number
   /** As they were before. An erasure that was interrupted is listed again, whatever this one selects. */
   letters: Pick<LetterSummary, 'id' | 'consumer' | 'status' | 'subject' | 'firstDiedAt'>[]
-  /** If the first page has no message: how many runs and pauses name the subject or the searched text. */
+  /** On the first page: how many runs and pauses name the subject or the searched text. */
   mentions?: number
+  /** How many more match, but were left out because they came after `asOf`. */
+  newer?: number
   /** How many of them a run or a consumer may still be working on. The hourly sweep removes whatever that leaves. */
   pending: number
   /** Where erasing does not reach. */

@@ -20,7 +20,7 @@ import { nameTestFor } from './words.ts'
 const REMAINS = [
   "Backups: the table's point-in-time recovery keeps 35 days, and any copy that you have made keeps more.",
   "Logs: a consumer's lines have the subject, for as long as its log group keeps them.",
-  'Queued copies: a message that is on a queue now stays there until it is next delivered.',
+  'Queued copies: a message that is on a queue now stays there until it is next delivered. On a watched queue it still runs, and if it dies it may become a new letter: erase again then.',
   'The ledger: keys and subjects stay, so that finished work is not done again.',
   'Rows that release 0.2.0 or earlier kept of messages that never became letters: each expires after 29 days, or can be erased by its id.',
 ]
@@ -34,7 +34,7 @@ export async function erase(context: OperatorContext, request: EraseRequest): Pr
   const { ids, ...page } = await selectPage(context, request)
   const rows = await rowsToErase(context, ids, { isFirstPage })
   const letters = rows.flatMap((row) => listedRowOf(row) ?? []).map(describe)
-  const mentions = isFirstPage && rows.length === 0 ? await countMentions(context, searchedFor) : undefined
+  const mentions = isFirstPage && searchedFor.length > 0 ? await countMentions(context, searchedFor) : undefined
   const remains = context.confined ? [...REMAINS, OUTSIDE_GRANT] : REMAINS
   const answer = { count: letters.length, letters, mentions, pending: 0, remains, ...page }
   if (dryRun) return { dryRun, summary: summaryFor('Would erase', answer), ...answer }
@@ -49,7 +49,7 @@ export async function erase(context: OperatorContext, request: EraseRequest): Pr
   return { summary: summaryFor('Erased', answer), ...answer }
 }
 
-/** Operators may have named a person of whom no message is left. */
+/** Operators may have named a person, whether or not a message of theirs is left. */
 async function countMentions(context: OperatorContext, searchedFor: string[]): Promise<number> {
   const { concerned } = await findRuns(context, { unfinished: [], searchedFor })
   return concerned.size + (await pausesWithReason(context, nameTestFor(searchedFor))).length
@@ -96,11 +96,12 @@ function describe(row: ListedRow): EraseAnswer['letters'][number] {
 
 function summaryFor(
   verb: string,
-  { count, mentions, pending, next, unread, intake }: Omit<EraseAnswer, 'summary'>,
+  { count, mentions, newer, pending, next, unread, intake }: Omit<EraseAnswer, 'summary'>,
 ): string {
   const sentences = [
     `${verb} ${counted(count, 'letter')}.`,
     mentions && `${verb} the text of each run or pause that names them: ${mentions} in all.`,
+    newer && `${newer} more came after the dry run: erase again to take what was left out.`,
     pending > 0 &&
       `A run or a consumer may still be working on ${pending} of them: the hourly sweep removes what it leaves.`,
     next && 'There may be more: send the request again with "next".',

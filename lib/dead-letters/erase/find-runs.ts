@@ -12,7 +12,7 @@ import { KEYS_PER_READ } from '../query/rows.ts'
 import type { Seen } from '../records.ts'
 import { type RunSpec, readSpec } from '../runs/spec.ts'
 import { isErased, runPartition, type StoredRun, storedRuns } from '../runs/stored-run.ts'
-import { type NameTest, nameTestFor } from './words.ts'
+import { nameTestFor } from './words.ts'
 
 export interface Unfinished extends Cleanup {
   row: MessageRow
@@ -35,15 +35,17 @@ const SPECS_AT_ONCE = { concurrency: 20 }
 export async function findRuns(caller: OperatorContext, person: Person) {
   const context = unconfined(caller)
   const holdsTheirs = messageTestFor(person.unfinished)
-  const nameTestOf = nameTestsFor(caller, person)
+  const testsOf = nameTestsFor(caller, person)
   const concerned = new Map<string, { isInReason: boolean }>()
   const copies: string[][] = []
   const running: StoredRun[] = []
 
   async function examine({ value: run }: Seen<StoredRun>): Promise<void> {
     const spec = isErased(run) && !run.erasing ? undefined : await readSpec(context, run.orderKey)
-    const namesThem = nameTestOf(run)
-    if (run.erasing || holdsTheirs(run, spec) || namesThem(run.reason, run.cancelled?.reason, ...typedIn(spec))) {
+    const { namesThem, isTheirSubject } = testsOf(run)
+    const isAboutThem =
+      filtersIn(spec).some(isTheirSubject) || namesThem(run.reason, run.cancelled?.reason, ...typedIn(spec))
+    if (run.erasing || holdsTheirs(run, spec) || isAboutThem) {
       concerned.set(run.runId, { isInReason: namesThem(run.reason) })
     }
     // A run that selects by an earlier one keeps a copy of that one's filter, and `restOf` of its fix too.
@@ -103,21 +105,26 @@ function mayHaveRetried(run: StoredRun, { subject }: Filter, row: MessageRow): b
 }
 
 /** A subject counts only in the runs that could touch its consumer, and a search only in those that the caller sees. */
-function nameTestsFor(caller: OperatorContext, { unfinished, searchedFor }: Person): (run: StoredRun) => NameTest {
-  const isSearchedFor = nameTestFor(searchedFor)
+function nameTestsFor(caller: OperatorContext, { unfinished, searchedFor }: Person) {
+  const testsFor = (words: readonly string[]) => ({ words: new Set(words), isIn: nameTestFor(words) })
+  const searched = testsFor(searchedFor)
   const byConsumer = Array.from(
     groupBy(unfinished, ({ row }) => row.consumer),
-    ([consumer, own]) => ({ consumer, test: nameTestFor(own.flatMap(({ traces }) => traces?.words ?? [])) }),
+    ([consumer, own]) => ({ consumer, ...testsFor(own.flatMap(({ traces }) => traces?.words ?? [])) }),
   )
-  return (run) =>
-    (...texts) =>
-      (covers(caller, run.consumers) && isSearchedFor(...texts)) ||
-      byConsumer.some(({ consumer, test }) => mayTouch(run, consumer) && test(...texts))
+  return (run: StoredRun) => {
+    const ofConsumers = byConsumer.filter(({ consumer }) => mayTouch(run, consumer))
+    const tests = covers(caller, run.consumers) ? [searched, ...ofConsumers] : ofConsumers
+    return {
+      namesThem: (...texts: (string | undefined)[]) => tests.some(({ isIn }) => isIn(...texts)),
+      isTheirSubject: ({ subject }: Filter) => subject !== undefined && tests.some(({ words }) => words.has(subject)),
+    }
+  }
 }
 
-/** What an operator typed into a run's filter and fix. */
+/** The free text that an operator typed into a run's filter and fix. */
 function typedIn(spec: RunSpec | undefined): (string | undefined)[] {
-  const searches = filtersIn(spec).flatMap(({ subject, text, contains }) => [subject, text, contains])
+  const searches = filtersIn(spec).flatMap(({ text, contains }) => [text, contains])
   return [...searches, spec?.body, ...(spec?.patch ?? []).map(({ value }) => value)]
 }
 

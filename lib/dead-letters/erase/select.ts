@@ -11,16 +11,16 @@ import type { BodiesRead } from '../api/fields.ts'
 import { failedById, snapshot } from '../collect/refresh.ts'
 import type { OperatorContext } from '../context.ts'
 import { cursorAt, positionIn } from '../partitions.ts'
-import { rowMatches } from '../query/filter.ts'
+import { type Filter, rowMatches } from '../query/filter.ts'
 import { readListed } from '../query/rows.ts'
-import { nextMatches, pageDeadline } from '../query/search.ts'
+import { countNewer, nextMatches, pageDeadline } from '../query/search.ts'
 import { LIMITS, Refusal } from '../refusal.ts'
 import { filterWithRun } from '../runs/run-filter.ts'
-import { timeOf } from '../wording.ts'
+import { counted, timeOf } from '../wording.ts'
 
 const STAGES: (readonly MessageStatus[])[] = [['blocked'], ['retrying'], LETTER_STATUSES]
 
-type Selected = { ids: string[] } & Pick<EraseAnswer, 'next' | 'asOf' | 'intake' | keyof BodiesRead>
+type Selected = { ids: string[] } & Pick<EraseAnswer, 'next' | 'asOf' | 'newer' | 'intake' | keyof BodiesRead>
 
 /** Where an erasure has come to. Without a position, it is at the start of the stage. */
 interface Place {
@@ -60,26 +60,48 @@ async function pageOfIds(context: OperatorContext, named: string[], { limit = LI
   }
 }
 
-async function pageOfMatches(context: OperatorContext, { where, asOf, limit = LIMITS.page, next }: EraseRequest) {
+async function pageOfMatches(context: OperatorContext, request: EraseRequest): Promise<Selected> {
+  const { where, asOf, dryRun, limit = LIMITS.page, next } = request
   const from = placeIn(next)
   const isAny = (where?.status ?? 'any') === 'any'
   const { filter, intake } = await snapshot(context, asOf, async (asOf) => {
     const asked = await filterWithRun(context, where, { status: 'any', asOf })
     return { ...asked, statuses: isAny ? [...MESSAGE_STATUSES] : asked.statuses, erasable: true }
   })
+  const page = await nextInStages(context, filter, from, limit)
+  if (asOf && !dryRun && page.ids.length > 0) await refuseIfMoreWait(context, filter)
+  return { ...page, asOf: timeOf(filter.asOf), intake }
+}
+
+/** Such a message has not been confirmed, so it cannot be erased, and erasing the one that it waits for would run it. */
+async function refuseIfMoreWait(context: OperatorContext, filter: Filter): Promise<void> {
+  const statuses = filter.statuses.filter((status) => status === 'blocked' || status === 'retrying')
+  const newer = statuses.length > 0 ? await countNewer(context, { ...filter, statuses }) : 0
+  if (newer === 0) return
+  throw new Refusal(
+    `${counted(newer, 'more message')} came to match after the dry run, blocked or being retried. ` +
+      'The erasure has stopped, since going on could let such a message run. Look again, and confirm the new list.',
+    'LetterChanged',
+  )
+}
+
+async function nextInStages(context: OperatorContext, filter: Filter, from: Place, limit: number) {
   const deadline = pageDeadline(context, filter)
   const ids: string[] = []
   const read: BodiesRead = {}
-  const page = (goOnFrom?: Place) => ({ ids, next: cursorFor(goOnFrom), ...read, asOf: timeOf(filter.asOf), intake })
+  let newer = 0
+  const page = (goOnFrom?: Place) => ({ ids, next: cursorFor(goOnFrom), ...read, newer: newer || undefined })
 
   for (const [stage, ofStage] of STAGES.entries()) {
     const statuses = filter.statuses.filter((status) => ofStage.includes(status))
     if (stage < from.stage || statuses.length === 0) continue
     if (ids.length === limit) return page({ stage })
-    const search = { after: stage === from.stage ? from.position : undefined, expected: limit - ids.length }
+    const after = stage === from.stage ? from.position : undefined
+    const search = { after, expected: limit - ids.length, withNewer: true }
     const found = await nextMatches(context, { ...filter, statuses }, search, deadline)
     const rows = await readListed(context, found.candidates)
     ids.push(...rows.filter((row) => rowMatches(row, filter)).map(({ id }) => id))
+    newer += found.newer
     for (const count of ['searched', 'unread'] as const) {
       if (found.read[count] !== undefined) read[count] = (read[count] ?? 0) + found.read[count]
     }

@@ -111,18 +111,31 @@ export async function nextMatches(context: OperatorContext, filter: Filter, from
   const candidates: Candidate[] = []
   const read: BodiesRead = filter.contains ? { searched: 0 } : {}
   let passed: string | undefined
-  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, read })
+  let newer = 0
+  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, read, newer })
   // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
   for await (const entry of search(context, filter, { ...from, expected: from.expected + 2 })) {
     const { consumer, id, position, matches } = entry
     if (candidates.length === from.expected && (matches || filter.contains)) return page(passed)
     if (matches) candidates.push({ consumer, id, position })
+    if (entry.newer) newer++
     if (entry.body === 'unread') read.unread = (read.unread ?? 0) + 1
     else if (entry.body && filter.contains) read.searched = (read.searched ?? 0) + 1
     passed = position
     if ((!matches || filter.contains) && !entry.midChunk && deadline()) return page(passed)
   }
   return page()
+}
+
+/** Counts only the matches that are newer than `asOf`. It reads their rows, since the index may be behind. */
+export async function countNewer(context: OperatorContext, filter: Filter): Promise<number> {
+  const candidates: Candidate[] = []
+  for await (const entry of searchIndex(context, filter, { expected: Number.POSITIVE_INFINITY })) {
+    if (entry.newer) candidates.push(entry)
+  }
+  const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, { ...filter, asOf: undefined }))
+  const bodies = await pMap(rows, (row) => searchBody(context, row, filter), AT_ONCE)
+  return bodies.filter((body) => body === 'found').length
 }
 
 /** Counts each status apart, and also the matches that are newer than `asOf`. */

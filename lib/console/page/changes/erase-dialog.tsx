@@ -46,6 +46,11 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
     } while (answers.at(-1)?.next)
     done(answers)
   }
+  /** The erasure may have been refused because more messages match now. */
+  function lookAgain(error: unknown): never {
+    dryRun.reload()
+    throw error
+  }
   return (
     <Confirmation
       title={pages.length > 0 ? `Erase ${plural(countOf(pages), 'message')} for good?` : 'Erase for good?'}
@@ -53,7 +58,7 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
       danger
       disabled={!reason || (countOf(pages) === 0 && !pages[0]?.mentions)}
       note={erased === undefined ? 'This cannot be undone.' : `${count(erased)} erased so far. Keep this page open.`}
-      confirm={erase}
+      confirm={() => erase().catch(lookAgain)}
       close={close}
     >
       <p class="muted">
@@ -90,7 +95,7 @@ function Found({ pages }: { pages: EraseAnswer[] }) {
           {plural(unread, 'message')} could not be read, and will not be erased: held, compressed or expired.
         </Notice>
       )}
-      {mentions > 0 && <p>No message is left. The text will be removed from {count(mentions)} runs and pauses.</p>}
+      {mentions > 0 && <p>The text of each run or pause that names them will be removed: {count(mentions)} in all.</p>}
       <ul class="findings">
         {letters.slice(0, MAX_EXAMPLES).map(({ id, consumer, status, subject }) => (
           <li key={id}>
@@ -109,8 +114,14 @@ function Found({ pages }: { pages: EraseAnswer[] }) {
 
 export function ErasedDialog({ pages, close }: { pages: EraseAnswer[]; close(): void }) {
   const pending = sum(pages.map((page) => page.pending))
+  const newer = sum(pages.map((page) => page.newer ?? 0))
   return (
     <Confirmation title={`Erased ${plural(countOf(pages), 'message')}`} close={close}>
+      {newer > 0 && (
+        <Notice tone="warn">
+          {count(newer)} more came after the list was made. Erase again for what was left out.
+        </Notice>
+      )}
       {pending > 0 && (
         <Notice tone="warn">
           A run or a consumer may still be working on {count(pending)} of them. The hourly sweep removes whatever that
