@@ -1,5 +1,5 @@
 import { drizzle } from 'drizzle-orm/node-postgres'
-import { beforeEach, describe, expect, test } from 'vitest'
+import { beforeEach, describe, expect, test, vi } from 'vitest'
 import { INBOX_SCHEMA, postgresInbox, pruneInbox } from '../../lib/ledger/postgres/index.ts'
 import { at } from './contract.ts'
 
@@ -41,6 +41,15 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
       await query('INSERT INTO effects VALUES (2)')
       await held.finish()
       expect([await effects(), await outcome(at(2))]).toEqual([[2], 'duplicate'])
+    })
+
+    test("records a fallback's key although two connections fail", async () => {
+      const held = await written()
+      await held.rollBack()
+      const reset = new Error('Connection reset')
+      const connect = vi.spyOn(poolOf(), 'connect').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset)
+      await held.finish().finally(() => connect.mockRestore())
+      expect(await outcome(at(2))).toBe('duplicate')
     })
 
     test('is no success if the handler swallowed a failed statement', async () => {

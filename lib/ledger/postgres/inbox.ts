@@ -93,11 +93,18 @@ async function claim(
     if (beforeTicket) await runAndEnd(await checkOut(pool, context), ...sql.endLease(beforeTicket, lease, inDoubt))
   }
 
-  async function finish(): Promise<void> {
-    if (rolledBack) {
+  /** No transaction covers a fallback, so a lost record could repeat it, or hold back older versions. */
+  async function recordFallback(triesLeft: number): Promise<void> {
+    try {
       await runAndEnd(await checkOut(pool, context), ...sql.finish(records))
-      return
+    } catch (error) {
+      if (triesLeft === 1 || timeLeft() <= 0) throw error
+      await recordFallback(triesLeft - 1)
     }
+  }
+
+  async function finish(): Promise<void> {
+    if (rolledBack) return recordFallback(3)
     await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })

@@ -94,14 +94,21 @@ export function waitedOutLostRecord(sim: Simulation, message: SentMessage, { gen
     .flatMap(({ executions }) => executions)
     .filter((each) => each.effectAt <= at && isSuccess(each))
   const isUnrecorded = (each: Execution) =>
-    fellInTheGap(each) &&
-    !callsAbout(each.process, 'subject', message.event.subject, each.effectAt).some(({ landedAt }) => landedAt)
+    sim.plan.ledger === 'dynamodb'
+      ? fellInTheGap(each) &&
+        !callsAbout(each.process, 'subject', message.event.subject, each.effectAt).some(({ landedAt }) => landedAt)
+      : each.outsideTx && failedEveryTry(each)
   return (
-    sim.plan.ledger === 'dynamodb' &&
     at - first?.process.startedAt >= WAIT_BEHIND_LETTER_MS &&
     successes.every(isUnrecorded) &&
     successes.some(({ process }) => !process.death)
   )
+}
+
+function failedEveryTry({ process, message, effectAt }: Execution): boolean {
+  const calls = callsAbout(process, 'key', message.key, effectAt).filter(({ what }) => !what.includes('GetItem'))
+  const faults = calls.map(({ fault }) => fault).filter(Boolean)
+  return faults.length >= 3 || faults.includes('hang')
 }
 
 function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
