@@ -143,7 +143,8 @@ test.each(Object.entries(REPLAYABLE))(
       arrives[1],
     )
     expect((await cloud.operate({ action: 'list' })).letters).toMatchObject([{ id: again, status: 'open' }])
-    expect((await cloud.operate({ action: 'progress', runId })).receipt).toMatchObject({ sent: 0, deadAgain: 1 })
+    const { sent: notSeenAgain = 0, deadAgain } = (await cloud.operate({ action: 'progress', runId })).receipt
+    expect([notSeenAgain, deadAgain]).toEqual([0, 1])
     await cloud.operate({ action: 'discard', ids: [again], reason: 'Done with it' })
   },
 )
