@@ -45,7 +45,9 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
 function wasRestored(sim: Simulation, message: Replay['message'], before: number): boolean {
   const { id } = message
   const calls = sim.journal.operatorCalls.filter(({ process }) => process.startedAt <= before)
-  const discarded = calls.findIndex(({ request }) => request.action === 'discard' && request.ids?.includes(id))
+  const discarded = calls.findIndex(
+    ({ request }) => request.action === 'discard' && (request.ids?.includes(id) ?? true),
+  )
   const restores = ({ request }: OperatorCall) => request.action === 'restore' && (request.ids?.includes(id) ?? true)
   return (isStale(sim, message, before) || discarded >= 0) && calls.slice(Math.max(discarded, 0)).some(restores)
 }
