@@ -62,3 +62,11 @@ export function hadNoRoute(message: SentMessage, generation: number, by: number)
 export function isInvalid({ event }: SentMessage): boolean {
   return event.behaviour === 'notJson' || event.behaviour === 'wrongShape'
 }
+
+/** A message that was discarded, or kept as stale, and then restored is an open letter, although it has not died. */
+export function wasRestored({ journal }: Simulation, { id }: SentMessage, by: number): boolean {
+  return journal.operatorCalls.some(
+    ({ request, process }) =>
+      request.action === 'restore' && (request.ids?.includes(id) ?? true) && process.startedAt <= by,
+  )
+}

@@ -3,7 +3,7 @@ import { KEY_MEMORY_MS, MINUTE, SECOND } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type OperatorCall, type Replay } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { reasonsFor } from './deaths.ts'
-import { deliveriesOf, isDone, isInvalid, isUnmarkedCopy } from './evidence.ts'
+import { deliveriesOf, isDone, isInvalid, isUnmarkedCopy, wasRestored } from './evidence.ts'
 import { isStale } from './versions.ts'
 
 /** The wave that was under way when its run was cancelled may still go out. Faults can stretch that to a minute. */
@@ -38,18 +38,10 @@ function whyUnwanted(sim: Simulation, { message, process, at }: Replay): string 
   const began = order.process.startedAt
   const hadArrived = deliveriesOf(message).some(({ process }) => process.startedAt <= began)
   const couldBeDead = hadArrived && reasonsFor(sim, message, { ...message.deaths[0], at: began }).length > 0
-  return couldBeDead || wasRestored(sim, message, began) ? undefined : 'although it died after the run began'
-}
-
-/** A message that was discarded, or kept as stale, and then restored is an open letter, although it has not died yet. */
-function wasRestored(sim: Simulation, message: Replay['message'], before: number): boolean {
-  const { id } = message
-  const calls = sim.journal.operatorCalls.filter(({ process }) => process.startedAt <= before)
-  const discarded = calls.findIndex(
-    ({ request }) => request.action === 'discard' && (request.ids?.includes(id) ?? true),
-  )
-  const restores = ({ request }: OperatorCall) => request.action === 'restore' && (request.ids?.includes(id) ?? true)
-  return (isStale(sim, message, before) || discarded >= 0) && calls.slice(Math.max(discarded, 0)).some(restores)
+  const couldBeKept = isStale(sim, message, began) || message.discards.some((time) => time <= began)
+  return couldBeDead || (couldBeKept && wasRestored(sim, message, began))
+    ? undefined
+    : 'although it died after the run began'
 }
 
 /** A discarded message does not start until someone restores it, nor one that was given up on until it is replayed. */

@@ -3,7 +3,7 @@ import { type Death, type Execution, nameOf, type SentMessage } from '../journal
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { fellInTheGap } from './effects.ts'
-import { callsAbout, deliveriesOf, isSuccess } from './evidence.ts'
+import { callsAbout, deliveriesOf, isSuccess, wasRestored } from './evidence.ts'
 
 /** How long an event waits behind a newer one that is a letter. */
 const WAIT_BEHIND_LETTER_MS = 30 * MINUTE
@@ -114,7 +114,7 @@ function failedEveryTry({ process, message, effectAt }: Execution): boolean {
 function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
   return newerThan(sim, message).some(
     (newer) =>
-      newer.deaths.some((death) => death.at <= at) &&
+      (newer.deaths.some((death) => death.at <= at) || (newer.discards[0] <= at && wasRestored(sim, newer, at))) &&
       deliveriesOf(newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process)),
   )
 }
