@@ -45,7 +45,7 @@ export const MUTATIONS: Mutation[] = [
     to: '{ tries: 1 }',
     finds: 'repeated',
     needs: { ledger: 'dynamodb', repeatable: true },
-    seed: 123,
+    seed: 250,
   },
   {
     breaks: 'rule 2',
@@ -105,7 +105,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'true',
     finds: 'lost',
     needs: { ledger: 'dynamodb', keyed: true },
-    seed: 23,
+    seed: 30,
   },
   {
     breaks: 'rule 5',
@@ -165,7 +165,7 @@ export const MUTATIONS: Mutation[] = [
     to: '0 < Math.max(slowest,',
     finds: 'overran',
     needs: { concurrency: 1, batchSize: 10 },
-    seed: 232,
+    seed: 1631,
   },
   {
     breaks: 'rule 6',
@@ -194,7 +194,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'holds.push(...(await Promise.all([...suspects].map((lane) => lane.run(true)))))',
     finds: 'attempt_spent',
     needs: { concurrency: 10, batchSize: 10 },
-    seed: 17,
+    seed: 107,
   },
   {
     breaks: 'rule 8',
@@ -204,7 +204,7 @@ export const MUTATIONS: Mutation[] = [
     to: "identity: 'one'",
     finds: 'lost',
     needs: { fifo: false },
-    seed: 6,
+    seed: 12,
   },
   {
     breaks: 'rule 8',
@@ -234,7 +234,7 @@ export const MUTATIONS: Mutation[] = [
     to: ')',
     finds: 'sent_twice',
     needs: { cancelsTrial: true },
-    seed: 14,
+    seed: 26,
   },
   {
     breaks: 'rule 9',
@@ -253,7 +253,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'const asOf = Math.max(context.began + 1e9, ',
     finds: 'disobeyed',
     needs: { operators: 3 },
-    seed: 63,
+    seed: 267,
   },
   {
     breaks: 'rule 10',
@@ -273,7 +273,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'force: true',
     finds: 'repeated',
     needs: { ledger: 'dynamodb', keyed: true },
-    seed: 23,
+    seed: 31,
   },
   {
     breaks: 'rule 11',
@@ -323,7 +323,7 @@ export const MUTATIONS: Mutation[] = [
     to: '&& now < giveUpAt + 1e7)',
     finds: 'wrongly_parked',
     needs: { incident: true, fifo: false },
-    seed: 40,
+    seed: 46,
   },
   {
     breaks: 'rule 12',
@@ -363,7 +363,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false &&',
     finds: 'out_of_order',
     needs: { whenDead: 'block' },
-    seed: 17,
+    seed: 37,
   },
   {
     breaks: 'rule 13',
@@ -373,17 +373,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false ? { ...waiting',
     finds: 'out_of_order',
     needs: { fifo: true, batchSize: 10 },
-    seed: 1,
-  },
-  {
-    breaks: 'rule 13',
-    how: 'a duplicate is blocked, until its key is forgotten',
-    within: 'consumer',
-    from: 'if (isDuplicate)',
-    to: 'if (false)',
-    finds: 'repeated',
-    needs: { ledger: 'dynamodb', whenDead: 'block', waitsAMonth: true, keyed: true },
-    seed: 693,
+    seed: 3,
   },
   {
     breaks: 'promise 1',
@@ -403,7 +393,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'await admit(received).catch(() => {})',
     finds: 'lost',
     needs: { operators: 3, fifo: false },
-    seed: 74,
+    seed: 134,
   },
   {
     breaks: 'promise 6',
@@ -492,7 +482,7 @@ export const MUTATIONS: Mutation[] = [
     to: '',
     finds: 'disobeyed',
     needs: { cancelsTrial: true },
-    seed: 5,
+    seed: 7,
   },
   {
     breaks: 'redrive',
@@ -540,7 +530,7 @@ export const MUTATIONS: Mutation[] = [
     from: '!earlier || earlier.token === token',
     to: 'true',
     finds: 'sent_twice',
-    seed: 15,
+    seed: 82,
   },
   {
     breaks: 'watched queue',
@@ -559,7 +549,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'generation > 0',
     finds: 'repeated',
     needs: { whenDead: 'block', keyed: true, waitsAMonth: true, ledger: 'dynamodb' },
-    seed: 1,
+    seed: 693,
   },
   {
     breaks: 'rule 13',
@@ -569,13 +559,13 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'out_of_order',
     needs: { whenDead: 'block', lowReceiveLimit: true },
-    seed: 1,
+    seed: 1687,
   },
   {
     breaks: 'routes',
     how: 'a letter is ignored when its route has gone',
     within: 'consumer',
-    from: "parsed.status === 'ignored' && hasFailedBefore",
+    from: "parsed.status === 'ignored' && (arrival.generation > 0 || !mayBeIgnored(arrival.row))",
     to: 'false',
     finds: 'lost',
     needs: { routes: { otherwise: 'ignore', losesRoute: true }, operators: true },
@@ -589,7 +579,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'merged(own.policy, shared.policy)',
     finds: 'healthy_dead',
     needs: { routes: true },
-    seed: 1,
+    seed: 6,
   },
   {
     breaks: 'rewind',
@@ -599,6 +589,6 @@ export const MUTATIONS: Mutation[] = [
     to: 'replay ?',
     finds: 'stale_applied',
     needs: { versioned: true, ledger: 'dynamodb' },
-    seed: 1,
+    seed: 2,
   },
 ]

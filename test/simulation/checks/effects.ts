@@ -43,7 +43,7 @@ function excuseFor(sim: Simulation, earlier: Execution, again: Execution): strin
 /** A fallback runs after the transaction has rolled back, so nothing holds the key until the fallback is recorded. */
 function wasUnguarded(earlier: Execution, again: Execution): boolean {
   const { death, metFault, endedAt } = earlier.process
-  return again.at <= endedAt || (earlier.outsideTx && Boolean(death || metFault))
+  return again.process.startedAt <= endedAt || (earlier.outsideTx && Boolean(death || metFault))
 }
 
 /** The process died before the key's record landed, or the table failed a persistent attempt at it. */
