@@ -26,19 +26,11 @@ export function checkVersionOrder(sim: Simulation): void {
       .filter((effect) => newer.includes(effect.message) && !isRewound(sim, effect, message, at))
     if (overwritten.length === 0) continue
     // Discarding a letter tells Reprieve that it had no effect, so older versions may then run.
-    const discarded = newer.filter(({ discards }) => discards.some((time) => time <= at))
-    const isWaived = (effect: Execution) =>
-      discarded.some((other) => other === effect.message || tookPlaceOf(other, effect))
-    if (overwritten.every(isWaived)) journal.excuse('stale_after_discard')
+    const discarded = newer.filter(({ discards }) => discards.some((time) => time <= at)).map(({ event }) => event)
+    const wasDiscarded = (effect: Execution) => discarded.includes(effect.message.event)
+    if (overwritten.every(wasDiscarded)) journal.excuse('stale_after_discard')
     else journal.find('stale_applied', `${nameOf(message)} took effect after ${nameOf(overwritten[0].message)}.`)
   }
-}
-
-/** The ledger remembers only the newest start that is in doubt. */
-function tookPlaceOf({ event, deliveries }: SentMessage, effect: Execution): boolean {
-  const isUnsettled = !isSuccess(effect) || fellInTheGap(effect)
-  const startedSince = deliveries.some(({ process }) => process.endedAt >= effect.at)
-  return isUnsettled && startedSince && event.version >= effect.message.event.version
 }
 
 /** Since that effect, a replay has set the subject back to this message's version or below. It does so only once. */
