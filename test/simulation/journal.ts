@@ -23,6 +23,8 @@ export interface SentMessage {
   deliveries: (Delivered & { process: Process })[]
   executions: Execution[]
   deaths: Death[]
+  /** When its row first said that it is dead. The DLQ may have been out of reach for long after. */
+  decidedDeadAt?: number
   /** When SQS first moved it to the DLQ. If the consumer had sent a copy there, that is no further death. */
   movedBySqs?: number
   replays: Replay[]
@@ -169,6 +171,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
       message.heldBackIn.add(process)
     }
     if (letter?.rewind) message.rewinds.add(generation)
+    if (message && verdict?.action === 'dead-letter') message.decidedDeadAt ??= world.now()
     if (!message || generation > 0) return
     if (verdict?.ignored) message.ignoredAt ??= world.now()
     // Such a letter never passes through the DLQ, or its copy there has no room to name it.

@@ -113,11 +113,11 @@ function failedEveryTry({ process, message, effectAt }: Execution): boolean {
 }
 
 function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
-  return newerThan(sim, message).some(
-    (newer) =>
-      (newer.deaths.some((death) => death.at <= at) || (newer.discards[0] <= at && wasRestored(sim, newer, at))) &&
-      deliveriesOf(newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process)),
-  )
+  const isLetter = (newer: SentMessage) =>
+    newer.decidedDeadAt <= at || newer.deaths[0]?.at <= at || (newer.discards[0] <= at && wasRestored(sim, newer, at))
+  const isInDoubt = (newer: SentMessage) =>
+    deliveriesOf(newer).some(({ process }) => process.startedAt <= at && leftInDoubt(sim, newer, process))
+  return newerThan(sim, message).some((newer) => isLetter(newer) && isInDoubt(newer))
 }
 
 /** Whether the invocation claimed the message's version, and could not tell the ledger that nothing came of it. */
