@@ -79,14 +79,15 @@ function checkStarts(sim: Simulation): void {
   }
 }
 
-function isAskedFor({ journal }: Simulation, { message, generation }: Execution): boolean {
-  const replay = message.replays.find((each) => each.generation === generation)
-  if (!replay) return generation > 0 && !message.redrives.includes(generation)
-  const calls = journal.operatorCalls
+function isAskedFor({ journal }: Simulation, { message, generation, at }: Execution): boolean {
+  const calls = journal.operatorCalls.filter(({ process }) => process.startedAt <= at)
+  const wasNamed = calls.some(({ request }) => request.action === 'replay' && request.ids?.includes(message.id))
+  const replay = message.replays.find((each) => each.generation === generation && each.at <= at)
+  // A redrive that arrives once a run has claimed the letter takes the place of that run's send.
+  if (!replay) return generation > 0 && (wasNamed || !message.redrives.includes(generation))
   const { request } = calls.find(({ process }) => process === replay.process)
   // The sweep goes on with any run that has lost its schedule.
-  if (request.action === 'sweep')
-    return calls.some(({ request }) => request.action === 'replay' && request.ids?.includes(message.id))
+  if (request.action === 'sweep') return wasNamed
   const isOrder = (asked) => asked.request.action === 'replay' && asked.request.runId === request.runId
   // A run that goes on by itself may have been started under an id that only the replay function chose.
   const order = request.action === 'replay' ? request : calls.find(isOrder)?.request
