@@ -47,7 +47,10 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
     [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
     [hadNoRoute(message, generation, at) && !mustBeIgnored, { class: 'invalid' }],
     // It was ignored, but not acknowledged, and has come back to a deploy with its route. Its turn is past.
-    [plan.fifo && generation === 0 && message.ignoredAt <= at, { class: 'locked' }],
+    [
+      plan.fifo && message.ignoredAt <= at && message.heldBackIn.size > 0,
+      { class: 'locked', excuse: 'dead_behind_newer' },
+    ],
     [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
     ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
     [!plan.repeatable && hasRun, {}],
