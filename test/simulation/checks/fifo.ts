@@ -46,15 +46,20 @@ export function checkReplayOrder(sim: Simulation, sent: Replay[]): void {
   const last = new Map<string, SentMessage>()
   for (const { message } of sent.filter(({ message, at }) => !isDone(sim, message, at))) {
     const before = last.get(message.event.groupId)
-    // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
-    const leftTheLine = before?.discards.length > 0 && (message.deaths.length > 0 || isStale(sim, message))
-    // So does one that SQS moves. The consumer then keeps its replay from running early, which `checkFifoOrder` covers.
-    // A message that a route once ignored has had its turn.
-    if (before?.order > message.order && !leftTheLine && !before.movedBySqs && !message.ignoredAt) {
+    if (before?.order > message.order && !mayBeReplayedFirst(sim, before, message)) {
       sim.journal.find('out_of_order', `${nameOf(before)} was replayed before ${nameOf(message)}.`)
     }
     last.set(message.event.groupId, message)
   }
+}
+
+function mayBeReplayedFirst(sim: Simulation, later: SentMessage, earlier: SentMessage): boolean {
+  // A blocked message that is discarded becomes a letter ahead of its turn. Restoring it does not put it back in line.
+  const leftTheLine = later.discards.length > 0 && (earlier.deaths.length > 0 || isStale(sim, earlier))
+  // Letters go by their time of death, and only here can an invocation fail in the millisecond of its receive.
+  const diedAtOnce = later.deliveries.some(({ process }) => process.startedAt === earlier.movedBySqs)
+  // The consumer keeps the replay of one that SQS moved from running early. One that was ignored has had its turn.
+  return leftTheLine || diedAtOnce || Boolean(later.movedBySqs || earlier.ignoredAt)
 }
 
 /** Once the queues are empty, a message is blocked only behind an open letter of its own group. */
