@@ -25,6 +25,8 @@ export interface SentMessage {
   deaths: Death[]
   /** When its row first said that it is dead. The DLQ may have been out of reach for long after. */
   decidedDeadAt?: number
+  /** When its next try is due, for as long as its row says that it is being retried. */
+  retryDueAt?: number
   /** When SQS first moved it to the DLQ. If the consumer had sent a copy there, that is no further death. */
   movedBySqs?: number
   replays: Replay[]
@@ -173,6 +175,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     if (letter?.rewind) message.rewinds.add(generation)
     if (message && verdict?.action === 'dead-letter') message.decidedDeadAt ??= world.now()
     if (!message || generation > 0) return
+    message.retryDueAt = verdict?.dueAt
     if (verdict?.ignored) message.ignoredAt ??= world.now()
     // Such a letter never passes through the DLQ, or its copy there has no room to name it.
     if (letter && verdict?.action === 'dead-letter' && (verdict.operator || process.role === 'consumer')) {

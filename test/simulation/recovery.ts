@@ -6,7 +6,7 @@ import { checkErasures } from './checks/erasures.ts'
 import { checkBlocked, checkReplayOrder } from './checks/fifo.ts'
 import { checkCounts, checkLetters, checkRepaired } from './checks/letters.ts'
 import { checkDryRun, checkReceipt } from './checks/operators.ts'
-import { hasUnrecordedEnd } from './checks/replays.ts'
+import { hasUnrecordedEnd, lastDueOfCopiedRetries } from './checks/replays.ts'
 import { Stuck } from './world/clock.ts'
 import type { Database } from './world/database.ts'
 import { CONSUMER, type Simulation } from './world/simulation.ts'
@@ -106,6 +106,8 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   await drain()
   // The sweep tidies up after these only once they are an hour old.
   if (hasUnrecordedEnd(sim) || journal.played.erase) await pass(2 * HOUR)
+  const untilOverdue = lastDueOfCopiedRetries(sim) + 2 * HOUR - clock.now()
+  if (untilOverdue > 0) await pass(untilOverdue)
   await sweepUp()
   const unresolved = (await check()).filter(({ status }) => status !== 'resolved')
   if (unresolved.length === 0 || journal.findings.length > 0) return

@@ -36,6 +36,15 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
   return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
 }
 
+/**
+ * The latest due time of the retries that a second copy may have finished. Such a copy looks like a first delivery, so it
+ * neither reads nor writes the row, and the sweep takes the retry off the list only once it is overdue.
+ */
+export function lastDueOfCopiedRetries({ journal }: Simulation): number {
+  const isCopied = ({ deliveries }: SentMessage) => deliveries.filter(({ looksNew }) => looksNew).length > 1
+  return Math.max(0, ...[...journal.messages.values()].filter(isCopied).map(({ retryDueAt = 0 }) => retryDueAt))
+}
+
 /** The table failed the last call about a message, which may have been the one to record that it had finished. */
 export function hasUnrecordedEnd({ processes }: Simulation): boolean {
   return processes.some((process) =>
