@@ -15,7 +15,7 @@ const tiers = {
     'test/**/*.scale.test.ts',
     // These wait for real processes to hang and die, or play a whole deployment many times over.
     'test/scenarios/crashes.test.ts',
-    'test/dead-letters/{bulk,crashes}.test.ts',
+    'test/operator/{bulk,crashes}.test.ts',
     'test/cli/{dev,run,runbook}.test.ts',
   ],
   deploy: 'test/deploy/**/*.test.ts',

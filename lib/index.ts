@@ -1,5 +1,5 @@
 export { consumer } from './consumer/consumer.ts'
-export type { Consumer } from './consumer/middleware.ts'
+export type { Consumer } from './consumer/lambda/middleware.ts'
 export type {
   Around,
   ConsumerOptions,
@@ -10,8 +10,8 @@ export type {
   RoutedOptions,
   RouteOptions,
 } from './consumer/options.ts'
-export { parseBody } from './consumer/parse-body.ts'
-export { route } from './consumer/routes.ts'
+export { parseBody } from './consumer/parse/parse-body.ts'
+export { route } from './consumer/parse/routes.ts'
 export type { Duration } from './duration.ts'
 export type { Envelope } from './message/envelopes.ts'
 export { InvalidMessageError } from './message/invalid.ts'

@@ -13,7 +13,7 @@ const LAYERS = [
   'store',
   'ledger',
   'consumer',
-  'dead-letters',
+  'operator',
   'bundling',
   'cdk',
   'local',
@@ -89,7 +89,7 @@ test('the pure layers do no input or output', () => {
 })
 
 test('what runs in Lambda takes its clock and randomness from the host', () => {
-  const deployed = files.filter(({ layer }) => LAYERS.indexOf(layer) <= LAYERS.indexOf('dead-letters'))
+  const deployed = files.filter(({ layer }) => LAYERS.indexOf(layer) <= LAYERS.indexOf('operator'))
   const reading = deployed.filter(({ source }) => /Date\.now\(|new Date\(\)|Math\.random\(|randomUUID\(/.test(source))
   expect(reading.map(({ file }) => file)).toEqual(['lib/aws/host.ts'])
 })

@@ -1,6 +1,6 @@
 import { startLocal } from 'sqs-reprieve/testing'
 import { receipts } from '../../functions/receipts/local.ts'
-import type { Operate } from '../../lib/dead-letters/protocol.ts'
+import type { Operate } from '../../lib/operator/protocol.ts'
 import { check, heading, scene, step } from './screen.ts'
 
 const MESSAGES = 60

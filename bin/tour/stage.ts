@@ -1,6 +1,6 @@
 import { type ConsumerOptions, type LocalEvent, startLocal } from 'sqs-reprieve/testing'
-import type { Operate } from '../../lib/dead-letters/protocol.ts'
 import { readCarrier } from '../../lib/message/carrier.ts'
+import type { Operate } from '../../lib/operator/protocol.ts'
 import { clockOf, step } from './screen.ts'
 
 const DETAILS: Record<string, string> = {

@@ -1,1 +1,1 @@
-export { handler } from '../../lib/dead-letters/handler.ts'
+export { handler } from '../../lib/operator/handler.ts'

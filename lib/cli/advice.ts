@@ -1,5 +1,5 @@
 /** The replay function words its advice for someone who sends it JSON. In a terminal, advice names commands and flags. */
-import { REFUSALS } from '../dead-letters/refusal.ts'
+import { REQUEST_ERRORS } from '../operator/request-error.ts'
 import { COMMAND } from '../settings.ts'
 import type { TargetFlags } from './context.ts'
 import { shellWord } from './text.ts'
@@ -40,7 +40,7 @@ const FIELD = /^"(body|by|consumer|class|for|limit|next|rate|reason|restOf|rewin
 const REQUEST = /\{"action":"([a-z-]+)"\}/g
 
 export function isRefusal(error: unknown): boolean {
-  return REFUSALS.some((name) => name === Object(error).name)
+  return REQUEST_ERRORS.some((name) => name === Object(error).name)
 }
 
 export function refusalInFlags(refusal: string, flags: TargetFlags): string {

@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff'
-import { faultIn } from '../dead-letters/fix/json-fault.ts'
-import { isJson } from '../message/is-json.ts'
+import { isJson } from '../message/json.ts'
+import { faultIn } from '../operator/fix/json-fault.ts'
 import { SECOND } from '../settings.ts'
 import { block, type Line, type Tone, toned } from './terminal.ts'
 import { count } from './text.ts'

@@ -1,9 +1,9 @@
 /** `--bundling`, which gives `run` and `dev` the construct's option of that name. */
 import { type BundlingOptions, checkBundling } from '../bundling/options.ts'
-import { faultIn } from '../dead-letters/fix/json-fault.ts'
-import { messageOf } from '../dead-letters/refusal.ts'
 import { LoadError } from '../local/child/left-out.ts'
-import { parsed } from '../message/is-json.ts'
+import { parsed } from '../message/json.ts'
+import { faultIn } from '../operator/fix/json-fault.ts'
+import { messageOf } from '../operator/request-error.ts'
 import { UsageError } from './exit.ts'
 import { isObject } from './saved-shape.ts'
 import type { Terminal } from './terminal.ts'

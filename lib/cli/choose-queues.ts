@@ -1,4 +1,4 @@
-import { messageOf } from '../dead-letters/refusal.ts'
+import { messageOf } from '../operator/request-error.ts'
 import { didYouMean } from '../spelling.ts'
 import { type Access, regionOf } from './aws/clients.ts'
 import { inspector } from './aws/inspect.ts'

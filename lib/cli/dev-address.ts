@@ -3,7 +3,7 @@ import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { parsed } from '../message/is-json.ts'
+import { parsed } from '../message/json.ts'
 import type { Environment } from '../settings.ts'
 import type { Access } from './aws/clients.ts'
 

@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option } from 'commander'
-import { messageOf } from '../dead-letters/refusal.ts'
 import { millisecondsOf } from '../duration.ts'
+import { messageOf } from '../operator/request-error.ts'
 
 /**
  * An option with a value. An unset shell variable leaves it empty or makes it swallow the next flag, and a repeat

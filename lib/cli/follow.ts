@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ReplayRequest, RequestOf, Run } from '../dead-letters/protocol.ts'
+import type { ReplayRequest, RequestOf, Run } from '../operator/protocol.ts'
 import { MINUTE } from '../settings.ts'
 import { isRefusal } from './advice.ts'
 import type { Context } from './context.ts'

@@ -1,4 +1,4 @@
-import type { BodiesRead, Intake } from '../dead-letters/protocol.ts'
+import type { BodiesRead, Intake } from '../operator/protocol.ts'
 import { EXIT } from './exit.ts'
 import { type Terminal, toned } from './terminal.ts'
 import { count } from './text.ts'

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander'
-import { messageOf, type RefusalName } from '../dead-letters/refusal.ts'
+import { messageOf, type RequestErrorName } from '../operator/request-error.ts'
 import { isRefusal, refusalInFlags } from './advice.ts'
 import type { Context } from './context.ts'
 import { definitions } from './definitions.ts'
@@ -7,7 +7,7 @@ import { EXIT, UsageError } from './exit.ts'
 import { argument, targetFlags } from './flags.ts'
 import { toned } from './terminal.ts'
 
-const BAD_REQUEST: RefusalName = 'BadRequest'
+const BAD_REQUEST: RequestErrorName = 'BadRequest'
 
 /** Runs one command line, and gives its exit code. */
 export async function main(argv: string[], context: Context, version: string): Promise<number> {

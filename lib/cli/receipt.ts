@@ -1,4 +1,4 @@
-import type { Finding, Run } from '../dead-letters/protocol.ts'
+import type { Finding, Run } from '../operator/protocol.ts'
 import { inFlags } from './advice.ts'
 import { EXIT } from './exit.ts'
 import { type Column, table } from './table.ts'

@@ -1,5 +1,5 @@
 /** Tells the messages that some tool has saved from bodies that happen to have a field called `body`. */
-import { parsed } from '../message/is-json.ts'
+import { parsed } from '../message/json.ts'
 
 export type Fields = Record<string, unknown>
 

@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os'
-import type { Selection, Signature, Time, Where } from '../dead-letters/protocol.ts'
+import type { Selection, Signature, Time, Where } from '../operator/protocol.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { UsageError } from './exit.ts'
 import { noteIntake } from './intake.ts'

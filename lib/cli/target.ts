@@ -1,4 +1,4 @@
-import type { Operate } from '../dead-letters/protocol.ts'
+import type { Operate } from '../operator/protocol.ts'
 import { commandLine } from './advice.ts'
 import { type Access, invoker, mayInvoke, regionOf } from './aws/clients.ts'
 import type { Deployment } from './aws/stacks.ts'

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import type { Readable } from 'node:stream'
-import { messageOf } from '../dead-letters/refusal.ts'
+import { messageOf } from '../operator/request-error.ts'
 import type { Terminal } from './terminal.ts'
 
 const MAX_MEBIBYTES = 256

@@ -1,7 +1,7 @@
 import { Hono } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import { HTTPException } from 'hono/http-exception'
-import { changesNothing, type Request } from '../dead-letters/protocol.ts'
+import { changesNothing, type Request } from '../operator/protocol.ts'
 
 /** `signal` aborts when the page stops waiting. */
 export type Operate = (request: Request, signal: AbortSignal) => Promise<unknown>

@@ -2,12 +2,12 @@ import pMap from 'p-map'
 import type { Delivery } from '../message/delivery.ts'
 import { isFifo } from '../settings.ts'
 import { type Arrival, open } from './arrival.ts'
-import { fifoLanes } from './fifo-lanes.ts'
+import { fifoLanes } from './fifo/lanes.ts'
 import type { Invocation } from './invocation.ts'
 import { type Hold, type Lane, standardLane } from './lane.ts'
-import { nextStep } from './next-step.ts'
-import { recordCrash } from './recover.ts'
-import { hold } from './waits.ts'
+import { nextStep } from './recover/next-step.ts'
+import { recordCrash } from './recover/recover.ts'
+import { hold } from './recover/waits.ts'
 
 /** Gives every delivery its outcome, and returns those that may be acknowledged. */
 export async function runBatch(invocation: Invocation, deliveries: Delivery[]): Promise<Delivery[]> {

@@ -10,7 +10,7 @@ import { type Rules, rulesOf } from '../policy/policy.ts'
 import type { Arrival } from './arrival.ts'
 import { checkOptions } from './check-options.ts'
 import type { AnyOptions, HandlerContext } from './options.ts'
-import { type Parsed, type Parser, parser } from './parse.ts'
+import { type Parsed, type Parser, parser } from './parse/parse.ts'
 
 /** A team's options, checked and with their defaults. */
 export interface ConsumerConfig extends Pick<AnyOptions, 'logger' | 'onFailure' | 'around'> {

@@ -13,9 +13,9 @@ import {
   oneAtATime,
   responseFor,
   withMiddyMethods,
-} from './middleware.ts'
+} from './lambda/middleware.ts'
+import { reportingStrayRejections } from './lambda/stray-rejections.ts'
 import type { AnyEvent, AnyOptions, ConsumerOptions, RoutedOptions } from './options.ts'
-import { reportingStrayRejections } from './stray-rejections.ts'
 
 /** Makes the Lambda handler for one queue: from a schema and a handler, or from a `route()` for each event type. */
 export function consumer<Event = AnyEvent, Tx = undefined>(
@@ -63,7 +63,9 @@ async function answer(invocation: Invocation, chain: Chain, event: SQSEvent) {
     })
     if ('thrown' in result) {
       invocation.report.warn({}, 'A middleware threw on the batch, so its messages run one at a time', result.thrown)
-      return await handleBatch(oneAtATime(invocation, chain, records), deliveries)
+      // Middleware expects one invocation at a time.
+      const config = { ...invocation.config, concurrency: 1 }
+      return await handleBatch({ ...invocation, config, viaMiddleware: oneAtATime(chain, records) }, deliveries)
     }
     // A middleware may add failures, and can take none away.
     const added = new Set(Array.from(result.response?.batchItemFailures ?? [], (failure) => failure?.itemIdentifier))

@@ -2,12 +2,11 @@ import { type Aws, connect } from '../aws/connect.ts'
 import { hostOf } from '../aws/host.ts'
 import { type Queue, queue } from '../aws/sqs.ts'
 import type { ClaimContext } from '../ledger/ledger.ts'
-import type { Delivery } from '../message/delivery.ts'
-import type { Message } from '../message/message.ts'
 import { type ConsumerSettings, consumerEnvironment, MINUTE } from '../settings.ts'
 import type { ConsumerConfig } from './config.ts'
-import { type Deadline, deadlineOf } from './deadline.ts'
-import { type Reporter, reporter } from './report.ts'
+import { type Deadline, deadlineOf } from './lambda/deadline.ts'
+import type { ViaMiddleware } from './lambda/middleware.ts'
+import { type Reporter, reporter } from './observe/report.ts'
 
 /** What the messages of one batch share. */
 export interface Invocation {
@@ -23,12 +22,8 @@ export interface Invocation {
   /** Waits until fewer than `concurrency` messages are in the team's code. Gives the function that frees the slot. */
   takeSlot(): Promise<() => void>
   report: Reporter
-  /** Set once a middleware has thrown on the batch. Gives nothing if a middleware skips the message. */
-  viaMiddleware?<Result>(
-    delivery: Delivery,
-    message: Message,
-    attempt: (stopped?: { thrown: unknown }) => Promise<Result>,
-  ): Promise<Result | undefined>
+  /** Set once a middleware has thrown on the batch. */
+  viaMiddleware?: ViaMiddleware
 }
 
 export function invocationOf(config: ConsumerConfig, context?: { getRemainingTimeInMillis?(): number }): Invocation {

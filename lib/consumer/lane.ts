@@ -1,8 +1,8 @@
 import type { Arrival } from './arrival.ts'
-import { deliver } from './deliver.ts'
 import type { Invocation } from './invocation.ts'
+import { reportingStrayRejections } from './lambda/stray-rejections.ts'
 import { isKept, type Outcome } from './outcome.ts'
-import { reportingStrayRejections } from './stray-rejections.ts'
+import { deliver } from './recover/deliver.ts'
 
 /** The messages of a batch that must go one after another: a FIFO group, or one message of a standard queue. */
 export interface Lane {

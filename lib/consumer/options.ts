@@ -1,11 +1,34 @@
 import type { Ledger } from '../ledger/ledger.ts'
 import type { Status } from '../message/delivery.ts'
-import type { EnvelopeFields } from '../message/envelopes.ts'
+import type { Envelope, EnvelopeFields } from '../message/envelopes.ts'
 import type { SentMessage } from '../message/message.ts'
+import type { SchemaIssue } from '../message/schema-issues.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { IncidentOptions } from '../policy/incident.ts'
 import type { Policy } from '../policy/policy.ts'
-import type { ParseOptions, Schema } from './parse-body.ts'
+
+/** Any Standard Schema: of zod, zod/mini, Valibot, ArkType and others. */
+export interface Schema<Event> {
+  readonly '~standard': {
+    readonly vendor: string
+    readonly types?: { readonly output: Event } | undefined
+    validate(value: unknown): Validated | Promise<Validated>
+  }
+}
+
+export type Validated = { readonly value?: unknown; readonly issues?: readonly SchemaIssue[] | undefined }
+
+export interface DecodeContext {
+  message: SentMessage
+  /** Aborts shortly before Lambda's timeout. */
+  signal: AbortSignal
+}
+
+export interface ParseOptions {
+  envelope?: Envelope
+  /** Makes the payload from the innermost text, in place of JSON parsing: for CSV, base64, gzip or an S3 pointer. */
+  decode?(text: string, context: DecodeContext): unknown
+}
 
 export interface HandlerContext<Tx = undefined> {
   /** From 1, over all classes. A replay starts again. */

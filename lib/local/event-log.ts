@@ -1,5 +1,5 @@
 import type { SQSRecord } from 'aws-lambda'
-import { parsed } from '../message/is-json.ts'
+import { parsed } from '../message/json.ts'
 import type { AwsEvent } from './aws/account.ts'
 
 export interface LogLine {

@@ -21,7 +21,7 @@ export interface KitContext {
 }
 
 export function startReplayFunction(kit: KitContext) {
-  const runtime = async () => (await import('../dead-letters/handler.ts')).handler
+  const runtime = async () => (await import('../operator/handler.ts')).handler
   return start(kit, deployShared(kit.world), runtime).invoke
 }
 

@@ -1,6 +1,5 @@
 import { canonicalJson } from './canonical-json.ts'
-import { parsed } from './is-json.ts'
-import { isHolder, readJson } from './json.ts'
+import { isHolder, parsed, readJson } from './json.ts'
 import { type Attributes, attributesFromStored, mapValues } from './message.ts'
 import { textOfId } from './text.ts'
 

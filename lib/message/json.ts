@@ -106,3 +106,16 @@ export function isHolder(value: unknown): value is Holder {
 export function spellingsIn(holder: object): Map<string, string> | undefined {
   return spellings.get(holder)
 }
+
+/** Nothing, if the text is not JSON. */
+export function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+export function isJson(text: string): boolean {
+  return parsed(text) !== undefined
+}

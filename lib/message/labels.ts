@@ -1,6 +1,5 @@
 import { type Opened, peel } from './envelopes.ts'
-import { parsed } from './is-json.ts'
-import { isHolder } from './json.ts'
+import { isHolder, parsed } from './json.ts'
 import { type Attributes, type Content, type Message, mapValues } from './message.ts'
 import { excerpt, textOfId } from './text.ts'
 

@@ -1,7 +1,6 @@
 import { eventHashOf } from './canonical-json.ts'
 import { isJsonText, type Opened } from './envelopes.ts'
-import { parsed } from './is-json.ts'
-import { isHolder } from './json.ts'
+import { isHolder, parsed } from './json.ts'
 
 /**
  * Only the consumer can tell where its envelope function or `decode` found the payload, so it looks for the payload in

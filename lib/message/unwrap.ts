@@ -1,7 +1,6 @@
 /** Finds the payload of a message whose consumer cannot say where it is. Subject, type, search and erasure all use this. */
 import { insideEnvelope, isJsonText } from './envelopes.ts'
-import { parsed } from './is-json.ts'
-import { isHolder, readJson } from './json.ts'
+import { isHolder, parsed, readJson } from './json.ts'
 import type { Content } from './message.ts'
 
 export interface Unwrapped {

@@ -23,7 +23,7 @@ export interface Rule {
   incident?: IncidentRule
 }
 
-export interface FailedAttempt {
+export interface FailureFacts {
   /** Failures of this class, this one included. */
   failures: number
   /** A handler that is not repeatable may have had its effect. */
@@ -48,7 +48,7 @@ export interface IncidentFacts {
   now: number
 }
 
-export function decide(rule: Rule, failed: FailedAttempt): Decision {
+export function decide(rule: Rule, failed: FailureFacts): Decision {
   if (failed.mayHaveRun) return { action: 'dead-letter', why: 'not-repeatable' }
   if (failed.failures < rule.attempts) return { action: 'retry', waitMs: waitOf(rule, failed) }
   if (rule.giveUp === 'discard') return { action: 'discard' }
@@ -56,7 +56,7 @@ export function decide(rule: Rule, failed: FailedAttempt): Decision {
 }
 
 /** Nothing, if no incident applies and `decide` is to be asked. */
-export function decideInIncident(rule: Rule, failed: FailedAttempt, facts: IncidentFacts): Decision | undefined {
+export function decideInIncident(rule: Rule, failed: FailureFacts, facts: IncidentFacts): Decision | undefined {
   if (!rule.incident || failed.mayHaveRun) return undefined
   const { waited, now } = facts
   const giveUpAt = Math.max(facts.giveUpAt ?? 0, facts.firstFailedAt + rule.incident.giveUpAfterMs)
@@ -73,6 +73,6 @@ export function decideInIncident(rule: Rule, failed: FailedAttempt, facts: Incid
   return staysParked ? { action: 'retry', waitMs, incident: waited } : undefined
 }
 
-function waitOf(rule: Rule, { failures, random, retryAfterMs = 0 }: FailedAttempt): number {
+function waitOf(rule: Rule, { failures, random, retryAfterMs = 0 }: FailureFacts): number {
   return Math.max(rule.backoff(failures, random), Math.min(retryAfterMs, MAX_WAIT_MS))
 }

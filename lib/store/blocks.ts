@@ -112,8 +112,8 @@ export async function enqueue(aws: Aws, seen: Block, groupId: string, id: string
 }
 
 /**
- * Blocks a group behind a letter that its consumer never saw die. If the group is waiting already, the letter joins the
- * line, and blocks the rest when its turn comes. Doing this twice does no harm.
+ * Blocks a group behind a letter that its consumer never saw die. If the group is waiting already, the letter takes the
+ * next slot, and blocks the rest when its turn comes. Doing this twice does no harm.
  */
 export async function blockOrEnqueue(aws: Aws, consumer: string, groupId: string, letterId: string): Promise<void> {
   const seen = await readBlock(aws, blockKeyOf(consumer, groupId))

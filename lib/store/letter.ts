@@ -101,3 +101,8 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
       return row
   }
 }
+
+/** For sending a letter's replay. One that has moved from a standard queue has no group, so it is one of its own. */
+export function fifoFields({ id, generation, letter: { groupId } }: LetterRow, fifo: boolean) {
+  return fifo ? { groupId: groupId ?? id, deduplicationId: `${id}-replay-${generation}` } : { groupId }
+}

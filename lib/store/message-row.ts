@@ -19,7 +19,7 @@ export interface MessageRow {
   generation: number
   failures: Partial<Record<FailureClass, number>>
   /** The first failed attempt and the latest ones, oldest first, across generations. */
-  history: Attempt[]
+  history: AttemptRecord[]
   /** Of the latest failure. */
   cause?: Cause
   mark?: Mark
@@ -58,7 +58,7 @@ export interface Cleanup {
   traces?: { words: string[]; groups: string[]; groupId?: string; schedule?: { identity: string; group: string } }
 }
 
-export interface Attempt {
+export interface AttemptRecord {
   /** Lets a write whose answer was lost be recognised. */
   token: string
   at: number

@@ -7,9 +7,9 @@ import * as v from 'valibot'
 import { expect, test } from 'vitest'
 import * as z from 'zod'
 import * as mini from 'zod/mini'
-import { applyPatch } from '../../lib/dead-letters/fix/patch.ts'
 import { openBody } from '../../lib/message/envelopes.ts'
 import { findPayload } from '../../lib/message/payload-pointer.ts'
+import { applyPatch } from '../../lib/operator/fix/patch.ts'
 import { failing, scene, schema, text } from '../scenarios/scene.ts'
 
 const sns = (Message) => ({

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import * as z from 'zod'
-import { nextStep } from '../../lib/consumer/next-step.ts'
+import { nextStep } from '../../lib/consumer/recover/next-step.ts'
 import { consumer, TransientError } from '../../lib/index.ts'
 import { startLocal } from '../../lib/local/index.ts'
 

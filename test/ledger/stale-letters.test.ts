@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { idsUpTo, openShop } from '../dead-letters/shop.ts'
+import { idsUpTo, openShop } from '../operator/shop.ts'
 
 const WRONG = 1798761600000
 const guarded = { key: ({ id }) => id, subject: () => 'product', version: ({ version }) => version }

@@ -2,7 +2,7 @@ import { RejectedError, TransientError } from 'sqs-reprieve'
 import { expect, test } from 'vitest'
 import { classify } from '../../lib/policy/classify.ts'
 import { leavesInDoubt } from '../../lib/policy/in-doubt.ts'
-import { openShop } from '../dead-letters/shop.ts'
+import { openShop } from '../operator/shop.ts'
 import { failingFor, scene } from '../scenarios/scene.ts'
 
 const WRONG = 1798761600000

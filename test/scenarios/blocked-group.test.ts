@@ -1,6 +1,6 @@
 import { LockedError, RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
-import { exhaustReceives, idsUpTo, openShop } from '../dead-letters/shop.ts'
+import { exhaustReceives, idsUpTo, openShop } from '../operator/shop.ts'
 import { scene, watch } from './scene.ts'
 
 /** A FIFO consumer that fails for the ids in `faults`. An id's first letter is its group. */

@@ -219,7 +219,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 8',
     how: "a replay's deduplication id leaves out the generation",
-    within: 'dead-letters/runs/to-consumer.ts',
+    within: 'store',
     from: '-replay-$',
     to: '-replay-',
     finds: 'stuck',
@@ -229,7 +229,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 9',
     how: 'a replay sends a letter that another run has just taken',
-    within: 'dead-letters/runs',
+    within: 'operator',
     from: ' || !isTakenBy(run, row))',
     to: ')',
     finds: 'sent_twice',
@@ -248,7 +248,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 9',
     how: '"all" takes letters that died after the call began',
-    within: 'dead-letters/query',
+    within: 'operator',
     from: 'const asOf = Math.min(',
     to: 'const asOf = Math.max(context.began + 1e9, ',
     finds: 'disobeyed',
@@ -258,7 +258,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 10',
     how: 'an old letter needs no force',
-    within: 'dead-letters',
+    within: 'operator',
     from: 'now - letter.sentAt > KEY_MEMORY_MS',
     to: 'false',
     finds: 'disobeyed',
@@ -328,7 +328,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 12',
     how: "a release does not keep the message's wait",
-    within: 'dead-letters/incidents',
+    within: 'operator',
     from: 'retry.notBefore <= now',
     to: 'true',
     finds: 'early',
@@ -388,7 +388,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'promise 1',
     how: 'the collector deletes what it could not archive',
-    within: 'dead-letters/collect',
+    within: 'operator',
     from: 'await admit(received)',
     to: 'await admit(received).catch(() => {})',
     finds: 'lost',
@@ -457,7 +457,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'group counts',
     how: 'a batch of changes is counted again after a crash',
-    within: 'dead-letters/counters',
+    within: 'operator',
     from: 'before.batch < batch',
     to: 'before.batch <= batch',
     finds: 'misreported',
@@ -467,7 +467,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'cancel',
     how: 'a cancelled run goes on',
-    within: 'dead-letters/runs',
+    within: 'operator',
     from: 'if (cancelled) {',
     to: 'if (false) {',
     finds: 'disobeyed',
@@ -497,7 +497,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'erase',
     how: 'an erasure leaves the archive alone',
-    within: 'dead-letters/erase',
+    within: 'operator/erase',
     from: 'await deleteArchived(',
     to: 'void (',
     finds: 'not_erased',
@@ -507,7 +507,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'pause',
     how: 'a pause never ends',
-    within: 'dead-letters',
+    within: 'operator',
     from: 'isOver = seen.value.until <= context.host.now()',
     to: 'isOver = false',
     finds: 'stuck',
@@ -517,7 +517,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'watched queue',
     how: "a message with a sent letter's content gets no letter",
-    within: 'dead-letters/collect',
+    within: 'operator',
     from: 'noteWritten(context, indexAttributesOf(await fileNew(',
     to: 'if (lettersSentWith(death.identity).length === 0) noteWritten(context, indexAttributesOf(await fileNew(',
     finds: 'lost',
@@ -526,7 +526,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'watched queue',
     how: 'a send that is in doubt is made again',
-    within: 'dead-letters/runs',
+    within: 'operator',
     from: '!earlier || earlier.token === token',
     to: 'true',
     finds: 'sent_twice',
@@ -535,7 +535,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'watched queue',
     how: 'a receipt misses the letters that come back late',
-    within: 'dead-letters/runs',
+    within: 'operator',
     from: 'if (!sent) return outcomes',
     to: 'return outcomes',
     finds: 'misreported',
@@ -554,7 +554,7 @@ export const MUTATIONS: Mutation[] = [
   {
     breaks: 'rule 13',
     how: 'the tick leaves what SQS moved in the DLQ',
-    within: 'dead-letters',
+    within: 'operator',
     from: 'batch.some(({ movedFrom }) => movedFrom)',
     to: 'false',
     finds: 'out_of_order',

@@ -1,5 +1,5 @@
 /** The commands that change the selected messages' status, and take no options of their own. */
-import type { Where } from '../../dead-letters/protocol.ts'
+import type { Where } from '../../operator/protocol.ts'
 import type { Context } from '../context.ts'
 import { UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'

@@ -1,6 +1,6 @@
-import type { StatusAnswer } from '../../dead-letters/protocol.ts'
 import { REGION } from '../../local/aws/account.ts'
 import type { Cloud, ConsumerOptions, LocalEvent } from '../../local/index.ts'
+import type { StatusAnswer } from '../../operator/protocol.ts'
 import { COMMAND, isFifo } from '../../settings.ts'
 import { readBundling, withFlag } from '../bundling-flag.ts'
 import { consumerNameOf, consumerOf, type LocalFlags, readMessages, sendAll } from '../consumer-file.ts'

@@ -1,4 +1,4 @@
-import type { Intake } from '../../dead-letters/protocol.ts'
+import type { Intake } from '../../operator/protocol.ts'
 import { MINUTE } from '../../settings.ts'
 import { didYouMean } from '../../spelling.ts'
 import { inspector } from '../aws/inspect.ts'

@@ -1,4 +1,4 @@
-import type { EraseAnswer, EraseRequest } from '../../dead-letters/protocol.ts'
+import type { EraseAnswer, EraseRequest } from '../../operator/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { addRead, noteIntake } from '../intake.ts'

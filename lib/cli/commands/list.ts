@@ -1,10 +1,4 @@
-import {
-  type BodiesRead,
-  type LetterSummary,
-  LIMITS,
-  type ListAnswer,
-  type Where,
-} from '../../dead-letters/protocol.ts'
+import { type BodiesRead, type LetterSummary, LIMITS, type ListAnswer, type Where } from '../../operator/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { addRead, noteIntake } from '../intake.ts'

@@ -1,4 +1,4 @@
-import type { PauseAnswer, Signature } from '../../dead-letters/protocol.ts'
+import type { PauseAnswer, Signature } from '../../operator/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { signatureOf } from '../selection.ts'

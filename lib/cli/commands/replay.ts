@@ -1,4 +1,4 @@
-import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../dead-letters/protocol.ts'
+import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../operator/protocol.ts'
 import { inFlags } from '../advice.ts'
 import { diffOf } from '../body-text.ts'
 import type { Context } from '../context.ts'

@@ -1,4 +1,4 @@
-import { LIMITS, type Run, type Signature } from '../../dead-letters/protocol.ts'
+import { LIMITS, type Run, type Signature } from '../../operator/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { followRun, printRun } from '../follow.ts'

@@ -1,6 +1,6 @@
-import type { AttemptEntry, HistoryEntry, LetterDetail } from '../../dead-letters/protocol.ts'
 import { formatDuration } from '../../duration.ts'
 import { titleOf } from '../../message/error-report.ts'
+import type { AttemptEntry, HistoryEntry, LetterDetail } from '../../operator/protocol.ts'
 import { diffOf, indented } from '../body-text.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'

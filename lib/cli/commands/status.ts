@@ -1,4 +1,4 @@
-import type { ConsumerStatus, Group, Incident } from '../../dead-letters/protocol.ts'
+import type { ConsumerStatus, Group, Incident } from '../../operator/protocol.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { noteIntake } from '../intake.ts'

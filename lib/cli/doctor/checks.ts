@@ -1,5 +1,5 @@
 import { formatDuration } from '../../duration.ts'
-import { parsed } from '../../message/is-json.ts'
+import { parsed } from '../../message/json.ts'
 import { type ConsumerSettings, QUEUE_RETENTION_MS, type Registration, SECOND } from '../../settings.ts'
 import type { DeployedFunction, Mapping, QueueAttributes } from '../aws/inspect.ts'
 

@@ -1,5 +1,5 @@
 import pMap from 'p-map'
-import { messageOf } from '../../dead-letters/refusal.ts'
+import { messageOf } from '../../operator/request-error.ts'
 import { consumerEnvironment, type Registration } from '../../settings.ts'
 import type { DeployedFunction, Inspector, Mapping } from '../aws/inspect.ts'
 import { CHECKS, type Deployed, quotaProblem } from './checks.ts'

@@ -1,6 +1,6 @@
 import type { BundlingOptions } from '../../bundling/options.ts'
-import { messageOf } from '../../dead-letters/refusal.ts'
 import { type LocalEvent, startCloud } from '../../local/index.ts'
+import { messageOf } from '../../operator/request-error.ts'
 import { consumerNameOf, consumerOf, type LocalFlags, sendAll } from '../consumer-file.ts'
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'

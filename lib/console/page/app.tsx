@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useErrorBoundary, useRef } from 'preact/hooks'
-import type { StatusAnswer } from '../../dead-letters/protocol.ts'
+import type { StatusAnswer } from '../../operator/protocol.ts'
 import { SECOND } from '../../settings.ts'
 import { loadSession, operate } from './data/api.ts'
 import { DeploymentContext } from './data/deployment.ts'

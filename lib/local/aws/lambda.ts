@@ -1,4 +1,4 @@
-import { parsed } from '../../message/is-json.ts'
+import { parsed } from '../../message/json.ts'
 import { MINUTE } from '../../settings.ts'
 import type { Operations, WorldContext } from './account.ts'
 import { eventSourceMappings } from './event-source-mappings.ts'

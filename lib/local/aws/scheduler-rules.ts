@@ -1,5 +1,5 @@
 import { MAX_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
-import { parsed } from '../../message/is-json.ts'
+import { parsed } from '../../message/json.ts'
 import { isFifo } from '../../settings.ts'
 import { isWhole, ServiceError } from './service-error.ts'
 

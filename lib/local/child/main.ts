@@ -1,7 +1,7 @@
 // The program of a function's own process. It is bundled, and passed to Node as text.
 import { Worker } from 'node:worker_threads'
 import { keepQueueUrlsLocal } from '../queue-urls.ts'
-import type { FromChild, Outcome, Times, ToChild } from './runtime.ts'
+import type { FromChild, InvocationResult, Times, ToChild } from './runtime.ts'
 
 const [bundleUrl = '', memoryMb, endOfOutput] = process.argv.splice(1)
 const tell = process.send?.bind<(message: FromChild) => void>(process)
@@ -30,7 +30,7 @@ function setClocks({ now, left }: Times): void {
 }
 
 async function report(run: () => Promise<unknown>): Promise<void> {
-  let outcome: Outcome
+  let outcome: InvocationResult
   try {
     outcome = { response: JSON.parse(JSON.stringify(await run()) ?? 'null') }
   } catch (error) {

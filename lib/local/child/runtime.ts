@@ -19,10 +19,10 @@ export interface Times {
 
 export type ToChild = ({ type: 'invoke'; event: unknown; context: object } | { type: 'wake'; id: number }) & Times
 
-export type Outcome = { response?: unknown; error?: { name: string; message: string; stack?: string } }
+export type InvocationResult = { response?: unknown; error?: { name: string; message: string; stack?: string } }
 
 /** `done` follows the cold start, and each invocation. */
-export type FromChild = { type: 'sleep'; id: number; milliseconds: number } | ({ type: 'done' } & Outcome)
+export type FromChild = { type: 'sleep'; id: number; milliseconds: number } | ({ type: 'done' } & InvocationResult)
 
 const COLD_START_SECONDS = 30
 
@@ -92,7 +92,7 @@ function compileProgram(): string {
 /** Passes on what the process prints. An outcome is known only when all that was printed before it has been read. */
 function outcomes(child: ChildProcess, sandbox: Sandbox, endOfOutput: string): () => Promise<unknown> {
   const streams = [child.stdout, child.stderr].flatMap((stream) => stream ?? [])
-  let outcome: Outcome = {}
+  let outcome: InvocationResult = {}
   let arrived = () => {}
 
   child.on('message', (message: FromChild) => {

@@ -1,4 +1,4 @@
-import { parsed } from '../../message/is-json.ts'
+import { parsed } from '../../message/json.ts'
 import { mapValues } from '../../message/message.ts'
 import { ServiceError } from '../aws/service-error.ts'
 import type { HttpRequest, HttpResponse, Protocol } from './listen.ts'

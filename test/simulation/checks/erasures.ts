@@ -1,4 +1,4 @@
-import type { LetterSummary } from '../../../lib/dead-letters/protocol.ts'
+import type { LetterSummary } from '../../../lib/operator/protocol.ts'
 import { archivePrefix } from '../../../lib/settings.ts'
 import { nameOf } from '../journal.ts'
 import { CONSUMER, type Simulation } from '../world/simulation.ts'

@@ -1,4 +1,4 @@
-import type { LetterSummary } from '../../../lib/dead-letters/protocol.ts'
+import type { LetterSummary } from '../../../lib/operator/protocol.ts'
 import { type Execution, nameOf, type OperatorCall, type Replay, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { isDiscardedByPolicy, isDone } from './evidence.ts'

@@ -1,4 +1,4 @@
-import type { DryRunAnswer, Run } from '../../../lib/dead-letters/protocol.ts'
+import type { DryRunAnswer, Run } from '../../../lib/operator/protocol.ts'
 import { KEY_MEMORY_MS, MINUTE, SECOND } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type OperatorCall, type Replay } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'

@@ -1,5 +1,5 @@
-import type { LetterDetail } from '../../../lib/dead-letters/api/letters.ts'
-import type { Run } from '../../../lib/dead-letters/api/runs.ts'
+import type { LetterDetail } from '../../../lib/operator/api/letters.ts'
+import type { Run } from '../../../lib/operator/api/runs.ts'
 import type { WatchedSimulation } from './simulation.ts'
 
 type Letter = Pick<LetterDetail, 'id' | 'status' | 'body' | 'history'>

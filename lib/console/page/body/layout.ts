@@ -1,5 +1,5 @@
 import { createScanner } from 'jsonc-parser'
-import { isJson } from '../../../message/is-json.ts'
+import { isJson } from '../../../message/json.ts'
 
 /** A body as the editor shows it. Only space between tokens differs, so every number and escape stays as written. */
 export interface Layout {

@@ -1,6 +1,6 @@
 import type { Node } from 'jsonc-parser'
-import { treeOf } from '../../../dead-letters/fix/json-text.ts'
 import type { Issue } from '../../../message/invalid.ts'
+import { treeOf } from '../../../operator/fix/json-text.ts'
 
 export interface Mark {
   from: number

@@ -1,8 +1,8 @@
 import { diff } from '@codemirror/merge'
 import { findNodeAtLocation, type Node } from 'jsonc-parser'
-import { stepsOf, treeOf } from '../../../dead-letters/fix/json-text.ts'
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
-import { isJson } from '../../../message/is-json.ts'
+import { isJson } from '../../../message/json.ts'
+import { stepsOf, treeOf } from '../../../operator/fix/json-text.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 import { type Layout, layOut } from './layout.ts'
 
 export interface BodyView extends Layout {

@@ -1,5 +1,5 @@
 import { type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser'
-import { isJson } from '../../../message/is-json.ts'
+import { isJson } from '../../../message/json.ts'
 import type { Mark } from './locate.ts'
 
 /** Where a text first stops being JSON. The browser's own error often gives no place. */

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { EraseAnswer, Run } from '../../../dead-letters/protocol.ts'
+import type { EraseAnswer, Run } from '../../../operator/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { EraseDialog, ErasedDialog } from './erase-dialog.tsx'
 import { PatchDialog, type Patching } from './patch-dialog.tsx'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useIsWatched } from '../data/deployment.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { EraseAnswer, EraseRequest } from '../../../dead-letters/protocol.ts'
+import type { EraseAnswer, EraseRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'
 import { Confirmation } from '../ui/dialog.tsx'

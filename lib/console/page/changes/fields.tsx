@@ -1,4 +1,4 @@
-import { LIMITS } from '../../../dead-letters/protocol.ts'
+import { LIMITS } from '../../../operator/protocol.ts'
 
 export function Reason({ required, change }: { required: boolean; change(reason: string | undefined): void }) {
   return (

@@ -1,4 +1,4 @@
-import type { DryRunOutcome, Finding, Obstacle } from '../../../dead-letters/protocol.ts'
+import type { DryRunOutcome, Finding, Obstacle } from '../../../operator/protocol.ts'
 import { Badge } from '../ui/labels.tsx'
 import { reworded } from '../ui/refusals.ts'
 import { letterLink } from '../ui/router.ts'

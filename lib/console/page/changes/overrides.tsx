@@ -1,4 +1,4 @@
-import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 
 export type Overrides = Pick<ReplayRequest, 'force' | 'rewind' | 'to'>

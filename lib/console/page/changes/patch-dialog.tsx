@@ -1,6 +1,6 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { DryRunAnswer, LetterSummary } from '../../../dead-letters/protocol.ts'
-import { isJson } from '../../../message/is-json.ts'
+import { isJson } from '../../../message/json.ts'
+import type { DryRunAnswer, LetterSummary } from '../../../operator/protocol.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
-import type { DryRunAnswer, ReplayRequest } from '../../../dead-letters/protocol.ts'
+import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { Confirmation } from '../ui/dialog.tsx'

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein'
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
-import { parsed } from '../../../message/is-json.ts'
+import { parsed } from '../../../message/json.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 
 /** A failing field that a letter lacks, and the fields beside it that it may have been renamed to. */
 export interface MissingField {

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks'
-import type { ReplayRequest, Run, Time, Where } from '../../../dead-letters/protocol.ts'
+import type { ReplayRequest, Run, Time, Where } from '../../../operator/protocol.ts'
 import { nounFor, plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */

@@ -1,6 +1,6 @@
 import { createContext } from 'preact'
 import { useContext } from 'preact/hooks'
-import type { StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { StatusAnswer } from '../../../operator/protocol.ts'
 import type { Loaded } from './use-loaded.ts'
 
 /** What every screen knows. */

@@ -8,7 +8,7 @@ import {
   useQuery,
 } from '@tanstack/preact-query'
 import { useEffect, useState } from 'preact/hooks'
-import type { Page } from '../../../dead-letters/protocol.ts'
+import type { Page } from '../../../operator/protocol.ts'
 import { MINUTE, SECOND } from '../../../settings.ts'
 import { isRefusal, mayLag } from './api.ts'
 

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 import type { Editors } from '../body/with-editors.tsx'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'

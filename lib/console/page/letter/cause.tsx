@@ -1,5 +1,5 @@
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
 import { titleOf } from '../../../message/error-report.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 import { plural } from '../ui/format.ts'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
 

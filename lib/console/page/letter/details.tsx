@@ -1,4 +1,4 @@
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { Copy } from '../ui/copy.tsx'
 import { Facts } from '../ui/facts.tsx'

@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'preact/hooks'
-import type { DryRunOutcome, Finding, LetterDetail } from '../../../dead-letters/protocol.ts'
+import type { DryRunOutcome, Finding, LetterDetail } from '../../../operator/protocol.ts'
 import { type Editors, WithEditors } from '../body/with-editors.tsx'
 import { drafts } from '../changes/drafts.ts'
 import { useDryRun } from '../changes/dry-run.tsx'

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { LetterDetail } from '../../../dead-letters/protocol.ts'
+import type { LetterDetail } from '../../../operator/protocol.ts'
 import { nounFor } from '../ui/format.ts'
 import { StatusBadge } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { LetterDetail, Run } from '../../../dead-letters/protocol.ts'
+import type { LetterDetail, Run } from '../../../operator/protocol.ts'
 import { WithEditors } from '../body/with-editors.tsx'
 import { ChangeButtons, type ChangeName } from '../changes/change-buttons.tsx'
 import { drafts } from '../changes/drafts.ts'

@@ -1,4 +1,4 @@
-import type { LetterDetail, RetryState } from '../../../dead-letters/protocol.ts'
+import type { LetterDetail, RetryState } from '../../../operator/protocol.ts'
 import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
 import { letterLink, linkTo } from '../ui/router.ts'

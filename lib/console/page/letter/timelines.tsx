@@ -1,5 +1,5 @@
-import type { AttemptEntry, HistoryEntry } from '../../../dead-letters/protocol.ts'
 import { formatDuration } from '../../../duration.ts'
+import type { AttemptEntry, HistoryEntry } from '../../../operator/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { Actor, Version, When } from '../ui/labels.tsx'
 import { runLink } from '../ui/router.ts'

@@ -1,4 +1,4 @@
-import type { LetterSummary, Where } from '../../../dead-letters/protocol.ts'
+import type { LetterSummary, Where } from '../../../operator/protocol.ts'
 import { ClassLabel, StatusBadge, Version, When } from '../ui/labels.tsx'
 import { letterLink } from '../ui/router.ts'
 import { type Column, Table } from '../ui/table.tsx'

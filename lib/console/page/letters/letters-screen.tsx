@@ -1,4 +1,4 @@
-import type { Where } from '../../../dead-letters/protocol.ts'
+import type { Where } from '../../../operator/protocol.ts'
 import { useChanges } from '../changes/change-buttons.tsx'
 import { useDeployment } from '../data/deployment.ts'
 import { count, nounFor, sum } from '../ui/format.ts'

@@ -1,4 +1,4 @@
-import type { Where } from '../../../dead-letters/protocol.ts'
+import type { Where } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { nounFor, plural } from '../ui/format.ts'

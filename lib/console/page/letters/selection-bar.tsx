@@ -1,4 +1,4 @@
-import type { Run, Where } from '../../../dead-letters/protocol.ts'
+import type { Run, Where } from '../../../operator/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { amountOf, type Target, theseLetters } from '../changes/target.ts'
 import { count, nounFor, plural, sum } from '../ui/format.ts'

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
-import type { CountAnswer, Intake, ListAnswer, Time, Where } from '../../../dead-letters/protocol.ts'
+import type { CountAnswer, Intake, ListAnswer, Time, Where } from '../../../operator/protocol.ts'
 import { INDEX_LAG_MS, operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { type Loaded, useLoaded, usePages } from '../data/use-loaded.ts'

@@ -1,4 +1,4 @@
-import type { ConsumerStatus, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { ConsumerStatus, StatusAnswer } from '../../../operator/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'

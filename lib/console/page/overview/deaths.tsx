@@ -1,4 +1,4 @@
-import type { Group } from '../../../dead-letters/protocol.ts'
+import type { Group } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'

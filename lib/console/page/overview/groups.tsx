@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { Group, StatusAnswer } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'

@@ -1,4 +1,4 @@
-import type { ConsumerStatus, Group, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { ConsumerStatus, Group, StatusAnswer } from '../../../operator/protocol.ts'
 import type { Loaded } from '../data/use-loaded.ts'
 import { count, plural, sum } from '../ui/format.ts'
 import { isComplete } from '../ui/intake.tsx'

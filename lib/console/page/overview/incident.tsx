@@ -1,4 +1,4 @@
-import type { Incident, StatusAnswer } from '../../../dead-letters/protocol.ts'
+import type { Incident, StatusAnswer } from '../../../operator/protocol.ts'
 import { ChangeButtons } from '../changes/change-buttons.tsx'
 import { Card } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { ConsumerStatus, Pause } from '../../../dead-letters/protocol.ts'
+import type { ConsumerStatus, Pause } from '../../../operator/protocol.ts'
 import { Reason } from '../changes/fields.tsx'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'

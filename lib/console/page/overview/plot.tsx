@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
-import type { DeathsAnswer, FailureClass, Group, Time } from '../../../dead-letters/protocol.ts'
 import { formatDuration } from '../../../duration.ts'
+import type { DeathsAnswer, FailureClass, Group, Time } from '../../../operator/protocol.ts'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../../settings.ts'
 import { clock, count, day, moment, plural, shortVersion, sum } from '../ui/format.ts'

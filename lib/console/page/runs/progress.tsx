@@ -1,4 +1,4 @@
-import type { Run, RunOutcome } from '../../../dead-letters/protocol.ts'
+import type { Run, RunOutcome } from '../../../operator/protocol.ts'
 import { Card } from '../ui/card.tsx'
 import { type Figure, Figures } from '../ui/figures.tsx'
 import { count } from '../ui/format.ts'

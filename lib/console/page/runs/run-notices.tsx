@@ -1,4 +1,4 @@
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { Run } from '../../../operator/protocol.ts'
 import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
 import { reworded } from '../ui/refusals.ts'

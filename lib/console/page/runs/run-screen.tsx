@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { Run } from '../../../operator/protocol.ts'
 import { SECOND } from '../../../settings.ts'
 import { Findings } from '../changes/findings.tsx'
 import { ReplayDialog } from '../changes/replay-dialog.tsx'

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { Run } from '../../../operator/protocol.ts'
 import { SECOND } from '../../../settings.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'

@@ -1,4 +1,4 @@
-import type { Run } from '../../../dead-letters/protocol.ts'
+import type { Run } from '../../../operator/protocol.ts'
 import { Badge } from '../ui/labels.tsx'
 import type { Tone } from '../ui/states.tsx'
 

@@ -1,4 +1,4 @@
-import type { Time } from '../../../dead-letters/protocol.ts'
+import type { Time } from '../../../operator/protocol.ts'
 import { DAY, HOUR, MINUTE } from '../../../settings.ts'
 
 const numbers = new Intl.NumberFormat('en')

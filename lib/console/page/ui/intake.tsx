@@ -1,4 +1,4 @@
-import type { Intake } from '../../../dead-letters/protocol.ts'
+import type { Intake } from '../../../operator/protocol.ts'
 import { plural } from './format.ts'
 import { Notice } from './states.tsx'
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { FailureClass, MessageStatus, Signature, Time } from '../../../dead-letters/protocol.ts'
+import type { FailureClass, MessageStatus, Signature, Time } from '../../../operator/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { ago, exactly, instant, moment, shortVersion } from './format.ts'
 import type { Tone } from './states.tsx'

@@ -1,4 +1,4 @@
-import type { Pause } from '../../../dead-letters/protocol.ts'
+import type { Pause } from '../../../operator/protocol.ts'
 import { When } from './labels.tsx'
 import { Notice } from './states.tsx'
 

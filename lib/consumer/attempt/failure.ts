@@ -1,0 +1,108 @@
+import { formatDuration } from '../../duration.ts'
+import { type Cause, headlineOf } from '../../message/cause.ts'
+import { REASON_NAMES, type Reason } from '../../message/reasons.ts'
+import { type FailureClass, isFailureClass } from '../../policy/classes.ts'
+import { classify } from '../../policy/classify.ts'
+import { declaredClass, ReprieveError } from '../../policy/errors.ts'
+import { leavesInDoubt } from '../../policy/in-doubt.ts'
+import type { Rules } from '../../policy/policy.ts'
+import { KEY_MEMORY_MS } from '../../settings.ts'
+import type { Arrival } from '../arrival.ts'
+import type { ConsumerConfig } from '../config.ts'
+import type { Invocation } from '../invocation.ts'
+import type { ClassifiedError } from '../outcome.ts'
+
+type Source = ClassifiedError['source']
+
+interface Context {
+  invocation: Invocation
+  config: ConsumerConfig
+  arrival: Pick<Arrival, 'id'>
+}
+
+/** Classifies what the team's code threw. Only what runs before the handler can call a message invalid. */
+export async function failedIn(source: Source, context: Context, error: unknown): Promise<ClassifiedError> {
+  const { invocation, config } = context
+  const { signal } = invocation.deadline
+  const declared = declaredClass(error)
+  if (declared === 'invalid' && source !== 'handler')
+    return { source, class: declared, error, rule: config.rules.invalid }
+  const found = classify(error, invocation.aws.host.now())
+  // Each library has its own error for an aborted signal.
+  const aborted = signal.aborted && (found.class === 'unknown' || found.class === 'transient') && !declared
+  const isDeadline = signal.aborted && error === signal.reason
+  const nothingHappened = (declared === 'locked' || declared === 'transient') && !isDeadline
+  const failureClass = (await teamsClass(context, error)) ?? (aborted ? 'transient' : found.class)
+  return {
+    source,
+    class: failureClass,
+    error,
+    rule: config.rules[failureClass],
+    code: aborted ? 'DEADLINE' : found.code,
+    retryAfterMs: found.retryAfterMs,
+    mayHaveRun: source === 'handler' && !config.repeatable && !nothingHappened,
+    inDoubt: aborted || isDeadline || leavesInDoubt(error, found),
+  }
+}
+
+async function teamsClass({ invocation: { report, deadline }, config, arrival }: Context, error: unknown) {
+  try {
+    const answer = config.classify && (await deadline.watch(() => config.classify?.(error)))
+    if (isFailureClass(answer) && answer !== 'invalid' && answer !== 'crashed') return answer
+    if (answer) report.warn(arrival, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
+  } catch (thrown) {
+    report.warn(arrival, 'classify threw, so the built-in rules were used', thrown)
+  }
+  return undefined
+}
+
+/** The failures that Reprieve itself finds, and that the policy then rules on. */
+const OWN_FAILURES = {
+  'other-content': ['conflict', 'key-conflict', 'A message with this key and other content is finished.'],
+  'started-by-this': ['crashed', 'may-have-run', 'The handler started and never reported back. Check for its effect.'],
+  'started-by-other': [
+    'conflict',
+    'may-have-run',
+    'Another message started the handler for this key. Check for its effect.',
+  ],
+  crash: [
+    'crashed',
+    'process-died',
+    'The process died while this message ran alone: by an exit, an uncaught exception, a lack of memory or an endless loop.',
+  ],
+} as const
+
+export function failedBy(what: keyof typeof OWN_FAILURES, rules: Rules): ClassifiedError {
+  const [failureClass, reason, message] = OWN_FAILURES[what]
+  return { ...ownFailure(failureClass, reason, message, rules[failureClass]), mayHaveRun: reason === 'may-have-run' }
+}
+
+/** For a message that was not attempted, pass a decision as `rule`: the policy then has no say. */
+export function ownFailure(
+  failureClass: FailureClass,
+  reason: Reason,
+  message: string,
+  rule: ClassifiedError['rule'],
+): ClassifiedError {
+  const error = new ReprieveError(failureClass, REASON_NAMES[reason], message)
+  return { source: 'reprieve', class: failureClass, reason, error, rule }
+}
+
+/** No later delivery would find the message either, and meanwhile its carrier would hold up a FIFO group. */
+export function failedByExpiry(): ClassifiedError {
+  const message = 'Its message has expired from the archive. Discard it.'
+  return ownFailure('invalid', 'expired', message, { action: 'dead-letter', why: 'permanent' })
+}
+
+export function failedByAge(): ClassifiedError {
+  const message =
+    `It has waited for longer than the ${formatDuration(KEY_MEMORY_MS)} for which finished keys are remembered, so a ` +
+    'resend may have done its work. Check that, then replay it with force, as well as any that are blocked behind it.'
+  return ownFailure('locked', 'key-forgotten', message, { action: 'dead-letter', why: 'permanent' })
+}
+
+export function failedAtQueueLimit(limit: string, postponement: string | undefined, last: Cause | undefined) {
+  const lastly = postponement ?? (last && `It last failed with ${headlineOf(last.error)}`)
+  const decision = { action: 'dead-letter', why: 'queue-limit' } as const
+  return ownFailure(last?.class ?? 'unknown', 'queue-limit', `${limit} ${lastly}`, decision)
+}

@@ -1,0 +1,117 @@
+import type { Host } from '../../aws/host.ts'
+import { publishMetrics } from '../../aws/metrics.ts'
+import { AwsError } from '../../aws/transport.ts'
+import { headlineOf } from '../../message/cause.ts'
+import { reportOf } from '../../message/error-report.ts'
+import type { FailureClass } from '../../policy/classes.ts'
+import {
+  type ConsumerSettings,
+  failureMetric,
+  type OutcomeMetric,
+  queueNameOf,
+  UNREACHABLE_METRIC,
+} from '../../settings.ts'
+import { attemptsOf } from '../../store/message-row.ts'
+import type { Arrival } from '../arrival.ts'
+import type { Logger } from '../options.ts'
+import { isKept, type Outcome } from '../outcome.ts'
+
+export type Reporter = ReturnType<typeof reporter>
+
+const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: OutcomeMetric; failed?: true }> = {
+  done: { level: 'info', metric: 'Done' },
+  duplicate: { level: 'info', metric: 'Skipped' },
+  stale: { level: 'info', metric: 'Skipped' },
+  ignored: { level: 'info', metric: 'Skipped' },
+  postponed: { level: 'warn', metric: 'Postponed' },
+  blocked: { level: 'warn', metric: 'Postponed' },
+  held: { level: 'warn', metric: 'Retried', failed: true },
+  parked: { level: 'warn', metric: 'Retried', failed: true },
+  scheduled: { level: 'warn', metric: 'Retried', failed: true },
+  discarded: { level: 'warn', metric: 'Discarded', failed: true },
+  dead: { level: 'error', metric: 'Dead', failed: true },
+}
+
+const FRAME = /(?<=^ +)at .+:\d+:\d+\)?$/gm
+
+/** One log line an outcome and one metrics line a batch. Neither holds a payload, or a foreign error's text. */
+export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger) {
+  const counts: Record<string, number> = {}
+  const source = { consumer: settings.consumer, queue: queueNameOf(settings) }
+
+  function count(metric: string): void {
+    counts[metric] = (counts[metric] ?? 0) + 1
+  }
+
+  function log(level: keyof Logger, entry: Parameters<Logger['info']>[0]) {
+    try {
+      if (logger) return void Promise.resolve(logger[level](entry)).catch(() => write(level, entry))
+    } catch {
+      // A broken logger must neither change a message's fate nor hide it.
+    }
+    write(level, entry)
+  }
+
+  function write(level: keyof Logger, entry: object): void {
+    // Under JSON logging, Lambda takes a line with no timestamp for INFO, and drops it if the function logs at WARN.
+    host.write(JSON.stringify({ timestamp: new Date(host.now()).toISOString(), level: level.toUpperCase(), ...entry }))
+  }
+
+  return {
+    outcome(arrival: Arrival, outcome: Outcome, durationMs?: number): void {
+      const { level, metric, failed } = STATUSES[outcome.status]
+      const { delivery, generation } = arrival
+      const { row } = outcome
+      const cause = failed && row?.cause
+      const dueAt = failed && row?.verdict?.action === 'retry' ? row.verdict.dueAt : isKept(outcome) && outcome.until
+      const outage = isKept(outcome) ? outcome.outage : undefined
+      count(metric)
+      if (outage !== undefined) count(UNREACHABLE_METRIC)
+      log(level, {
+        message: `Message ${outcome.status}`,
+        messageId: arrival.id,
+        status: outcome.status,
+        ...source,
+        ...(cause && { eventType: cause.eventType, subject: cause.subject, traceId: cause.traceId }),
+        ...outcome.labels,
+        attempt: cause ? cause.attempts : attemptsOf(row) + 1,
+        redelivered: arrival.redelivered,
+        receiveCount: delivery.receiveCount,
+        replay: generation || undefined,
+        ...(cause && { class: cause.class, error: headlineOf(cause.error), paths: cause.paths, why: cause.why }),
+        ...(cause?.fallbackError && { fallbackError: headlineOf(cause.fallbackError) }),
+        reason: outcome.reason,
+        ...(outage !== undefined && { error: describe(outage) }),
+        dueAt: dueAt ? new Date(dueAt).toISOString() : undefined,
+        durationMs,
+      })
+    },
+
+    failure: (failureClass: FailureClass) => count(failureMetric(failureClass)),
+
+    /** Something went wrong that does not change the message's fate. */
+    warn(arrival: { id?: string }, message: string, error?: unknown): void {
+      if (error instanceof AwsError) count(UNREACHABLE_METRIC)
+      log('warn', { message, messageId: arrival.id, ...source, error: error === undefined ? error : describe(error) })
+    },
+
+    /** The stack's frames say where it was thrown, which the name and code of a foreign error do not. */
+    strayRejection(error: unknown, messageId?: string): void {
+      const message = 'A promise was rejected, and nothing was awaiting it'
+      log('error', {
+        message,
+        messageId,
+        ...source,
+        error: describe(error),
+        stack: reportOf(error).stack?.match(FRAME),
+      })
+    },
+
+    publish: () => publishMetrics(host, { Deployment: settings.deployment, Consumer: settings.consumer }, counts),
+  }
+}
+
+function describe(error: unknown): string {
+  // AWS's words about our own request name the missing permission or resource.
+  return error instanceof AwsError ? `${error.name}: ${error.message}` : headlineOf(reportOf(error))
+}

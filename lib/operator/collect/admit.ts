@@ -1,0 +1,161 @@
+import type { Received } from '../../aws/sqs.ts'
+import { isDrainRequest, readCarrier } from '../../message/carrier.ts'
+import { type Cause, withoutCause } from '../../message/cause.ts'
+import { messageOf } from '../../message/delivery.ts'
+import { digestOf, type Message } from '../../message/message.ts'
+import { excerpt } from '../../message/text.ts'
+import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
+import { archiveMessage, readIfArchived } from '../../store/archive.ts'
+import { blockOrEnqueue, isUnsettled } from '../../store/blocks.ts'
+import { isMarkedAsFiled, matchesRow, withLetter } from '../../store/filing.ts'
+import { followVerdict } from '../../store/letter.ts'
+import { indexAttributesOf } from '../../store/letter-index.ts'
+import { attemptsOf, type MessageRow, needsLetter, newRow } from '../../store/message-row.ts'
+import { changeRow, readRows } from '../../store/message-rows.ts'
+import type { OperatorContext } from '../context.ts'
+import { noteWritten } from '../table/indexes.ts'
+
+interface Arrival {
+  consumer: Registration
+  received: Received
+  claim?: Claim
+  /** Stands in for a time of death that nobody recorded. */
+  noticedAt: number
+}
+
+/** Reads the rows that a batch from a consumer's DLQ needs. Gives a function that admits one of its messages. */
+export async function admitter(context: OperatorContext, consumer: Registration, batch: Received[], asOf: number) {
+  const claims = new Map(batch.map((received) => [received, claimOf(received)]))
+  const ids = [...claims].flatMap(([{ id }, claim]) => (claim ? [claim.id, id] : [id]))
+  const keys = ids.map((id) => ({ consumer: consumer.name, id }))
+  const rows = new Map((await readRows(context, keys)).map((row) => [row.id, row]))
+  return (received: Received) => {
+    const noticedAt = Math.max(asOf, received.sentAt)
+    return admit(context, { consumer, received, claim: claims.get(received), noticedAt }, rows)
+  }
+}
+
+/** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
+async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
+  const { consumer, received, claim } = arrival
+  if (isDrainRequest(received.body) && isFifo(consumer.queueArn)) return
+  const claimed = claim && rows.get(claim.id)
+  if (claimed && matchesRow(claim, claimed)) {
+    await record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })
+    return
+  }
+  if (!received.movedFrom && (await isMarkedAsFiled(context, consumer.name, received))) return
+  const seen = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
+  const row = await record(context, arrival, seen, { id: seen.id, generation: 0, message: messageOf(received) })
+  // The consumer blocks a FIFO group when a message dies, but it did not see this one go.
+  if (received.movedFrom && isFifo(consumer.queueArn) && row.generation === 0 && isUnsettled(row)) {
+    await blockOrEnqueue(context, consumer.name, received.groupId ?? '', row.id)
+  }
+}
+
+/** A message that SQS has moved, and that has a cause, had been redriven. The consumer counts that as a replay. */
+function generationOf(received: Received, { generation }: Claim, row: MessageRow): number {
+  const wasRedriven = received.movedFrom && withoutCause(messageOf(received))
+  return wasRedriven ? Math.min(generation + 1, row.generation) : generation
+}
+
+async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<MessageRow> {
+  if (!isNewDeath(seen, claim)) return seen
+  const carried = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
+  if (carried && !seen.letter) await archiveMessage(context, seen.consumer, carried)
+  const message = carried ?? (seen.letter ? undefined : await readParked(context, seen))
+  const row = await changeRow(context, seen, (current) => {
+    if (!isNewDeath(current, claim)) return undefined
+    const dead = needsLetter(current) ? current : markDead(current, arrival)
+    const now = context.host.now()
+    return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
+  })
+  noteWritten(context, indexAttributesOf(row))
+  return row
+}
+
+/** If the archive has lost it, it still becomes a letter, which is shown as expired. */
+async function readParked(context: OperatorContext, row: MessageRow): Promise<Message> {
+  const lost = { id: row.id, body: '', attributes: {}, sentAt: context.host.now(), ...row.origin }
+  return (await readIfArchived(context, row)) ?? lost
+}
+
+/** The copy in the DLQ has the DLQ's own time and sequence number. */
+function originOf({ origin }: MessageRow, { movedFrom, sequence }: Received) {
+  // Of the messages that SQS moves together only some have a row, and two queues' numbers cannot be compared.
+  return movedFrom ? { ...origin, sequence } : origin
+}
+
+/** False for a second copy of one death, and for a stray copy of a message that has since finished or been replayed. */
+function isNewDeath(row: MessageRow, claim: Claim): boolean {
+  const { generation, verdict, letter } = row
+  if (claim.generation !== generation) return false
+  if (needsLetter(row)) return !letter
+  return verdict === undefined || verdict.action === 'retry'
+}
+
+/** The verdict keeps any copy that is still on its way from running beside a replay. */
+function markDead(row: MessageRow, { consumer, received, noticedAt }: Arrival): MessageRow {
+  const { why, error } = causeOfMove(received)
+  const lastFailure = row.cause?.generation === row.generation ? row.cause : undefined
+  const { subject, eventType, envelope } = row.cause ?? {}
+  const cause: Cause = {
+    id: row.id,
+    consumer: row.consumer,
+    queue: queueNameOf(consumer),
+    generation: row.generation,
+    class: 'unknown',
+    error,
+    subject,
+    eventType,
+    envelope,
+    ...lastFailure,
+    why,
+    attempts: attemptsOf(row),
+    // A FIFO queue stamps a message when it moves it. A standard queue keeps the time of sending.
+    at: isFifo(consumer.queueArn) ? received.sentAt : noticedAt,
+  }
+  return { ...row, cause, mark: undefined, verdict: { action: 'dead-letter', why: 'queue-limit' } }
+}
+
+/** Which message something in the DLQ says it is. Anyone who may send there can say so: see `matchesRow`. */
+interface Claim {
+  id: string
+  generation: number
+  /** Absent if it only points into the archive. */
+  message?: Message
+}
+
+function claimOf(received: Received): Claim | undefined {
+  return withoutCause(messageOf(received)) ?? readCarrier(schedulerInputOf(received) ?? received.body)
+}
+
+function isFromScheduler({ attributes, movedFrom }: Received): boolean {
+  return !movedFrom && 'SCHEDULE_ARN' in attributes
+}
+
+/** Scheduler dead-letters the SendMessage request that it could not make. */
+function schedulerInputOf(received: Received): string | undefined {
+  if (!isFromScheduler(received)) return undefined
+  try {
+    const { MessageBody } = JSON.parse(received.body)
+    return typeof MessageBody === 'string' ? MessageBody : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** What can be said of an arrival that the consumer never declared dead. */
+function causeOfMove(received: Received): Pick<Cause, 'why' | 'error'> {
+  if (received.movedFrom) {
+    const message = 'SQS moved it after too many receives. The function may have been throttled, or unable to start.'
+    return { why: 'moved-by-sqs', error: { name: 'MovedBySqs', message } }
+  }
+  if (isFromScheduler(received)) {
+    const { ERROR_CODE, ERROR_MESSAGE } = received.attributes
+    const code = ERROR_CODE?.StringValue && excerpt(ERROR_CODE.StringValue, 80)
+    const message = excerpt(`Scheduler could not deliver its retry. ${ERROR_MESSAGE?.StringValue ?? ''}`.trim(), 1000)
+    return { why: 'moved-by-scheduler', error: { name: 'MovedByScheduler', code, message } }
+  }
+  return { error: { name: 'NoCause', message: 'Something other than the consumer sent it to the DLQ.' } }
+}

@@ -1,0 +1,56 @@
+/**
+ * A consumer runs a FIFO group's blocked messages only while it has a delivery of that group. A drain request is an empty
+ * message that gives an idle group one.
+ */
+
+import pMap from 'p-map'
+import { queue } from '../aws/sqs.ts'
+import { DRAIN_REQUEST } from '../message/carrier.ts'
+import { type Block, isDraining, isUnsettled, lengthOf, noteGap } from '../store/blocks.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from './context.ts'
+import { pausedUntil } from './pause.ts'
+import { blocksOf, type InGroup, listBlocks } from './query/blocks.ts'
+import { readManyRows } from './table/rows.ts'
+
+/** Call this once a letter or a blocked message has been discarded. It can be repeated. */
+export async function afterDiscard(context: OperatorContext, message: InGroup): Promise<void> {
+  const [block] = await blocksOf(context, [message])
+  if (!block) return
+  const wasBlocking = block.letterId === message.id
+  if (!wasBlocking && lengthOf(block) > 0) await noteGap(context, block)
+  if (context.removed.includes(message.consumer)) return
+  // Even if nothing waits yet, a consumer may be about to put a message behind this letter. And in a group that is
+  // draining, it may be about to make this one the letter that the rest wait for.
+  if (wasBlocking || isDraining(block)) {
+    await requestDrain(context, { ...block, groupId: message.groupId }, context.host.uuid())
+  }
+}
+
+/**
+ * Sends a request to each group whose messages are free to run, in case it has no delivery left. The state `blocked` finds
+ * the groups whose letter was settled without one. That takes a read for each group, so only the hourly sweep asks for it.
+ */
+export async function drainIdleGroups(
+  context: OperatorContext,
+  states: ('blocked' | 'draining')[],
+  deadline: Deadline,
+) {
+  for (const { name: consumer, disabled } of ownConsumers(context)) {
+    for await (const blocks of listBlocks(context, consumer, states)) {
+      if (deadline()) return
+      // Nothing receives from its queue, so requests would only pile up there.
+      if (disabled || (await pausedUntil(context, [consumer])) > context.host.now()) break
+      const keys = blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : []))
+      const letters = await readManyRows(context, keys)
+      const unsettled = new Set(letters.filter(isUnsettled).map(({ id }) => id))
+      const free = blocks.filter(({ letterId }) => !letterId || !unsettled.has(letterId))
+      // While the first message waits for a retry the revision does not change, so SQS drops most of these as duplicates.
+      await pMap(free, (block) => requestDrain(context, block, `drain-${block.revision}`), AT_ONCE)
+    }
+  }
+}
+
+function requestDrain(context: OperatorContext, { consumer, groupId }: Block, deduplicationId: string) {
+  const workQueue = queue(context.call, ownConsumerNamed(context, consumer).queueUrl)
+  return workQueue.send({ body: DRAIN_REQUEST, attributes: {}, groupId, deduplicationId })
+}

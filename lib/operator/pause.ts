@@ -1,0 +1,198 @@
+/**
+ * A pause disables the consumer's event source mapping. A row says until when, and the mapping is made to match the
+ * row: by the request, by the wake-up at its end, and by the minute's tick, which mends whatever those two missed.
+ */
+import { isMappingEnabled, setMappingEnabled } from '../aws/lambda.ts'
+import { formatDuration, millisecondsOf } from '../duration.ts'
+import { DAY, MINUTE, type Registration } from '../settings.ts'
+import type { Pause, PauseAnswer, PauseRequest, UnpauseRequest } from './api/pause.ts'
+import { callLater, consumerNamed, type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
+import { messageOf, RequestError } from './request-error.ts'
+import { records, type Seen } from './table/records.ts'
+import { timeOf } from './wording.ts'
+
+interface StoredPause {
+  since: number
+  until: number
+  by?: string
+  principal?: string
+  reason?: string
+  /** When Lambda agreed to enable the mapping. Until then the consumer is off, even after `until`. */
+  resumedAt?: number
+  /** The mapping is enabled again, and no longer ours to change. */
+  closed?: true
+}
+
+/** Half of what the queue keeps, which leaves a message the other half for the backlog and its retries. */
+const MAX_PAUSE_MS = 7 * DAY
+/** A request that raced with the end of a pause may still disable the mapping for about this long. */
+const SETTLING_MS = MINUTE
+const NEVER_PAUSED: StoredPause = { since: 0, until: 0, closed: true }
+
+const pauses = records<StoredPause>('pause')
+
+export async function pause(context: OperatorContext, request: PauseRequest): Promise<PauseAnswer> {
+  const { consumer: name, by, reason } = request
+  const consumer = pausableConsumer(context, name)
+  const mappingId = mappingOf(consumer)
+  const now = context.host.now()
+  const seen = await readPause(context, name)
+  const since = isOff(seen.value, now) ? seen.value.since : now
+  const until = now + lengthOf(request.for, since + MAX_PAUSE_MS - now)
+  if (seen.value.closed && !(await isMappingEnabled(context, mappingId))) {
+    throw new RequestError(
+      `Someone has disabled the event source mapping of ${name}. The end of a pause would enable it.`,
+    )
+  }
+
+  // The wake-up comes first, so that no crash can leave the consumer off for good.
+  await callLater(
+    context,
+    { action: 'unpause', consumer: name, ifDue: true },
+    { identity: `${name}#${until}`, at: until },
+  )
+  const paused = await pauses.change(context, seen, () => ({ since, until, by, reason, principal: context.principal }))
+  try {
+    await matchMapping(context, consumer, paused)
+  } catch (error) {
+    // Otherwise the status would say "paused" of a consumer that is running.
+    const before = isOff(seen.value, now) ? seen.value : { since, until: now, resumedAt: now }
+    await pauses.change(context, paused, () => before)
+    throw error
+  }
+  const summary = `${name} is paused until ${timeOf(until)}. Lambda may deliver messages for about a minute more.`
+  return { consumer: name, paused: describe(paused.value, now), summary }
+}
+
+export async function unpause(context: OperatorContext, request: UnpauseRequest): Promise<PauseAnswer> {
+  const { consumer: name, ifDue } = request
+  // The wake-up of a consumer that has since been removed has nothing to do.
+  if (ifDue && !context.consumers.some((each) => each.name === name)) {
+    return { consumer: name, summary: `${name} is gone.` }
+  }
+  const consumer = pausableConsumer(context, name)
+  const now = context.host.now()
+  const cutShort = (value: StoredPause) => (value.until > now && !ifDue ? { ...value, until: now } : undefined)
+  const seen = await pauses.change(context, await readPause(context, name), cutShort)
+  const { value } = seen
+  if (value.closed) return { consumer: name, summary: `${name} is not paused.` }
+  if (value.until > now) {
+    await matchMapping(context, consumer, seen)
+    const paused = describe(value, now)
+    return { consumer: name, paused, summary: pauseSentence(name, paused) }
+  }
+  await matchMapping(context, consumer, seen).catch((cause) => {
+    throw new Error(`${name} is still off (${messageOf(cause)}). Reprieve tries again every minute.`, { cause })
+  })
+  const state = consumer.disabled ? 'stays off, because it is deployed with enabled: false' : 'is running again'
+  return { consumer: name, summary: `${name} ${state}.` }
+}
+
+/** For the tick. A deploy may have enabled a paused mapping, and a wake-up may have failed. */
+export async function enforcePauses(context: OperatorContext): Promise<void> {
+  const all = await readPauses(context)
+  await Promise.all(
+    ownConsumers(context).map(async (consumer) => {
+      const seen = all.get(consumer.name)
+      if (!seen || seen.value.closed) return
+      const { since, until } = seen.value
+      const hasSettled = until + SETTLING_MS <= context.host.now()
+      const matched = await matchMapping(context, consumer, seen)
+      if (!hasSettled || !matched) return
+      await pauses.replace(context, matched, { since, until: matched.value.resumedAt ?? until, closed: true })
+    }),
+  )
+}
+
+/** The consumers that a pause is keeping off now, by name. */
+export async function currentPauses(context: OperatorContext, only?: string[]): Promise<Map<string, Pause>> {
+  const now = context.host.now()
+  const current = [...(await readPauses(context, only)).values()].filter(({ value }) => isOff(value, now))
+  return new Map(current.map(({ name, value }) => [name, describe(value, now)]))
+}
+
+export function pauseSentence(name: string, { until, overdue }: Pick<Pause, 'until' | 'overdue'>): string {
+  if (!overdue) return `${name} is paused until ${until}.`
+  return `${name} is still off, although its pause ended at ${until}. Reprieve tries to start it every minute.`
+}
+
+/** When the last pause of these consumers ends, or ended. Before then, their silence says nothing about a message. */
+export async function pausedUntil(context: OperatorContext, names: string[]): Promise<number> {
+  const now = context.host.now()
+  const endOf = (value: StoredPause) => {
+    // An overdue pause lasts at least until the next tick.
+    if (isOff(value, now)) return value.until > now ? value.until : now + MINUTE
+    return value.resumedAt ?? value.until
+  }
+  const found = await readPauses(context, names)
+  return Math.max(0, ...Array.from(found.values(), ({ value }) => endOf(value)))
+}
+
+function isOff({ until, resumedAt, closed }: StoredPause, now: number): boolean {
+  return until > now || (resumedAt === undefined && !closed)
+}
+
+/** The pauses whose reason passes the test, ended or not. */
+export async function pausesWithReason(context: OperatorContext, test: (reason?: string) => boolean) {
+  const all = await pauses.readMany(context, ownersNamed(context))
+  return [...all.values()].filter(({ value }) => test(value.reason))
+}
+
+/** For an erasure. */
+export async function forgetPauseReasons(context: OperatorContext, test: (reason?: string) => boolean): Promise<void> {
+  for (const seen of await pausesWithReason(context, test)) {
+    await pauses.change(context, seen, (value) => (test(value.reason) ? { ...value, reason: undefined } : undefined))
+  }
+}
+
+async function readPause(context: OperatorContext, name: string): Promise<Seen<StoredPause>> {
+  return (await pauses.read(context, name)) ?? { name, value: NEVER_PAUSED }
+}
+
+/** Of deployed consumers only. Nothing ends the pause of a removed one. */
+function readPauses(context: OperatorContext, only?: string[]) {
+  const names = ownConsumers(context)
+    .map(({ name }) => name)
+    .filter((name) => only?.includes(name) ?? true)
+  return pauses.readMany(context, names)
+}
+
+/** Gives the row as it then stands. Nothing, if the end of the pause could not be recorded, which the next tick mends. */
+async function matchMapping(context: OperatorContext, consumer: Registration, seen: Seen<StoredPause>) {
+  const isOver = seen.value.until <= context.host.now()
+  if (!consumer.disabled && consumer.mappingId) await setMappingEnabled(context, consumer.mappingId, isOver)
+  if (!isOver || seen.value.resumedAt !== undefined) return seen
+  return pauses.replace(context, seen, { ...seen.value, resumedAt: context.host.now() }).catch(() => undefined)
+}
+
+function pausableConsumer(context: OperatorContext, name: string): Registration {
+  const consumer = consumerNamed(context, name)
+  if (consumer.watched)
+    throw new RequestError(`${name} is a watched queue, and Reprieve does not control its consumer.`)
+  return consumer
+}
+
+function mappingOf({ name, mappingId, disabled }: Registration): string {
+  if (disabled) throw new RequestError(`${name} is deployed with enabled: false, so it is off already.`)
+  if (!mappingId)
+    throw new RequestError(`${name} was deployed with an earlier release. Deploy its stack again to pause it.`)
+  return mappingId
+}
+
+function lengthOf(duration: string, maxMs: number): number {
+  let length: number
+  try {
+    length = millisecondsOf(duration, '"for"')
+  } catch (error) {
+    throw new RequestError(messageOf(error))
+  }
+  if (length >= MINUTE && length <= maxMs) return length
+  throw new RequestError(
+    `"for" is ${duration}, but must be from 1m to ${formatDuration(maxMs)}. A pause lasts at most ` +
+      `${formatDuration(MAX_PAUSE_MS)} in all, so that no message expires in the queue.`,
+  )
+}
+
+function describe({ since, until, by, principal, reason }: StoredPause, now: number): Pause {
+  return { since: timeOf(since), until: timeOf(until), overdue: until <= now || undefined, by, principal, reason }
+}

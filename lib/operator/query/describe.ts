@@ -1,0 +1,128 @@
+import type { ErrorReport } from '../../message/error-report.ts'
+import { titleOf } from '../../message/error-report.ts'
+import { toStored } from '../../message/message.ts'
+import { reasonOf } from '../../message/reasons.ts'
+import { excerpt } from '../../message/text.ts'
+import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
+import { readIfArchived } from '../../store/archive.ts'
+import { isUnsettled } from '../../store/blocks.ts'
+import { isKeptAsStale, isSent, type LetterRow } from '../../store/letter.ts'
+import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
+import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
+import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.ts'
+import type { OperatorContext } from '../context.ts'
+import { payloadPointerOf } from '../fix/payload.ts'
+import { watchNamed, whyUnsendable } from '../watched/queues.ts'
+import { timeOf } from '../wording.ts'
+import { blocksOf, countWaiting } from './blocks.ts'
+import { readWaiting } from './waiting.ts'
+
+export function errorLineOf(error: ErrorReport): string {
+  return error.message ? `${titleOf(error)}: ${excerpt(error.message, 200)}` : titleOf(error)
+}
+
+export function shownStatusOf(row: ListedRow): LetterSummary['status'] {
+  return isSent(row.letter) ? 'sent' : statusOf(row)
+}
+
+export function summaryOf(row: ListedRow): LetterSummary {
+  const { id, consumer, generation, letter, cause } = row
+  const retry = row.standIn?.status === 'retrying' ? retryOf(row) : undefined
+  return {
+    id,
+    consumer,
+    status: shownStatusOf(row),
+    class: letter.group.class,
+    group: letter.group.id,
+    error: errorLineOf(cause.error),
+    paths: cause.paths,
+    subject: cause.subject,
+    eventType: cause.eventType,
+    consumerVersion: cause.consumerVersion,
+    attempts: cause.attempts,
+    replays: generation,
+    edited: letter.edit !== undefined,
+    erased: row.erased && true,
+    firstDiedAt: timeOf(letter.firstDiedAt),
+    diedAt: timeOf(letter.diedAt),
+    dueAt: retry && timeOf(retry.release?.at ?? retry.dueAt),
+    retry: retry && {
+      state: retryStateOf(retry, cause.queue),
+      giveUpAt: retry.incident && timeOf(retry.incident.giveUpAt),
+    },
+  }
+}
+
+export async function detailOf(context: OperatorContext, row: ListedRow): Promise<LetterDetail> {
+  const { letter, cause, standIn } = row
+  const [original, edited] = await Promise.all([
+    standIn ? readWaiting(context, row) : readIfArchived(context, row),
+    letter.edit ? readIfArchived(context, row, letter.edit) : undefined,
+  ])
+  const summary = summaryOf(row)
+  const watch = watchNamed(context, row.consumer)
+  const groupId = letter.groupId ?? original?.groupId
+  const mayBlock = summary.status === 'blocked' || isUnsettled(row)
+  const [block] = mayBlock ? await blocksOf(context, [{ ...row, groupId }]) : []
+  const isHeld = summary.retry?.state === 'scheduled' && !original
+  return {
+    ...summary,
+    retry: isHeld ? { ...summary.retry, state: 'held' } : summary.retry,
+    cause: timed(cause),
+    body: original?.body ?? '',
+    expired: original || standIn ? undefined : true,
+    bodyUnavailable: standIn && !original ? whyNoBody(row) : undefined,
+    editedBody: edited?.body,
+    attributes: original ? toStored(original).attributes : {},
+    payloadAt: payloadPointerOf((edited ?? original)?.body ?? '', cause),
+    history: letter.history.map(historyEntryOf),
+    attempts: row.history.map(({ token: _, ...attempt }) => timed(attempt)),
+    sentAt: timeOf(letter.sentAt),
+    groupId,
+    blocking: block?.letterId === row.id ? await countWaiting(context, block) : undefined,
+    blockedBy: summary.status === 'blocked' ? block?.letterId : undefined,
+    traceHeader: original?.traceHeader,
+    stale: isKeptAsStale(row) || undefined,
+    watched: watch && true,
+    unsendable: watch && whyUnsendable(cause, watch),
+    mayHaveRun: letter.status === 'open' && mayHaveRun(row) ? MAY_HAVE_RUN : undefined,
+    needsForce: !watch && !standIn && letter.status === 'open' ? whyForceIsNeeded(row, context.host.now()) : undefined,
+  }
+}
+
+function whyNoBody(row: ListedRow): string {
+  if (needsLetter(row)) return 'It is still held on its queue, and becomes a letter when its hold ends.'
+  return retryOf(row)
+    ? 'It is held on its queue, where it cannot be read.'
+    : 'It never became a letter, so it was not kept.'
+}
+
+function historyEntryOf(event: LetterEvent): HistoryEntry {
+  const isOperators =
+    event.event === 'erased' ? !event.expired : event.runId !== undefined && event.event !== 'reopened'
+  return { ...timed(event), verified: isOperators ? event.principal !== undefined : undefined }
+}
+
+function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {
+  return { at: timeOf(at), ...rest }
+}
+
+export const MAY_HAVE_RUN = 'The handler is not repeatable and may have had its effect, which a replay would repeat.'
+
+/** A later failure does not settle it: the handler's first start is in doubt until the letter is resolved. */
+export function mayHaveRun({ cause, letter }: LetterRow): boolean {
+  return cause.why === 'not-repeatable' || letter.history.some(({ restart }) => restart)
+}
+
+export const KEY_CONFLICT = 'Its key was finished by a message with other content. Fix its key, or replay with force.'
+
+/** `withFix`: a fix may change the key, so whether it still conflicts is the consumer's to say. */
+export function whyForceIsNeeded({ letter, cause }: LetterRow, now: number, withFix = false): string | undefined {
+  if (now - letter.sentAt > KEY_MEMORY_MS) {
+    return (
+      `It is older than the ${KEY_MEMORY_MS / DAY} days for which finished keys are remembered, so its work may ` +
+      'have been done since. Check that, then replay with force.'
+    )
+  }
+  return reasonOf(cause) === 'key-conflict' && !withFix ? KEY_CONFLICT : undefined
+}

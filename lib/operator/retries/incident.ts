@@ -1,0 +1,96 @@
+/** The tick's work on incidents: it moves each one on, and ends it once nothing is parked. */
+
+import { publishMetrics } from '../../aws/metrics.ts'
+import { INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
+import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
+import { type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
+import { pausedUntil } from '../pause.ts'
+import { messageOf } from '../request-error.ts'
+import { checkCanary, sendCanary } from './canary.ts'
+import { type ClassCounts, walk } from './parked.ts'
+import { type Round, startRound } from './releaser.ts'
+
+/** Under a minute, so that a tick which dies does not hold up the next. */
+const LEASE_MS = 55 * SECOND
+/** The message that opens an incident is parked just afterwards, and the index shows it later still. */
+const MIN_OPEN_MS = MINUTE / 2
+/** Longer than the longest default wait, so that the messages that opened an incident have all failed again. */
+const NARROW_AFTER_MS = 20 * MINUTE
+
+/** Gives the number of incidents that are still open. A consumer that fails does not hold up the others. */
+export async function tendIncidents(context: OperatorContext): Promise<number> {
+  const names = ownConsumers(context).map(({ name }) => name)
+  const problems: string[] = []
+  const noteProblem = (error: unknown) => void problems.push(messageOf(error))
+  const rows = await readIncidentRows(context, names)
+  const stillOpen = await Promise.all(rows.map((row) => tend(context, row).catch(noteProblem)))
+  if (problems.length > 0) throw new Error(`Parked messages could not be released. ${problems.join(' ')}`)
+  return stillOpen.filter(Boolean).length
+}
+
+/** Says whether an incident is still open. The list is read even with none, since a message may be parked as one ends. */
+async function tend(context: OperatorContext, seen: IncidentRow): Promise<boolean> {
+  const consumer = ownConsumerNamed(context, seen.consumer)
+  const resumedAt = seen.incident ? await pausedUntil(context, [consumer.name]) : 0
+  // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
+  if (resumedAt > context.host.now()) return true
+  if (seen.incident) publishAge(context, consumer, Math.max(seen.incident.openedAt, resumedAt))
+
+  const row = await takeLease(context, seen)
+  if (!row) return true
+  const { incident, counts } = await advance(startRound(context, consumer), row.incident, resumedAt)
+  return incident !== undefined && save(context, row, incident, counts)
+}
+
+/**
+ * Nothing, if another tick is at work on the incident. Lambda queues the ticks that it cannot start, and later runs
+ * them together. Each would send a canary and waves of its own.
+ */
+async function takeLease(context: OperatorContext, seen: IncidentRow): Promise<IncidentRow | undefined> {
+  const now = context.host.now()
+  const lease = { token: context.host.uuid(), until: now + LEASE_MS }
+  const row = await changeIncidentRow(context, seen, (current) => {
+    const { incident } = current
+    if (!incident || (incident.lease && incident.lease.until > now)) return undefined
+    return { ...current, incident: { ...incident, lease } }
+  })
+  return !row.incident || row.incident.lease?.token === lease.token ? row : undefined
+}
+
+/** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. */
+async function advance(round: Round, stored: Incident | undefined, resumedAt: number) {
+  const before = stored && (await checkCanary(round, stored))
+  const walked = await walk(round, before, resumedAt)
+  if (!walked.incident || before?.ramp) return walked
+  const incident = await sendCanary(round, walked.incident, walked.candidates)
+  if (!incident.ramp) return { ...walked, incident }
+  const ramped = await walk(round, incident, resumedAt)
+  return { ...walked, incident: ramped.incident }
+}
+
+/** Stores the progress, gives up the lease, and says whether the incident is still open. */
+async function save(context: OperatorContext, seen: IncidentRow, progress: Incident, counts: ClassCounts | undefined) {
+  const { canary, ramp, cursor, version } = progress
+  const row = await changeIncidentRow(context, seen, (current) => {
+    // The consumer may have added a class meanwhile.
+    const incident = { ...(current.incident ?? progress), canary, ramp, cursor, version, lease: undefined }
+    return { ...current, incident: counts ? narrowed(incident, counts, context.began) : incident }
+  })
+  return row.incident !== undefined
+}
+
+/**
+ * Nothing, once no message waits. A class with only a few left stops parking new ones, or one poison message an hour
+ * would keep the incident open for ever.
+ */
+function narrowed(incident: Incident, counts: ClassCounts, now: number): Incident | undefined {
+  const ageMs = now - incident.widenedAt
+  if (counts.size === 0 && ageMs >= MIN_OPEN_MS) return undefined
+  if (ageMs < NARROW_AFTER_MS) return incident
+  return { ...incident, classes: incident.classes.filter((name) => (counts.get(name) ?? 0) >= incident.after) }
+}
+
+function publishAge({ host, settings }: OperatorContext, { name }: Registration, since: number): void {
+  const age = { [INCIDENT_METRIC]: (host.now() - since) / SECOND }
+  publishMetrics(host, { Deployment: settings.deployment, Consumer: name }, age, { [INCIDENT_METRIC]: 'Seconds' })
+}

@@ -1,0 +1,83 @@
+/** What one tick does with one consumer's parked messages: it releases some, and waits to see how they fare. */
+
+import pMap from 'p-map'
+import { isIncidentClass } from '../../policy/incident.ts'
+import { type Registration, SECOND } from '../../settings.ts'
+import { type MessageRow, type Release, retryOf } from '../../store/message-row.ts'
+import { AT_ONCE, type OperatorContext } from '../context.ts'
+import type { Waiting } from '../query/waiting.ts'
+import { readManyRows } from '../table/rows.ts'
+import { releaser } from './release.ts'
+
+export type Round = ReturnType<typeof startRound>
+
+const FIRST_POLL_MS = SECOND / 2
+const MAX_POLL_MS = 8 * SECOND
+/** After this, a slow message is not waited for any longer. */
+const OUTCOME_TIMEOUT_MS = 30 * SECOND
+
+export function startRound(context: OperatorContext, consumer: Registration) {
+  const { host } = context
+  const deadline = context.budget.until('tick')
+  const releaseOne = releaser(context, consumer)
+  /** The index lags, and may go on showing these as parked. */
+  const handled = new Set<string>()
+  const isUnhandled = ({ id }: Waiting) => !handled.has(id)
+
+  function readRows(ids: string[]): Promise<MessageRow[]> {
+    const keys = ids.map((id) => ({ consumer: consumer.name, id }))
+    return readManyRows(context, keys)
+  }
+
+  return {
+    context,
+    consumer,
+    deadline,
+
+    /** Whether a message may go before it is due. It never goes before its policy's wait, or a server's, is over. */
+    mayGoEarly(entry: Waiting): boolean {
+      const { retry } = entry
+      const now = host.now()
+      return isUnhandled(entry) && retry?.state === 'parked' && retry.notBefore <= now
+    },
+
+    /** Gives the ids of those that were sent. One whose row has changed since it was indexed is left. */
+    async release(entries: Waiting[], kind: Release['kind']): Promise<string[]> {
+      const byId = new Map(entries.filter(isUnhandled).map((entry) => [entry.id, entry]))
+      for (const id of byId.keys()) handled.add(id)
+      async function send(row: MessageRow): Promise<string[]> {
+        const wasSent = await releaseOne(row, { kind }, (current) => isAsIndexed(current, byId.get(row.id)))
+        return wasSent ? [row.id] : []
+      }
+      return (await pMap(await readRows([...byId.keys()]), send, AT_ONCE)).flat()
+    },
+
+    /** The rows of released messages, once the consumer has tried them. Nothing, if that is left to a later tick. */
+    async awaitOutcomes(ids: string[], releasedAt: number): Promise<MessageRow[] | undefined> {
+      const isLate = () => host.now() - releasedAt >= OUTCOME_TIMEOUT_MS
+      for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_POLL_MS)) {
+        if (!isLate()) await host.sleep(pauseMs)
+        const rows = await readRows(ids)
+        const tried = rows.filter((row) => !retryOf(row)?.release)
+        if (tried.length === rows.length) return tried
+        // One message that hangs must not hold up the rest.
+        if (isLate()) return tried.length > 0 ? tried : undefined
+        if (deadline()) return undefined
+      }
+    },
+  }
+}
+
+/**
+ * What a released message's try says about the incident. A failure of another kind is `inconclusive`: a message that
+ * waits behind a newer version, for one, never reached the handler.
+ */
+export function resultOf({ verdict, cause }: MessageRow): 'succeeded' | 'failed' | 'inconclusive' {
+  if (verdict?.action === 'finish') return 'succeeded'
+  return cause && isIncidentClass(cause.class) ? 'failed' : 'inconclusive'
+}
+
+function isAsIndexed(row: MessageRow, entry: Waiting | undefined): boolean {
+  const retry = retryOf(row)
+  return retry?.parked === true && row.cause?.at === entry?.failedAt && retry.release?.at === entry?.retry?.releasedAt
+}

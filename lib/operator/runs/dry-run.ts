@@ -1,0 +1,125 @@
+import { DAY, isFifo, KEY_MEMORY_MS } from '../../settings.ts'
+import type { Block } from '../../store/blocks.ts'
+import { positionOf } from '../../store/letter-index.ts'
+import { statusOf } from '../../store/waiting.ts'
+import type { DryRunAnswer, DryRunOutcome } from '../api/runs.ts'
+import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
+import { collect } from '../collect/collect.ts'
+import type { OperatorContext } from '../context.ts'
+import { blocksOf, countWaiting, holdsTooOld } from '../query/blocks.ts'
+import { MAY_HAVE_RUN, mayHaveRun } from '../query/describe.ts'
+import { LIMITS } from '../request-error.ts'
+import { cursorAt, positionIn } from '../table/indexes.ts'
+import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
+import { type Examined, examine, findingOf } from './examine.ts'
+import { type RunRequest, specOf } from './request.ts'
+import { consumersToCollect, nextSelected } from './select.ts'
+import type { RunSpec } from './spec.ts'
+
+const MAX_PREVIEWS = 5
+const OUT_OF_ORDER = 'Its FIFO group was not blocked when it died, so later messages of the group may have run.'
+const TOO_OLD_TO_FOLLOW =
+  `Some blocked messages are over ${KEY_MEMORY_MS / DAY} days old. If the consumer has a key, each becomes a letter in its turn. ` +
+  'Check that their work is not done, and first replay the blocked messages with force.'
+
+/** Says what a replay would do, and changes nothing. */
+export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
+  const { spec, intake } = await collectedSpecOf(context, request)
+  const page = await dryRunPage(context, spec, request)
+  const counts = {
+    'would-run': 0,
+    done: 0,
+    stale: 0,
+    invalid: 0,
+    'needs-force': 0,
+    'patch-failed': 0,
+    'wrong-status': 0,
+    unchecked: 0,
+    unsendable: 0,
+  }
+  for (const { outcome } of page.letters) counts[outcome]++
+  const asOf = ('filter' in spec.selection && spec.selection.filter.asOf) || context.began
+  const summary = summaryOf(counts, page.letters, page.next !== undefined || intake.left > 0)
+  const caveat = page.unread ? ` ${unreadSentence(page.unread)}` : ''
+  return { dryRun: true, summary: summary + caveat, counts, ...page, asOf: timeOf(asOf), intake }
+}
+
+/** Unless the request has an `asOf`, a filter's is the time at which collecting ended, as in a list or a count. */
+async function collectedSpecOf(context: OperatorContext, request: RunRequest) {
+  const { spec, intake: already } = await specOf(context, request)
+  if (already) return { spec, intake: already }
+  const consumers = consumersToCollect(context, spec)
+  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: true, consumers })
+  if (request.asOf) return { spec, intake }
+  return { spec: (await specOf(context, { ...request, asOf: timeOf(context.host.now()) })).spec, intake }
+}
+
+async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIMITS.page, next }: RunRequest) {
+  const deadline = context.budget.until('page')
+  const from = { after: positionIn(next), expected: limit }
+  const { candidates, goOnFrom, read } = await nextSelected(context, spec, from, deadline)
+  const page: Pick<DryRunAnswer, 'letters' | 'previews' | 'unread'> = {
+    letters: [],
+    previews: [],
+    unread: read?.unread,
+  }
+  let room = MAX_PAYLOAD_BYTES
+  let passed: string | undefined
+  for await (const some of examine(context, spec, candidates, true)) {
+    const blocks = await blocksOf(
+      context,
+      some.map(({ row }) => ({ ...row, groupId: row.letter.groupId })),
+    )
+    for (const [index, letter] of some.entries()) {
+      const { row, fix } = letter
+      const finding = { ...findingOf(letter), ...(await cautionsAbout(context, letter, blocks[index])) }
+      room -= jsonBytes(finding)
+      if (room < 0) return { ...page, next: cursorAt(passed) }
+      page.letters.push(finding)
+      passed = positionOf(row)
+      const preview = fix &&
+        page.previews.length < MAX_PREVIEWS && { id: row.id, before: fix.before, after: fix.message.body }
+      if (preview && jsonBytes(preview) < room) {
+        room -= jsonBytes(preview)
+        page.previews.push(preview)
+      }
+    }
+    if (deadline() && page.letters.length < candidates.length) return { ...page, next: cursorAt(passed) }
+  }
+  return { ...page, next: cursorAt(goOnFrom) }
+}
+
+/** What a replay would mean for the order of the letter's FIFO group, and for work that may have been done. */
+async function cautionsAbout(context: OperatorContext, { row, outcome, warning }: Examined, block: Block | undefined) {
+  const isBlocking = block?.letterId === row.id
+  // A letter that SQS moved blocks its group only from when it is collected.
+  const mayBeOvertaken =
+    isFifo(row.cause.queue) && statusOf(row) !== 'blocked' && (!isBlocking || row.cause.why === 'moved-by-sqs')
+  // What waits behind a letter was sent after it, so only an old letter's block is worth reading.
+  const isOld = context.host.now() - row.letter.sentAt > KEY_MEMORY_MS
+  const blocksOldOnes = isBlocking && isOld && (await holdsTooOld(context, block))
+  const risks = outcome === 'would-run' ? [mayHaveRun(row) && MAY_HAVE_RUN, mayBeOvertaken && OUT_OF_ORDER] : []
+  const warnings = [warning, ...risks, blocksOldOnes && TOO_OLD_TO_FOLLOW].filter(Boolean)
+  return {
+    blocking: isBlocking ? await countWaiting(context, block) : undefined,
+    warning: warnings.join(' ') || undefined,
+  }
+}
+
+function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer['letters'], more: boolean): string {
+  const total = letters.length
+  const blocked = letters.reduce((sum, { blocking = 0 }) => sum + blocking, 0)
+  const warnedOf = (risk: string) => letters.filter(({ warning }) => warning?.includes(risk)).length
+  const [late, repeated] = [warnedOf(OUT_OF_ORDER), warnedOf(MAY_HAVE_RUN)]
+  const cautions = [
+    blocked > 0 ? ` ${counted(blocked, 'blocked message')} would follow.` : '',
+    warnedOf(TOO_OLD_TO_FOLLOW) > 0 ? ` ${TOO_OLD_TO_FOLLOW}` : '',
+    late > 0 ? ` For ${counted(late, 'letter')}, later messages of the FIFO group may have run already.` : '',
+    repeated > 0 ? ` For ${counted(repeated, 'letter')}, the handler may have had its effect already.` : '',
+  ].join('')
+  const found =
+    total > 0
+      ? `Of ${counted(total, 'letter')}: ${listed<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
+      : 'No letter matches.'
+  return `${found}${cautions} Nothing was sent.${more ? ' There are more.' : ''}`
+}
