@@ -7,6 +7,8 @@ const pages = ['README.md', 'CHANGELOG.md', ...readdirSync('docs', { recursive: 
   .filter((page) => page.endsWith('.md'))
   .map((page) => ({ page, text: readFileSync(page, 'utf8') }))
 
+const ARCHITECTURE = 'docs/internals/architecture.md'
+
 // Inside the repository, so that packages resolve.
 const FOLDER = '.cache/docs'
 
@@ -52,8 +54,8 @@ test('every link between pages leads somewhere', () => {
 
 test('the README names every page for users, and the architecture page every other', () => {
   const isNamed = ({ page }) =>
-    page.startsWith('docs/internals/')
-      ? readFileSync('docs/architecture.md', 'utf8').includes(`(${page.slice('docs/'.length)})`)
+    page.startsWith('docs/internals/') && page !== ARCHITECTURE
+      ? readFileSync(ARCHITECTURE, 'utf8').includes(`(${page.slice('docs/internals/'.length)})`)
       : pages[0].text.includes(`(${page})`)
   expect(pages.slice(2).flatMap((each) => (isNamed(each) ? [] : each.page))).toEqual([])
 })

@@ -9,7 +9,7 @@ import { mapValues } from '../../lib/message/message.ts'
 import { accountOf } from './account.ts'
 import { folder, reprieve } from './command.ts'
 
-const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 'utf8')
+const runbook = readFileSync(new URL('../../docs/guides/on-call.md', import.meta.url), 'utf8')
 
 const sections = runbook
   .split(/^## /m)

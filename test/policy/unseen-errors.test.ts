@@ -21,7 +21,7 @@ function scoreOn(temporary: boolean): string {
 }
 
 test('the docs give the score that the rules get on clients that they were not fitted to', () => {
-  const docs = readFileSync(new URL('../../docs/policy.md', import.meta.url), 'utf8')
+  const docs = readFileSync(new URL('../../docs/reference/policy.md', import.meta.url), 'utf8')
   expect(docs).toContain(`${unseen.length} errors of ${clientsOf(unseen).size} such clients`)
   expect(docs).toContain(`| Temporary, so \`locked\` or \`transient\` | ${scoreOn(true)} |`)
   expect(docs).toContain(`| Permanent, so \`unknown\` | ${scoreOn(false)} |`)

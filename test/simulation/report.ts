@@ -23,7 +23,7 @@ const ALSO_CHECKED = [
   'threw',
 ]
 
-/** What happens where a promise ends. docs/guarantees.md gives the condition for each. */
+/** What happens where a promise ends. docs/reference/guarantees.md gives the condition for each. */
 const EXCUSED = [
   'repeated_in_gap',
   'repeated_without_ledger',

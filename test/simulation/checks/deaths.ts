@@ -6,7 +6,7 @@ import { callsAbout, deliveriesOf, failureOf, hadNoRoute, isInvalid } from './ev
 import { isFreeTry, isPastGivingUp } from './incidents.ts'
 import { waitedOutLostRecord, waitedOutNewerLetter } from './versions.ts'
 
-/** Why a message could die. With an `excuse` it did not deserve to, and docs/guarantees.md says why it may. */
+/** Why a message could die. With an `excuse` it did not deserve to, and docs/reference/guarantees.md says why it may. */
 interface Reason {
   /** What its letter must then say. Absent where any class is right. */
   class?: string
