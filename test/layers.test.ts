@@ -83,6 +83,11 @@ test('only lib/aws and lib/cli/aws import an AWS client', () => {
   expect(named(clients.filter(({ file }) => !/^lib\/(cli\/)?aws\//.test(file)))).toEqual([])
 })
 
+test("a message's row changes only by a named transition", () => {
+  const writers = files.filter(({ source }) => /\bchange(Row|Letter)\(/.test(source)).map(({ file }) => file)
+  expect(writers.filter((file) => !file.startsWith('lib/store/transitions/'))).toEqual(['lib/store/message-rows.ts'])
+})
+
 test('the pure layers do no input or output', () => {
   const builtIn = imports.filter(({ layer, target }) => PURE.includes(layer) && /^node:(?!crypto)/.test(target))
   expect(named(builtIn)).toEqual([])

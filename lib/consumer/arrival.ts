@@ -5,10 +5,10 @@ import { withoutCause } from '../message/cause.ts'
 import { type Delivery, messageOf } from '../message/delivery.ts'
 import type { Message } from '../message/message.ts'
 import { readIfArchived } from '../store/archive.ts'
-import { fileLetter, matchesRow } from '../store/filing.ts'
-import { isLetter, withReplay } from '../store/letter.ts'
+import { matchesRow, type Reference } from '../store/filing.ts'
 import type { MessageRow } from '../store/message-row.ts'
-import { changeRow, readRows } from '../store/message-rows.ts'
+import { readRows } from '../store/message-rows.ts'
+import { recordRedrive } from '../store/transitions/deaths.ts'
 import type { ClassifiedError } from './outcome.ts'
 
 /** A delivery, with the message that it stands for and what the table knew of that message when the batch began. */
@@ -34,14 +34,6 @@ export interface Arrival {
   readMessage(latest?: MessageRow): Promise<Message | undefined>
 }
 
-/** The message that a carrier, or a dead message that SQS has redriven, says it stands for. */
-interface Reference {
-  kind: 'retry' | 'replay' | 'redrive'
-  id: string
-  generation: number
-  message?: Message
-}
-
 /** Opens the carriers of a batch, and reads the rows of the messages that have been here before. */
 export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): Promise<Arrival[]> {
   const references = deliveries.map(referenceIn)
@@ -58,7 +50,7 @@ export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): 
       const row = reference && rows.get(reference.id)
       // Anyone who may send to the queue can write a reference. A false one is just an invalid message.
       if (!row || !matchesRow(reference, row)) return plain(delivery, rows.get(delivery.id))
-      if (reference.kind !== 'redrive') return referred(aws, delivery, reference, row)
+      if (!reference.isRedrive) return referred(aws, delivery, reference, row)
       const replayed = await recordRedrive(aws, row, reference)
       const generation = Math.min(reference.generation + 1, replayed.generation)
       // SQS gave the copy a new send time, and the version guard goes by the first.
@@ -71,9 +63,10 @@ export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): 
   return pMap(deliveries, openOne, { concurrency: 10 })
 }
 
-function referenceIn(delivery: Delivery): Reference | undefined {
+/** A dead message that SQS has redriven still has its cause attribute. */
+function referenceIn(delivery: Delivery): (Reference & { isRedrive?: true }) | undefined {
   const dead = withoutCause(messageOf(delivery))
-  return dead ? { kind: 'redrive', ...dead } : readCarrier(delivery.body)
+  return dead ? { ...dead, isRedrive: true } : readCarrier(delivery.body)
 }
 
 function plain(delivery: Delivery, row?: MessageRow): Arrival {
@@ -96,18 +89,5 @@ function referred(aws: Aws, delivery: Delivery, { id, generation, message }: Ref
 /** A blocked message whose turn has come. It takes its receive count from the delivery that has brought its group up. */
 export function fromArchive(aws: Aws, driver: Delivery, row: MessageRow): Arrival {
   const { id } = row
-  return { ...referred(aws, { ...driver, id }, { kind: 'replay', id, generation: 0 }, row), unqueued: true }
-}
-
-/**
- * SQS's "Start DLQ redrive" has sent a dead message back, with its cause attributes and a new SQS id. Recording that as
- * a replay of its letter keeps it one letter, with one key. Doing so twice changes nothing.
- */
-async function recordRedrive(aws: Aws, row: MessageRow, { generation, message }: Reference): Promise<MessageRow> {
-  if (!message || row.generation !== generation || row.verdict?.action !== 'dead-letter') return row
-  return changeRow(aws, await fileLetter(aws, row, { ...message, ...row.origin }), (current) =>
-    isLetter(current) && current.generation === generation && current.letter.status === 'open'
-      ? withReplay(current, { at: aws.host.now(), reason: "SQS's own redrive" })
-      : undefined,
-  )
+  return { ...referred(aws, { ...driver, id }, { id, generation: 0 }, row), unqueued: true }
 }

@@ -4,13 +4,12 @@ import { versionsIn } from '../ledger/refusal.ts'
 import { headlineOf } from '../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../message/dry-run.ts'
 import { fromStored } from '../message/message.ts'
-import { failedIn } from './attempt/failure.ts'
+import { errorsOf, failedIn } from './attempt/failure.ts'
 import { peekInOrder } from './attempt/versions.ts'
 import { configFor, withRoute } from './config.ts'
 import type { Invocation } from './invocation.ts'
 import { type Chain, responseFor } from './lambda/middleware.ts'
 import { ignoredTypeError } from './parse/routes.ts'
-import { errorsOf } from './recover/record.ts'
 
 const OUTCOMES: Partial<Record<ClaimRefusal['refused'], Omit<CheckedMessage, 'id'>>> = {
   duplicate: { outcome: 'done', reason: 'Its key is already finished.' },

@@ -3,6 +3,7 @@ import { type Aws, connect } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { type Host, hostOf } from '../aws/host.ts'
 import { createSchedule } from '../aws/scheduler.ts'
+import { type Queue, queue } from '../aws/sqs.ts'
 import {
   MINUTE,
   type Registration,
@@ -38,6 +39,8 @@ export interface OperatorContext extends Aws {
   removed: string[]
   /** Why SSM could not be read. `consumers` and `removed` are then as they were when it last could. */
   registryProblem?: string
+  /** The same client for each call with one URL, so that messages that are sent together share requests. */
+  queue(url: string): Queue
   began: number
   budget: ReturnType<typeof timeBudget>
   /** The index attributes of what this invocation wrote last, which the indexes may not show yet. */
@@ -91,6 +94,7 @@ export function createContext(lambda: LambdaContext): OperatorContext {
   const timeLeft = () => lambda.getRemainingTimeInMillis()
   const aws = connect(host, settings, timeLeft)
   const clock = { began: host.now(), budget: timeBudget(host, timeLeft) }
+  const queues = new Map<string, Queue>()
   return {
     ...aws,
     ...clock,
@@ -99,6 +103,11 @@ export function createContext(lambda: LambdaContext): OperatorContext {
     consumers: [],
     removed: [],
     justWritten: [],
+    queue(url) {
+      const client = queues.get(url) ?? queue(aws.call, url)
+      queues.set(url, client)
+      return client
+    },
   }
 }
 

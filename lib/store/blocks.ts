@@ -4,7 +4,6 @@ import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { createHash } from '../message/hash.ts'
 import { DAY, rowPrefix, SECOND } from '../settings.ts'
-import { type MessageRow, needsLetter } from './message-row.ts'
 import { checkFormat, compareAndSet, FORMAT, type RowType, readMany, readOne } from './rows.ts'
 
 /** One row for each FIFO group that is blocked, or was a short while ago. Waiting messages have numbered slots. */
@@ -86,12 +85,6 @@ export function lengthOf({ first, next }: Block): number {
 
 export function isDraining(block: Block): boolean {
   return lengthOf(block) > 0 && !block.letterId
-}
-
-/** Whether later messages must wait for this one: it is dead, and has been neither resolved nor discarded. */
-export function isUnsettled(row: MessageRow | undefined): boolean {
-  if (!row?.letter) return row !== undefined && needsLetter(row) && row.verdict?.action !== 'discard'
-  return row.letter.status === 'open' || row.letter.status === 'replaying'
 }
 
 /** Gives a message the next slot. After a crash it may get a second one, which is skipped when its turn comes. */

@@ -3,6 +3,7 @@
 import type { Cause } from '../message/cause.ts'
 import { groupNamed } from './letter-group.ts'
 import type { Letter, MessageRow } from './message-row.ts'
+import { isIn } from './where.ts'
 
 const ERASED = 'Erased'
 
@@ -24,8 +25,8 @@ export function withoutErasedData(row: MessageRow): MessageRow {
 }
 
 /** Such a row is on no list, so no erasure could find it. While its body is in the archive, it is on one. */
-function hasSucceeded({ verdict, letter, archived }: MessageRow): boolean {
-  return verdict?.action === 'finish' && !letter && !archived
+function hasSucceeded(row: MessageRow): boolean {
+  return isIn(row, 'finished') && !row.archived
 }
 
 /** Lists what stays, so that a field which is added to a cause later is erased too. */

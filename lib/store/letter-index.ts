@@ -91,8 +91,7 @@ export function entryOf({ consumer, id, letter, cause, listing }: LetterRow): In
   }
 }
 
-/** The attributes that put a letter's row in the table's indexes. */
-export function indexAttributesOf(row: MessageRow): Item {
+export function letterAttributesOf(row: MessageRow): Item {
   if (!isLetter(row)) return {}
   const { letter } = row
   const shard = shardOf(row.id)

@@ -1,4 +1,5 @@
 import type { Cause } from '../message/cause.ts'
+import { type Message, sizeOf } from '../message/message.ts'
 import { reasonOf } from '../message/reasons.ts'
 import { excerpt } from '../message/text.ts'
 import { groupOf } from './letter-group.ts'
@@ -22,6 +23,10 @@ const STATUS_AFTER: Record<LetterEvent['event'], LetterStatus> = {
 
 export function isLetter(row: MessageRow | undefined): row is LetterRow {
   return row?.letter !== undefined && row.cause !== undefined
+}
+
+export function isReplaying(row: MessageRow, generation: number): row is LetterRow {
+  return isLetter(row) && row.letter.status === 'replaying' && row.generation === generation
 }
 
 export function standingOf({ status, group, deaths }: Letter): Standing {
@@ -105,4 +110,32 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
 /** For sending a letter's replay. One that has moved from a standard queue has no group, so it is one of its own. */
 export function fifoFields({ id, generation, letter: { groupId } }: LetterRow, fifo: boolean) {
   return fifo ? { groupId: groupId ?? id, deduplicationId: `${id}-replay-${generation}` } : { groupId }
+}
+
+/** The row of a dead message, once that message is in the archive. */
+export function withLetter(row: MessageRow, message: Message, now: number): MessageRow {
+  const { cause } = row
+  if (!cause) throw new Error(`Message ${row.id} cannot become a letter before its cause is recorded.`)
+  const { sentAt, groupId, sequence } = message
+  const letter: Letter = {
+    status: 'open',
+    group: groupOf(row.consumer, cause),
+    deaths: 0,
+    firstDiedAt: cause.at,
+    diedAt: cause.at,
+    openedAt: cause.at,
+    sentAt,
+    groupId,
+    sequence,
+    bytes: sizeOf(message),
+    edit: row.fix?.edits.at(-1),
+    history: [],
+  }
+  // Another copy of the message may have finished since this one died.
+  return followVerdict(withDeath({ ...row, cause, letter }, cause.at), now)
+}
+
+/** A later failure does not settle it: the handler's first start is in doubt until the letter is resolved. */
+export function mayHaveRun({ cause, letter }: LetterRow): boolean {
+  return cause.why === 'not-repeatable' || letter.history.some(({ restart }) => restart)
 }

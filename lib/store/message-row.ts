@@ -126,6 +126,11 @@ export function retryOf(row: MessageRow | undefined): RetryVerdict | undefined {
   return row?.verdict?.action === 'retry' ? row.verdict : undefined
 }
 
+/** Set if an operator ended the message's retries. */
+export function operatorOf({ verdict }: MessageRow): OperatorAction | undefined {
+  return verdict && 'operator' in verdict ? verdict.operator : undefined
+}
+
 export const LETTER_STATUSES = ['open', 'replaying', 'resolved', 'discarded'] as const
 export type LetterStatus = (typeof LETTER_STATUSES)[number]
 
@@ -210,11 +215,6 @@ export interface LetterEvent {
 
 export function newRow(consumer: string, id: string, digest: string): MessageRow {
   return { consumer, id, digest, generation: 0, failures: {}, history: [] }
-}
-
-/** The verdict is that the message is to be kept as a letter, which it may not be yet. */
-export function needsLetter({ verdict }: MessageRow): boolean {
-  return verdict?.action === 'dead-letter' || (verdict?.action === 'discard' && verdict.keep === true)
 }
 
 /** `otherwise: 'ignore'` does not cover a message that has failed, or whose body an operator has fixed. */

@@ -2,11 +2,13 @@ import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
 import { withoutErasedData } from './erasure.ts'
-import { indexAttributesOf } from './letter-index.ts'
+import { isLetter, type LetterRow } from './letter.ts'
+import { letterAttributesOf } from './letter-index.ts'
 import { withListing } from './listing.ts'
-import { type MessageRow, needsLetter } from './message-row.ts'
+import type { MessageRow } from './message-row.ts'
 import { compareAndSet, type RowType, readMany } from './rows.ts'
 import { waitingAttributesOf } from './waiting.ts'
+import { needsLetter } from './where.ts'
 
 export type RowKey = Pick<MessageRow, 'consumer' | 'id'>
 
@@ -21,12 +23,17 @@ export function readRows(aws: Aws, keys: RowKey[]): Promise<MessageRow[]> {
   return readMany(aws, MESSAGE_ROWS, keys.map(keyOf))
 }
 
-/** See `compareAndSet`. */
+/** See `compareAndSet`. Only `transitions/` calls this, so that every change to a row has a name and one place. */
 export function changeRow(aws: Aws, seen: MessageRow, change: (row: MessageRow) => MessageRow | undefined) {
   return compareAndSet(aws, MESSAGE_ROWS, seen, (row) => {
     const changed = change(row)
     return changed && withListing(row, withoutErasedData(changed), aws.host.now())
   })
+}
+
+/** `changeRow`, for a change that applies only to a letter. */
+export function changeLetter(aws: Aws, seen: MessageRow, change: (row: LetterRow) => MessageRow | undefined) {
+  return changeRow(aws, seen, (row) => (isLetter(row) ? change(row) : undefined))
 }
 
 function keyOf({ consumer, id }: RowKey): string {
@@ -38,5 +45,10 @@ function itemOf({ revision: _, ...row }: MessageRow, now: number): Item {
   const dueAt = row.verdict?.action === 'retry' ? row.verdict.dueAt : now
   // A carrier may rest a full retention in the work queue, and then another in the DLQ.
   const expiresAt = forGood ? undefined : Math.ceil((Math.max(dueAt, now) + 2 * QUEUE_RETENTION_MS + DAY) / SECOND)
-  return { expiresAt, row: JSON.stringify(row), ...indexAttributesOf(row), ...waitingAttributesOf(row) }
+  return { expiresAt, row: JSON.stringify(row), ...indexKeysOf(row) }
+}
+
+/** The attributes that put a row in the table's indexes. */
+export function indexKeysOf(row: MessageRow): Item {
+  return { ...letterAttributesOf(row), ...waitingAttributesOf(row) }
 }

@@ -2,11 +2,12 @@
 
 import type { Item } from '../aws/dynamodb.ts'
 import type { IncidentWait } from '../policy/decide.ts'
-import { isFifo, MINUTE } from '../settings.ts'
+import { MINUTE } from '../settings.ts'
 import { isLetter, type LetterRow } from './letter.ts'
 import { groupOf, type LetterGroup } from './letter-group.ts'
 import { entryOf, erasingPartition, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
-import { LETTER_STATUSES, type MessageRow, needsLetter, type RetryVerdict, retryOf } from './message-row.ts'
+import { LETTER_STATUSES, type MessageRow, retryOf } from './message-row.ts'
+import { isIn, type RetryState, retryStateOf, whereIs } from './where.ts'
 
 export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying', 'blocked'] as const
 export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
@@ -19,23 +20,30 @@ export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
  * - `blocked`: it waits behind a letter of its FIFO group.
  * - `finished`: its copy in the archive is to be deleted.
  *
- * Only an erasure reads the other three. With them, every row that has an error or a subject is on some list.
- * - `lost`: its retry is long overdue.
- * - `dying`: it is to become a letter.
- * - `dropped`: the policy discarded it.
+ * Only an erasure reads `lost`, `dying` and `dropped`. With them, every row that has an error or a subject is on some list.
  */
 export type WaitingList = 'parked' | 'retrying' | 'failing' | 'blocked' | 'finished' | 'lost' | 'dying' | 'dropped'
 
 export function waitingListOf(row: MessageRow): WaitingList | undefined {
-  if (row.letter || !row.verdict) return undefined
-  if (needsLetter(row)) return 'dying'
-  const retry = retryOf(row)
-  if (!retry && row.archived) return 'finished'
-  if (!retry) return row.verdict.action === 'discard' && !row.erased ? 'dropped' : undefined
-  if (retry.lost) return 'lost'
-  if (retry.blocked) return 'blocked'
-  if (retry.parked || retry.incident) return 'parked'
-  return retry.waitMs >= MINUTE ? 'retrying' : 'failing'
+  const place = whereIs(row)
+  const { incident, waitMs = 0 } = retryOf(row) ?? {}
+  switch (place) {
+    case 'queued':
+    case 'letter':
+      return undefined
+    case 'finished':
+    case 'dropped':
+      if (row.archived) return 'finished'
+      return place === 'dropped' && !row.erased ? 'dropped' : undefined
+    case 'held':
+    case 'scheduled':
+      if (incident) return 'parked'
+      return waitMs >= MINUTE ? 'retrying' : 'failing'
+    case 'released':
+      return 'parked'
+    default:
+      return place
+  }
 }
 
 export function listsOf(status: MessageStatus): (MessageStatus | WaitingList)[] {
@@ -80,7 +88,7 @@ export function listedRowOf(row: MessageRow): ListedRow | undefined {
     ...row,
     cause,
     letter,
-    standIn: { status: retryOf(row)?.blocked ? 'blocked' : STATUS_BY_VERDICT[verdict.action] },
+    standIn: { status: isIn(row, 'blocked') ? 'blocked' : STATUS_BY_VERDICT[verdict.action] },
   }
 }
 
@@ -93,14 +101,6 @@ const STATUS_BY_VERDICT = {
 
 export function firstFailureOf({ history }: MessageRow): number | undefined {
   return history[0]?.at
-}
-
-export type RetryState = 'held' | 'scheduled' | 'parked' | 'released'
-
-/** `scheduled` is where it was meant to go. If Scheduler would not take it, it is held. */
-export function retryStateOf({ parked, release, waitMs }: RetryVerdict, queue: string): RetryState {
-  if (parked) return release ? 'released' : 'parked'
-  return isFifo(queue) || waitMs < MINUTE ? 'held' : 'scheduled'
 }
 
 /** Enough to choose what to release without reading a row. */

@@ -1,5 +1,7 @@
 import { formatDuration } from '../../duration.ts'
 import { type Cause, headlineOf } from '../../message/cause.ts'
+import { reportOf } from '../../message/error-report.ts'
+import { InvalidMessageError } from '../../message/invalid.ts'
 import { REASON_NAMES, type Reason } from '../../message/reasons.ts'
 import { type FailureClass, isFailureClass } from '../../policy/classes.ts'
 import { classify } from '../../policy/classify.ts'
@@ -105,4 +107,14 @@ export function failedAtQueueLimit(limit: string, postponement: string | undefin
   const lastly = postponement ?? (last && `It last failed with ${headlineOf(last.error)}`)
   const decision = { action: 'dead-letter', why: 'queue-limit' } as const
   return ownFailure(last?.class ?? 'unknown', 'queue-limit', `${limit} ${lastly}`, decision)
+}
+
+/** The part of a cause that says what was thrown. */
+export function errorsOf({ class: failureClass, error, code, fallback }: ClassifiedError) {
+  const invalid = failureClass === 'invalid' && error instanceof InvalidMessageError && error.issues.length > 0
+  return {
+    error: { ...reportOf(error, code), issues: invalid ? error.issues : undefined },
+    fallbackError: fallback && reportOf(fallback.error),
+    paths: invalid ? error.paths : undefined,
+  }
 }

@@ -8,6 +8,7 @@ import { isFifo, MINUTE, SECOND } from '../../settings.ts'
 import { wasEverKeptAsStale } from '../../store/letter.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { readRows } from '../../store/message-rows.ts'
+import { isIn } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import { ownFailure } from './failure.ts'
@@ -84,7 +85,7 @@ function decideWait({ aws, settings }: Invocation, { row, delivery }: Arrival, o
   const now = aws.host.now()
   const dueAt = nextTryOf(overtaken)
   // A message that is due comes back within a visibility timeout, or it is gone. A parked one is never gone.
-  const graceMs = retryOf(overtaken.newer)?.parked
+  const graceMs = isIn(overtaken.newer, 'parked', 'released')
     ? Number.POSITIVE_INFINITY
     : Number(settings.visibilitySeconds) * SECOND
   const isRetrying = dueAt !== undefined && now < dueAt + graceMs

@@ -1,16 +1,12 @@
-import type { Cause } from '../../message/cause.ts'
 import { type Labels, labelsOf } from '../../message/labels.ts'
 import type { Message } from '../../message/message.ts'
-import { REASON_NAMES } from '../../message/reasons.ts'
 import { archiveMessage } from '../../store/archive.ts'
-import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { changeRow } from '../../store/message-rows.ts'
+import { isIn } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import { HUNG } from '../lambda/deadline.ts'
 import type { Outcome } from '../outcome.ts'
-import { isClosed } from '../recover/next-step.ts'
-import { firstRowOf, originOf, recorderOf } from '../recover/record.ts'
+import { recorderOf } from '../recover/record.ts'
 
 interface Inspected {
   labels?: Labels
@@ -22,7 +18,7 @@ interface Inspected {
 /** Archives a message of a blocked FIFO group, and records it as blocked. It throws if a store is out of reach. */
 export async function blockMessage(invocation: Invocation, arrival: Arrival, message: Message): Promise<Outcome> {
   const { aws, settings } = invocation
-  if (retryOf(arrival.row)?.blocked) return { status: 'blocked', row: arrival.row }
+  if (isIn(arrival.row, 'blocked')) return { status: 'blocked', row: arrival.row }
   const recorder = recorderOf(invocation, arrival)
   try {
     // A start mark that is still there means that parsing it killed the process. That is dealt with in its turn.
@@ -38,10 +34,8 @@ export async function blockMessage(invocation: Invocation, arrival: Arrival, mes
       return { status: 'duplicate', labels }
     }
     await archiveMessage(aws, settings.consumer, message)
-    const row = await changeRow(aws, recorder.row() ?? firstRowOf(settings.consumer, arrival.delivery), (current) =>
-      isClosed(current, 0) ? undefined : asBlocked(invocation, current, { labels, isDuplicate, payloadAt }),
-    )
-    return { status: 'blocked', labels, row }
+    await recorder.block(labels, { payloadAt, unchecked: isDuplicate === undefined || undefined })
+    return { status: 'blocked', labels, row: recorder.row() }
   } catch (outage) {
     if (recorder.isMarked()) await recorder.postpone().catch(() => {})
     throw outage
@@ -57,17 +51,4 @@ async function inspect({ config, settings, deadline, claimContext }: Invocation,
   const request = { ...parsed.identity, guard: undefined, consumer: settings.consumer, replayed: false, force: false }
   const refusal = await config.ledger.peek(request, claimContext)
   return { ...found, isDuplicate: refusal?.refused === 'duplicate' }
-}
-
-/** A blocked message is a retry that is due as soon as its turn comes. It has no history, since nothing has failed. */
-function asBlocked(invocation: Invocation, row: MessageRow, { labels, isDuplicate, payloadAt }: Inspected): MessageRow {
-  const at = invocation.aws.host.now()
-  const reason = 'group-blocked'
-  const message = 'An earlier message of its FIFO group died, so this one had to wait.'
-  const error = { name: REASON_NAMES[reason], message }
-  const waiting: Cause = { ...originOf(invocation, row, labels, at), class: 'locked', reason, error, payloadAt }
-  const retry = retryOf(row) ?? { action: 'retry', waitMs: 0, dueAt: at, deliveryId: row.id }
-  const cause = row.history.length > 0 ? row.cause : waiting
-  const verdict = { ...retry, blocked: true, unchecked: isDuplicate === undefined || undefined } as const
-  return { ...row, archived: true, blockedAt: row.blockedAt ?? at, mark: undefined, cause, verdict }
 }

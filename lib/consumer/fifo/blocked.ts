@@ -1,15 +1,16 @@
 /** The messages that wait in the archive behind a FIFO group's letter, and how they are run once it is settled. */
 
 import { SECOND } from '../../settings.ts'
-import { type Block, changeBlock, dequeue, enqueue, isDraining, isUnsettled, waitingIds } from '../../store/blocks.ts'
-import { fileLetter } from '../../store/filing.ts'
-import { type MessageRow, needsLetter, retryOf } from '../../store/message-row.ts'
+import { type Block, changeBlock, dequeue, enqueue, isDraining, waitingIds } from '../../store/blocks.ts'
+import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { readRows } from '../../store/message-rows.ts'
+import { fileLetter } from '../../store/transitions/deaths.ts'
+import { isClosed, isUnsettled, needsLetter } from '../../store/where.ts'
 import { type Arrival, fromArchive } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import { isKept, type Kept, type Outcome } from '../outcome.ts'
 import { deliver } from '../recover/deliver.ts'
-import { isClosed, nextStep } from '../recover/next-step.ts'
+import { nextStep } from '../recover/next-step.ts'
 import { recordCrash } from '../recover/recover.ts'
 
 export interface GroupRun {

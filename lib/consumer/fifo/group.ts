@@ -4,14 +4,14 @@
  */
 
 import { DRAIN_UNFINISHED, isDrainRequest } from '../../message/carrier.ts'
-import { type Block, isUnsettled } from '../../store/blocks.ts'
+import type { Block } from '../../store/blocks.ts'
+import { isClosed, isUnsettled } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import { ownFailure } from '../attempt/failure.ts'
 import type { Invocation } from '../invocation.ts'
 import type { Hold } from '../lane.ts'
 import type { Kept, Outcome } from '../outcome.ts'
 import { deliver, postponedByOutage } from '../recover/deliver.ts'
-import { isClosed } from '../recover/next-step.ts'
 import { recorderOf } from '../recover/record.ts'
 import { recover } from '../recover/recover.ts'
 import { nearingLimit } from '../recover/waits.ts'

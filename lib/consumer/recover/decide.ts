@@ -1,27 +1,16 @@
 /** Decides what follows a failure: by the policy, or by the incident that the message is part of. */
 
-import { type Decision, decide, decideInIncident, type FailureFacts, type Rule } from '../../policy/decide.ts'
+import { decide, decideInIncident, type FailureFacts, type Rule } from '../../policy/decide.ts'
 import { type IncidentClass, incidentHoldMs, isIncidentClass, nextOwnTry } from '../../policy/incident.ts'
 import { isFifo } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
+import type { Decided, Decider } from '../../store/transitions/attempts.ts'
 import { firstFailureOf } from '../../store/waiting.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import type { ClassifiedError } from '../outcome.ts'
 import { noteFailedRetry } from './incident.ts'
-
-/** What is to be recorded of a failure. */
-interface Decided {
-  decision: Decision
-  /** It spends an attempt. */
-  counted: boolean
-  /** Its body is in the archive, and it leaves the queue until this time at the latest. */
-  parkedUntil?: number
-}
-
-/** A function, because the count of failures is known only inside the row's compare-and-set. */
-export type Decider = (row: MessageRow, now: number) => Decided
 
 /** A failure, with its class's rule and the random number for its jitter. */
 type Failure = ClassifiedError & { rule: Rule; random: number }

@@ -1,5 +1,6 @@
 import type { Delivery } from '../../message/delivery.ts'
-import type { Mark, MessageRow } from '../../store/message-row.ts'
+import type { Mark } from '../../store/message-row.ts'
+import { isClosed } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 
 export interface Step {
@@ -26,16 +27,6 @@ export function nextStep({ row, delivery, generation, redelivered, outage }: Arr
   if (!mark) return { step: 'run', alone: row.cause?.class === 'crashed' }
   if (mark.until > now) return { step: 'wait' }
   return showsCrash(mark, delivery) ? { step: 'crashed' } : { step: 'run', alone: true }
-}
-
-/** Nothing more is to be tried at this generation. */
-export function isClosed(row: MessageRow, generation: number): boolean {
-  return isWithdrawn(row, generation) || (row.verdict !== undefined && row.verdict.action !== 'retry')
-}
-
-/** An operator has since replayed the letter anew, or discarded it. */
-export function isWithdrawn(row: MessageRow, generation: number): boolean {
-  return row.generation > generation || row.letter?.status === 'discarded'
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { Labels } from '../../message/labels.ts'
-import { fileLetter } from '../../store/filing.ts'
+import { fileLetter } from '../../store/transitions/deaths.ts'
+import { isIn, isWithdrawn } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import { failedBy } from '../attempt/failure.ts'
 import type { Failed } from '../attempt/result.ts'
@@ -7,7 +8,6 @@ import type { Invocation } from '../invocation.ts'
 import type { Outcome } from '../outcome.ts'
 import { deadLetter } from './dead-letter.ts'
 import { deciderFor } from './decide.ts'
-import { isWithdrawn } from './next-step.ts'
 import { type Recorder, recorderOf } from './record.ts'
 import { schedule } from './waits.ts'
 
@@ -54,7 +54,7 @@ export async function act({ invocation, arrival, recorder }: DeliveryContext): P
     case 'finish':
       return { status: 'duplicate' }
     case 'retry':
-      if (row.verdict.parked) return { status: 'parked' }
+      if (isIn(row, 'parked', 'released')) return { status: 'parked' }
       if (await schedule(invocation, arrival, row.verdict)) return { status: 'scheduled' }
       return { status: 'held', until: row.verdict.dueAt }
     case 'dead-letter':

@@ -5,7 +5,8 @@ import type { Cause } from '../../message/cause.ts'
 import type { StoredAttribute } from '../../message/message.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import type { AttemptRecord, Letter, LetterEvent } from '../../store/message-row.ts'
-import type { MessageStatus, RetryState } from '../../store/waiting.ts'
+import type { MessageStatus } from '../../store/waiting.ts'
+import type { RetryState } from '../../store/where.ts'
 import {
   type BodiesRead,
   type Counts,

@@ -6,47 +6,48 @@ import { digestOf, type Message } from '../../message/message.ts'
 import { excerpt } from '../../message/text.ts'
 import { isFifo, queueNameOf, type Registration } from '../../settings.ts'
 import { archiveMessage, readIfArchived } from '../../store/archive.ts'
-import { blockOrEnqueue, isUnsettled } from '../../store/blocks.ts'
-import { isMarkedAsFiled, matchesRow, withLetter } from '../../store/filing.ts'
-import { followVerdict } from '../../store/letter.ts'
-import { indexAttributesOf } from '../../store/letter-index.ts'
-import { attemptsOf, type MessageRow, needsLetter, newRow } from '../../store/message-row.ts'
-import { changeRow, readRows } from '../../store/message-rows.ts'
+import { blockOrEnqueue } from '../../store/blocks.ts'
+import { isMarkedAsFiled, matchesRow, type Reference } from '../../store/filing.ts'
+import { attemptsOf, type MessageRow, newRow } from '../../store/message-row.ts'
+import { readRows } from '../../store/message-rows.ts'
+import { isNewDeath, recordCollected } from '../../store/transitions/deaths.ts'
+import { isUnsettled } from '../../store/where.ts'
 import type { OperatorContext } from '../context.ts'
-import { noteWritten } from '../table/indexes.ts'
+import { noteRow } from '../table/indexes.ts'
 
-interface Arrival {
+/** A message in a consumer's DLQ. */
+interface Dead {
   consumer: Registration
   received: Received
-  claim?: Claim
+  reference?: Reference
   /** Stands in for a time of death that nobody recorded. */
   noticedAt: number
 }
 
 /** Reads the rows that a batch from a consumer's DLQ needs. Gives a function that admits one of its messages. */
 export async function admitter(context: OperatorContext, consumer: Registration, batch: Received[], asOf: number) {
-  const claims = new Map(batch.map((received) => [received, claimOf(received)]))
-  const ids = [...claims].flatMap(([{ id }, claim]) => (claim ? [claim.id, id] : [id]))
+  const references = new Map(batch.map((received) => [received, referenceIn(received)]))
+  const ids = [...references].flatMap(([{ id }, reference]) => (reference ? [reference.id, id] : [id]))
   const keys = ids.map((id) => ({ consumer: consumer.name, id }))
   const rows = new Map((await readRows(context, keys)).map((row) => [row.id, row]))
   return (received: Received) => {
     const noticedAt = Math.max(asOf, received.sentAt)
-    return admit(context, { consumer, received, claim: claims.get(received), noticedAt }, rows)
+    return admit(context, { consumer, received, reference: references.get(received), noticedAt }, rows)
   }
 }
 
-/** Once this returns, the archive and the table hold all that the arrival had to tell, and it can be deleted. */
-async function admit(context: OperatorContext, arrival: Arrival, rows: Map<string, MessageRow>): Promise<void> {
-  const { consumer, received, claim } = arrival
+/** Once this returns, the archive and the table hold all that the message had to tell, and it can be deleted. */
+async function admit(context: OperatorContext, dead: Dead, rows: Map<string, MessageRow>): Promise<void> {
+  const { consumer, received, reference } = dead
   if (isDrainRequest(received.body) && isFifo(consumer.queueArn)) return
-  const claimed = claim && rows.get(claim.id)
-  if (claimed && matchesRow(claim, claimed)) {
-    await record(context, arrival, claimed, { ...claim, generation: generationOf(received, claim, claimed) })
+  const referred = reference && rows.get(reference.id)
+  if (referred && matchesRow(reference, referred)) {
+    await record(context, dead, referred, { ...reference, generation: generationOf(received, reference, referred) })
     return
   }
   if (!received.movedFrom && (await isMarkedAsFiled(context, consumer.name, received))) return
   const seen = rows.get(received.id) ?? newRow(consumer.name, received.id, digestOf(received))
-  const row = await record(context, arrival, seen, { id: seen.id, generation: 0, message: messageOf(received) })
+  const row = await record(context, dead, seen, { id: seen.id, generation: 0, message: messageOf(received) })
   // The consumer blocks a FIFO group when a message dies, but it did not see this one go.
   if (received.movedFrom && isFifo(consumer.queueArn) && row.generation === 0 && isUnsettled(row)) {
     await blockOrEnqueue(context, consumer.name, received.groupId ?? '', row.id)
@@ -54,24 +55,23 @@ async function admit(context: OperatorContext, arrival: Arrival, rows: Map<strin
 }
 
 /** A message that SQS has moved, and that has a cause, had been redriven. The consumer counts that as a replay. */
-function generationOf(received: Received, { generation }: Claim, row: MessageRow): number {
+function generationOf(received: Received, { generation }: Reference, row: MessageRow): number {
   const wasRedriven = received.movedFrom && withoutCause(messageOf(received))
   return wasRedriven ? Math.min(generation + 1, row.generation) : generation
 }
 
-async function record(context: OperatorContext, arrival: Arrival, seen: MessageRow, claim: Claim): Promise<MessageRow> {
-  if (!isNewDeath(seen, claim)) return seen
-  const carried = claim.message && { ...claim.message, ...originOf(seen, arrival.received) }
+async function record(
+  context: OperatorContext,
+  dead: Dead,
+  seen: MessageRow,
+  reference: Reference,
+): Promise<MessageRow> {
+  if (!isNewDeath(seen, reference.generation)) return seen
+  const carried = reference.message && { ...reference.message, ...originOf(seen, dead.received) }
   if (carried && !seen.letter) await archiveMessage(context, seen.consumer, carried)
   const message = carried ?? (seen.letter ? undefined : await readParked(context, seen))
-  const row = await changeRow(context, seen, (current) => {
-    if (!isNewDeath(current, claim)) return undefined
-    const dead = needsLetter(current) ? current : markDead(current, arrival)
-    const now = context.host.now()
-    return message && !dead.letter ? withLetter(dead, message, now) : followVerdict(dead, now)
-  })
-  noteWritten(context, indexAttributesOf(row))
-  return row
+  const causeOf = (row: MessageRow) => causeOfUnrecorded(row, dead)
+  return noteRow(context, await recordCollected(context, seen, { ...reference, message }, causeOf))
 }
 
 /** If the archive has lost it, it still becomes a letter, which is shown as expired. */
@@ -86,20 +86,11 @@ function originOf({ origin }: MessageRow, { movedFrom, sequence }: Received) {
   return movedFrom ? { ...origin, sequence } : origin
 }
 
-/** False for a second copy of one death, and for a stray copy of a message that has since finished or been replayed. */
-function isNewDeath(row: MessageRow, claim: Claim): boolean {
-  const { generation, verdict, letter } = row
-  if (claim.generation !== generation) return false
-  if (needsLetter(row)) return !letter
-  return verdict === undefined || verdict.action === 'retry'
-}
-
-/** The verdict keeps any copy that is still on its way from running beside a replay. */
-function markDead(row: MessageRow, { consumer, received, noticedAt }: Arrival): MessageRow {
+function causeOfUnrecorded(row: MessageRow, { consumer, received, noticedAt }: Dead): Cause {
   const { why, error } = causeOfMove(received)
   const lastFailure = row.cause?.generation === row.generation ? row.cause : undefined
   const { subject, eventType, envelope } = row.cause ?? {}
-  const cause: Cause = {
+  return {
     id: row.id,
     consumer: row.consumer,
     queue: queueNameOf(consumer),
@@ -115,18 +106,9 @@ function markDead(row: MessageRow, { consumer, received, noticedAt }: Arrival): 
     // A FIFO queue stamps a message when it moves it. A standard queue keeps the time of sending.
     at: isFifo(consumer.queueArn) ? received.sentAt : noticedAt,
   }
-  return { ...row, cause, mark: undefined, verdict: { action: 'dead-letter', why: 'queue-limit' } }
 }
 
-/** Which message something in the DLQ says it is. Anyone who may send there can say so: see `matchesRow`. */
-interface Claim {
-  id: string
-  generation: number
-  /** Absent if it only points into the archive. */
-  message?: Message
-}
-
-function claimOf(received: Received): Claim | undefined {
+function referenceIn(received: Received): Reference | undefined {
   return withoutCause(messageOf(received)) ?? readCarrier(schedulerInputOf(received) ?? received.body)
 }
 
@@ -145,7 +127,7 @@ function schedulerInputOf(received: Received): string | undefined {
   }
 }
 
-/** What can be said of an arrival that the consumer never declared dead. */
+/** What can be said of a message that the consumer never declared dead. */
 function causeOfMove(received: Received): Pick<Cause, 'why' | 'error'> {
   if (received.movedFrom) {
     const message = 'SQS moved it after too many receives. The function may have been throttled, or unable to start.'

@@ -2,8 +2,9 @@
 
 import { didYouMean } from '../../spelling.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { needsLetter } from '../../store/message-row.ts'
+import { operatorOf } from '../../store/message-row.ts'
 import type { ListedRow } from '../../store/waiting.ts'
+import { needsLetter } from '../../store/where.ts'
 import type { Intake, Time } from '../api/fields.ts'
 import type { Freshness } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
@@ -38,16 +39,17 @@ export async function snapshot<Made extends Filter>(
 }
 
 /** For an answer with no counts in it. It counts only if it has collected something, to spare the next caller. */
-async function refreshLetters(context: OperatorContext, { group, statuses, erasable }: Filter): Promise<Intake> {
-  // Only letters are counted by group.
-  if (group && !statuses.includes('retrying') && !statuses.includes('blocked')) await requireGroup(context, group)
-  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: erasable })
+async function refreshLetters(context: OperatorContext, filter: Filter): Promise<Intake> {
+  await requireGroup(context, filter)
+  const { intake } = await collect(context, { deadline: context.budget.until('collect'), thorough: filter.erasable })
   if (intake.collected > 0) await catchUp(context, context.budget.until('count'))
   return intake
 }
 
 /** Refuses a group only when it is certain that none of its letters is still to be collected or counted. */
-export async function requireGroup(context: OperatorContext, id: string): Promise<void> {
+export async function requireGroup(context: OperatorContext, { group: id, statuses }: Filter): Promise<void> {
+  // Only letters are counted by group.
+  if (!id || statuses.includes('retrying') || statuses.includes('blocked')) return
   if (await groupCounters.read(context, id)) return
   const { drained } = await collect(context, { deadline: context.budget.until('collect') })
   const counted = await catchUp(context, context.budget.until('count'))
@@ -102,8 +104,7 @@ export async function letterById(context: OperatorContext, id: string): Promise<
 
 /** Dead, but not collected yet. A held message that an operator gave up is still on its work queue, so it is not. */
 function isInDeadLetterQueue(row: ListedRow): boolean {
-  const { standIn, verdict } = row
-  return standIn !== undefined && needsLetter(row) && !(verdict && 'operator' in verdict)
+  return row.standIn !== undefined && needsLetter(row) && !operatorOf(row)
 }
 
 function noSuchLetter([first, ...others]: string[], { left, problems }: Intake): RequestError {

@@ -8,12 +8,13 @@
 
 import pMap from 'p-map'
 import { isCounted, isKeptAsStale, isLetter, type LetterRow } from '../../store/letter.ts'
-import { indexAttributesOf, SHARDS, uncountedPartition } from '../../store/letter-index.ts'
-import { changeRow, type RowKey } from '../../store/message-rows.ts'
+import { SHARDS, uncountedPartition } from '../../store/letter-index.ts'
+import type { RowKey } from '../../store/message-rows.ts'
+import { markCounted } from '../../store/transitions/letters.ts'
 import { unconfined } from '../access/scope.ts'
 import { chunks, groupBy, jsonBytes } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
-import { noteWritten, queryShards } from '../table/indexes.ts'
+import { noteRow, queryShards } from '../table/indexes.ts'
 import { records, type Seen } from '../table/records.ts'
 import { nameOf, readLetters } from '../table/rows.ts'
 import {
@@ -78,16 +79,14 @@ async function finish(context: OperatorContext, journal: Seen<Journal>, rows: Le
   const { batch, moves } = journal.value
   await addToCounters(context, journal.value)
   const standings = new Map(moves.map((move) => [nameOf(move), move.to]))
-  const mark = (seen: LetterRow) =>
-    changeRow(context, seen, (row) => {
-      const standing = standings.get(nameOf(row))
-      if (!standing || !isLetter(row) || (row.letter.counted?.batch ?? 0) >= batch) return undefined
-      return { ...row, letter: { ...row.letter, counted: { ...standing, batch } } }
-    })
+  function mark(row: LetterRow) {
+    const standing = standings.get(nameOf(row))
+    return standing ? markCounted(context, row, { ...standing, batch }) : row
+  }
   const marked = await pMap(rows, mark, AT_ONCE)
   // The index lags, and these have just joined a list that is read next. One that has changed since is uncounted again.
   const listedAnew = marked.filter(isLetter).filter((row) => isKeptAsStale(row) || !isCounted(row.letter))
-  for (const row of listedAnew) noteWritten(context, indexAttributesOf(row))
+  for (const row of listedAnew) noteRow(context, row)
   return journals.replace(context, journal, { batch, moves: [] })
 }
 

@@ -5,12 +5,14 @@
 
 import pMap from 'p-map'
 import { deleteSchedule } from '../../aws/scheduler.ts'
+import { type NameTest, nameTestFor } from '../../message/words.ts'
 import { deleteArchived } from '../../store/archive.ts'
 import { changeBlock } from '../../store/blocks.ts'
 import { changeIncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
-import { erasingPartition, indexAttributesOf, SHARDS } from '../../store/letter-index.ts'
+import { erasingPartition, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
-import { changeRow, type RowKey } from '../../store/message-rows.ts'
+import type { RowKey } from '../../store/message-rows.ts'
+import { type Erasure, MAX_INVOCATION_MS, markErased, recordCleanup } from '../../store/transitions/erasure.ts'
 import { chunks } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { catchUp } from '../counters/catch-up.ts'
@@ -18,14 +20,20 @@ import { groupCounters, isEmpty } from '../counters/counters.ts'
 import { afterDiscard } from '../drain-requests.ts'
 import { forgetPauseReasons } from '../pause.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
-import { noteWritten, queryShards } from '../table/indexes.ts'
+import { scheduleGroupOf } from '../query/waiting.ts'
+import { noteRow, queryShards } from '../table/indexes.ts'
 import { readManyRows } from '../table/rows.ts'
 import type { Unfinished } from './find-runs.ts'
-import { MAX_INVOCATION_MS } from './mark.ts'
 import { eraseFromRuns } from './runs.ts'
-import { type NameTest, nameTestFor } from './words.ts'
 
 const ROWS_AT_ONCE = 1000
+
+/** The first step of an erasure, which puts the rows on that list. */
+export function markAllErased(context: OperatorContext, rows: MessageRow[], erasure: Erasure): Promise<MessageRow[]> {
+  const mark = async (row: MessageRow) =>
+    noteRow(context, await markErased(context, row, erasure, scheduleGroupOf(context, row)))
+  return pMap(rows, mark, AT_ONCE)
+}
 
 /** The erased rows that still have something to clean up, a thousand at a time. */
 export async function* unfinishedErasures(context: OperatorContext): AsyncGenerator<MessageRow[]> {
@@ -66,10 +74,7 @@ export async function cleanUp(
     const isSettled = began >= erasedAt + MAX_INVOCATION_MS || row.letter?.history.at(-1)?.expired
     const isFinished = isSettled && !isInUse
     const cleanup: Cleanup | undefined = isFinished ? undefined : { runs: runs.pending, notBefore }
-    const after = await changeRow(context, row, ({ erased, ...current }) =>
-      erased?.cleanup ? { ...current, erased: { at: erased.at, cleanup } } : undefined,
-    )
-    noteWritten(context, indexAttributesOf(after))
+    noteRow(context, await recordCleanup(context, row, cleanup))
     return isInUse
   }
   const pending = (await pMap(unfinished, finish, AT_ONCE)).filter(Boolean).length

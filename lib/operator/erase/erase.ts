@@ -1,21 +1,19 @@
 /** The `erase` action. It is not a run, since a run stores its request, and this one names the person. */
 
-import pMap from 'p-map'
+import { nameTestFor } from '../../message/words.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { type ListedRow, listedRowOf } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'
 import { isComplete } from '../collect/collect.ts'
-import { AT_ONCE, type OperatorContext, ownersNamed } from '../context.ts'
+import { type OperatorContext, ownersNamed } from '../context.ts'
 import { pausesWithReason } from '../pause.ts'
 import { shownStatusOf } from '../query/describe.ts'
 import { LIMITS, RequestError } from '../request-error.ts'
 import { nameOf, readManyRows } from '../table/rows.ts'
 import { counted, timeOf, unreadSentence } from '../wording.ts'
-import { cleanUp, unfinishedErasures } from './clean-up.ts'
+import { cleanUp, markAllErased, unfinishedErasures } from './clean-up.ts'
 import { findRuns } from './find-runs.ts'
-import { markErased } from './mark.ts'
 import { inStages, selectPage } from './select.ts'
-import { nameTestFor } from './words.ts'
 
 const REMAINS = [
   "Backups: the table's point-in-time recovery keeps 35 days, and any copy that you have made keeps more.",
@@ -41,9 +39,7 @@ export async function erase(context: OperatorContext, request: EraseRequest): Pr
 
   const erasure = { by, principal: context.principal, reason, searchedFor }
   const marked: MessageRow[] = []
-  for (const stage of inStages(rows)) {
-    marked.push(...(await pMap(stage, (row) => markErased(context, row, erasure), AT_ONCE)))
-  }
+  for (const stage of inStages(rows)) marked.push(...(await markAllErased(context, stage, erasure)))
   if (isFirstPage || marked.length > 0)
     answer.pending = await cleanUp(context, marked, context.budget.slice(), searchedFor)
   return { summary: summaryFor('Erased', answer), ...answer }

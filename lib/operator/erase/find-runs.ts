@@ -1,6 +1,7 @@
 /** Finds the runs that may hold something of a person. Nothing here writes. */
 
 import pMap from 'p-map'
+import { nameTestFor } from '../../message/words.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import { firstFailureOf } from '../../store/waiting.ts'
 import { covers, unconfined } from '../access/scope.ts'
@@ -12,7 +13,6 @@ import { isErased, runPartition, type StoredRun, storedRuns } from '../runs/stat
 import { queryShards } from '../table/indexes.ts'
 import type { Seen } from '../table/records.ts'
 import { KEYS_PER_READ } from '../table/rows.ts'
-import { nameTestFor } from './words.ts'
 
 export interface Unfinished extends Cleanup {
   row: MessageRow

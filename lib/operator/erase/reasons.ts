@@ -1,8 +1,9 @@
 /** A run writes its reason into every letter that it takes, whoever's that is. This finds and removes those copies. */
 
 import pMap from 'p-map'
-import type { MessageRow, OperatorAction } from '../../store/message-row.ts'
-import { changeRow, type RowKey } from '../../store/message-rows.ts'
+import type { MessageRow } from '../../store/message-row.ts'
+import type { RowKey } from '../../store/message-rows.ts'
+import { hasReasonOf, removeReason } from '../../store/transitions/erasure.ts'
 import { MESSAGE_STATUSES } from '../../store/waiting.ts'
 import { confinedTo } from '../access/scope.ts'
 import { chunks } from '../chunks.ts'
@@ -16,7 +17,7 @@ const ROWS_AT_ONCE = 1000
 
 /** False if time ran out first. */
 export async function removeReasonFromLetters(context: OperatorContext, run: StoredRun, deadline: Deadline) {
-  const remove = (seen: MessageRow) => changeRow(context, seen, (row) => withoutReason(row, run))
+  const remove = (seen: MessageRow) => removeReason(context, seen, run.runId)
   for await (const keys of chunks(mayHaveTaken(context, run), ROWS_AT_ONCE)) {
     await pMap(await readManyRows(context, keys), remove, AT_ONCE)
     if (keys.length === ROWS_AT_ONCE && deadline()) return false
@@ -27,7 +28,7 @@ export async function removeReasonFromLetters(context: OperatorContext, run: Sto
 /** Nothing, if time ran out first. */
 export async function isReasonInLetters(context: OperatorContext, run: StoredRun, deadline: Deadline) {
   for await (const keys of chunks(mayHaveTaken(context, run), ROWS_AT_ONCE)) {
-    if ((await readManyRows(context, keys)).some((row) => withoutReason(row, run))) return true
+    if ((await readManyRows(context, keys)).some((row) => hasReasonOf(row, run.runId))) return true
     if (keys.length === ROWS_AT_ONCE && deadline()) return undefined
   }
   return false
@@ -52,20 +53,5 @@ async function* mayHaveTaken(context: OperatorContext, run: StoredRun): AsyncGen
   for (const span of spans) {
     const filter = { ...span, statuses: [...MESSAGE_STATUSES], erasable: true }
     yield* search(confinedTo(context, consumers), filter, { expected: ROWS_AT_ONCE })
-  }
-}
-
-/** Nothing, if the row does not have the run's reason. */
-function withoutReason(row: MessageRow, { runId }: StoredRun): MessageRow | undefined {
-  const { letter, verdict } = row
-  const hasIt = (action?: OperatorAction) => action?.runId === runId && action.reason !== undefined
-  const cleared = <Action extends OperatorAction>(action: Action) =>
-    hasIt(action) ? { ...action, reason: undefined } : action
-  const operator = verdict && 'operator' in verdict ? verdict.operator : undefined
-  if (!hasIt(operator) && !letter?.history.some(hasIt)) return undefined
-  return {
-    ...row,
-    verdict: verdict && { ...verdict, ...(operator && { operator: cleared(operator) }) },
-    letter: letter && { ...letter, history: letter.history.map(cleared) },
   }
 }

@@ -5,14 +5,14 @@ import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, isFifo, type Registration } from '../../settings.ts'
 import { deleteArchived, deleteOriginal } from '../../store/archive.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { changeRow } from '../../store/message-rows.ts'
+import { markBodyDeleted, markLost } from '../../store/transitions/waiting.ts'
 import { waitingListOf } from '../../store/waiting.ts'
 import { chunks } from '../chunks.ts'
-import { AT_ONCE, type Deadline, type OperatorContext, ownConsumers, ownersNamed } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
 import { isInArchive, waitingOn } from '../query/waiting.ts'
-import { steerer } from '../retries/on-request.ts'
-import { releaser, takesReleases } from '../retries/release.ts'
+import { stopRetrying } from '../retries/on-request.ts'
+import { release } from '../retries/release.ts'
 import { readManyRows } from '../table/rows.ts'
 
 /**
@@ -24,7 +24,7 @@ export async function deleteFinished(context: OperatorContext, deadline: Deadlin
   async function remove(seen: MessageRow): Promise<void> {
     // Only a message that was blocked can have edits, and finding those takes one more request.
     await (seen.blockedAt || seen.fix ? deleteArchived : deleteOriginal)(context, seen)
-    await changeRow(context, seen, (row) => (isFinished(row) ? { ...row, archived: false } : undefined))
+    await markBodyDeleted(context, seen)
   }
   for (const consumer of ownersNamed(context)) {
     for await (const entries of chunks(waitingOn(context, consumer, 'finished'), 1000)) {
@@ -49,14 +49,10 @@ export async function forgetLostRetries(context: OperatorContext, consumer: Regi
     const retry = retryOf(row)
     return retry !== undefined && !row.letter && !retry.parked && !retry.blocked && retry.dueAt < lostBefore
   }
-  const release = releaser(context, consumer)
   async function forget(seen: MessageRow): Promise<unknown> {
     // One that was parked earlier is still in the archive, and can run. On a FIFO queue, its group's drain runs it.
-    if (seen.archived) return isFifo(queueArn) || release(seen, { kind: 'due' }, isLost)
-    return changeRow(context, seen, (row) => {
-      const retry = retryOf(row)
-      return retry && isLost(row) ? { ...row, verdict: { ...retry, lost: true } } : undefined
-    })
+    if (seen.archived) return isFifo(queueArn) || release(context, seen, { kind: 'due' }, isLost)
+    return markLost(context, seen, isLost)
   }
   for (const list of ['failing', 'retrying', 'parked'] as const) {
     for await (const entries of chunks(waitingOn(context, name, list), 1000)) {
@@ -73,9 +69,8 @@ export async function forgetLostRetries(context: OperatorContext, consumer: Regi
  */
 export async function giveUpOnOrphans(context: OperatorContext, deadline: Deadline): Promise<void> {
   const operator = { reason: 'Its consumer was removed or rolled back while it was parked.' }
-  const giveUp = steerer(context, { action: 'give-up', operator, askedAt: context.began })
-  const rolledBack = ownConsumers(context).filter((consumer) => !takesReleases(consumer))
-  for (const consumer of [...context.removed, ...rolledBack.map(({ name }) => name)]) {
+  const giveUp = (row: MessageRow) => stopRetrying(context, row, 'give-up', { operator, askedAt: context.began })
+  for (const consumer of context.removed) {
     for await (const entries of chunks(waitingOn(context, consumer, 'parked'), 1000)) {
       if (deadline()) return
       await pMap(await readManyRows(context, entries.filter(isInArchive)), giveUp, AT_ONCE)

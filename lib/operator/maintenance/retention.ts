@@ -1,11 +1,9 @@
 /** The hourly sweep's part in erasing. */
 
-import pMap from 'p-map'
 import { DAY } from '../../settings.ts'
 import { chunks } from '../chunks.ts'
-import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
-import { cleanUp, unfinishedErasures } from '../erase/clean-up.ts'
-import { markErased } from '../erase/mark.ts'
+import type { Deadline, OperatorContext } from '../context.ts'
+import { cleanUp, markAllErased, unfinishedErasures } from '../erase/clean-up.ts'
 import { expireRuns, hasUnfinishedRuns } from '../erase/runs.ts'
 import type { Filter } from '../query/filter.ts'
 import { search } from '../query/search.ts'
@@ -31,7 +29,7 @@ export async function eraseWhatIsDue(context: OperatorContext, deadline: Deadlin
     if (deadline()) return false
     const old = (await readLetters(context, keys)).filter(({ letter }) => letter.firstDiedAt < until)
     if (old.length === 0) continue
-    await cleanUp(context, await pMap(old, (row) => markErased(context, row, erasure), AT_ONCE), deadline)
+    await cleanUp(context, await markAllErased(context, old, erasure), deadline)
   }
   await expireRuns(context, until)
   return true

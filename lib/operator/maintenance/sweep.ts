@@ -3,6 +3,7 @@ import { publishMetrics } from '../../aws/metrics.ts'
 import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, LETTER_METRICS, type Registration, SECOND, SWEEP_REQUEST } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { isReopened, reopenLetter } from '../../store/transitions/letters.ts'
 import type { SweepAnswer } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
@@ -15,7 +16,7 @@ import { search } from '../query/search.ts'
 import { messageOf } from '../request-error.ts'
 import { resumeRun } from '../runs/control.ts'
 import { runningRunIds } from '../runs/report.ts'
-import { reopen } from '../runs/take.ts'
+import { noteRow } from '../table/indexes.ts'
 import { readLetters } from '../table/rows.ts'
 import { deleteFinished, forgetLostRetries, giveUpOnOrphans } from './lost.ts'
 import { eraseWhatIsDue } from './retention.ts'
@@ -112,8 +113,8 @@ async function reopenEach(
   isOverdue: (row: LetterRow) => boolean,
 ) {
   const isLost = (row: LetterRow) => row.letter.status === 'replaying' && isOverdue(row)
-  const results = await pMap(rows.filter(isLost), (row) => reopen(context, row, reason, isLost), AT_ONCE)
-  return results.filter(Boolean).length
+  const reopen = async (row: LetterRow) => noteRow(context, await reopenLetter(context, row, { reason }, isLost))
+  return (await pMap(rows.filter(isLost), reopen, AT_ONCE)).filter(isReopened).length
 }
 
 /** The latest time at which the consumer was due to have the letter. */

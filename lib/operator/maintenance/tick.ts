@@ -4,7 +4,7 @@ import type { TickRequest } from '../api/status.ts'
 import type { OperatorContext } from '../context.ts'
 import { drainIdleGroups } from '../drain-requests.ts'
 import { enforcePauses } from '../pause.ts'
-import { tendIncidents } from '../retries/incident.ts'
+import { advanceIncidents } from '../retries/incident.ts'
 import { collectEveryMinute } from './collect-urgent.ts'
 
 /** Scheduler may be a minute late, so by then the next tick has been sent for certain. */
@@ -18,7 +18,7 @@ export function isStaleTick({ scheduledAt }: TickRequest, now: number): boolean 
 /** The round that is made every minute. `incidents` is how many are open after it. */
 export async function tick(context: OperatorContext): Promise<{ incidents: number }> {
   const parts = [
-    tendIncidents(context),
+    advanceIncidents(context),
     drainIdleGroups(context, ['draining'], context.budget.slice()),
     enforcePauses(context),
     collectEveryMinute(context),

@@ -3,8 +3,8 @@
 import pMap from 'p-map'
 import { isFifo, KEY_MEMORY_MS } from '../../settings.ts'
 import { type Block, blockKeyOf, blockPartitionOf, lengthOf, readBlocks, waitingIds } from '../../store/blocks.ts'
-import { retryOf } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
+import { isWaiting } from '../../store/where.ts'
 import type { ConsumerStatus } from '../api/status.ts'
 import { chunks } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
@@ -61,7 +61,7 @@ export async function holdsTooOld(context: OperatorContext, block: Block): Promi
 async function waitingRows(context: OperatorContext, block: Block) {
   const ids = new Set(await waitingIds(context, block))
   const keys = Array.from(ids, (id) => ({ consumer: block.consumer, id }))
-  return (await readManyRows(context, keys)).filter((row) => retryOf(row) && !row.letter)
+  return (await readManyRows(context, keys)).filter(isWaiting)
 }
 
 export async function countBlocked(

@@ -5,10 +5,10 @@ import { reasonOf } from '../../message/reasons.ts'
 import { excerpt } from '../../message/text.ts'
 import { DAY, KEY_MEMORY_MS } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
-import { isUnsettled } from '../../store/blocks.ts'
-import { isKeptAsStale, isSent, type LetterRow } from '../../store/letter.ts'
-import { type LetterEvent, needsLetter, retryOf } from '../../store/message-row.ts'
-import { type ListedRow, retryStateOf, statusOf } from '../../store/waiting.ts'
+import { isKeptAsStale, isSent, type LetterRow, mayHaveRun } from '../../store/letter.ts'
+import { type LetterEvent, retryOf } from '../../store/message-row.ts'
+import { type ListedRow, statusOf } from '../../store/waiting.ts'
+import { isUnsettled, needsLetter, retryStateOf } from '../../store/where.ts'
 import type { HistoryEntry, LetterDetail, LetterSummary } from '../api/letters.ts'
 import type { OperatorContext } from '../context.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
@@ -108,11 +108,6 @@ function timed<Stored extends { at: number }>({ at, ...rest }: Stored) {
 }
 
 export const MAY_HAVE_RUN = 'The handler is not repeatable and may have had its effect, which a replay would repeat.'
-
-/** A later failure does not settle it: the handler's first start is in doubt until the letter is resolved. */
-export function mayHaveRun({ cause, letter }: LetterRow): boolean {
-  return cause.why === 'not-repeatable' || letter.history.some(({ restart }) => restart)
-}
 
 export const KEY_CONFLICT = 'Its key was finished by a message with other content. Fix its key, or replay with force.'
 

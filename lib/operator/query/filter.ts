@@ -6,6 +6,7 @@ import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.t
 import { listAt, listingOf } from '../../store/listing.ts'
 import { LETTER_STATUSES } from '../../store/message-row.ts'
 import { HIDDEN_LISTS, type ListedRow, type MessageStatus, statusOf } from '../../store/waiting.ts'
+import { isInHandler } from '../../store/where.ts'
 import type { Where } from '../api/fields.ts'
 import type { Receipt, RunOutcome } from '../api/runs.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
@@ -172,11 +173,6 @@ export function outcomeOf(row: LetterRow, generation: number, now: number): keyo
   if (ending === 'discarded') return row.generation === generation && isInHandler(row, now) ? 'waiting' : 'skipped'
   if (ending === 'reopened' && !events.some(({ event }) => event === 'died')) return 'lost'
   return ending || row.generation > generation ? 'deadAgain' : 'waiting'
-}
-
-/** A discard cannot call back a handler that has started. */
-export function isInHandler({ mark }: Pick<LetterRow, 'mark'>, now: number): boolean {
-  return mark !== undefined && mark.until > now
 }
 
 /** Nothing, if the run never touched the letter. */

@@ -6,8 +6,9 @@ import type { Message } from '../../message/message.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import { matchesRow } from '../../store/filing.ts'
 import { partitionOf, SHARDS } from '../../store/letter-index.ts'
-import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { retryStateOf, type WaitingEntry, type WaitingList } from '../../store/waiting.ts'
+import type { MessageRow } from '../../store/message-row.ts'
+import type { WaitingEntry, WaitingList } from '../../store/waiting.ts'
+import { scheduleOf } from '../../store/where.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
 import { queryShards } from '../table/indexes.ts'
 
@@ -29,17 +30,13 @@ export async function* waitingOn(
   for await (const { position, summary } of queryShards(context, query)) yield { ...JSON.parse(summary), position }
 }
 
-/** The one-time schedule that holds the message, if it was handed to Scheduler. */
-export function scheduleOf(context: OperatorContext, row: MessageRow) {
-  const retry = retryOf(row)
-  const group = ownConsumers(context).find(({ name }) => name === row.consumer)?.scheduleGroup
-  if (!retry || !group || retryStateOf(retry, row.cause?.queue ?? '') !== 'scheduled') return undefined
-  return { identity: retry.deliveryId, group }
+export function scheduleGroupOf(context: OperatorContext, { consumer }: MessageRow): string | undefined {
+  return ownConsumers(context).find(({ name }) => name === consumer)?.scheduleGroup
 }
 
 /** Nothing, if the schedule has fired or was never made. The message is then on its queue, out of reach. */
-export async function readScheduled(context: OperatorContext, row: MessageRow): Promise<Message | undefined> {
-  const schedule = scheduleOf(context, row)
+async function readScheduled(context: OperatorContext, row: MessageRow): Promise<Message | undefined> {
+  const schedule = scheduleOf(row, scheduleGroupOf(context, row))
   const carrier = readCarrier((schedule && (await readSchedule(context.call, schedule))) ?? '')
   return carrier?.kind === 'retry' && matchesRow(carrier, row) ? carrier.message : undefined
 }

@@ -5,7 +5,7 @@ import type { Canary, Incident } from '../../store/incident-rows.ts'
 import { errorLineOf } from '../query/describe.ts'
 import type { Waiting } from '../query/waiting.ts'
 import { withNewRamp } from './ramp.ts'
-import { type Round, resultOf } from './releaser.ts'
+import { type Releaser, resultOf } from './release.ts'
 
 /** A canary that has no outcome after this long no longer holds up the next. */
 const CANARY_TIMEOUT_MS = 5 * MINUTE
@@ -26,25 +26,25 @@ export function canaryCandidates(entries: Waiting[], last: Canary | undefined): 
 }
 
 /** Releases one of the candidates, if it is time for that, and waits for its outcome. */
-export async function sendCanary(round: Round, incident: Incident, candidates: Waiting[]): Promise<Incident> {
-  const at = round.context.host.now()
+export async function sendCanary(releaser: Releaser, incident: Incident, candidates: Waiting[]): Promise<Incident> {
+  const at = releaser.context.host.now()
   const entry = isTimeForNext(incident.canary, at) && nextInTurn(candidates, incident.canary)
   if (!entry) return incident
-  const [id] = await round.release([entry], 'canary')
+  const [id] = await releaser.release([entry], 'canary')
   if (!id) return incident
-  return checkCanary(round, { ...incident, canary: { id, group: entry.group.id, at, result: 'pending' } })
+  return checkCanary(releaser, { ...incident, canary: { id, group: entry.group.id, at, result: 'pending' } })
 }
 
 /**
  * Waits for the outcome of a pending canary. A success starts a ramp. So does a new version of the consumer, which may
  * have fixed only some of the messages.
  */
-export async function checkCanary(round: Round, incident: Incident): Promise<Incident> {
+export async function checkCanary(releaser: Releaser, incident: Incident): Promise<Incident> {
   const { canary } = incident
   if (canary?.result !== 'pending') return incident
-  const [row] = (await round.awaitOutcomes([canary.id], canary.at)) ?? []
+  const [row] = (await releaser.awaitOutcomes([canary.id], canary.at)) ?? []
   if (!row) return incident
-  const now = round.context.host.now()
+  const now = releaser.context.host.now()
   const result = resultOf(row)
   if (result === 'succeeded') return withNewRamp({ ...incident, canary: { ...canary, result } }, now)
 

@@ -7,8 +7,8 @@ import { type OperatorContext, ownConsumerNamed, ownConsumers } from '../context
 import { pausedUntil } from '../pause.ts'
 import { messageOf } from '../request-error.ts'
 import { checkCanary, sendCanary } from './canary.ts'
-import { type ClassCounts, walk } from './parked.ts'
-import { type Round, startRound } from './releaser.ts'
+import { type ClassCounts, scanParked } from './parked.ts'
+import { type Releaser, releaserOf } from './release.ts'
 
 /** Under a minute, so that a tick which dies does not hold up the next. */
 const LEASE_MS = 55 * SECOND
@@ -18,18 +18,18 @@ const MIN_OPEN_MS = MINUTE / 2
 const NARROW_AFTER_MS = 20 * MINUTE
 
 /** Gives the number of incidents that are still open. A consumer that fails does not hold up the others. */
-export async function tendIncidents(context: OperatorContext): Promise<number> {
+export async function advanceIncidents(context: OperatorContext): Promise<number> {
   const names = ownConsumers(context).map(({ name }) => name)
   const problems: string[] = []
   const noteProblem = (error: unknown) => void problems.push(messageOf(error))
   const rows = await readIncidentRows(context, names)
-  const stillOpen = await Promise.all(rows.map((row) => tend(context, row).catch(noteProblem)))
+  const stillOpen = await Promise.all(rows.map((row) => advanceIncident(context, row).catch(noteProblem)))
   if (problems.length > 0) throw new Error(`Parked messages could not be released. ${problems.join(' ')}`)
   return stillOpen.filter(Boolean).length
 }
 
 /** Says whether an incident is still open. The list is read even with none, since a message may be parked as one ends. */
-async function tend(context: OperatorContext, seen: IncidentRow): Promise<boolean> {
+async function advanceIncident(context: OperatorContext, seen: IncidentRow): Promise<boolean> {
   const consumer = ownConsumerNamed(context, seen.consumer)
   const resumedAt = seen.incident ? await pausedUntil(context, [consumer.name]) : 0
   // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
@@ -38,7 +38,7 @@ async function tend(context: OperatorContext, seen: IncidentRow): Promise<boolea
 
   const row = await takeLease(context, seen)
   if (!row) return true
-  const { incident, counts } = await advance(startRound(context, consumer), row.incident, resumedAt)
+  const { incident, counts } = await advance(releaserOf(context, consumer), row.incident, resumedAt)
   return incident !== undefined && save(context, row, incident, counts)
 }
 
@@ -58,14 +58,14 @@ async function takeLease(context: OperatorContext, seen: IncidentRow): Promise<I
 }
 
 /** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. */
-async function advance(round: Round, stored: Incident | undefined, resumedAt: number) {
-  const before = stored && (await checkCanary(round, stored))
-  const walked = await walk(round, before, resumedAt)
-  if (!walked.incident || before?.ramp) return walked
-  const incident = await sendCanary(round, walked.incident, walked.candidates)
-  if (!incident.ramp) return { ...walked, incident }
-  const ramped = await walk(round, incident, resumedAt)
-  return { ...walked, incident: ramped.incident }
+async function advance(releaser: Releaser, stored: Incident | undefined, resumedAt: number) {
+  const before = stored && (await checkCanary(releaser, stored))
+  const scan = await scanParked(releaser, before, resumedAt)
+  if (!scan.incident || before?.ramp) return scan
+  const incident = await sendCanary(releaser, scan.incident, scan.candidates)
+  if (!incident.ramp) return { ...scan, incident }
+  const ramped = await scanParked(releaser, incident, resumedAt)
+  return { ...scan, incident: ramped.incident }
 }
 
 /** Stores the progress, gives up the lease, and says whether the incident is still open. */

@@ -7,7 +7,7 @@ import { chunks } from '../chunks.ts'
 import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { canaryCandidates } from './canary.ts'
 import { MAX_WAVE, rampThrough } from './ramp.ts'
-import type { Round } from './releaser.ts'
+import type { Releaser } from './release.ts'
 
 /** A release with no outcome after this long is made again. */
 const LOST_AFTER_MS = 15 * MINUTE
@@ -15,11 +15,11 @@ const LOST_AFTER_MS = 15 * MINUTE
 /** How many messages wait in the incident, by class. */
 export type ClassCounts = Map<string, number>
 
-interface Walked {
+interface Scan {
   incident?: Incident
   /** For the next canary. */
   candidates: Waiting[]
-  /** Given only if this walk read the whole list. */
+  /** Given only if this scan read the whole list. */
   counts?: ClassCounts
 }
 
@@ -28,8 +28,8 @@ interface Walked {
  * all the others. If there are too many for one tick, the next goes on from the incident's cursor. `resumedAt` is when
  * the consumer's last pause ended.
  */
-export async function walk(round: Round, before: Incident | undefined, resumedAt: number): Promise<Walked> {
-  const { context, consumer } = round
+export async function scanParked(releaser: Releaser, before: Incident | undefined, resumedAt: number): Promise<Scan> {
+  const { context, consumer } = releaser
   const counts: ClassCounts = new Map()
   let incident = before
   let candidates: Waiting[] = []
@@ -42,14 +42,14 @@ export async function walk(round: Round, before: Incident | undefined, resumedAt
       counts.set(failureClass, (counts.get(failureClass) ?? 0) + 1)
       incident ??= reopenedFor(entry, now)
     }
-    await releaseDue(round, page, resumedAt)
-    candidates = canaryCandidates([...candidates, ...page.filter(round.mayGoEarly)], incident?.canary)
+    await releaseDue(releaser, page, resumedAt)
+    candidates = canaryCandidates([...candidates, ...page.filter(releaser.mayGoEarly)], incident?.canary)
     if (!incident) continue
 
-    const { ramp, isDone } = await rampThrough(round, incident, page)
+    const { ramp, isDone } = await rampThrough(releaser, incident, page)
     if (!isDone) return { incident: { ...incident, ramp }, candidates }
     incident = { ...incident, ramp, cursor: page.at(-1)?.position }
-    if (page.length === MAX_WAVE && round.deadline()) return { incident, candidates }
+    if (page.length === MAX_WAVE && releaser.deadline()) return { incident, candidates }
   }
   return {
     incident: incident && { ...incident, ramp: undefined, cursor: undefined },
@@ -70,14 +70,14 @@ function reopenedFor({ openedAt: since }: Waiting, now: number): Incident {
 }
 
 /** Releases the messages whose own try or last try is due, and those whose release was lost. */
-async function releaseDue(round: Round, page: Waiting[], resumedAt: number): Promise<void> {
-  const now = round.context.host.now()
+async function releaseDue(releaser: Releaser, page: Waiting[], resumedAt: number): Promise<void> {
+  const now = releaser.context.host.now()
   const due = page.filter(({ retry }) => retry?.state === 'parked' && retry.dueAt <= now)
-  await round.release([...due, ...(await lostReleases(round, page, resumedAt))], 'due')
+  await releaser.release([...due, ...(await lostReleases(releaser, page, resumedAt))], 'due')
 }
 
 /** After a pause, or behind a backlog, a release can be late without being lost. */
-async function lostReleases({ context, consumer }: Round, page: Waiting[], resumedAt: number): Promise<Waiting[]> {
+async function lostReleases({ context, consumer }: Releaser, page: Waiting[], resumedAt: number): Promise<Waiting[]> {
   const now = context.host.now()
   const olderThan = (ageMs: number) => page.filter(({ retry }) => now - (retry?.releasedAt ?? now) >= ageMs)
   const late = olderThan(LOST_AFTER_MS)

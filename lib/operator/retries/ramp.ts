@@ -3,7 +3,7 @@
 import type { Incident, Ramp } from '../../store/incident-rows.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import type { Waiting } from '../query/waiting.ts'
-import { type Round, resultOf } from './releaser.ts'
+import { type Releaser, resultOf } from './release.ts'
 
 const FIRST_WAVE = 10
 export const MAX_WAVE = 2000
@@ -17,21 +17,21 @@ export function withNewRamp(incident: Incident, now: number): Incident {
 }
 
 /** Releases a page, each wave once the one before has its outcomes. `isDone` is false if time ran out. */
-export async function rampThrough(round: Round, incident: Incident, page: Waiting[]) {
+export async function rampThrough(releaser: Releaser, incident: Incident, page: Waiting[]) {
   let { ramp } = incident
   while (ramp) {
     if (ramp.sample) {
-      const rows = await round.awaitOutcomes(ramp.sample.ids, ramp.sample.at)
+      const rows = await releaser.awaitOutcomes(ramp.sample.ids, ramp.sample.at)
       if (!rows) return { ramp, isDone: false }
       ramp = afterWave(ramp, rows)
     }
     // The next page may be of another tenant, whose fault is over.
     if (ramp.failedWaves === MAX_FAILED_WAVES) return { ramp: { ...ramp, failedWaves: 0 }, isDone: true }
-    const wave = nextWave(round, ramp, page, incident.canary?.group)
+    const wave = nextWave(releaser, ramp, page, incident.canary?.group)
     if (wave.length === 0) break
-    if (round.deadline()) return { ramp, isDone: false }
-    const at = round.context.host.now()
-    const ids = (await round.release(wave, 'ramp')).slice(-SAMPLE_SIZE)
+    if (releaser.deadline()) return { ramp, isDone: false }
+    const at = releaser.context.host.now()
+    const ids = (await releaser.release(wave, 'ramp')).slice(-SAMPLE_SIZE)
     if (ids.length > 0) ramp = { ...ramp, sample: { ids, at } }
   }
   return { ramp, isDone: true }
@@ -41,11 +41,11 @@ export async function rampThrough(round: Round, incident: Incident, page: Waitin
  * The canary's group first, oldest first. After a failed wave, any at random: the oldest may all be of a tenant that is
  * still down.
  */
-function nextWave(round: Round, ramp: Ramp, page: Waiting[], canaryGroup: string | undefined): Waiting[] {
-  const { random } = round.context.host
+function nextWave(releaser: Releaser, ramp: Ramp, page: Waiting[], canaryGroup: string | undefined): Waiting[] {
+  const { random } = releaser.context.host
   const rankOf = ({ group }: Waiting) => (ramp.failedWaves > 0 ? random() : Number(group.id !== canaryGroup))
   return page
-    .filter((entry) => round.mayGoEarly(entry) && entry.failedAt < ramp.startedAt)
+    .filter((entry) => releaser.mayGoEarly(entry) && entry.failedAt < ramp.startedAt)
     .map((entry) => ({ entry, rank: rankOf(entry) }))
     .sort((a, b) => a.rank - b.rank)
     .slice(0, ramp.size)

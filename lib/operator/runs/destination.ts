@@ -2,6 +2,7 @@ import type { CheckedMessage, CheckRequest } from '../../message/dry-run.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import type { Obstacle } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
+import { actionOf } from './actions.ts'
 import type { RunSpec } from './spec.ts'
 import type { InFlight } from './state.ts'
 import { type Polled, toConsumer } from './to-consumer.ts'
@@ -40,6 +41,6 @@ export function requireDestination(context: OperatorContext, name: string): Dest
 }
 
 /** Whether the run sends this consumer's letters to a FIFO queue. */
-export function sendsInOrder(context: OperatorContext, { action, to }: RunSpec, consumer: string): boolean {
-  return action === 'replay' && requireDestination(context, to ?? consumer).fifo
+export function sendsInOrder(context: OperatorContext, spec: RunSpec, consumer: string): boolean {
+  return actionOf(spec).sends === true && requireDestination(context, spec.to ?? consumer).fifo
 }

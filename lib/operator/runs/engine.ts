@@ -22,8 +22,8 @@ export async function drive(context: OperatorContext, seen: Seen<StoredRun>, dea
   const spec = await readSpec(context, seen.value.orderKey)
   const lease = await takeLease(context, seen)
   if (!lease) return current()
-  const { runId, action, cancelled, progress } = structuredClone(lease.run().value)
-  const run = { context, runId, spec: spec ?? { action, selection: { named: [] } }, progress, lease }
+  const { runId, action, cancelled, progress, startedAt: askedAt } = structuredClone(lease.run().value)
+  const run = { context, runId, spec: spec ?? { action, selection: { named: [] } }, askedAt, progress, lease }
   try {
     const before = phaseOf(progress)
     const after = spec || cancelled ? await work(run, before, deadline) : await end(run, before, 'stopped', EXPIRED)

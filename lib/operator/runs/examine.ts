@@ -5,6 +5,7 @@ import { toStored } from '../../message/message.ts'
 import { DAY } from '../../settings.ts'
 import { readIfArchived } from '../../store/archive.ts'
 import type { LetterRow } from '../../store/letter.ts'
+import { mayHaveRun } from '../../store/letter.ts'
 import { mayBeIgnored } from '../../store/message-row.ts'
 import type { ListedRow } from '../../store/waiting.ts'
 import type { DryRunOutcome, Finding } from '../api/runs.ts'
@@ -13,11 +14,11 @@ import { AT_ONCE, type OperatorContext } from '../context.ts'
 import { PatchError } from '../fix/json-text.ts'
 import { applyPatch } from '../fix/patch.ts'
 import { payloadPointerOf } from '../fix/payload.ts'
-import { KEY_CONFLICT, MAY_HAVE_RUN, mayHaveRun, shownStatusOf } from '../query/describe.ts'
+import { KEY_CONFLICT, MAY_HAVE_RUN, shownStatusOf } from '../query/describe.ts'
 import { rowMatches } from '../query/filter.ts'
 import type { Candidate } from '../query/search.ts'
 import { readListed } from '../table/rows.ts'
-import { appliesTo, restarts } from './actions.ts'
+import { actionOf, appliesTo, mayRestart } from './actions.ts'
 import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 
@@ -66,7 +67,7 @@ export async function* examine(context: OperatorContext, spec: RunSpec, candidat
     dryRun || hasFix(spec) || spec.force || spec.rewind || spec.to || letter.group.class === 'invalid'
   // S3 expires objects after whole days, so a bulk replay of fresh letters can skip a read for each.
   const mayHaveExpired = ({ letter }: LetterRow) => candidates.length <= FEW_LETTERS || now - letter.firstDiedAt >= DAY
-  const needsMessage = (row: LetterRow) => spec.action === 'replay' && (needsCheck(row) || mayHaveExpired(row))
+  const needsMessage = (row: LetterRow) => actionOf(spec).checks && (needsCheck(row) || mayHaveExpired(row))
   const growth = spec.patch ? jsonBytes(spec.patch) : 0
   const weigh = (row: LetterRow) =>
     needsMessage(row) ? Math.max(row.letter.bytes + growth, MAX_BYTES_AT_ONCE / MAX_CHECKED_AT_ONCE) : 0
@@ -111,14 +112,14 @@ function obstacleTo(
   const stillSelected =
     'filter' in spec.selection ? rowMatches(row, spec.selection.filter) : row.generation === generation
   if (!stillSelected) return { outcome: 'wrong-status', reason: 'Someone else has acted on it since it was selected.' }
-  if (spec.action !== 'replay') return undefined
+  if (!actionOf(spec).checks) return undefined
   const name = spec.to ?? row.consumer
   const destination = destinationNamed(context, name)
   if (!destination) {
     return { outcome: 'unsendable', reason: `${name} is no longer deployed. Name another consumer in "to".` }
   }
-  if (spec.inPlace) return undefined
-  return destination.obstacleTo(row, spec) ?? (mayHaveRun(row) && !restarts(spec, row) ? UNCHECKED_EFFECT : undefined)
+  if (!actionOf(spec).sends) return undefined
+  return destination.obstacleTo(row, spec) ?? (mayHaveRun(row) && !mayRestart(spec) ? UNCHECKED_EFFECT : undefined)
 }
 
 function fixed({ body: newBody, patch, relativeTo, continues }: RunSpec, row: LetterRow, current: Message) {
@@ -163,7 +164,7 @@ async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pe
 /** A blocked message's force waives only its age, which the consumer is not asked about. */
 function circumstancesOf(spec: RunSpec, { row, fix }: Examined) {
   if (spec.inPlace) return { ignorable: mayBeIgnored(row), fixed: fix !== undefined }
-  return { force: spec.force, rewind: spec.rewind, restart: restarts(spec, row) }
+  return { force: spec.force, rewind: spec.rewind, restart: mayRestart(spec) && mayHaveRun(row) }
 }
 
 function resultOf({ inPlace }: RunSpec, { outcome, reason, issues, warning, undoes }: CheckedMessage): CheckResult {

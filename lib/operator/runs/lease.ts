@@ -19,6 +19,8 @@ export interface RunContext {
   context: OperatorContext
   runId: string
   spec: RunSpec
+  /** When the run began. */
+  askedAt: number
   progress: Progress
   lease: Lease
 }

@@ -6,7 +6,7 @@ import { collect } from '../collect/collect.ts'
 import { pausedUntil } from '../pause.ts'
 import { countMatches } from '../query/search.ts'
 import { abandon, act } from './act.ts'
-import { fixBlocked } from './fix-blocked.ts'
+import { actionOf } from './actions.ts'
 import { acquireFifoLock, type RunContext } from './lease.ts'
 import { pollOutcomes, whyFailing } from './outcomes.ts'
 import { consumersToCollect, nextPage, type Page, stage } from './select.ts'
@@ -38,10 +38,10 @@ export function step(run: Worker, phase: Working): Promise<Phase | undefined> {
   }
 }
 
-async function collecting({ context, spec, progress, lease }: RunContext, phase: Working): Promise<Phase> {
+async function collecting({ context, spec, askedAt, progress }: RunContext, phase: Working): Promise<Phase> {
   const { budget } = context
   const { selection } = spec
-  const scope = { asOf: lease.run().value.startedAt, consumers: consumersToCollect(context, spec) }
+  const scope = { asOf: askedAt, consumers: consumersToCollect(context, spec) }
   const { drained, intake } = await collect(context, { deadline: budget.slice(), thorough: true, ...scope })
   if (!drained) return phase
   const { count, exact } =
@@ -63,7 +63,7 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
 
   const { rows, ...wave } = stage(run, run.page)
   // Another run's rows may be stand-ins for letters, which must not be written.
-  run.examined = spec.action === 'replay' && !spec.inPlace ? rows : undefined
+  run.examined = actionOf(spec).sends ? rows : undefined
   if (wave.staged.length > 0 || wave.isLast) return { name: 'acting', ...wave }
   if (hasNews || progress.cursor !== cursor) return phase
   if (!(await hasStalled(run))) return undefined
@@ -82,12 +82,12 @@ async function hasStalled({ context, progress }: RunContext): Promise<boolean> {
 }
 
 async function acting(run: Worker, phase: Named<'acting'>): Promise<Phase | undefined> {
-  const { spec, progress, lease } = run
+  const { progress, lease } = run
   if (phase.staged.length === 0) return end(run, phase, 'finished')
   // The last save may have failed. The row must name the wave, both for a crash and for the FIFO lock.
   if (!isDeepStrictEqual(lease.run().value.progress.staged, phase.staged)) await lease.save(progress, phase)
-  if (!spec.inPlace && !(await acquireFifoLock(run, phase.staged))) return undefined
-  const { remaining, failure } = await (spec.inPlace ? fixBlocked : act)(run, phase.staged, run.examined)
+  if (!(await acquireFifoLock(run, phase.staged))) return undefined
+  const { remaining, failure } = await act(run, phase.staged, run.examined)
   run.examined = undefined
   phase.staged = remaining
   if (failure) throw failure

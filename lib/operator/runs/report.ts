@@ -7,7 +7,7 @@ import { currentPauses, pauseSentence } from '../pause.ts'
 import { cursorAt, type IndexItem, positionIn, queryShards } from '../table/indexes.ts'
 import type { Seen } from '../table/records.ts'
 import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
-import { RUN_ACTIONS } from './actions.ts'
+import { actionOf } from './actions.ts'
 import { outcomesNow, pollOutcomes } from './outcomes.ts'
 import { lastDueIn, leftIn, runPartition, type StoredRun, storedRuns } from './state.ts'
 
@@ -140,9 +140,8 @@ function nextSteps(runId: string, action: Run['action'], { state, flights }: Sto
 }
 
 function summaryOf(run: Omit<Run, 'summary'>, { uncollected, hasUnread }: StoredRun['progress']): string {
-  const { action, state, total, taken, left, receipt } = run
-  const done = run.inPlace ? 'Fixed' : RUN_ACTIONS[action].done
-  const noun = run.inPlace || RUN_ACTIONS[action].statuses[0] === 'retrying' ? 'message' : 'letter'
+  const { state, total, taken, left, receipt } = run
+  const { done, noun } = actionOf(run)
   const share = total === undefined || total === taken ? counted(taken, noun) : `${taken} of ${counted(total, noun)}`
   const outcomes = listed(receipt, RECEIPT_WORDS)
   const sentences = [

@@ -1,4 +1,5 @@
 /** Turns a request into the spec of a run, or refuses it. */
+
 import { excerpt } from '../../message/text.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { positionOf } from '../../store/letter-index.ts'
@@ -12,7 +13,7 @@ import { readPatch } from '../fix/read-patch.ts'
 import { type Filter, timeIn } from '../query/filter.ts'
 import { RequestError } from '../request-error.ts'
 import { counted, timeOf } from '../wording.ts'
-import { RUN_ACTIONS } from './actions.ts'
+import { actionOf } from './actions.ts'
 import { filterWithRun, requestIsGone } from './run-filter.ts'
 import { type RunSpec, readSpec } from './spec.ts'
 import { requireRun } from './state.ts'
@@ -37,7 +38,7 @@ export async function specOf(
     return { spec: { ...details, inPlace, selection: { filter: await filterFor(context, request, inPlace) } } }
   }
   const asOf = timeIn(request.asOf, 'asOf', context.began)
-  const byId = isFix || rewind || RUN_ACTIONS[action].statuses.includes('retrying') ? failedById : lettersById
+  const byId = isFix || rewind || actionOf(request).onWaiting ? failedById : lettersById
   const statuses = new Set<MessageStatus>()
   const { letters, intake } = await byId(context, ids, (row) => {
     if (row.generation !== (ifReplays ?? row.generation)) throw changedSince(row)
@@ -89,16 +90,13 @@ async function filterFor(
   { action, where, asOf }: RunRequest,
   inPlace?: true,
 ): Promise<Filter> {
-  const allowed: MessageStatus[] = inPlace ? ['blocked'] : RUN_ACTIONS[action].statuses
+  const { statuses: allowed, takesStale, noun } = actionOf({ action, inPlace })
   const filter = await filterWithRun(context, where, { status: allowed[0], asOf })
-  if (filter.group && !filter.statuses.includes('retrying') && !filter.statuses.includes('blocked'))
-    await requireGroup(context, filter.group)
-  const asksForStale = RUN_ACTIONS[action].takesStale && where?.status === 'discarded'
+  await requireGroup(context, filter)
+  const asksForStale = takesStale && where?.status === 'discarded'
   const statuses = filter.statuses.filter((status) => asksForStale || allowed.includes(status))
   if (statuses.length === 0) {
-    throw new RequestError(
-      `"${action}" applies to ${allowed[0] === 'retrying' ? 'messages' : 'letters'} that are ${allowed.join(' or ')}, not ${where?.status}.`,
-    )
+    throw new RequestError(`"${action}" applies to ${noun}s that are ${allowed.join(' or ')}, not ${where?.status}.`)
   }
   return { ...filter, statuses }
 }
@@ -135,7 +133,7 @@ export async function titleOf(
   { action, ids, where, restOf }: RunRequest,
   { body, patch, force, rewind, to, inPlace }: RunSpec,
 ): Promise<string> {
-  const { status = inPlace ? 'blocked' : RUN_ACTIONS[action].statuses[0], except, ...filters } = where ?? {}
+  const { status = actionOf({ action, inPlace }).statuses[0], except, ...filters } = where ?? {}
   const noun = status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
   const letters = status === 'any' ? 'letters' : `${status} ${noun}s`
   const byId = ids && `${counted(new Set(ids).size, noun)} by id`

@@ -1,4 +1,5 @@
 /** Goes through a run's selection a page at a time, and stages a wave from each page whenever there is room. */
+
 import pMap from 'p-map'
 import { digestOf, sizeOf } from '../../message/message.ts'
 import { SECOND } from '../../settings.ts'
@@ -9,6 +10,7 @@ import type { BodiesRead } from '../api/fields.ts'
 import type { Finding, Obstacle } from '../api/runs.ts'
 import { AT_ONCE, consumersNamed, type Deadline, type OperatorContext } from '../context.ts'
 import { nextMatches } from '../query/search.ts'
+import { actionOf } from './actions.ts'
 import { type Examined, examine, findingOf, type Selected } from './examine.ts'
 import { MAX_WINDOW, roomIn } from './health.ts'
 import type { RunContext } from './lease.ts'
@@ -75,11 +77,12 @@ async function prepare(context: OperatorContext, spec: RunSpec, letter: Examined
 }
 
 /** Takes a wave off the front of the page, as large as the windows and the rate allow, and moves the cursor past it. */
-export function stage({ context, spec: { action, rate, to }, progress }: RunContext, page: Page) {
+export function stage({ context, spec, progress }: RunContext, page: Page) {
+  const { rate, to } = spec
   const now = context.host.now()
   const rooms = new Map<string, number>()
   const roomFor = (consumer: string) => {
-    if (action !== 'replay') return MAX_WINDOW
+    if (!actionOf(spec).sends) return MAX_WINDOW
     const pending = () => progress.flights.filter((sent) => sent.consumer === consumer && !sent.failing).length
     return rooms.get(consumer) ?? roomIn(healthOf(progress, consumer), pending())
   }
@@ -90,7 +93,7 @@ export function stage({ context, spec: { action, rate, to }, progress }: RunCont
   for (const { row, left, edit, undoes } of page.letters) {
     const { consumer, id, generation } = row
     if (left) {
-      leave(progress, left)
+      leave(progress, row, left)
     } else {
       const room = roomFor(to ?? consumer)
       if (room <= 0 || staged.length >= maxSize) break

@@ -19,35 +19,11 @@ export interface RunSpec
   continues?: string[]
 }
 
-/**
- * Format 2 is format 1 with more optional fields. Code that knows only format 1 would ignore them, and might then send
- * other letters than were asked for, or send them elsewhere. So a spec that has any is marked as format 2.
- */
-const FORMAT_1 = {
-  actions: ['replay', 'discard', 'restore'],
-  fields: [
-    'action',
-    'by',
-    'principal',
-    'reason',
-    'body',
-    'patch',
-    'relativeTo',
-    'force',
-    'rate',
-    'tolerance',
-    'selection',
-  ],
-  filter: ['consumer', 'class', 'group', 'subject', 'version', 'text', 'statuses', 'since', 'until', 'asOf'],
-}
+/** Format 1 is the same with fewer optional fields. */
+const FORMAT = 2
 
 export function storeSpec(context: OperatorContext, key: string, spec: RunSpec): Promise<void> {
-  const hasOnly = (object: object, names: string[]) =>
-    Object.entries(object).every(([name, value]) => value === undefined || names.includes(name))
-  const filter = 'filter' in spec.selection ? spec.selection.filter : {}
-  const isPlain =
-    FORMAT_1.actions.includes(spec.action) && hasOnly(spec, FORMAT_1.fields) && hasOnly(filter, FORMAT_1.filter)
-  return context.archive.create(key, JSON.stringify({ format: isPlain ? 1 : 2, order: spec }))
+  return context.archive.create(key, JSON.stringify({ format: FORMAT, order: spec }))
 }
 
 /** Nothing, if the bucket's retention has removed it. */
@@ -57,7 +33,7 @@ export async function readSpec(context: OperatorContext, key: string): Promise<R
   })
   if (!text) return undefined
   const { format, order: spec } = JSON.parse(text)
-  if (format > 2) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
+  if (format > FORMAT) throw new Error(`${key} has format ${format}, which is newer than this code. Upgrade it.`)
   return spec
 }
 

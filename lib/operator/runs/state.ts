@@ -162,7 +162,11 @@ export function leftIn({ leftBecause }: Progress): number {
   return Object.values(leftBecause).reduce((sum, count) => sum + count, 0)
 }
 
-export function leave({ leftBecause, leftLetters }: Progress, finding: Finding<Obstacle>): void {
+export function leave(
+  { leftBecause, leftLetters }: Progress,
+  { id, consumer }: RowKey,
+  finding: Omit<Finding<Obstacle>, keyof RowKey>,
+): void {
   leftBecause[finding.outcome] = (leftBecause[finding.outcome] ?? 0) + 1
   if (leftLetters.length >= MAX_EXAMPLES) return
   // Cut short, because they live in the run's row.
@@ -170,5 +174,5 @@ export function leave({ leftBecause, leftLetters }: Progress, finding: Finding<O
   const issues = finding.issues
     ?.slice(0, 3)
     .map(({ path, message }) => ({ path: excerpt(path, 100), message: excerpt(message, 200) }))
-  leftLetters.push({ ...finding, reason, issues })
+  leftLetters.push({ id, consumer, outcome: finding.outcome, reason, issues })
 }

@@ -1,4 +1,6 @@
 import type { Item } from '../../aws/dynamodb.ts'
+import type { MessageRow } from '../../store/message-row.ts'
+import { indexKeysOf } from '../../store/message-rows.ts'
 import type { OperatorContext } from '../context.ts'
 import { RequestError } from '../request-error.ts'
 
@@ -26,6 +28,12 @@ const MAX_PAGE = 2000
 /** An index lags behind the table. So an invocation remembers its latest writes, and adds them to its own queries. */
 export function noteWritten({ justWritten }: OperatorContext, indexAttributes: Item): void {
   if (justWritten.push(indexAttributes) > MAX_REMEMBERED) justWritten.shift()
+}
+
+/** `noteWritten`, for a message's row. */
+export function noteRow(context: OperatorContext, row: MessageRow): MessageRow {
+  noteWritten(context, indexKeysOf(row))
+  return row
 }
 
 /** Merges the entries of several partitions, by position. An entry may be out of date, so check its row before acting. */

@@ -2,14 +2,17 @@ import type { Received } from '../../aws/sqs.ts'
 import { messageOf } from '../../message/delivery.ts'
 import { digestOf, type Message } from '../../message/message.ts'
 import type { WatchRegistration } from '../../settings.ts'
-import { archiveMessage, deleteArchived } from '../../store/archive.ts'
-import { withLetter } from '../../store/filing.ts'
-import { isLetter, isSent, type LetterRow, withDeath } from '../../store/letter.ts'
-import { indexAttributesOf } from '../../store/letter-index.ts'
-import { type LetterEvent, type MessageRow, newRow } from '../../store/message-row.ts'
-import { changeRow } from '../../store/message-rows.ts'
+import { isLetter, isSent, type LetterRow } from '../../store/letter.ts'
+import {
+  eventAbout,
+  fileWatched,
+  latestSendOf,
+  lookalikeIn,
+  markLookalike,
+  recordReturn,
+} from '../../store/transitions/watched.ts'
 import type { OperatorContext } from '../context.ts'
-import { noteWritten } from '../table/indexes.ts'
+import { noteRow } from '../table/indexes.ts'
 import { readLetters } from '../table/rows.ts'
 import { watchedCause } from './cause.ts'
 import { isFromQueueOf } from './queues.ts'
@@ -22,8 +25,6 @@ interface Death {
   cause: ReturnType<typeof watchedCause>
   identity: string
 }
-
-const DEAD = { action: 'dead-letter', why: 'queue-limit' } as const
 
 /**
  * Reads the rows that a batch from a watched DLQ needs, and returns a function that stores one of its messages.
@@ -40,7 +41,7 @@ export async function watchedAdmitter(
   const identities = Array.from(deaths.values(), ({ identity }) => identity)
   const lettersSentWith = await readSentLetters(context, watch.name, identities)
   const letterSentAs = ({ identity, message }: Death) =>
-    lettersSentWith(identity).find((row) => sendOf(row, message.id))
+    lettersSentWith(identity).find((row) => eventAbout(row, 'resolved', message.id))
   // A replay that died before its id was on record has become a letter already, and must not reopen another.
   const replays = [...deaths.values()]
     .filter(letterSentAs)
@@ -51,7 +52,7 @@ export async function watchedAdmitter(
     const death = deaths.get(received) ?? deathOf(watch, received, asOf)
     const letter = !filed.has(received.id) && letterSentAs(death)
     if (letter && (await reopen(context, letter, death))) return
-    noteWritten(context, indexAttributesOf(await fileNew(context, death)))
+    noteRow(context, await fileWatched(context, death.message, death.cause))
     // A redrive policy keeps a message's id, so only another sender's message can be a replay under a new one.
     if (death.cause.sender !== 'sqs' && isFromQueueOf(watch, death.cause)) {
       await noteLookalike(context, lettersSentWith(death.identity), death)
@@ -67,32 +68,12 @@ function deathOf(watch: WatchRegistration, received: Received, asOf: number): De
   return { message, cause, identity: identityOf(message) }
 }
 
-async function fileNew(context: OperatorContext, { message, cause }: Death): Promise<MessageRow> {
-  await archiveMessage(context, cause.consumer, message)
-  const filed = await changeRow(context, newRow(cause.consumer, message.id, digestOf(message)), (row) => {
-    const dead = { ...row, cause: { ...cause, id: row.id, generation: 0 }, verdict: DEAD }
-    return row.letter ? undefined : withLetter(dead, message, context.host.now())
-  })
-  // This is a second delivery of a message that has been erased, so its body must not stay in the archive.
-  if (filed.erased) await deleteArchived(context, filed)
-  return filed
-}
-
 /** False if the letter has been replayed again since, or has moved: this message is then a second copy of it. */
 async function reopen(context: OperatorContext, seen: LetterRow, { cause, message: { id } }: Death): Promise<boolean> {
-  // A collector may have stored this death already, and crashed before it could delete the message from the DLQ.
-  const deathIn = ({ letter }: MessageRow) =>
-    letter?.history.find(({ event, messageId }) => event === 'died' && messageId === id)
-  const row = await changeRow(context, seen, (current) => {
-    if (!isLetter(current) || deathIn(current) || current.letter.movedTo) return undefined
-    const { generation } = current
-    if (latestSendOf(current)?.messageId !== id) return undefined
-    const at = Math.max(cause.at, current.letter.history.at(-1)?.at ?? 0)
-    return withDeath({ ...current, cause: { ...cause, id: current.id, generation, at }, verdict: DEAD }, at, id)
-  })
-  const death = deathIn(row)
+  const row = await recordReturn(context, seen, id, cause)
+  const death = eventAbout(row, 'died', id)
   if (!isLetter(row) || !death) return false
-  noteWritten(context, indexAttributesOf(row))
+  noteRow(context, row)
   await noteReturn(context, row, death.generation)
   return true
 }
@@ -103,16 +84,10 @@ async function reopen(context: OperatorContext, seen: LetterRow, { cause, messag
  */
 async function noteLookalike(context: OperatorContext, candidates: LetterRow[], death: Death): Promise<void> {
   const { id } = death.message
-  const markIn = ({ letter }: MessageRow) => letter?.history.find(({ lookalike }) => lookalike === id)
-  const marked = candidates.filter(markIn)
+  const marked = candidates.filter((row) => lookalikeIn(row, id))
   for (const candidate of marked.length > 0 ? marked : candidates) {
-    const row = await changeRow(context, candidate, (current) => {
-      if (!isLetter(current) || markIn(current) || !mayHaveReturnedAs(current, death)) return undefined
-      const send = latestSendOf(current)
-      const history = current.letter.history.map((event) => (event === send ? { ...event, lookalike: id } : event))
-      return { ...current, letter: { ...current.letter, history } }
-    })
-    const mark = markIn(row)
+    const row = await markLookalike(context, candidate, id, (current) => mayHaveReturnedAs(current, death))
+    const mark = lookalikeIn(row, id)
     if (isLetter(row) && mark) return noteReturn(context, row, mark.generation)
   }
 }
@@ -124,13 +99,4 @@ function mayHaveReturnedAs(row: LetterRow, { message, identity, cause }: Death):
   const hasFrameworkId = identity !== digestOf(message)
   // A letter that has been patched since is still listed under its earlier content.
   return hasFrameworkId || identity === (letter.edit ?? row.digest)
-}
-
-/** `resolved` records a send, with the id that SQS gave it. */
-function sendOf({ letter }: LetterRow, messageId: string): LetterEvent | undefined {
-  return letter.history.find((event) => event.event === 'resolved' && event.messageId === messageId)
-}
-
-function latestSendOf({ letter, generation }: LetterRow): LetterEvent | undefined {
-  return letter.history.find((event) => event.event === 'resolved' && event.generation === generation)
 }
