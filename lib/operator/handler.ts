@@ -19,7 +19,7 @@ interface Sent {
   signed: unknown
 }
 
-/** The replay function. `actions.ts` lists what it can be asked. */
+/** The replay function. `actions/actions.ts` lists what it can be asked. */
 export function handler<const Asked>(event: Asked, lambda: LambdaContext): Promise<AnswerTo<Asked>>
 export async function handler(event: unknown, lambda: LambdaContext): Promise<unknown> {
   const sent = splitProof(event)

@@ -2,7 +2,6 @@
  * For callers of the replay function: what it is asked, and what it answers. A browser can use this file, since it
  * loads only constants. A refused request throws an error with a name from `REQUEST_ERRORS`.
  */
-import type { ReadingAction } from './actions/actions.ts'
 
 export type { StoredAttribute } from '../message/message.ts'
 export type { FailureClass } from '../policy/classes.ts'
@@ -11,6 +10,7 @@ export type { LetterStatus } from '../store/message-row.ts'
 export type { MessageStatus } from '../store/waiting.ts'
 export type { RetryState } from '../store/where.ts'
 export type { Action, AnswerTo, Operate, Request, RequestOf } from './actions/actions.ts'
+export { changesNothing } from './actions/read-only.ts'
 export type * from './api/erase.ts'
 export type * from './api/fields.ts'
 export type * from './api/letters.ts'
@@ -18,27 +18,3 @@ export type * from './api/pause.ts'
 export type * from './api/runs.ts'
 export type * from './api/status.ts'
 export { LIMITS, REQUEST_ERRORS, type RequestErrorName } from './request-error.ts'
-
-/** A browser cannot load the table of actions, so the compiler keeps this in step with it. */
-const READING: Record<ReadingAction, true> = {
-  status: true,
-  groups: true,
-  deaths: true,
-  list: true,
-  count: true,
-  show: true,
-  export: true,
-  progress: true,
-  runs: true,
-  consumers: true,
-}
-
-/** True if the request changes no letter and no run. */
-export function changesNothing(request: unknown): boolean {
-  if (typeof request !== 'object' || request === null) return false
-  const { action = 'status', dryRun }: { action?: unknown; dryRun?: unknown } = request
-  return (
-    ((action === 'replay' || action === 'erase') && dryRun === true) ||
-    (typeof action === 'string' && Object.hasOwn(READING, action))
-  )
-}

@@ -30,7 +30,7 @@ export const OUTCOME_WORDS: Record<DryRunOutcome | Obstacle, string> = {
 }
 
 /** `3 resolved, 1 dead again`, without the zeros. */
-export function listed<Name extends string>(
+export function inWords<Name extends string>(
   counts: Partial<Record<Name, number>>,
   words: Record<Name, string>,
 ): string {

@@ -29,7 +29,7 @@ function action<Does extends Effect, Schema extends z.ZodType, Answer>(
 const run = (action: runs.Run['action']) => (context: OperatorContext, request: runs.ChangeRequest) =>
   startRun(context, { action, ...request })
 
-/** Every request that the replay function takes. To add one, put its schema in `api/` and a line here. */
+/** Every request that the replay function takes. To add one, write its schema and function in this folder, and a line here. */
 export const ACTIONS = {
   status: action('reads', noFields, status),
   groups: action('reads', groupsRequest, listGroups),

@@ -1,4 +1,3 @@
-import { queue } from '../../aws/sqs.ts'
 import { isFifo } from '../../settings.ts'
 import { accessOf } from '../access/scope.ts'
 import type { NextStep } from '../api/fields.ts'
@@ -105,7 +104,8 @@ async function consumerStatus(
     ...(await countBlocked(context, name)),
   }
   if (!consumer.queueUrl) return known
-  const depth = await queue(context.call, consumer.queueUrl)
+  const depth = await context
+    .queue(consumer.queueUrl)
     .depth()
     .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
   return { ...known, queue: depth && { waiting: depth.visible, inFlight: depth.inFlight } }

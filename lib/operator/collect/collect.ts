@@ -1,5 +1,5 @@
 import pMap from 'p-map'
-import { type Queue, queue, type Received } from '../../aws/sqs.ts'
+import type { Queue, Received } from '../../aws/sqs.ts'
 import { isFifo } from '../../settings.ts'
 import type { Intake } from '../api/fields.ts'
 import { inLanes } from '../chunks.ts'
@@ -43,7 +43,7 @@ export async function collect(context: OperatorContext, options: CollectOptions)
 
 async function drain(context: OperatorContext, consumer: Registered, options: CollectOptions): Promise<Collected> {
   const { deadline, thorough, asOf = context.began } = options
-  const deadLetters = queue(context.call, consumer.deadLetterQueueUrl)
+  const deadLetters = context.queue(consumer.deadLetterQueueUrl)
   const failures: unknown[] = []
   let depth = { visible: 0, inFlight: 0 }
   let taken = 0

@@ -5,7 +5,8 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../settings.ts'
 import { positionAt, SHARDS } from '../../store/letter-index.ts'
 import type { DeathsAnswer, DeathsRequest, Group, GroupsRequest } from '../api/status.ts'
 import { type OperatorContext, ownersNamed } from '../context.ts'
-import { cursorAt, type IndexItem, positionIn, queryShards } from '../table/indexes.ts'
+import { byPosition, cursorAt, cutPage, isFirstIn, positionIn } from '../paging.ts'
+import { type IndexItem, queryShards } from '../table/indexes.ts'
 import { shownCounts } from '../watched/queues.ts'
 import { timeOf } from '../wording.ts'
 import {
@@ -38,16 +39,13 @@ export async function pageOfGroups(context: OperatorContext, request: GroupsRequ
     counter.consumer === (where.consumer ?? counter.consumer) &&
     counter.class === (where.class ?? counter.class)
   // A group moves with each death, and for a moment the index may show it in both places.
-  const groups = new Map<string, Group>()
-  let passed: string | undefined
-  for await (const { position, seen } of groupCounters.listed(context, entries)) {
-    const isNew = isWanted(seen.value) && !groups.has(seen.name)
-    if (isNew ? groups.size === limit : passed && deadline())
-      return { groups: [...groups.values()], next: cursorAt(passed) }
-    if (isNew) groups.set(seen.name, groupOf(context, seen.value))
-    passed = position
-  }
-  return { groups: [...groups.values()], next: undefined }
+  const names = new Set<string>()
+  const { listed, goOnFrom } = await cutPage(groupCounters.listed(context, entries), {
+    limit,
+    isListed: ({ seen }) => isWanted(seen.value) && isFirstIn(names, seen.name),
+    endsAfter: ({ seen }) => !names.has(seen.name) && deadline(),
+  })
+  return { groups: listed.map(({ seen }) => groupOf(context, seen.value)), next: cursorAt(goOnFrom) }
 }
 
 /** The index is in order of time, so this reads all its entries, which are small, and gives them positions by size. */
@@ -63,7 +61,7 @@ async function largestFirst(context: OperatorContext, partitions: string[], belo
       return { position: `${positionAt(size)}#${position}`, summary: id }
     })
     .filter(({ position }) => position < below)
-    .sort((a, b) => (a.position < b.position ? 1 : -1))
+    .sort((a, b) => byPosition(b, a))
 }
 
 function groupOf(context: OperatorContext, counter: GroupCounter): Group {

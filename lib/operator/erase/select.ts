@@ -10,11 +10,11 @@ import type { EraseAnswer, EraseRequest } from '../api/erase.ts'
 import type { BodiesRead } from '../api/fields.ts'
 import { failedById, snapshot } from '../collect/refresh.ts'
 import type { OperatorContext } from '../context.ts'
+import { byPosition, cursorAt, cutPage, positionIn } from '../paging.ts'
 import { type Filter, rowMatches } from '../query/filter.ts'
 import { countNewer, nextMatches, pageDeadline } from '../query/search.ts'
 import { LIMITS, RequestError } from '../request-error.ts'
 import { filterWithRun } from '../runs/run-filter.ts'
-import { cursorAt, positionIn } from '../table/indexes.ts'
 import { readListed } from '../table/rows.ts'
 import { counted, timeOf } from '../wording.ts'
 
@@ -42,22 +42,14 @@ function stageOf(listed: ListedRow | undefined): number {
 }
 
 async function pageOfIds(context: OperatorContext, named: string[], { limit = LIMITS.page, next }: EraseRequest) {
-  const from = placeIn(next)
-  const { letters, intake } = await failedById(context, named, (row) => ({
-    id: row.id,
-    stage: stageOf(row),
-    position: positionOf(row),
-  }))
-  const sortKey = ({ stage, position = '' }: Place) => `${stage}${position}`
-  const rest = letters
-    .filter((each) => sortKey(each) > sortKey(from))
-    .sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
-  return {
-    ids: rest.slice(0, limit).map(({ id }) => id),
-    next: cursorFor(rest.length > limit ? rest[limit - 1] : undefined),
-    asOf: timeOf(context.began),
-    intake,
-  }
+  const { stage, position = '' } = placeIn(next)
+  // A stage is one digit, so these positions sort by stage first.
+  const inOrder = (row: ListedRow) => ({ id: row.id, position: `${stageOf(row)}${positionOf(row)}` })
+  const { letters, intake } = await failedById(context, named, inOrder)
+  const rest = letters.filter((each) => each.position > `${stage}${position}`).sort(byPosition)
+  const { listed, goOnFrom } = await cutPage(rest, { limit })
+  const place = goOnFrom === undefined ? undefined : { stage: Number(goOnFrom[0]), position: goOnFrom.slice(1) }
+  return { ids: listed.map(({ id }) => id), next: cursorFor(place), asOf: timeOf(context.began), intake }
 }
 
 async function pageOfMatches(context: OperatorContext, request: EraseRequest): Promise<Selected> {

@@ -62,7 +62,7 @@ const FULL_BATCH = 10
  */
 export async function consumersWithMovedLetters(context: OperatorContext): Promise<Registration[]> {
   async function mayHaveSome({ deadLetterQueueUrl }: Registration): Promise<boolean> {
-    const batch = await queue(context.call, deadLetterQueueUrl).receive({ waitSeconds: 0, visibilitySeconds: 0 })
+    const batch = await context.queue(deadLetterQueueUrl).receive({ waitSeconds: 0, visibilitySeconds: 0 })
     return batch.length === FULL_BATCH || batch.some(({ movedFrom }) => movedFrom)
   }
 

@@ -1,7 +1,6 @@
 /** What the hourly sweep does for messages that have failed and are no letters. */
 
 import pMap from 'p-map'
-import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, isFifo, type Registration } from '../../settings.ts'
 import { deleteArchived, deleteOriginal } from '../../store/archive.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
@@ -41,7 +40,7 @@ export async function deleteFinished(context: OperatorContext, deadline: Deadlin
  */
 export async function forgetLostRetries(context: OperatorContext, consumer: Registration, deadline: Deadline) {
   const { name, queueUrl, queueArn } = consumer
-  const { visible, inFlight } = await queue(context.call, queueUrl).depth()
+  const { visible, inFlight } = await context.queue(queueUrl).depth()
   // On a queue that is not empty, it may be behind a backlog, or postponed.
   const lostBefore = context.host.now() - (visible + inFlight > 0 ? DAY : HOUR)
   if ((await pausedUntil(context, [name])) > lostBefore) return

@@ -1,6 +1,5 @@
 import pMap from 'p-map'
 import { publishMetrics } from '../../aws/metrics.ts'
-import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, LETTER_METRICS, type Registration, SECOND, SWEEP_REQUEST } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { isReopened, reopenLetter } from '../../store/transitions/letters.ts'
@@ -71,7 +70,7 @@ async function reopenLostReplays(context: OperatorContext, consumer: Registratio
   let reopened = 0
   for await (const rows of replaying(context, consumer.name, deadline)) {
     // Behind a backlog, or a held message of its FIFO group, a carrier can be late without being lost.
-    const { visible } = await queue(context.call, consumer.queueUrl).depth()
+    const { visible } = await context.queue(consumer.queueUrl).depth()
     const overdue = context.host.now() - (visible > 0 ? DAY : HOUR)
     const isOverdue = (row: LetterRow) => Math.max(lastExpected(row), resumesAt) <= overdue
     reopened += await reopenEach(context, rows, 'The replay never arrived.', isOverdue)

@@ -6,9 +6,10 @@ import type { RowKey } from '../../store/message-rows.ts'
 import { HIDDEN_LISTS, type ListedRow, listsOf, type MessageStatus } from '../../store/waiting.ts'
 import type { BodiesRead } from '../api/fields.ts'
 import type { CountAnswer, ListRequest } from '../api/letters.ts'
-import { chunks, jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
+import { chunks, jsonBytes } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
-import { cursorAt, positionIn, queryShards } from '../table/indexes.ts'
+import { cursorAt, cutPage, positionIn } from '../paging.ts'
+import { queryShards } from '../table/indexes.ts'
 import { KEYS_PER_READ, nameOf, readListed } from '../table/rows.ts'
 import { type BodyMatch, searchBody } from './contains.ts'
 import { type Filter, isNewer, matcherOf, rowMatches } from './filter.ts'
@@ -108,23 +109,22 @@ export function pageDeadline({ budget }: OperatorContext, filter: Filter): Deadl
 
 /** The matches that come next, and where to go on if there may be more. */
 export async function nextMatches(context: OperatorContext, filter: Filter, from: Search, deadline: Deadline) {
-  const candidates: Candidate[] = []
   const read: BodiesRead = filter.contains ? { searched: 0 } : {}
-  let passed: string | undefined
+  const isCostly = Boolean(filter.contains)
   let newer = 0
-  const page = (goOnFrom?: string) => ({ candidates, goOnFrom, read, newer })
   // Two more than wanted: the one that the page before ended on, and one that shows whether there are more.
-  for await (const entry of search(context, filter, { ...from, expected: from.expected + 2 })) {
-    const { consumer, id, position, matches } = entry
-    if (candidates.length === from.expected && (matches || filter.contains)) return page(passed)
-    if (matches) candidates.push({ consumer, id, position })
-    if (entry.newer) newer++
-    if (entry.body === 'unread') read.unread = (read.unread ?? 0) + 1
-    else if (entry.body && filter.contains) read.searched = (read.searched ?? 0) + 1
-    passed = position
-    if ((!matches || filter.contains) && !entry.midChunk && deadline()) return page(passed)
-  }
-  return page()
+  const { listed, goOnFrom } = await cutPage(search(context, filter, { ...from, expected: from.expected + 2 }), {
+    limit: from.expected,
+    isListed: ({ matches }) => matches,
+    isCostly,
+    endsAfter(entry) {
+      if (entry.newer) newer++
+      if (entry.body === 'unread') read.unread = (read.unread ?? 0) + 1
+      else if (entry.body && filter.contains) read.searched = (read.searched ?? 0) + 1
+      return (!entry.matches || isCostly) && !entry.midChunk && deadline()
+    },
+  })
+  return { candidates: listed, goOnFrom, read, newer }
 }
 
 /** Counts only the matches that are newer than `asOf`. It reads their rows, since the index may be behind. */
@@ -168,15 +168,8 @@ export async function pageOfLetters<Described>(
   const from = { after: positionIn(next), descending: order !== 'oldest', expected: limit }
   const { candidates, goOnFrom, read } = await nextMatches(context, filter, from, pageDeadline(context, filter))
   const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, filter))
-  const described = pMapIterable(rows, async (row) => ({ row, letter: await describe(row) }), { concurrency: 16 })
-  const letters: Described[] = []
-  let room = MAX_PAYLOAD_BYTES
-  let passed: string | undefined
-  for await (const { row, letter } of described) {
-    room -= jsonBytes(letter)
-    if (room < 0 && passed) return { letters, next: cursorAt(passed), ...read }
-    letters.push(letter)
-    passed = positionOf(row)
-  }
-  return { letters, next: cursorAt(goOnFrom), ...read }
+  const describeOne = async (row: ListedRow) => ({ position: positionOf(row), letter: await describe(row) })
+  const described = pMapIterable(rows, describeOne, { concurrency: 16 })
+  const page = await cutPage(described, { bytesOf: ({ letter }) => jsonBytes(letter) })
+  return { letters: page.listed.map(({ letter }) => letter), next: cursorAt(page.goOnFrom ?? goOnFrom), ...read }
 }

@@ -1,6 +1,5 @@
 /** One pass over a consumer's parked messages. */
 
-import { queue } from '../../aws/sqs.ts'
 import { DAY, HOUR, MINUTE } from '../../settings.ts'
 import type { Incident } from '../../store/incident-rows.ts'
 import { chunks } from '../chunks.ts'
@@ -82,6 +81,6 @@ async function lostReleases({ context, consumer }: Releaser, page: Waiting[], re
   const olderThan = (ageMs: number) => page.filter(({ retry }) => now - (retry?.releasedAt ?? now) >= ageMs)
   const late = olderThan(LOST_AFTER_MS)
   if (late.length === 0 || now - resumedAt < LOST_AFTER_MS) return []
-  const { visible } = await queue(context.call, consumer.queueUrl).depth()
+  const { visible } = await context.queue(consumer.queueUrl).depth()
   return visible > 0 ? olderThan(DAY) : late
 }

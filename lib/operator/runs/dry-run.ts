@@ -7,12 +7,12 @@ import type { DryRunAnswer, DryRunOutcome } from '../api/runs.ts'
 import { jsonBytes, MAX_PAYLOAD_BYTES } from '../chunks.ts'
 import { collect } from '../collect/collect.ts'
 import type { OperatorContext } from '../context.ts'
+import { cursorAt, cutPage, positionIn } from '../paging.ts'
 import { blocksOf, countWaiting, holdsTooOld } from '../query/blocks.ts'
 import { MAY_HAVE_RUN } from '../query/describe.ts'
 import { LIMITS } from '../request-error.ts'
-import { cursorAt, positionIn } from '../table/indexes.ts'
-import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
-import { type Examined, examine, findingOf } from './examine.ts'
+import { counted, inWords, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
+import { type Examined, examine, findingOf, type Selected } from './examine.ts'
 import { type RunRequest, specOf } from './request.ts'
 import { consumersToCollect, nextSelected } from './select.ts'
 import type { RunSpec } from './spec.ts'
@@ -59,35 +59,36 @@ async function dryRunPage(context: OperatorContext, spec: RunSpec, { limit = LIM
   const deadline = context.budget.until('page')
   const from = { after: positionIn(next), expected: limit }
   const { candidates, goOnFrom, read } = await nextSelected(context, spec, from, deadline)
-  const page: Pick<DryRunAnswer, 'letters' | 'previews' | 'unread'> = {
-    letters: [],
-    previews: [],
+  let examined = 0
+  const page = await cutPage(findingsOn(context, spec, candidates), {
+    bytesOf: ({ finding, preview }) => jsonBytes([finding, preview]),
+    endsAfter: ({ endsChunk }) => ++examined < candidates.length && endsChunk && deadline(),
+  })
+  return {
+    letters: page.listed.map(({ finding }) => finding),
+    previews: page.listed.flatMap(({ preview }) => preview ?? []),
     unread: read?.unread,
+    next: cursorAt(page.goOnFrom ?? goOnFrom),
   }
+}
+
+/** The first few that the fix changes have a preview, if the page has room for it. */
+async function* findingsOn(context: OperatorContext, spec: RunSpec, candidates: Selected[]) {
+  let previews = 0
   let room = MAX_PAYLOAD_BYTES
-  let passed: string | undefined
   for await (const some of examine(context, spec, candidates, true)) {
-    const blocks = await blocksOf(
-      context,
-      some.map(({ row }) => ({ ...row, groupId: row.letter.groupId })),
-    )
+    const inGroups = some.map(({ row }) => ({ ...row, groupId: row.letter.groupId }))
+    const blocks = await blocksOf(context, inGroups)
     for (const [index, letter] of some.entries()) {
       const { row, fix } = letter
       const finding = { ...findingOf(letter), ...(await cautionsAbout(context, letter, blocks[index])) }
-      room -= jsonBytes(finding)
-      if (room < 0) return { ...page, next: cursorAt(passed) }
-      page.letters.push(finding)
-      passed = positionOf(row)
-      const preview = fix &&
-        page.previews.length < MAX_PREVIEWS && { id: row.id, before: fix.before, after: fix.message.body }
-      if (preview && jsonBytes(preview) < room) {
-        room -= jsonBytes(preview)
-        page.previews.push(preview)
-      }
+      const change = fix && previews < MAX_PREVIEWS && { id: row.id, before: fix.before, after: fix.message.body }
+      const preview = change && jsonBytes([finding, change]) < room ? change : undefined
+      if (preview) previews++
+      room -= jsonBytes([finding, preview])
+      yield { position: positionOf(row), finding, preview, endsChunk: index === some.length - 1 }
     }
-    if (deadline() && page.letters.length < candidates.length) return { ...page, next: cursorAt(passed) }
   }
-  return { ...page, next: cursorAt(goOnFrom) }
 }
 
 /** What a replay would mean for the order of the letter's FIFO group, and for work that may have been done. */
@@ -120,7 +121,7 @@ function summaryOf(counts: Record<DryRunOutcome, number>, letters: DryRunAnswer[
   ].join('')
   const found =
     total > 0
-      ? `Of ${counted(total, 'letter')}: ${listed<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
+      ? `Of ${counted(total, 'letter')}: ${inWords<keyof typeof OUTCOME_WORDS>(counts, OUTCOME_WORDS)}.`
       : 'No letter matches.'
   return `${found}${cautions} Nothing was sent.${more ? ' There are more.' : ''}`
 }

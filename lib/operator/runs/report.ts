@@ -3,10 +3,11 @@ import { covers } from '../access/scope.ts'
 import type { NextStep, Paging } from '../api/fields.ts'
 import type { Run } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
+import { cursorAt, cutPage, isFirstIn, positionIn } from '../paging.ts'
 import { currentPauses, pauseSentence } from '../pause.ts'
-import { cursorAt, type IndexItem, positionIn, queryShards } from '../table/indexes.ts'
+import { type IndexItem, queryShards } from '../table/indexes.ts'
 import type { Seen } from '../table/records.ts'
-import { counted, listed, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
+import { counted, inWords, OUTCOME_WORDS, timeOf, unreadSentence } from '../wording.ts'
 import { actionOf } from './actions.ts'
 import { outcomesNow, pollOutcomes } from './outcomes.ts'
 import { lastDueIn, leftIn, runPartition, type StoredRun, storedRuns } from './state.ts'
@@ -28,7 +29,7 @@ async function* runEntries(context: OperatorContext, expected: number, next?: st
     const range = { below: kind === kindBefore ? below : undefined, descending: true, expected }
     const entries = queryShards(context, { index: 'letters', partitions: [runPartition(kind)], ...range })
     for await (const { summary, position } of visible(context, entries)) {
-      yield { runId: summary, next: `${kind}.${cursorAt(position)}` }
+      yield { summary, position: `${kind}.${cursorAt(position)}` }
     }
   }
 }
@@ -47,27 +48,21 @@ export async function pageOfRuns(
 ): Promise<{ runs: Run[]; next?: string }> {
   // A run that has just ended may be in both lists for a moment.
   const ids = new Set<string>()
-  let passed: string | undefined
-  for await (const entry of runEntries(context, limit + 2, next)) {
-    if (ids.size === limit) return { runs: await reportsOn(context, [...ids]), next: passed }
-    ids.add(entry.runId)
-    passed = entry.next
+  const entries = runEntries(context, limit + 2, next)
+  const { listed, goOnFrom } = await cutPage(entries, { limit, isListed: ({ summary }) => isFirstIn(ids, summary) })
+  return {
+    runs: await reportsOn(
+      context,
+      listed.map(({ summary }) => summary),
+    ),
+    next: goOnFrom,
   }
-  return { runs: await reportsOn(context, [...ids]) }
 }
 
 export async function runningRunIds(context: OperatorContext, limit: number): Promise<string[]> {
-  const ids: string[] = []
-  const entries = queryShards(context, {
-    index: 'letters',
-    partitions: [runPartition('running')],
-    descending: true,
-    expected: limit,
-  })
-  for await (const { summary } of visible(context, entries)) {
-    if (ids.push(summary) === limit) break
-  }
-  return ids
+  const partitions = [runPartition('running')]
+  const entries = queryShards(context, { index: 'letters', partitions, descending: true, expected: limit + 1 })
+  return (await cutPage(visible(context, entries), { limit })).listed.map(({ summary }) => summary)
 }
 
 export async function runningRuns(context: OperatorContext, limit: number): Promise<Run[]> {
@@ -143,11 +138,11 @@ function summaryOf(run: Omit<Run, 'summary'>, { uncollected, hasUnread }: Stored
   const { state, total, taken, left, receipt } = run
   const { done, noun } = actionOf(run)
   const share = total === undefined || total === taken ? counted(taken, noun) : `${taken} of ${counted(total, noun)}`
-  const outcomes = listed(receipt, RECEIPT_WORDS)
+  const outcomes = inWords(receipt, RECEIPT_WORDS)
   const sentences = [
     state === 'stopped' ? `Stopped. ${run.stoppedBecause}` : state === 'cancelled' && 'Cancelled.',
     total === 0 ? `No ${noun} matches.` : `${done} ${share}${outcomes && `: ${outcomes}`}.`,
-    left > 0 && `Left ${left} alone: ${listed(run.leftBecause, OUTCOME_WORDS)}.`,
+    left > 0 && `Left ${left} alone: ${inWords(run.leftBecause, OUTCOME_WORDS)}.`,
     ...(run.paused ?? []).map((pause) => `${pauseSentence(pause.consumer, pause)} Its messages wait until it runs.`),
     run.mayStillRun && `The handler had already started on ${run.mayStillRun} of them, and may still finish.`,
     run.inPlace && taken > 0 && 'They run in their turn, once the letters that they wait for are settled.',

@@ -10,6 +10,7 @@ import { failedById, lettersById, requireGroup } from '../collect/refresh.ts'
 import { consumerNamed, type OperatorContext } from '../context.ts'
 import { groupCounters } from '../counters/counters.ts'
 import { readPatch } from '../fix/read-patch.ts'
+import { byPosition } from '../paging.ts'
 import { type Filter, timeIn } from '../query/filter.ts'
 import { RequestError } from '../request-error.ts'
 import { counted, timeOf } from '../wording.ts'
@@ -47,7 +48,7 @@ export async function specOf(
     const generation = unseen ? unseen.generation - 1 : row.generation
     return { consumer: row.consumer, id: row.id, position: positionOf(row), generation }
   })
-  const named = letters.sort((a, b) => (a.position < b.position ? -1 : 1))
+  const named = letters.sort(byPosition)
   const inPlace = inPlaceIf(statuses.has('blocked'))
   if (inPlace && statuses.has('open')) {
     throw new RequestError(

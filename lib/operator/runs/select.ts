@@ -9,6 +9,7 @@ import { positionOf } from '../../store/letter-index.ts'
 import type { BodiesRead } from '../api/fields.ts'
 import type { Finding, Obstacle } from '../api/runs.ts'
 import { AT_ONCE, consumersNamed, type Deadline, type OperatorContext } from '../context.ts'
+import { cutPage } from '../paging.ts'
 import { nextMatches } from '../query/search.ts'
 import { actionOf } from './actions.ts'
 import { type Examined, examine, findingOf, type Selected } from './examine.ts'
@@ -37,8 +38,8 @@ export async function nextSelected(
 ): Promise<{ candidates: Selected[]; goOnFrom?: string; read?: BodiesRead }> {
   if ('filter' in selection) return nextMatches(context, selection.filter, from, deadline)
   const rest = selection.named.filter(({ position }) => position > (from.after ?? ''))
-  const candidates = rest.slice(0, from.expected)
-  return { candidates, goOnFrom: rest.length > candidates.length ? candidates.at(-1)?.position : undefined }
+  const { listed, goOnFrom } = await cutPage(rest, { limit: from.expected })
+  return { candidates: listed, goOnFrom }
 }
 
 /** Those whose DLQs may hold letters that the run selects. What an operator was shown has been collected already. */

@@ -7,6 +7,7 @@ import type { Finding, Obstacle, Receipt, Run, Signature } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { RequestError } from '../request-error.ts'
 import { records, type Seen } from '../table/records.ts'
+import type { ReturnWait } from '../watched/wait.ts'
 import type { Health } from './health.ts'
 
 export interface StoredRun extends Signature, Pick<Run, 'runId' | 'action' | 'selection' | 'inPlace'> {
@@ -98,14 +99,12 @@ export interface Staged extends RowKey {
   undoes?: string[]
 }
 
-export interface InFlight extends RowKey {
+/** Only a letter that was sent to a watched queue has a `ReturnWait`. */
+export interface InFlight extends RowKey, ReturnWait {
   /** As sent. */
   generation: number
   /** It has failed, and is being retried. */
   failing?: true
-  /** For a watched queue: when the wait for it to come back began, and when it ends. */
-  since?: number
-  dueAt?: number
 }
 
 /** How many left letters, and how many failures, a run names. */

@@ -1,7 +1,6 @@
 /** One of our own consumers is sent a pointer to the letter, and writes the outcome in the letter's row. */
 
 import { invoke } from '../../aws/lambda.ts'
-import { queue } from '../../aws/sqs.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
@@ -32,7 +31,7 @@ export interface Polled {
 const TIMEOUT_MS = 10 * SECOND
 
 export function toConsumer(context: OperatorContext, { queueUrl, queueArn, functionArn }: Registration) {
-  const work = queue(context.call, queueUrl)
+  const work = context.queue(queueUrl)
   const fifo = isFifo(queueArn)
   return {
     fifo,

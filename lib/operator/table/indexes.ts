@@ -2,7 +2,6 @@ import type { Item } from '../../aws/dynamodb.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { indexKeysOf } from '../../store/message-rows.ts'
 import type { OperatorContext } from '../context.ts'
-import { RequestError } from '../request-error.ts'
 
 const PARTITION_KEY = { letters: 'shelf', groups: 'groupShelf', uncounted: 'uncountedShelf' }
 
@@ -82,15 +81,4 @@ async function* queryPartition(
 
 function indexItemOf({ position, summary }: Item): IndexItem {
   return { position: String(position), summary: String(summary) }
-}
-
-export function cursorAt(position: string | undefined): string | undefined {
-  return position && Buffer.from(position).toString('base64url')
-}
-
-export function positionIn(cursor: string | undefined): string | undefined {
-  if (cursor === undefined) return undefined
-  const position = Buffer.from(cursor, 'base64url').toString()
-  if (/^\d{15}#[\x21-\x7e]{1,200}$/.test(position)) return position
-  throw new RequestError('"next" is not one that this function gave. Copy it from the page before, or leave it out.')
 }
