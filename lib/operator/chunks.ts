@@ -61,3 +61,7 @@ export async function inLanes<Item>(
   await pMap(lanes, (lane) => runLane(lane).catch((error) => failures.push(error)), { concurrency: MAX_LANES })
   return failures
 }
+
+export function sum(counts: number[]): number {
+  return counts.reduce((total, count) => total + count, 0)
+}

@@ -5,7 +5,6 @@ import { type Host, hostOf } from '../aws/host.ts'
 import { createSchedule } from '../aws/scheduler.ts'
 import { type Queue, queue } from '../aws/sqs.ts'
 import {
-  MINUTE,
   type Registration,
   type ReplaySettings,
   replayEnvironment,
@@ -58,11 +57,6 @@ const STAGE_ENDS = {
   count: 16 * SECOND,
   page: 18 * SECOND,
   answer: 20 * SECOND,
-  tick: 50 * SECOND,
-  sweepCollect: 7 * MINUTE,
-  sweepReopen: 10 * MINUTE,
-  sweepErase: 12 * MINUTE,
-  sweepCount: 14 * MINUTE,
   invocation: Number.POSITIVE_INFINITY,
 }
 const SLICE_MS = 5 * SECOND
@@ -79,7 +73,7 @@ function timeBudget(host: Host, timeLeft: () => number) {
     () =>
       spent() >= Math.min(milliseconds, usable)
   return {
-    /** For a wait that the caller chose. */
+    /** For a job, or a wait that the caller chose. */
     after,
     until: (stage: keyof typeof STAGE_ENDS) => after(STAGE_ENDS[stage]),
     /** Ends a few seconds from now: the time for one step of a run, well within its lease. */
@@ -136,6 +130,10 @@ export function consumersNamed(context: OperatorContext, name: string | undefine
 /** Without the watched queues, whose functions are not ours. */
 export function ownConsumers({ consumers }: OperatorContext): Registration[] {
   return consumers.filter((consumer) => consumer.watched === undefined)
+}
+
+export function watchedQueues({ consumers }: OperatorContext): WatchRegistration[] {
+  return consumers.filter((consumer) => consumer.watched !== undefined)
 }
 
 export function ownConsumerNamed(context: OperatorContext, name: string): Registration {

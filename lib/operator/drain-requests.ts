@@ -4,11 +4,10 @@
  */
 
 import pMap from 'p-map'
-import { queue } from '../aws/sqs.ts'
 import { DRAIN_REQUEST } from '../message/carrier.ts'
 import { type Block, isDraining, lengthOf, noteGap } from '../store/blocks.ts'
 import { isUnsettled } from '../store/where.ts'
-import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from './context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed } from './context.ts'
 import { pausedUntil } from './pause.ts'
 import { blocksOf, type InGroup, listBlocks } from './query/blocks.ts'
 import { readManyRows } from './table/rows.ts'
@@ -28,19 +27,15 @@ export async function afterDiscard(context: OperatorContext, message: InGroup): 
 }
 
 /**
- * Sends a request to each group whose messages are free to run, in case it has no delivery left. The state `blocked` finds
- * the groups whose letter was settled without one. That takes a read for each group, so only the hourly sweep asks for it.
+ * A job that sends a request to each group whose messages are free to run, in case it has no delivery left. The state
+ * `blocked` finds the groups whose letter was settled without one. That takes a read for each, so only the sweep asks for it.
  */
-export async function drainIdleGroups(
-  context: OperatorContext,
-  states: ('blocked' | 'draining')[],
-  deadline: Deadline,
-) {
-  for (const { name: consumer, disabled } of ownConsumers(context)) {
+export function drainIdleGroups(states: ('blocked' | 'draining')[]) {
+  return async (context: OperatorContext, deadline: Deadline, consumer: string): Promise<void> => {
+    // Nothing receives from its queue, so requests would only pile up there.
+    if (ownConsumerNamed(context, consumer).disabled) return
     for await (const blocks of listBlocks(context, consumer, states)) {
-      if (deadline()) return
-      // Nothing receives from its queue, so requests would only pile up there.
-      if (disabled || (await pausedUntil(context, [consumer])) > context.host.now()) break
+      if (deadline() || (await pausedUntil(context, [consumer])) > context.host.now()) return
       const keys = blocks.flatMap(({ letterId: id }) => (id ? { consumer, id } : []))
       const letters = await readManyRows(context, keys)
       const unsettled = new Set(letters.filter(isUnsettled).map(({ id }) => id))
@@ -52,6 +47,6 @@ export async function drainIdleGroups(
 }
 
 function requestDrain(context: OperatorContext, { consumer, groupId }: Block, deduplicationId: string) {
-  const workQueue = queue(context.call, ownConsumerNamed(context, consumer).queueUrl)
+  const workQueue = context.queue(ownConsumerNamed(context, consumer).queueUrl)
   return workQueue.send({ body: DRAIN_REQUEST, attributes: {}, groupId, deduplicationId })
 }

@@ -6,7 +6,7 @@ import { confinedTo, requireAllowed, scopeOf } from './access/scope.ts'
 import { ACTIONS, type Action, type AnswerTo, effectOf, type Request } from './actions/actions.ts'
 import { type NextStep, oneOf } from './api/fields.ts'
 import { createContext, type LambdaContext, type OperatorContext } from './context.ts'
-import { isStaleTick } from './maintenance/tick.ts'
+import { isStaleTick } from './maintenance/run-jobs.ts'
 import { withRegistry } from './registry.ts'
 import { RequestError } from './request-error.ts'
 

@@ -6,7 +6,7 @@ import type { CountAnswer, CountRequest, LetterDetail, ListAnswer, ListRequest }
 import type { ConsumersAnswer, DeathsAnswer, DeathsRequest, GroupsAnswer, GroupsRequest } from '../api/status.ts'
 import { isComplete } from '../collect/collect.ts'
 import { letterById, refresh, snapshot } from '../collect/refresh.ts'
-import { type OperatorContext, ownConsumers, ownersNamed } from '../context.ts'
+import { type OperatorContext, ownConsumers, ownersNamed, watchedQueues } from '../context.ts'
 import { deathsOverTime, pageOfGroups } from '../counters/summaries.ts'
 import { currentPauses } from '../pause.ts'
 import { detailOf } from '../query/describe.ts'
@@ -54,6 +54,6 @@ function snapshotOf(context: OperatorContext, { where, asOf }: CountRequest) {
 
 export async function describeDeployment(context: OperatorContext): Promise<ConsumersAnswer> {
   const { deployment, table, archive } = context.settings
-  const watched = context.consumers.filter((consumer) => consumer.watched !== undefined)
+  const watched = watchedQueues(context)
   return { access: accessOf(context), deployment, table, archive, consumers: ownConsumers(context), watched }
 }

@@ -25,7 +25,7 @@ export interface Collected {
 }
 
 const RECEIVERS = 8
-const FULL_BATCH = 10
+export const FULL_BATCH = 10
 const VISIBILITY_SECONDS = 30
 
 /** Moves what is in the DLQs to the archive and the table. What cannot be moved stays there, and is reported. */

@@ -13,7 +13,6 @@ import { erasingPartition, SHARDS } from '../../store/letter-index.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { type Erasure, MAX_INVOCATION_MS, markErased, recordCleanup } from '../../store/transitions/erasure.ts'
-import { chunks } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../context.ts'
 import { catchUp } from '../counters/catch-up.ts'
 import { groupCounters, isEmpty } from '../counters/counters.ts'
@@ -22,11 +21,9 @@ import { forgetPauseReasons } from '../pause.ts'
 import { blocksOf, countWaiting } from '../query/blocks.ts'
 import { scheduleGroupOf } from '../query/waiting.ts'
 import { noteRow, queryShards } from '../table/indexes.ts'
-import { readManyRows } from '../table/rows.ts'
+import { inPagesOfRows, ROWS_AT_ONCE } from '../table/rows.ts'
 import type { Unfinished } from './find-runs.ts'
 import { eraseFromRuns } from './runs.ts'
-
-const ROWS_AT_ONCE = 1000
 
 /** The first step of an erasure, which puts the rows on that list. */
 export function markAllErased(context: OperatorContext, rows: MessageRow[], erasure: Erasure): Promise<MessageRow[]> {
@@ -35,13 +32,19 @@ export function markAllErased(context: OperatorContext, rows: MessageRow[], eras
   return pMap(rows, mark, AT_ONCE)
 }
 
-/** The erased rows that still have something to clean up, a thousand at a time. */
-export async function* unfinishedErasures(context: OperatorContext): AsyncGenerator<MessageRow[]> {
-  const query = { index: 'groups', partitions: SHARDS.map(erasingPartition), expected: ROWS_AT_ONCE } as const
-  for await (const entries of chunks(queryShards(context, query), ROWS_AT_ONCE)) {
-    const keys = entries.map(({ summary }): RowKey => JSON.parse(summary))
-    yield (await readManyRows(context, keys)).filter(({ erased }) => erased?.cleanup)
+/** Gives `work` the erased rows that still have something to clean up. False if time ran out first. */
+export function forUnfinishedErasures(
+  context: OperatorContext,
+  deadline: Deadline,
+  work: (rows: MessageRow[]) => Promise<unknown>,
+) {
+  async function* keys(): AsyncGenerator<RowKey> {
+    const query = { index: 'groups', partitions: SHARDS.map(erasingPartition), expected: ROWS_AT_ONCE } as const
+    for await (const { summary } of queryShards(context, query)) yield JSON.parse(summary)
   }
+  return inPagesOfRows(context, { entries: keys() }, deadline, (rows) =>
+    work(rows.filter(({ erased }) => erased?.cleanup)),
+  )
 }
 
 /**

@@ -11,7 +11,7 @@ import { shownStatusOf } from '../query/describe.ts'
 import { LIMITS, RequestError } from '../request-error.ts'
 import { nameOf, readManyRows } from '../table/rows.ts'
 import { counted, timeOf, unreadSentence } from '../wording.ts'
-import { cleanUp, markAllErased, unfinishedErasures } from './clean-up.ts'
+import { cleanUp, forUnfinishedErasures, markAllErased } from './clean-up.ts'
 import { findRuns } from './find-runs.ts'
 import { inStages, selectPage } from './select.ts'
 
@@ -76,9 +76,8 @@ async function rowsToErase(context: OperatorContext, ids: string[], { isFirstPag
 /** Their subjects and bodies may be gone already, so no filter would find them again. */
 async function interruptedErasures(context: OperatorContext): Promise<MessageRow[]> {
   const rows: MessageRow[] = []
-  for await (const some of unfinishedErasures(context)) {
-    if (rows.push(...some.filter(isInterrupted)) >= LIMITS.page) break
-  }
+  const isFull = () => rows.length >= LIMITS.page
+  await forUnfinishedErasures(context, isFull, async (some) => rows.push(...some.filter(isInterrupted)))
   return rows
 }
 

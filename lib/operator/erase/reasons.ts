@@ -11,9 +11,7 @@ import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { search } from '../query/search.ts'
 import { readSpec } from '../runs/spec.ts'
 import type { StoredRun } from '../runs/state.ts'
-import { readManyRows } from '../table/rows.ts'
-
-const ROWS_AT_ONCE = 1000
+import { ROWS_AT_ONCE, readManyRows } from '../table/rows.ts'
 
 /** False if time ran out first. */
 export async function removeReasonFromLetters(context: OperatorContext, run: StoredRun, deadline: Deadline) {

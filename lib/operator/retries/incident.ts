@@ -3,7 +3,7 @@
 import { publishMetrics } from '../../aws/metrics.ts'
 import { INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
-import { type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
+import { type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
 import { messageOf } from '../request-error.ts'
 import { checkCanary, sendCanary } from './canary.ts'
@@ -18,18 +18,18 @@ const MIN_OPEN_MS = MINUTE / 2
 const NARROW_AFTER_MS = 20 * MINUTE
 
 /** Gives the number of incidents that are still open. A consumer that fails does not hold up the others. */
-export async function advanceIncidents(context: OperatorContext): Promise<number> {
+export async function advanceIncidents(context: OperatorContext, deadline: Deadline) {
   const names = ownConsumers(context).map(({ name }) => name)
   const problems: string[] = []
   const noteProblem = (error: unknown) => void problems.push(messageOf(error))
   const rows = await readIncidentRows(context, names)
-  const stillOpen = await Promise.all(rows.map((row) => advanceIncident(context, row).catch(noteProblem)))
+  const stillOpen = await Promise.all(rows.map((row) => advanceIncident(context, row, deadline).catch(noteProblem)))
   if (problems.length > 0) throw new Error(`Parked messages could not be released. ${problems.join(' ')}`)
-  return stillOpen.filter(Boolean).length
+  return { incidents: stillOpen.filter(Boolean).length }
 }
 
 /** Says whether an incident is still open. The list is read even with none, since a message may be parked as one ends. */
-async function advanceIncident(context: OperatorContext, seen: IncidentRow): Promise<boolean> {
+async function advanceIncident(context: OperatorContext, seen: IncidentRow, deadline: Deadline): Promise<boolean> {
   const consumer = ownConsumerNamed(context, seen.consumer)
   const resumedAt = seen.incident ? await pausedUntil(context, [consumer.name]) : 0
   // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
@@ -38,7 +38,7 @@ async function advanceIncident(context: OperatorContext, seen: IncidentRow): Pro
 
   const row = await takeLease(context, seen)
   if (!row) return true
-  const { incident, counts } = await advance(releaserOf(context, consumer), row.incident, resumedAt)
+  const { incident, counts } = await advance(releaserOf(context, consumer, deadline), row.incident)
   return incident !== undefined && save(context, row, incident, counts)
 }
 
@@ -58,13 +58,13 @@ async function takeLease(context: OperatorContext, seen: IncidentRow): Promise<I
 }
 
 /** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. */
-async function advance(releaser: Releaser, stored: Incident | undefined, resumedAt: number) {
+async function advance(releaser: Releaser, stored: Incident | undefined) {
   const before = stored && (await checkCanary(releaser, stored))
-  const scan = await scanParked(releaser, before, resumedAt)
+  const scan = await scanParked(releaser, before)
   if (!scan.incident || before?.ramp) return scan
   const incident = await sendCanary(releaser, scan.incident, scan.candidates)
   if (!incident.ramp) return { ...scan, incident }
-  const ramped = await scanParked(releaser, incident, resumedAt)
+  const ramped = await scanParked(releaser, incident)
   return { ...scan, incident: ramped.incident }
 }
 

@@ -1,10 +1,11 @@
 /** One pass over a consumer's parked messages. */
 
-import { DAY, HOUR, MINUTE } from '../../settings.ts'
+import { HOUR, MINUTE } from '../../settings.ts'
 import type { Incident } from '../../store/incident-rows.ts'
 import { chunks } from '../chunks.ts'
 import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { canaryCandidates } from './canary.ts'
+import { lostBefore } from './overdue.ts'
 import { MAX_WAVE, rampThrough } from './ramp.ts'
 import type { Releaser } from './release.ts'
 
@@ -24,10 +25,9 @@ interface Scan {
 
 /**
  * Goes through the parked messages, oldest first, a page at a time. It releases those that are due and, during a ramp,
- * all the others. If there are too many for one tick, the next goes on from the incident's cursor. `resumedAt` is when
- * the consumer's last pause ended.
+ * all the others. If there are too many for one tick, the next goes on from the incident's cursor.
  */
-export async function scanParked(releaser: Releaser, before: Incident | undefined, resumedAt: number): Promise<Scan> {
+export async function scanParked(releaser: Releaser, before: Incident | undefined): Promise<Scan> {
   const { context, consumer } = releaser
   const counts: ClassCounts = new Map()
   let incident = before
@@ -41,7 +41,7 @@ export async function scanParked(releaser: Releaser, before: Incident | undefine
       counts.set(failureClass, (counts.get(failureClass) ?? 0) + 1)
       incident ??= reopenedFor(entry, now)
     }
-    await releaseDue(releaser, page, resumedAt)
+    await releaseDue(releaser, page)
     candidates = canaryCandidates([...candidates, ...page.filter(releaser.mayGoEarly)], incident?.canary)
     if (!incident) continue
 
@@ -69,18 +69,14 @@ function reopenedFor({ openedAt: since }: Waiting, now: number): Incident {
 }
 
 /** Releases the messages whose own try or last try is due, and those whose release was lost. */
-async function releaseDue(releaser: Releaser, page: Waiting[], resumedAt: number): Promise<void> {
+async function releaseDue(releaser: Releaser, page: Waiting[]): Promise<void> {
   const now = releaser.context.host.now()
   const due = page.filter(({ retry }) => retry?.state === 'parked' && retry.dueAt <= now)
-  await releaser.release([...due, ...(await lostReleases(releaser, page, resumedAt))], 'due')
+  await releaser.release([...due, ...(await lostReleases(releaser, page))], 'due')
 }
 
-/** After a pause, or behind a backlog, a release can be late without being lost. */
-async function lostReleases({ context, consumer }: Releaser, page: Waiting[], resumedAt: number): Promise<Waiting[]> {
-  const now = context.host.now()
-  const olderThan = (ageMs: number) => page.filter(({ retry }) => now - (retry?.releasedAt ?? now) >= ageMs)
-  const late = olderThan(LOST_AFTER_MS)
-  if (late.length === 0 || now - resumedAt < LOST_AFTER_MS) return []
-  const { visible } = await context.queue(consumer.queueUrl).depth()
-  return visible > 0 ? olderThan(DAY) : late
+async function lostReleases({ context, consumer }: Releaser, page: Waiting[]): Promise<Waiting[]> {
+  const releasedBy = (time: number) => page.filter(({ retry }) => retry?.releasedAt && retry.releasedAt <= time)
+  const isAnyLate = releasedBy(context.host.now() - LOST_AFTER_MS).length > 0
+  return isAnyLate ? releasedBy(await lostBefore(context, consumer, LOST_AFTER_MS)) : []
 }

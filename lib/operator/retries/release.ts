@@ -5,7 +5,7 @@ import { type Registration, SECOND } from '../../settings.ts'
 import { type MessageRow, type Release, retryOf } from '../../store/message-row.ts'
 import { recordRelease } from '../../store/transitions/waiting.ts'
 import { isIn } from '../../store/where.ts'
-import { AT_ONCE, type OperatorContext, ownConsumers } from '../context.ts'
+import { AT_ONCE, type Deadline, type OperatorContext, ownConsumers } from '../context.ts'
 import type { Waiting } from '../query/waiting.ts'
 import { readManyRows } from '../table/rows.ts'
 
@@ -40,9 +40,8 @@ export async function release(
 }
 
 /** What one tick does with one consumer's parked messages: it releases some, and waits to see how they fare. */
-export function releaserOf(context: OperatorContext, consumer: Registration) {
+export function releaserOf(context: OperatorContext, consumer: Registration, deadline: Deadline) {
   const { host } = context
-  const deadline = context.budget.until('tick')
   /** The index lags, and may go on showing these as parked. */
   const handled = new Set<string>()
   const isUnhandled = ({ id }: Waiting) => !handled.has(id)

@@ -5,7 +5,7 @@ import { type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts
 import type { WaitingList } from '../../store/waiting.ts'
 import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus, Incident, Retries } from '../api/status.ts'
-import { groupBy } from '../chunks.ts'
+import { groupBy, sum } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
 import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { counted, timeOf } from '../wording.ts'
@@ -92,10 +92,6 @@ export function retriesSentence(consumers: ConsumerStatus[], incidents: Incident
   const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
   const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
   return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
-}
-
-function sum(counts: number[]): number {
-  return counts.reduce((total, count) => total + count, 0)
 }
 
 export function retryAdvice(consumers: ConsumerStatus[]): NextStep[] {

@@ -4,9 +4,10 @@ import type { MessageRow } from '../../store/message-row.ts'
 import { type RowKey, readRows } from '../../store/message-rows.ts'
 import { type ListedRow, listedRowOf } from '../../store/waiting.ts'
 import { chunks } from '../chunks.ts'
-import type { OperatorContext } from '../context.ts'
+import type { Deadline, OperatorContext } from '../context.ts'
 
 export const KEYS_PER_READ = 100
+export const ROWS_AT_ONCE = 1000
 
 export function nameOf({ consumer, id }: RowKey): string {
   return `${consumer}#${id}`
@@ -33,4 +34,21 @@ export async function readLetters(context: OperatorContext, keys: RowKey[]): Pro
 /** Those that have failed, letters or not, in the order of the keys. */
 export async function readListed(context: OperatorContext, keys: RowKey[]): Promise<ListedRow[]> {
   return (await readManyRows(context, keys)).flatMap((row) => listedRowOf(row) ?? [])
+}
+
+/**
+ * Reads the rows of a list a thousand at a time, and gives them to `work`. An index entry may be out of date, so `work`
+ * must check each row. False if time ran out first.
+ */
+export async function inPagesOfRows<Entry extends RowKey>(
+  context: OperatorContext,
+  { entries, isWanted = () => true }: { entries: AsyncIterable<Entry>; isWanted?(entry: Entry): boolean },
+  deadline: Deadline,
+  work: (rows: MessageRow[]) => Promise<unknown>,
+): Promise<boolean> {
+  for await (const page of chunks(entries, ROWS_AT_ONCE)) {
+    if (deadline()) return false
+    await work(await readManyRows(context, page.filter(isWanted)))
+  }
+  return true
 }

@@ -1,12 +1,14 @@
 /** What can be said of a watched queue's letters from their rows. */
+
 import type { Cause } from '../../message/cause.ts'
 import { excerpt } from '../../message/text.ts'
 import type { WatchRegistration } from '../../settings.ts'
 import type { Counts } from '../api/fields.ts'
 import type { OperatorContext } from '../context.ts'
+import { watchedQueues } from '../context.ts'
 
-export function watchNamed({ consumers }: OperatorContext, name: string): WatchRegistration | undefined {
-  return consumers.filter((consumer) => consumer.watched !== undefined).find((watch) => watch.name === name)
+export function watchNamed(context: OperatorContext, name: string): WatchRegistration | undefined {
+  return watchedQueues(context).find((watch) => watch.name === name)
 }
 
 /** `chosen`: the operator named this queue, so it does not matter which one the letter came from. */
