@@ -24,7 +24,8 @@ export type RetryState = 'held' | 'scheduled' | 'parked' | 'released'
 
 export function whereIs(row: MessageRow): Whereabouts {
   const { letter, verdict, cause } = row
-  if (letter) return 'letter'
+  // A row that is listed before it has died has only a stand-in for its letter.
+  if (letter && !('standIn' in row)) return 'letter'
   if (!verdict) return 'queued'
   if (needsLetter(row)) return 'dying'
   if (verdict.action !== 'retry') return verdict.action === 'finish' ? 'finished' : 'dropped'

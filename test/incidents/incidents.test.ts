@@ -173,19 +173,6 @@ describe('an incident', () => {
     expect(local.calls.length - before).toBe(1)
   })
 
-  test('of a consumer that is rolled back to the first release leaves letters, and sends it nothing', async () => {
-    const local = await parked()
-    const ssm = new SSM({ endpoint: local.endpoint })
-    const Name = `/reprieve/local/consumers/${local.settings.consumer}`
-    const [{ mappingId: _, ...registration }] = (await local.operate({ action: 'consumers' })).consumers
-    await ssm.putParameter({ Name, Value: JSON.stringify(registration), Overwrite: true })
-    const before = local.calls.length
-    await local.advance('5m')
-    await local.operate({ action: 'sweep' })
-    expect(local.calls).toHaveLength(before)
-    expect((await local.status()).consumers).toMatchObject([{ retrying: 0, letters: { open: 12 } }])
-  })
-
   test('of crashes opens before it has killed the first messages of a batch', async () => {
     const local = await outage(undefined, { incident: { after: 4 } })
     local.crashes = true

@@ -104,6 +104,22 @@ test('a receipt counts the letters that come back after the run has stopped wait
   }
 })
 
+test('a cancelled run counts a letter that it sent, although a later run has given that letter back', async () => {
+  const billing = await watchBilling()
+  await billing.kill(invoices(1))
+  const isSave = ({ input }) => input.Item?.pk.S === ':run#run' && billing.sends().length > 0
+  const letItSave = billing.inject({ kind: 'deny', when: isSave })
+  await billing.operate(ALL).catch(() => undefined)
+  await billing.advance('20m')
+  billing.inject({ kind: 'deny', when: isSend })
+  await billing.operate({ ...ALL, runId: 'later', waitSeconds: 0 })
+  expect(await billing.operate({ action: 'cancel', runId: 'later' })).toMatchObject({ leftBecause: { unconfirmed: 1 } })
+  letItSave()
+
+  const run = await billing.operate({ action: 'cancel', runId: 'run' })
+  expect(run).toMatchObject({ taken: 1, left: 0, receipt: { deadAgain: 1 } })
+})
+
 test('the sweep reopens a letter that is replaying with no run to finish it', async () => {
   const billing = await watchBilling()
   const [id] = await billing.kill(invoices(1))
