@@ -4,7 +4,7 @@ import pMap from 'p-map'
 import { HOUR, isFifo } from '../../settings.ts'
 import { isLetter, type LetterRow } from '../../store/letter.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { isReopened, reopenLetter } from '../../store/transitions/letters.ts'
+import { reopenLetter } from '../../store/transitions/letters.ts'
 import { markLost } from '../../store/transitions/waiting.ts'
 import { isIn, isWaiting } from '../../store/where.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownConsumerNamed } from '../context.ts'
@@ -47,7 +47,8 @@ async function reopenReplays(
     const cutoff = await cutoffOf()
     const isLost = (row: LetterRow) => row.letter.status === 'replaying' && lastExpected(row) <= cutoff
     const reopen = async (row: LetterRow) => noteRow(context, await reopenLetter(context, row, { reason }, isLost))
-    reopened += (await pMap(rows.filter(isLetter).filter(isLost), reopen, AT_ONCE)).filter(isReopened).length
+    const after = await pMap(rows.filter(isLetter).filter(isLost), reopen, AT_ONCE)
+    reopened += after.filter(({ letter }) => letter?.history.at(-1)?.event === 'reopened').length
   })
   return { reopened }
 }

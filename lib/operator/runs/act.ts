@@ -3,7 +3,7 @@ import { isRefusedContent } from '../../aws/sqs.ts'
 import { isLetter, isReplaying, type LetterRow, mayHaveRun } from '../../store/letter.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { attemptsOf } from '../../store/message-row.ts'
-import { isReopened, isTakenBy, reopenLetter } from '../../store/transitions/letters.ts'
+import { isTakenBy, reopenLetter } from '../../store/transitions/letters.ts'
 import { isInHandler } from '../../store/where.ts'
 import { inLanes } from '../chunks.ts'
 import { AT_ONCE } from '../context.ts'
@@ -74,12 +74,12 @@ export async function abandon(run: RunContext, wave: Staged[]): Promise<void> {
     const seen = rows.get(nameOf(staged))
     // Taking it again completes a move that a crash cut short.
     const row = isTakenBy(seen, run.runId) && (await takeLetter(run, staged, seen))
-    if (!row) return []
-    const reopened = await giveBack(run, staged, row, UNCONFIRMED.reason)
-    return [{ staged, row, reopened: reopened || wasGivenBack(run, row) }]
+    return row
+      ? [{ staged, row, isGivenBack: wasGivenBack(run, await giveBack(run, staged, row, UNCONFIRMED.reason)) }]
+      : []
   }
-  for (const { staged, row, reopened } of (await pMap(wave, settle, AT_ONCE)).flat()) {
-    if (reopened) leave(run.progress, row, UNCONFIRMED)
+  for (const { staged, row, isGivenBack } of (await pMap(wave, settle, AT_ONCE)).flat()) {
+    if (isGivenBack) leave(run.progress, row, UNCONFIRMED)
     else countLetter(run, staged, row)
   }
 }
@@ -114,15 +114,15 @@ function isUnsent(row: LetterRow, staged: Staged): boolean {
   return untouched && isReplaying(row, staged.generation + 1)
 }
 
-/** Opens the letter again, unless it has been sent. Says whether it is open. */
+/** Opens the letter again, unless it has been sent. */
 async function giveBack({ context, runId }: RunContext, staged: Staged, seen: LetterRow, reason: string) {
   const row = await reopenLetter(context, seen, { reason, runId }, (current) => isUnsent(current, staged))
-  return isReopened(noteRow(context, row))
+  return noteRow(context, row)
 }
 
-/** The run opened the letter again, and crashed before it had counted that. */
-function wasGivenBack({ runId }: RunContext, { letter }: LetterRow): boolean {
-  return letter.history.some((event) => event.event === 'reopened' && event.runId === runId)
+/** This run has opened the letter again, now or before a crash. Another may have done so after a replay of its own. */
+function wasGivenBack({ runId }: RunContext, { letter }: MessageRow): boolean {
+  return letter?.history.some((event) => event.event === 'reopened' && event.runId === runId) === true
 }
 
 function countLetter(run: RunContext, { generation }: Staged, row: LetterRow): void {

@@ -71,10 +71,6 @@ export function reopenLetter(
   )
 }
 
-export function isReopened({ letter }: MessageRow): boolean {
-  return letter?.history.at(-1)?.event === 'reopened'
-}
-
 export function markCounted(aws: Aws, seen: LetterRow, counted: Standing & { batch: number }) {
   return changeLetter(aws, seen, (row) =>
     (row.letter.counted?.batch ?? 0) < counted.batch ? { ...row, letter: { ...row.letter, counted } } : undefined,
