@@ -43,7 +43,8 @@ test('every link between pages leads somewhere', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     )
-  const broken = pages.flatMap(({ page, text }) =>
+  const benchmark = { page: 'test/bench/README.md', text: readFileSync('test/bench/README.md', 'utf8') }
+  const broken = [...pages, benchmark].flatMap(({ page, text }) =>
     Array.from(text.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)).flatMap(([link, path, anchor]) => {
       const file = path ? join(dirname(page), path) : page
       return existsSync(file) && (!anchor || anchorsOf(file).includes(anchor)) ? [] : [`${page}: ${link}`]

@@ -62,7 +62,7 @@ test('a consumer with traffic in every hour costs what the docs say, and at most
     POLLS_AN_HOUR * HOURS_IN_A_MONTH * PRICES.sqsRequest
 
   expect(monthly).toBeLessThanOrEqual(2.2)
-  expect(readFileSync('docs/guides/deploying.md', 'utf8')).toContain(`**$${monthly.toFixed(2)} a month**`)
+  expect(readFileSync('docs/reference/construct.md', 'utf8')).toContain(`**$${monthly.toFixed(2)} a month**`)
 })
 
 test('after a quiet time, a letter rings its alarm within the hour, and it stays on until the letter is settled', async () => {

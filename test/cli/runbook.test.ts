@@ -9,12 +9,19 @@ import { mapValues } from '../../lib/message/message.ts'
 import { accountOf } from './account.ts'
 import { folder, reprieve } from './command.ts'
 
-const runbook = readFileSync(new URL('../../docs/guides/on-call.md', import.meta.url), 'utf8')
+const read = (page) => readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8')
 
-const sections = runbook
-  .split(/^## /m)
-  .slice(1)
-  .map((text) => ({ title: text.split('\n')[0], blocks: [...text.matchAll(/^```(\w+)\n(.*?)\n```/gms)] }))
+const sectionsOf = (page) =>
+  page
+    .split(/^## /m)
+    .slice(1)
+    .map((text) => ({ title: text.split('\n')[0], blocks: [...text.matchAll(/^```(\w+)\n(.*?)\n```/gms)] }))
+
+const runbook = read('guides/on-call.md')
+const sections = sectionsOf(runbook)
+const testEvents = sectionsOf(read('reference/replay-function.md')).find(
+  ({ title }) => title === 'From the Lambda console',
+)
 
 const OUTAGE = 'An outage or a bad deploy'
 
@@ -85,7 +92,7 @@ async function runLine(line, scratch) {
   if (saveAs) writeFileSync(join(scratch, saveAs), out)
 }
 
-test.each(sections)('$title: its commands and test events work', async ({ title, blocks }) => {
+test.each([...sections, testEvents])('$title: its commands and test events work', async ({ title, blocks }) => {
   const { cloud, fill } = await incident(ABOUT[title])
   const editor = `const fs = require('fs'), path = process.argv[2]
     fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replace('"42.00"', '4200'))`
@@ -93,8 +100,10 @@ test.each(sections)('$title: its commands and test events work', async ({ title,
 
   expect(blocks).not.toEqual([])
   for (const [, language, text] of blocks) {
-    if (language === 'json') await cloud.operate(JSON.parse(await fill(text)))
-    else for (const line of text.split('\n')) await runLine(await fill(line), scratch)
+    for (const line of text.split('\n')) {
+      if (language === 'json') await cloud.operate(JSON.parse(await fill(line))).then(cloud.settle)
+      else await runLine(await fill(line), scratch)
+    }
     if (title !== OUTAGE) await cloud.settle()
   }
   await cloud.settle()
