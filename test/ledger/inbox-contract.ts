@@ -152,16 +152,18 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
       expect(await outcome()).toBe('duplicate')
     })
 
-    test('of the first release works as it did, and keeps its rows when it is migrated', async () => {
+    test('of release 0.1.0 is refused until it is migrated, and keeps its rows', async () => {
+      await finish({ ...at(2), hash: 'payload', eventHash: 'event', ticket: 'a#0' })
       await query(`ALTER TABLE reprieve.keys DROP event_hash, DROP event_type;
         ALTER TABLE reprieve.subjects DROP applied_sent_at, DROP started_by`)
-      await finish({ ...at(2), hash: 'payload', eventHash: 'event', ticket: 'a#0' })
-      expect(await outcome({ ...at(2), hash: 'other', eventHash: 'event' })).toBe('other-content')
-      expect(await claim(at(1))).toMatchObject({ refused: 'stale', newerSentAt: Number.POSITIVE_INFINITY })
-      expect(await outcome({ ...at(1), rewind: 'b#1', ticket: 'b#1' })).toBe('granted')
+      const migration = /release 0\.1\.0.*await pool\.query\(INBOX_SCHEMA\)/
+      await expect(claim({ key: 'new', ticket: 'b#0' })).rejects.toThrow(migration)
+      await expect(peek()).rejects.toThrow(migration)
       await query(INBOX_SCHEMA)
+      expect(await outcome({ key: 'new', ticket: 'b#0' })).toBe('granted')
       expect(await outcome({ ...at(2), hash: 'payload' })).toBe('duplicate')
-      expect(await claim(at(0))).toEqual({ refused: 'stale', by: 1n, newerSentAt: undefined })
+      expect(await outcome({ ...at(2), hash: 'other', eventHash: 'event' })).toBe('other-content')
+      expect(await claim(at(0))).toEqual({ refused: 'stale', by: 2n, newerSentAt: undefined })
     })
 
     test('is named as the fix when it is missing', async () => {

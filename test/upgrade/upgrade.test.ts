@@ -20,9 +20,9 @@ const ATTRIBUTES = {
 }
 
 describe.each([
-  { release: '0.1.0', stored: first, blocksGroups: false },
-  { release: '0.2.0', stored: second, blocksGroups: true },
-])('from $release', ({ stored, blocksGroups }) => {
+  { release: '0.1.0', stored: first, blocksGroups: false, hasOldInbox: true },
+  { release: '0.2.0', stored: second, blocksGroups: true, hasOldInbox: false },
+])('from $release', ({ stored, blocksGroups, hasOldInbox }) => {
   const { ids } = stored
 
   /** The account as the release left it, with today's functions and a handler that has been mended. */
@@ -98,6 +98,7 @@ describe.each([
 
     test('replaying and restoring them all runs each once, and leaves the counts right', async () => {
       const { cloud, runsOf, replay } = await upgraded()
+      if (hasOldInbox) await pool.query(INBOX_SCHEMA)
       await cloud.settle()
       await cloud.operate({ action: 'restore', ids: [ids.discarded] })
       await replay('enveloped', { patch: [{ op: 'replace', path: '/version', value: 1 }] })
@@ -158,7 +159,7 @@ describe.each([
     test.each([
       ['orders', 'the default ledger'],
       ['emails', 'repeatable: false'],
-      ['stock', 'an inbox that has not been migrated'],
+      ...(hasOldInbox ? [] : [['stock', 'an inbox that has not been migrated']]),
       ['stock', 'a migrated inbox'],
     ])('%s keeps its finished keys and versions with %s', async (name, ledger) => {
       const { cloud, runsOf } = await upgraded()
@@ -176,6 +177,23 @@ describe.each([
       await outcomeOf({ ...finished, id: 'older', version: 4 })
       await outcomeOf({ ...finished, id: 'newer', version: 6 })
       expect(['finished', 'older', 'newer'].map((id) => runsOf(id).length)).toEqual([0, 0, 1])
+    })
+
+    test.runIf(hasOldInbox)('a message waits for its inbox to be migrated, and spends no attempt', async () => {
+      const { cloud, stock, runsOf } = await upgraded()
+      const id = await stock.send(event('waiting'))
+      const outcomes = () => stock.logs().flatMap(({ line }) => (line.messageId === id && line.status ? [line] : []))
+      await cloud.advance('3h')
+      expect(outcomes().length).toBeGreaterThan(3)
+      for (const outcome of outcomes()) {
+        expect(outcome).toMatchObject({ status: 'postponed', error: expect.stringMatching(/0\.1\.0.*INBOX_SCHEMA/) })
+      }
+      expect(runsOf('waiting')).toEqual([])
+
+      await pool.query(INBOX_SCHEMA)
+      await cloud.settle()
+      expect(outcomes().at(-1)).toMatchObject({ status: 'done', attempt: 1 })
+      expect(runsOf('waiting')).toHaveLength(1)
     })
 
     test('a key that came in an envelope still knows its duplicate, with or without a stored event type', async () => {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { InvokeCommand, type InvokeCommandOutput, LambdaClient } from '@aws-sdk/client-lambda'
+import { RequestError } from '../../operator/request-error.ts'
 import { MINUTE, SECOND } from '../../settings.ts'
 import { explained } from './errors.ts'
-import { askFirstRelease, refusesProof } from './first-release.ts'
 import { proofFor } from './proof.ts'
 
 /** Whom an operator's requests go to, and as whom. What is absent comes from the SDK's usual chain. */
@@ -46,31 +46,25 @@ export function invoker(access: Access, FunctionName: string) {
     }
   }
 
-  async function withProof(request: object): Promise<object> {
-    const { region, credentials, systemClockOffset } = lambda.config
-    const signer = { region: await region(), credentials: await credentials(), now: Date.now() + systemClockOffset }
-    // It comes first, because a function that refuses unknown fields names only the first. See `refusesProof`.
-    return { proof: proofFor(FunctionName, request, signer), ...request }
-  }
-
-  const explain = <Output>(call: () => Promise<Output>) =>
-    explained(access, 'lambda:InvokeFunction', FunctionName, call)
-
-  async function invoke(event: object, signal?: AbortSignal): Promise<unknown> {
-    const output = await explain(() =>
-      send(new InvokeCommand({ FunctionName, Payload: JSON.stringify(event) }), signal),
-    )
+  return async (request: object, signal?: AbortSignal): Promise<unknown> => {
+    const output = await explained(access, 'lambda:InvokeFunction', FunctionName, async () => {
+      const { region, credentials, systemClockOffset } = lambda.config
+      const signer = { region: await region(), credentials: await credentials(), now: Date.now() + systemClockOffset }
+      // The proof comes first, because release 0.1.0 names only the first field that it does not know.
+      const Payload = JSON.stringify({ proof: proofFor(FunctionName, request, signer), ...request })
+      return send(new InvokeCommand({ FunctionName, Payload }), signal)
+    })
     const answer = JSON.parse(output.Payload?.transformToString() || 'null')
     if (!output.FunctionError) return answer
-    throw Object.assign(new Error(answer?.errorMessage ?? `${FunctionName} failed.`), { name: answer?.errorType })
-  }
-
-  return async (request: object, signal?: AbortSignal): Promise<unknown> => {
-    const signed = await explain(() => withProof(request))
-    return invoke(signed, signal).catch((error) => {
-      if (!refusesProof(error, request)) throw error
-      return askFirstRelease((unsigned) => invoke(unsigned, signal), request)
-    })
+    const { errorType: name, errorMessage: message = `${FunctionName} failed.` } = answer ?? {}
+    if (name === 'BadRequest' && /^"[\w-]+" has no field "proof"/.test(message)) {
+      const advice = 'Deploy its stack again, by the steps in the CHANGELOG.md of sqs-reprieve.'
+      throw new RequestError(
+        `${FunctionName} is of release 0.1.0, which this command cannot use. ${advice}`,
+        'BadProof',
+      )
+    }
+    throw Object.assign(new Error(message), { name })
   }
 }
 

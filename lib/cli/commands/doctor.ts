@@ -26,7 +26,10 @@ export async function doctor(context: Context, flags: DoctorFlags): Promise<numb
   const target = await connect(context, flags)
   const aws = inspector(target.access)
   terminal.progress('Checking…')
-  const [deployed, status] = await Promise.all([target.operate({ action: 'consumers' }), target.operate({})])
+  const [deployed, status] = await Promise.all([
+    target.operate({ action: 'consumers' }),
+    target.operate({ action: 'status' }),
+  ])
   const isChosen = chooser([...deployed.consumers, ...deployed.watched], flags.consumer)
   const registrations = deployed.consumers.filter(isChosen)
   const paused = status.consumers.flatMap(({ name, paused }) => (paused ? name : []))

@@ -60,7 +60,7 @@ async function nothingFound({ operate }: Target, where: Where | undefined): Prom
   if (where?.status || where?.run || where?.contains) return nothing
   const elsewhere = await Promise.all(
     (['any', 'retrying', 'blocked'] as const).map(async (status) => {
-      // This is only a hint, and an older replay function refuses the newer statuses.
+      // This is only a hint, so its failure is not the command's.
       const page = await operate({ action: 'list', where: { ...where, status }, limit: 1 }).catch(() => undefined)
       return page?.letters.length ? `--status ${status}` : []
     }),

@@ -4,10 +4,9 @@ import { ReprieveError } from '../../policy/errors.ts'
 import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger.ts'
-import { mayRewind, refusalByKey, startedByOf } from '../refusal.ts'
+import { mayRewind, refusalByKey, refusalByVersion, startedByOf } from '../refusal.ts'
 import { type Answer, type Connection, checkOut, ignore } from './connection.ts'
-import { type Records, recordsOf, refusalOf } from './records.ts'
-import { SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
+import { type Records, recordsOf, SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
 
 export interface InboxOptions {
   /**
@@ -64,7 +63,7 @@ async function claim(
     })
     const answer = await connection.run('BEGIN', timeouts, sql.lock, sql.read, SEAL)
     records = recordsOf(answer)
-    const isLeased = records.key.owner !== owner && Number(records.key.lease_until) > aws.host.now()
+    const isLeased = records.key.owner !== owner && Number(records.key.leaseUntil) > aws.host.now()
     return answer.locked !== 'true' || isLeased ? { refused: 'busy' } : refusalOf(asked, records)
   }
 
@@ -72,7 +71,7 @@ async function claim(
     let refusal = await begin(request)
     const isKeyFree = refusal?.refused !== 'busy' && !refusalByKey(request, records.key)
     if (request.rewind && isKeyFree && mayRewind(request, records.subject)) {
-      await connection.run(UNSEAL, sql.rewind(records), 'COMMIT')
+      await connection.run(UNSEAL, sql.rewind(), 'COMMIT')
       refusal = await begin(request)
     }
     if (refusal || request.ticket === undefined) return refusal
@@ -96,7 +95,7 @@ async function claim(
   /** No transaction covers a fallback, so a lost record could repeat it, or hold back older versions. */
   async function recordFallback(triesLeft: number): Promise<void> {
     try {
-      await runAndEnd(await checkOut(pool, context), ...sql.finish(records))
+      await runAndEnd(await checkOut(pool, context), ...sql.finish())
     } catch (error) {
       if (triesLeft === 1 || timeLeft() <= 0) throw error
       await recordFallback(triesLeft - 1)
@@ -105,7 +104,7 @@ async function claim(
 
   async function finish(): Promise<void> {
     if (rolledBack) return recordFallback(3)
-    await connection.end(UNSEAL, ...sql.finish(records), 'COMMIT').catch((error) => {
+    await connection.end(UNSEAL, ...sql.finish(), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })
   }
@@ -117,6 +116,10 @@ async function claim(
   })
   if (refusal) await release({ inDoubt: false })
   return refusal ?? { tx: connection.tx, finish, rollBack, release, abandon: connection.destroy }
+}
+
+function refusalOf(request: ClaimRequest, { key, subject }: Records): ClaimRefusal | undefined {
+  return refusalByKey(request, key) ?? refusalByVersion(request, subject)
 }
 
 /** Runs statements in a transaction of their own, and gives the connection back. */
@@ -134,6 +137,10 @@ const WHEN_READING: Explanations = {
   '42P01': [
     'InboxMissing',
     "The database has no inbox tables. Run INBOX_SCHEMA of 'sqs-reprieve/postgres' there: await pool.query(INBOX_SCHEMA).",
+  ],
+  '42703': [
+    'InboxOutdated',
+    "The inbox's tables are those of release 0.1.0. Migrate them with INBOX_SCHEMA of 'sqs-reprieve/postgres': await pool.query(INBOX_SCHEMA).",
   ],
   '42501': [
     'InboxForbidden',

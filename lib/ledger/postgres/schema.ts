@@ -5,8 +5,8 @@ import { refuseUnknownKeys } from '../../spelling.ts'
 
 export const FORMAT = 1
 
-/** Tables made by the first release lack four optional columns, and work without them. */
-export const IS_MIGRATED =
+/** The tables of release 0.1.0 lack four columns, which are added together. */
+const IS_MIGRATED =
   "EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'reprieve.keys'::regclass AND attname = 'event_hash')"
 
 /** The inbox's tables. Put it in a migration, or run `pool.query(INBOX_SCHEMA)`. Running it again changes nothing. */

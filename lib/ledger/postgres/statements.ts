@@ -1,8 +1,16 @@
 import { createHash } from '../../message/hash.ts'
+import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimRequest, Version } from '../ledger.ts'
+import type { KeyRecord, SubjectRecord } from '../refusal.ts'
+import type { Answer } from './connection.ts'
 import { REFUSE_COMMIT } from './nesting.ts'
-import type { Records } from './records.ts'
-import { IS_MIGRATED } from './schema.ts'
+import { FORMAT } from './schema.ts'
+
+/** What the inbox holds for one key and its subject. */
+export interface Records {
+  key: KeyRecord & { owner?: string; leaseUntil?: number }
+  subject: SubjectRecord
+}
 
 /** SQL expressions, by the name of their column. */
 type Columns = Record<string, string | undefined>
@@ -66,19 +74,18 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     /** A statement of its own, so that it sees what the last holder of the locks committed. */
     read: `SELECT
       (SELECT max(format) FROM reprieve.formats)::text AS format,
-      ${IS_MIGRATED}::text AS migrated,
-      (SELECT to_json(keys) FROM reprieve.keys WHERE ${thisKey})::text AS key,
-      (SELECT to_jsonb(subjects) || jsonb_build_object('applied', applied::text, 'started', started::text)
-       FROM reprieve.subjects WHERE ${thisSubject})::text AS subject`,
+      (SELECT json_strip_nulls(to_json(found)) FROM (
+        SELECT done, hash, event_hash AS "eventHash", event_type AS "eventType", spent, owner, lease_until AS "leaseUntil"
+        FROM reprieve.keys WHERE ${thisKey}) found)::text AS key,
+      (SELECT json_strip_nulls(to_json(found)) FROM (
+        SELECT applied::text, started::text, applied_sent_at AS "appliedSentAt", started_by AS "startedBy"
+        FROM reprieve.subjects WHERE ${thisSubject}) found)::text AS subject`,
 
-    finish({ isMigrated }: Records): string[] {
+    finish(): string[] {
       const content = { event_hash: literal(request.eventHash), event_type: literal(request.eventType) }
       return [
-        setKey({ done: 'true', hash: literal(request.hash), lease_until: 'NULL', ...(isMigrated && content) }),
-        ...setSubject(
-          { applied: version, ...(isMigrated && { applied_sent_at: sentAt }) },
-          'known.applied > excluded.applied',
-        ),
+        setKey({ done: 'true', hash: literal(request.hash), lease_until: 'NULL', ...content }),
+        ...setSubject({ applied: version, applied_sent_at: sentAt }, 'known.applied > excluded.applied'),
       ]
     },
 
@@ -87,7 +94,7 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       const spent = [...(found.key.spent ?? []), request.ticket].map(literal)
       return [
         setKey({ spent: `ARRAY[${spent}]`, owner: quote(owner), lease_until: `${leaseUntil}` }),
-        ...setSubject({ started: version, ...(found.isMigrated && { started_by: literal(startedBy) }) }),
+        ...setSubject({ started: version, started_by: literal(startedBy) }),
       ]
     },
 
@@ -98,20 +105,40 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       const restore = `UPDATE reprieve.subjects
         SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy ?? startedBy)}
         WHERE ${thisSubject} AND started = ${version} AND started_by = ${literal(startedBy)}`
-      return guard && found.isMigrated && !inDoubt ? [end, restore] : [end]
+      return guard && !inDoubt ? [end, restore] : [end]
     },
 
     /** The replay's name goes into the keys, under a prefix that no key has, so that a retry does not rewind again. */
-    rewind: ({ isMigrated }: Records) => `
+    rewind: () => `
       WITH first_time AS (
         INSERT INTO reprieve.keys (consumer, key) VALUES (${consumer}, ${quote(`sha256:rewind:${request.rewind}`)})
         ON CONFLICT DO NOTHING RETURNING 1)
       UPDATE reprieve.subjects
       SET applied = CASE WHEN applied > ${version} THEN ${version} ELSE applied END,
-        started = CASE WHEN started > ${version} THEN NULL ELSE started END
-        ${isMigrated ? `, applied_sent_at = CASE WHEN applied > ${version} THEN ${sentAt} ELSE applied_sent_at END` : ''}
+        started = CASE WHEN started > ${version} THEN NULL ELSE started END,
+        applied_sent_at = CASE WHEN applied > ${version} THEN ${sentAt} ELSE applied_sent_at END
       WHERE ${thisSubject} AND EXISTS (SELECT FROM first_time)`,
   }
+}
+
+/** From the answer to the `read` statement. */
+export function recordsOf({ format, key, subject }: Answer): Records {
+  if (Number(format) !== FORMAT) {
+    const message =
+      `The inbox's tables are of format ${format}, and this version of sqs-reprieve needs ${FORMAT}. ` +
+      'Run the INBOX_SCHEMA of the version that is deployed, or upgrade it.'
+    throw new ReprieveError('unknown', 'InboxFormat', message)
+  }
+  const { applied, started, ...ofSubject } = JSON.parse(subject ?? '{}')
+  return {
+    key: JSON.parse(key ?? '{"done":false}'),
+    subject: { ...ofSubject, applied: versionOf(applied), started: versionOf(started) },
+  }
+}
+
+function versionOf(numeric?: string): Version | undefined {
+  if (!numeric) return undefined
+  return numeric.includes('.') ? Number(numeric) : BigInt(numeric)
 }
 
 function upsert(table: string, primaryKey: Columns, columns: Columns): string {
