@@ -1,22 +1,14 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
 import type { Ledger } from '../ledger/ledger.ts'
 import type { Status } from '../message/delivery.ts'
 import type { Envelope, EnvelopeFields } from '../message/envelopes.ts'
 import type { SentMessage } from '../message/message.ts'
-import type { SchemaIssue } from '../message/schema-issues.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { IncidentOptions } from '../policy/incident.ts'
 import type { Policy } from '../policy/policy.ts'
 
 /** Any Standard Schema: of zod, zod/mini, Valibot, ArkType and others. */
-export interface Schema<Event> {
-  readonly '~standard': {
-    readonly vendor: string
-    readonly types?: { readonly output: Event } | undefined
-    validate(value: unknown): Validated | Promise<Validated>
-  }
-}
-
-export type Validated = { readonly value?: unknown; readonly issues?: readonly SchemaIssue[] | undefined }
+export type Schema<Event> = StandardSchemaV1<unknown, Event>
 
 export interface DecodeContext {
   message: SentMessage

@@ -1,11 +1,10 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { InvalidMessageError } from './invalid.ts'
 import { isHolder } from './json.ts'
 import { excerpt } from './text.ts'
 
 /** What a schema found wrong. Its message, and any key of its path, may come from the payload. */
-export interface SchemaIssue {
-  readonly message: string
-  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined
+interface SchemaIssue extends StandardSchemaV1.Issue {
   /** Only zod's codes are read. */
   readonly code?: unknown
   readonly expected?: unknown

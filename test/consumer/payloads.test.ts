@@ -4,7 +4,7 @@ import { type } from 'arktype'
 import fc from 'fast-check'
 import { parseBody, RejectedError } from 'sqs-reprieve'
 import * as v from 'valibot'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import * as z from 'zod'
 import * as mini from 'zod/mini'
 import { openBody } from '../../lib/message/envelopes.ts'
@@ -182,6 +182,7 @@ test.each(Object.keys(SCHEMAS))('a schema of %s parses, names its failing paths,
 
 test.each([
   ['a refinement', (count) => z.string().refine(count)],
+  ['a refinement that only returns a promise', (count) => z.string().refine(() => count())],
   ['a superRefine', (count) => z.string().superRefine(count)],
   ['a transform', (count) => z.string().transform(count).optional()],
   ['a codec', (count) => z.codec(z.string(), z.any(), { decode: count, encode: String })],
@@ -193,3 +194,21 @@ test.each([
   await middy().use(parseBody(schema))({ body: JSON.stringify({ when: [{ error: 'x'.repeat(10_000) }] }) }, {})
   expect(calls).toBe(1)
 })
+
+test.each([
+  [
+    'zod',
+    z.object({ def: z.string().min(1).regex(/x/), count: z.int().positive().default(1), at: z.iso.date().optional() }),
+  ],
+  ['zod/mini', mini.object({ def: mini.string().check(mini.minLength(1), mini.startsWith('x')) })],
+])(
+  "a large body gets the compiled parser of %s if the schema holds none of the team's functions",
+  async (_, schema) => {
+    const compiled = vi.spyOn(schema['~standard'], 'validate')
+    const parse = (def) => middy().use(parseBody(schema))({ body: JSON.stringify({ def }) }, {})
+    await parse('x')
+    expect(compiled).not.toHaveBeenCalled()
+    await parse('x'.repeat(10_000))
+    expect(compiled).toHaveBeenCalledOnce()
+  },
+)
