@@ -1,7 +1,7 @@
 import type { EraseAnswer, EraseRequest } from '../../operator/protocol.ts'
+import { noteIntake, readPages, sumOf } from '../answers.ts'
 import type { Context } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
-import { addRead, noteIntake } from '../intake.ts'
 import { type ChangeFlags, signatureOf, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
@@ -45,17 +45,20 @@ export async function erase(context: Context, flags: ChangeFlags & { dryRun?: bo
 /** The pages of one request, added up. */
 async function everyPage({ terminal }: Context, { operate }: Target, request: EraseRequest): Promise<EraseAnswer> {
   const verb = request.dryRun ? 'Would erase' : 'Erased'
-  const whole: EraseAnswer = await operate({ action: 'erase', ...request })
-  while (whole.next) {
-    const read = whole.searched ? `, of ${count(whole.searched, 'message')} read` : ''
-    terminal.progress(`${verb} ${whole.count} so far${read}`)
-    const page = await operate({ action: 'erase', ...request, asOf: whole.asOf, next: whole.next })
-    whole.letters.push(...page.letters)
-    whole.count += page.count
-    whole.pending += page.pending
-    if (page.newer) whole.newer = (whole.newer ?? 0) + page.newer
-    Object.assign(whole, addRead(whole, page), { next: page.next })
-  }
+  const whole = await readPages<EraseAnswer>(
+    (soFar) => {
+      const read = soFar?.searched ? `, of ${count(soFar.searched, 'message')} read` : ''
+      if (soFar) terminal.progress(`${verb} ${soFar.count} so far${read}`)
+      return operate({ action: 'erase', ...request, asOf: (soFar ?? request).asOf, next: soFar?.next })
+    },
+    (soFar, page) => ({
+      ...soFar,
+      letters: soFar.letters.concat(page.letters),
+      count: soFar.count + page.count,
+      pending: soFar.pending + page.pending,
+      newer: sumOf(soFar.newer, page.newer),
+    }),
+  )
   return { ...whole, summary: `${verb} ${whatIsIn(whole)}.` }
 }
 

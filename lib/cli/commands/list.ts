@@ -1,7 +1,7 @@
-import { type BodiesRead, type LetterSummary, LIMITS, type ListAnswer, type Where } from '../../operator/protocol.ts'
+import { type LetterSummary, LIMITS, type ListAnswer, type Where } from '../../operator/protocol.ts'
+import { noteIntake, readPages } from '../answers.ts'
 import type { Context } from '../context.ts'
 import { EXIT } from '../exit.ts'
-import { addRead, noteIntake } from '../intake.ts'
 import { type FilterFlags, nounFor, whereOf } from '../selection.ts'
 import { type Column, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
@@ -31,27 +31,25 @@ export async function list(context: Context, flags: ListFlags): Promise<number> 
   const { limit = 50 } = flags
   const request = { action: 'list', where: whereOf(flags), order: flags.oldest ? 'oldest' : 'newest' } as const
 
-  const letters: LetterSummary[] = []
-  let { next } = flags
-  let page: ListAnswer
-  let asOf: string | undefined
-  let read: BodiesRead = {}
-  do {
-    if (flags.contains) terminal.progress(`Read ${count(read.searched ?? 0, 'message')}, and found ${letters.length}`)
-    page = await operate({ ...request, asOf, limit: Math.min(limit - letters.length, LIMITS.page), next })
-    letters.push(...page.letters)
-    read = addRead(read, page)
-    asOf = page.asOf
-    next = page.next
-  } while (next && letters.length < limit)
+  const answer = await readPages<ListAnswer>(
+    (soFar) => {
+      const found = soFar?.letters.length ?? 0
+      if (flags.contains) terminal.progress(`Read ${count(soFar?.searched ?? 0, 'message')}, and found ${found}`)
+      const { next } = soFar ?? flags
+      return operate({ ...request, asOf: soFar?.asOf, limit: Math.min(limit - found, LIMITS.page), next })
+    },
+    (soFar, page) => ({ ...page, letters: soFar.letters.concat(page.letters) }),
+    ({ letters }) => letters.length < limit,
+  )
+  const { letters, next } = answer
 
-  if (flags.json) terminal.json({ ...page, letters, ...read })
+  if (flags.json) terminal.json(answer)
   else if (letters.length === 0) terminal.print([await nothingFound(target, request.where)])
   else
     terminal.print(table(letters, columns(Date.now(), flags.status ?? (flags.run ? 'any' : undefined)), terminal.width))
   if (next && !flags.json)
     terminal.note([`These are the first ${count(letters.length, nounFor(flags.status))}. Raise --limit for more.`])
-  return noteIntake(terminal, page.intake, read)
+  return noteIntake(terminal, answer.intake, answer)
 }
 
 /** A list shows only open letters by default, so it says where else the same search finds something. */
@@ -75,24 +73,25 @@ export async function exportLetters(context: Context, flags: FilterFlags): Promi
   const request = { action: 'export', where: whereOf(flags), order: 'oldest', limit: LIMITS.page } as const
 
   // A letter that is collected later could belong on a page already written, so the DLQs are emptied first.
-  let page = await operate(request)
-  while (page.intake.left > 0 && page.intake.collected > 0) {
-    terminal.progress(`Collecting: about ${count(page.intake.left, 'letter')} to go`)
-    page = await operate(request)
+  let first = await operate(request)
+  while (first.intake.left > 0 && first.intake.collected > 0) {
+    terminal.progress(`Collecting: about ${count(first.intake.left, 'letter')} to go`)
+    first = await operate(request)
   }
-  const { intake } = page
 
   let exported = 0
-  let read: BodiesRead = {}
-  for (;;) {
-    for (const letter of page.letters) await terminal.jsonLine({ 'reprieve.export': 1, ...letter })
-    exported += page.letters.length
-    read = addRead(read, page)
-    if (!page.next) break
-    terminal.progress(`Exported ${count(exported, 'letter')}`)
-    page = await operate({ ...request, asOf: page.asOf, next: page.next })
-  }
+  const read = await readPages<typeof first>(
+    async (soFar) => {
+      if (soFar) terminal.progress(`Exported ${count(exported, 'letter')}`)
+      const page = soFar ? await operate({ ...request, asOf: soFar.asOf, next: soFar.next }) : first
+      for (const letter of page.letters) await terminal.jsonLine({ 'reprieve.export': 1, ...letter })
+      exported += page.letters.length
+      return page
+    },
+    // Each page has been printed, so none is kept.
+    (_, page) => page,
+  )
   terminal.note([`Exported ${count(exported, 'letter')}.`])
-  const exitCode = noteIntake(terminal, intake, read)
-  return intake.left > 0 ? EXIT.attention : exitCode
+  const exitCode = noteIntake(terminal, first.intake, read)
+  return first.intake.left > 0 ? EXIT.attention : exitCode
 }

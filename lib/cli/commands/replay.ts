@@ -1,11 +1,11 @@
 import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../operator/protocol.ts'
 import { inFlags } from '../advice.ts'
+import { noteIntake, readPages } from '../answers.ts'
 import { diffOf } from '../body-text.ts'
 import type { Context } from '../context.ts'
 import { edit, readBody } from '../editor.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'
-import { addRead, noteIntake } from '../intake.ts'
 import { findingsTable } from '../receipt.ts'
 import { type ChangeFlags, confirmSelection, isBulk, selectionOf, whereOf } from '../selection.ts'
 import { connect, type Target } from '../target.ts'
@@ -108,16 +108,17 @@ async function send(context: Context, target: Target, flags: ReplayFlags, reques
 }
 
 async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags, request: Replay): Promise<number> {
-  const whole = await target.operate({ ...request, dryRun: true })
-  while (whole.next) {
-    terminal.progress(`Checked ${count(whole.letters.length, 'letter')}`)
-    const page = await target.operate({ ...request, dryRun: true, next: whole.next })
-    for (const letter of page.letters) whole.counts[letter.outcome]++
-    whole.letters.push(...page.letters)
-    if (whole.previews.length === 0) whole.previews = page.previews
-    whole.unread = addRead(whole, page).unread
-    whole.next = page.next
-  }
+  const whole = await readPages<DryRunAnswer>(
+    (soFar) => {
+      if (soFar) terminal.progress(`Checked ${count(soFar.letters.length, 'letter')}`)
+      return target.operate({ ...request, dryRun: true, next: soFar?.next })
+    },
+    (soFar, page) => {
+      for (const { outcome } of page.letters) soFar.counts[outcome]++
+      const { previews } = soFar.previews.length > 0 ? soFar : page
+      return { ...soFar, letters: soFar.letters.concat(page.letters), previews }
+    },
+  )
 
   if (flags.json) terminal.json({ ...whole, summary: summaryOf(whole) })
   else terminal.print([...spaced(dryRunSections(whole, terminal.width)), 'Nothing was sent.'])

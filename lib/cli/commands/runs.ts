@@ -1,4 +1,5 @@
-import { LIMITS, type Run, type Signature } from '../../operator/protocol.ts'
+import { type AnswerTo, LIMITS, type Signature } from '../../operator/protocol.ts'
+import { readPages } from '../answers.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { followRun, printRun } from '../follow.ts'
@@ -10,13 +11,12 @@ export async function runs(context: Context, flags: TargetFlags & { limit?: numb
   const { terminal } = context
   const { operate } = await connect(context, flags)
   const { limit = 20 } = flags
-  const found: Run[] = []
-  let next: string | undefined
-  do {
-    const page = await operate({ action: 'runs', limit: Math.min(limit - found.length, LIMITS.runs), next })
-    found.push(...page.runs)
-    next = page.next
-  } while (next && found.length < limit)
+  const { runs: found, next } = await readPages<AnswerTo<{ action: 'runs' }>>(
+    (soFar) =>
+      operate({ action: 'runs', limit: Math.min(limit - (soFar?.runs.length ?? 0), LIMITS.runs), next: soFar?.next }),
+    (soFar, page) => ({ runs: soFar.runs.concat(page.runs) }),
+    (soFar) => soFar.runs.length < limit,
+  )
 
   if (flags.json) terminal.json({ runs: found, next })
   else terminal.print(found.length > 0 ? runsTable(found, terminal.width) : ['There has been no run.'])

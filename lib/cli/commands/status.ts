@@ -1,7 +1,7 @@
-import type { ConsumerStatus, Group, Incident } from '../../operator/protocol.ts'
+import type { AnswerTo, ConsumerStatus, Group, Incident } from '../../operator/protocol.ts'
+import { noteIntake, readPages } from '../answers.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
-import { noteIntake } from '../intake.ts'
 import { runsTable } from '../receipt.ts'
 import { type FilterFlags, whereOf } from '../selection.ts'
 import { type Column, facts, table } from '../table.ts'
@@ -113,18 +113,16 @@ function staleSteps({ command }: Target, consumers: ConsumerStatus[]): Line[] {
 export async function groups(context: Context, flags: FilterFlags & { settled?: boolean }): Promise<number> {
   const { terminal } = context
   const { operate } = await connect(context, flags)
-  const request = { action: 'groups', where: whereOf(flags), settled: flags.settled } as const
-  let page = await operate(request)
-  const found = [...page.groups]
-  while (page.next) {
-    page = await operate({ ...request, next: page.next })
-    found.push(...page.groups)
-  }
+  const answer = await readPages<AnswerTo<{ action: 'groups' }>>(
+    (soFar) => operate({ action: 'groups', where: whereOf(flags), settled: flags.settled, next: soFar?.next }),
+    (soFar, page) => ({ ...page, groups: soFar.groups.concat(page.groups) }),
+  )
+  const found = answer.groups
 
-  if (flags.json) terminal.json({ ...page, groups: found })
+  if (flags.json) terminal.json(answer)
   else terminal.print(found.length > 0 ? table(found, groupColumns(Date.now()), terminal.width) : ['No group matches.'])
-  if (page.countsBehind) terminal.note([COUNTS_BEHIND])
-  return noteIntake(terminal, page.intake)
+  if (answer.countsBehind) terminal.note([COUNTS_BEHIND])
+  return noteIntake(terminal, answer.intake)
 }
 
 export async function sweep(context: Context, flags: TargetFlags): Promise<number> {
