@@ -103,6 +103,14 @@ export const LETTER_ALARMS: Record<
   },
 }
 
+/** For a class of which even one failed attempt is news. The others ring only once a message is dead. */
+const anyFailure = (failureClass: FailureClass, means: string): AlarmRow => ({
+  threshold: 1,
+  metric: (consumer) => consumer.metricFailures(failureClass),
+  means,
+  next: `list --consumer CONSUMER --class ${failureClass}`,
+})
+
 export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
   ...LETTER_ALARMS,
   deadLetterRate: {
@@ -111,24 +119,15 @@ export const ALARMS: Record<keyof AlarmThresholds, AlarmRow> = {
     means: 'messages are dying fast. Suspect the last deployment, of this consumer or of its producer.',
     next: 'status',
   },
-  unknownFailures: {
-    threshold: 1,
-    metric: (consumer) => consumer.metricFailures('unknown'),
-    means: 'the handler threw an error that no rule knows. Its message is listed once its retries are spent.',
-    next: 'list --consumer CONSUMER --class unknown',
-  },
-  crashedFailures: {
-    threshold: 1,
-    metric: (consumer) => consumer.metricFailures('crashed'),
-    means: 'a message killed the process. It is listed once its retries are spent.',
-    next: 'list --consumer CONSUMER --class crashed',
-  },
-  conflictFailures: {
-    threshold: 1,
-    metric: (consumer) => consumer.metricFailures('conflict'),
-    means: 'a message asked for an illegal change of state, or reused a finished key with other content.',
-    next: 'list --consumer CONSUMER --class conflict',
-  },
+  unknownFailures: anyFailure(
+    'unknown',
+    'the handler threw an error that no rule knows. Its message is listed once its retries are spent.',
+  ),
+  crashedFailures: anyFailure('crashed', 'a message killed the process. It is listed once its retries are spent.'),
+  conflictFailures: anyFailure(
+    'conflict',
+    'a message asked for an illegal change of state, or reused a finished key with other content.',
+  ),
   queueAge: {
     threshold: Duration.hours(1),
     metric: ({ queue }) => queue.metricApproximateAgeOfOldestMessage(inAccountOf(queue)),

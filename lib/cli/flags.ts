@@ -1,6 +1,7 @@
 import { Argument, InvalidArgumentError, Option } from 'commander'
 import { millisecondsOf } from '../duration.ts'
 import { messageOf } from '../operator/request-error.ts'
+import { FAILURE_CLASSES } from '../policy/classes.ts'
 
 /**
  * An option with a value. An unset shell variable leaves it empty or makes it swallow the next flag, and a repeat
@@ -75,7 +76,7 @@ export const targetFlags = () => [
 
 export const groupFilters = () => [
   valueFlag('--consumer <name>', 'of this consumer'),
-  valueFlag('--class <class>', 'invalid, rejected, locked, transient, conflict, unknown or crashed'),
+  valueFlag('--class <class>', `${FAILURE_CLASSES.slice(0, -1).join(', ')} or ${FAILURE_CLASSES.at(-1)}`),
 ]
 
 export const letterFilters = () =>

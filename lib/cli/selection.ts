@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os'
 import type { Selection, Signature, Time, Where } from '../operator/protocol.ts'
+import { noteIntake } from './answers.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { UsageError } from './exit.ts'
-import { noteIntake } from './answers.ts'
 import type { Target } from './target.ts'
 import { count } from './text.ts'
 

@@ -1,4 +1,4 @@
-import type { FailureClass } from './classes.ts'
+import { FAILURE_CLASSES, type FailureClass } from './classes.ts'
 import { CLIENT_ERRORS, isMarkedRetryable } from './client-errors.ts'
 import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
@@ -28,7 +28,7 @@ export interface Classification {
 const ERROR_SOURCES = [...DATABASE_ERRORS, ...NETWORK_ERRORS]
 
 /** The classes that a handler may throw. `invalid` comes only from the parse step, and `crashed` from a dead process. */
-const DECLARABLE: unknown[] = ['rejected', 'conflict', 'locked', 'transient']
+const DECLARABLE: unknown[] = FAILURE_CLASSES.filter((name) => !['invalid', 'unknown', 'crashed'].includes(name))
 
 /** The class of what a handler threw. It never throws, whatever that was. */
 export function classify(error: unknown, now: number): Classification {
