@@ -37,7 +37,7 @@ export function consumerOf(
   const own = {
     'sqs-reprieve': ownModule('../index'),
     'sqs-reprieve/dynamodb': ownModule('../ledger/dynamodb/index'),
-    'sqs-reprieve/otel': ownModule('../consumer/otel'),
+    'sqs-reprieve/otel': ownModule('../consumer/observe/otel'),
     'sqs-reprieve/postgres': ownModule('../ledger/postgres/index'),
   }
   return {

@@ -1,7 +1,14 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { consumerOf } from '../../lib/cli/consumer-file.ts'
 import { DRIVES_TERMINAL, folder, reprieve } from './command.ts'
+
+test('a file outside any project can borrow each import path that a consumer may use', () => {
+  const { alias } = consumerOf(join(folder(), 'consumer.ts'), {}, []).bundling
+  expect(Object.keys(alias)).toHaveLength(4)
+  expect(Object.values(alias).filter((file) => !existsSync(file))).toEqual([])
+})
 
 const consumerWith = (options) => `
   import { consumer, LockedError, RejectedError } from 'sqs-reprieve'
