@@ -5,7 +5,7 @@ interface Pending<Entry, Result> {
   reject(error: unknown): void
 }
 
-export interface Limits {
+interface Limits {
   entries: number
   bytes: number
   /** Requests in flight at once. */

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import { parsed } from '../message/json.ts'
 
 export interface HttpRequest {
   method: string
@@ -24,17 +25,9 @@ export interface Protocol {
   error(response: HttpResponse): { name?: string; message?: string; details?: object }
 }
 
-/** An error from a gateway may be HTML, or empty. */
-function fieldsOf(body: string): Record<string, string | undefined> {
-  try {
-    return Object(JSON.parse(body))
-  } catch {
-    return {}
-  }
-}
-
 function jsonError({ headers, body }: HttpResponse) {
-  const { __type, message, Message, ...details } = fieldsOf(body)
+  // An error from a gateway may be HTML, or empty.
+  const { __type, message, Message, ...details } = Object(parsed(body))
   const type = String(__type ?? headers['x-amzn-errortype'] ?? '')
   return { name: /(\w+)(?::.*)?$/.exec(type)?.[1], message: message ?? Message, details }
 }

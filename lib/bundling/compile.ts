@@ -4,7 +4,7 @@ import { type BuildOptions, buildSync, formatMessagesSync, type Message, type Me
 import { buildWithSources, compileDecorators } from './decorators.ts'
 import { AWS_SDK, manifestOf, packageOf } from './packages.ts'
 
-export interface Compiled {
+interface Compiled {
   outputFiles: { path: string; text: string }[]
   metafile: Metafile
 }

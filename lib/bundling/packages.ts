@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { createRequire } from 'node:module'
+import { dirname, join, resolve } from 'node:path'
 
 interface Manifest {
   version?: string
@@ -39,4 +40,14 @@ export function filesIn(folder: string): string[] {
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
     .sort()
+}
+
+/** The node_modules folders in which a file of this folder finds its packages. */
+export function packageFolders(folder: string): string[] {
+  const places = createRequire(resolve(folder, 'package.json')).resolve.paths('any') ?? []
+  return places.filter((place) => existsSync(place))
+}
+
+export function isInstalled(name: string, folder: string): boolean {
+  return packageFolders(folder).some((place) => existsSync(join(place, name, 'package.json')))
 }

@@ -1,10 +1,9 @@
-import { Duration } from 'aws-cdk-lib'
+import { Duration, Stack } from 'aws-cdk-lib'
 import { type IMetric, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import type { IFunction } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { FailureClass } from '../policy/classes.ts'
 import { INCIDENT_METRIC, LETTER_METRICS, type OutcomeMetric, TICK_METRIC, UNREACHABLE_METRIC } from '../settings.ts'
-import { inAccountOf } from './queue-location.ts'
 
 /** An alarm goes off at its threshold or above. Counts are over five minutes. `false` leaves the alarm out. */
 export interface AlarmThresholds {
@@ -37,7 +36,7 @@ export interface AlarmThresholds {
 }
 
 /** What a consumer's alarms watch. */
-export interface Monitored {
+interface Monitored {
   name: string
   queue: IQueue
   deadLetterQueue: IQueue
@@ -51,10 +50,7 @@ export interface Monitored {
   metricOldestLetterAge(): Metric
 }
 
-export type HasLetters = Pick<
-  Monitored,
-  'name' | 'deadLetterQueue' | 'metricUnsettledLetters' | 'metricOldestLetterAge'
->
+type HasLetters = Pick<Monitored, 'name' | 'deadLetterQueue' | 'metricUnsettledLetters' | 'metricOldestLetterAge'>
 
 export interface AlarmRow<Subject = Monitored> {
   threshold: number | Duration
@@ -204,4 +200,9 @@ export const HEARTBEAT_ALARMS = {
 /** A period long enough that a message which keeps failing fails in each. */
 function spanningRedelivery(visibilityTimeout: Duration): Duration {
   return Duration.minutes(Math.max(5, Math.ceil(visibilityTimeout.toSeconds() / 60) + 1))
+}
+
+/** Makes a metric of the queue read the account that the queue is in. CDK's own metrics take no notice of that. */
+export function inAccountOf(queue: IQueue): MetricOptions {
+  return queue.env.account === Stack.of(queue).account ? {} : { account: queue.env.account }
 }

@@ -1,4 +1,4 @@
-import { Duration, Stack } from 'aws-cdk-lib'
+import { Duration } from 'aws-cdk-lib'
 import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import { type Grant, type IGrantable, Policy } from 'aws-cdk-lib/aws-iam'
 import {
@@ -8,7 +8,7 @@ import {
   type Function as LambdaFunction,
 } from 'aws-cdk-lib/aws-lambda'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
-import { StringParameter } from 'aws-cdk-lib/aws-ssm'
+import type { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import { Construct } from 'constructs'
 import type { FailureClass } from '../policy/classes.ts'
 import {
@@ -17,21 +17,19 @@ import {
   LETTER_METRICS,
   METRIC_NAMESPACE,
   type OutcomeMetric,
-  type Registration,
 } from '../settings.ts'
 import { ALARMS, type AlarmThresholds } from './alarm-table.ts'
 import { type AlarmTarget, createAlarms } from './alarms.ts'
-import { concurrencyProblems, defaultMaxConcurrency } from './concurrency.ts'
 import { eventSourceProblems } from './event-source-checks.ts'
 import { bundledCode, createFunction, versionOf } from './function.ts'
-import { functionProblems } from './function-checks.ts'
+import { defaultMaxConcurrency, functionProblems } from './function-checks.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import { consumerPermissions, schedulerPermissions, statementsOf } from './permissions.ts'
 import { type ConsumerProps, FUNCTION_PROPS } from './props.ts'
 import { minVisibilitySeconds, RETENTION_SECONDS } from './queue-settings.ts'
 import { prepareQueues } from './queues.ts'
 import { Schedules } from './schedules.ts'
-import type { Defaults, Stores } from './stores.ts'
+import { type Defaults, register, type Stores } from './stores.ts'
 
 /** What a `Reprieve` gives each of its consumers. */
 export interface Shared {
@@ -125,25 +123,17 @@ export class Consumer extends Construct {
     mapping.node.addDependency(access, ...(this.schedules ? [this.schedules] : []))
     this.mapping = mapping
 
-    const registration: Registration = {
+    this.registration = register(this, stores, {
       name,
       functionArn: handler.functionArn,
       ...addresses,
       scheduleGroup: this.schedules?.groupName,
       mappingId: mapping.eventSourceMappingId,
       disabled: props.enabled === false || undefined,
-    }
-    this.registration = new StringParameter(this, 'Registration', {
-      parameterName: `${stores.registry}/${name}`,
-      stringValue: Stack.of(this).toJsonString(registration),
     })
     this.alarms = createAlarms(this, ALARMS, { ...defaults.alarms, ...props.alarms }, alarmTarget)
     this.node.addValidation({
-      validate: () => [
-        ...eventSourceProblems(this, mapping),
-        ...functionProblems(resource),
-        ...concurrencyProblems(resource, props.maxConcurrency),
-      ],
+      validate: () => [...eventSourceProblems(this, mapping), ...functionProblems(resource, props.maxConcurrency)],
     })
   }
 

@@ -2,8 +2,8 @@ import { Duration } from 'aws-cdk-lib'
 import { Alarm, AlarmStatusWidget, type Dashboard, GraphWidget, type IMetric } from 'aws-cdk-lib/aws-cloudwatch'
 import { FAILURE_CLASSES } from '../policy/classes.ts'
 import { OUTCOME_METRICS } from '../settings.ts'
+import { inAccountOf } from './alarm-table.ts'
 import type { Consumer } from './consumer.ts'
-import { inAccountOf } from './queue-location.ts'
 
 const HOURLY = Duration.hours(1)
 

@@ -3,7 +3,7 @@ import { CfnRule } from 'aws-cdk-lib/aws-events'
 import { CfnEventSourceMapping } from 'aws-cdk-lib/aws-lambda'
 import type { Construct, IConstruct } from 'constructs'
 import { NO_FILTERS } from './check-props.ts'
-import { overridden } from './overrides.ts'
+import { overridden } from './function-checks.ts'
 import type { ConsumerParts } from './permissions.ts'
 import { resourceOf } from './queue-settings.ts'
 

@@ -1,7 +1,6 @@
-import { Stack } from 'aws-cdk-lib'
+import { type CfnResource, Lazy, Stack, Token } from 'aws-cdk-lib'
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda'
 import { CfnLogGroup } from 'aws-cdk-lib/aws-logs'
-import { overridden } from './overrides.ts'
 
 const MIN_NODE_VERSION = 20
 const MAX_ENVIRONMENT_BYTES = 4096
@@ -9,9 +8,9 @@ const MAX_ENVIRONMENT_BYTES = 4096
 const UNKNOWN_VALUE = 'x'.repeat(100)
 
 /** Why a function, as it stands once the whole app is written, could not work as a consumer. */
-export function functionProblems(resource: CfnFunction): string[] {
+export function functionProblems(resource: CfnFunction, maxConcurrency: number | undefined): string[] {
   const checks = [wrongRuntime, wrongExecution, logLevelTooHigh, logGroupWithoutMetrics, environmentTooLarge]
-  return checks.flatMap((check) => check(resource) ?? [])
+  return [...checks.flatMap((check) => check(resource) ?? []), ...concurrencyProblems(resource, maxConcurrency)]
 }
 
 function wrongRuntime({ runtime }: CfnFunction) {
@@ -76,4 +75,43 @@ function environmentTooLarge(resource: CfnFunction) {
     `Its environment comes to about ${bytes} bytes with Reprieve's variables, and Lambda allows ` +
     `${MAX_ENVIRONMENT_BYTES}. Move the largest values to Parameter Store.`
   )
+}
+
+// Lambda refuses a mapping whose maximum concurrency is above its function's reserved concurrency.
+const DEFAULT_MAX_CONCURRENCY = 10
+const LOWEST_MAX_CONCURRENCY = 2
+
+/** It is worked out at synth, since a team may reserve concurrency after `addConsumer()`. */
+export function defaultMaxConcurrency(resource: CfnFunction): number {
+  const produce = () => {
+    const limit = Math.min(DEFAULT_MAX_CONCURRENCY, reservedBy(resource))
+    return limit < LOWEST_MAX_CONCURRENCY ? undefined : limit
+  }
+  return Lazy.uncachedNumber({ produce })
+}
+
+function concurrencyProblems(resource: CfnFunction, maxConcurrency: number | undefined): string[] {
+  const reserved = reservedBy(resource)
+  if (!isKnown(maxConcurrency) || maxConcurrency <= reserved) return []
+  return [
+    `Its maxConcurrency is ${maxConcurrency}, and Lambda allows no more than its function's reserved concurrency ` +
+      `of ${reserved}. Leave maxConcurrency out, or reserve ${maxConcurrency} or more.`,
+  ]
+}
+
+/** Infinite if the function reserves nothing, or only CloudFormation knows how much. */
+function reservedBy(resource: CfnFunction): number {
+  const reserved = overridden(resource, 'ReservedConcurrentExecutions', resource.reservedConcurrentExecutions)
+  return isKnown(reserved) ? reserved : Number.POSITIVE_INFINITY
+}
+
+function isKnown(value: unknown): value is number {
+  return typeof value === 'number' && !Token.isUnresolved(value)
+}
+
+/** A property as the template will have it: what `addPropertyOverride()` set under that name, else `declared`. */
+export function overridden<Value>(resource: CfnResource, name: string, declared: Value): Value | undefined {
+  // CDK has no public way to read these.
+  const overrides = Reflect.get(resource, 'rawOverrides')?.Properties ?? {}
+  return name in overrides ? overrides[name] : declared
 }

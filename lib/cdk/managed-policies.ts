@@ -4,7 +4,7 @@ import { Construct } from 'constructs'
 import { acknowledge } from './nag-exceptions.ts'
 import type { Permission } from './permissions.ts'
 
-export type Identity = IRole | IUser | IGroup
+type Identity = IRole | IUser | IGroup
 
 // A managed policy holds 6,144 characters, and this many ARNs fit at their longest. A consumer has 5, and 1 for each key.
 const ARNS_PER_POLICY = 44

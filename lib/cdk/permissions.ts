@@ -65,13 +65,8 @@ export function replayPermissions(stores: Stores, schedules: Schedules): Permiss
 }
 
 /** Each queue and key is named as few times as may be, because these fill a managed policy. */
-export function replayPermissionsOn({
-  queue,
-  deadLetterQueue,
-  handler,
-  schedules,
-  mapping,
-}: ConsumerParts): Permission[] {
+export function replayPermissionsOn(consumer: ConsumerParts): Permission[] {
+  const { queue, deadLetterQueue, handler, schedules, mapping } = consumer
   const key = queue.encryptionMasterKey
   const toRead = new Set([deadLetterQueue.encryptionMasterKey, schedules?.key].map((each) => each?.keyArn))
   const otherKeys = [...toRead].flatMap((arn) => (arn && arn !== key?.keyArn ? arn : []))

@@ -1,4 +1,4 @@
-import { Reference, Stack, Token, Tokenization } from 'aws-cdk-lib'
+import { Aws, CfnRule, Fn, Reference, Stack, Token, TokenComparison, Tokenization } from 'aws-cdk-lib'
 import { Effect, type IPrincipal, type PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam'
 import type { IKey } from 'aws-cdk-lib/aws-kms'
 import { type IQueue, Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs'
@@ -6,7 +6,6 @@ import type { Construct } from 'constructs'
 import { isFifo } from '../settings.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import type { ConsumerProps } from './props.ts'
-import { checkRegions, checkSameAccount } from './queue-location.ts'
 import {
   checkImportedQueue,
   configureDeadLetterQueue,
@@ -129,4 +128,27 @@ function forAccount(statement: PolicyStatement, account: string): PolicyStatemen
       ? new ServicePrincipal(principal.service, { conditions })
       : principal
   return statement.copy({ conditions, principals: statement.principals.map(widened) })
+}
+
+/** An imported queue may be anywhere, but mappings and alarms reach only their own region. `queues` goes by prop. */
+export function checkRegions(scope: Construct, owner: string, queues: Record<string, IQueue | undefined>): void {
+  const here = Stack.of(scope).region
+  for (const [prop, queue] of Object.entries(queues)) {
+    const region = queue?.env.region
+    if (!region || region === here || Token.isUnresolved(region)) continue
+    const problem = (stack: string) =>
+      `${owner}: ${prop} is in ${region}, but this stack is in ${stack}. Deploy a Reprieve in ${region}.`
+    if (!Token.isUnresolved(here)) throw new Error(problem(here))
+    // The stack's region is chosen at deploy, so CloudFormation checks it then.
+    const assertion = { assert: Fn.conditionEquals(Aws.REGION, region), assertDescription: problem('another region') }
+    new CfnRule(scope, `${prop}Region`, { assertions: [assertion] })
+  }
+}
+
+function checkSameAccount(owner: string, queue: IQueue, deadLetterQueue: IQueue): void {
+  if (Token.compareStrings(queue.env.account, deadLetterQueue.env.account) !== TokenComparison.DIFFERENT) return
+  throw new Error(
+    `${owner}: queue is in the account ${queue.env.account}, and deadLetterQueue in ${deadLetterQueue.env.account}. ` +
+      "SQS moves messages only within an account: pass a DLQ of the queue's.",
+  )
 }

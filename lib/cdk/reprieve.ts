@@ -146,13 +146,10 @@ export class Reprieve extends Construct {
   /** One in each stack, since a dashboard refers to all that it shows. */
   #dashboardFor(consumer: Consumer): Dashboard {
     const stack = Stack.of(consumer)
-    const dashboard = this.#dashboards.get(stack) ?? this.#createDashboard(stack)
+    const [scope, id] =
+      stack === Stack.of(this) ? [this, 'Dashboard'] : [stack, `${this.node.id}Dashboard${this.node.addr.slice(-8)}`]
+    const dashboard = this.#dashboards.get(stack) ?? new Dashboard(scope, id)
     this.#dashboards.set(stack, dashboard)
     return dashboard
-  }
-
-  #createDashboard(stack: Stack): Dashboard {
-    if (stack === Stack.of(this)) return new Dashboard(this, 'Dashboard')
-    return new Dashboard(stack, `${this.node.id}Dashboard${this.node.addr.slice(-8)}`)
   }
 }

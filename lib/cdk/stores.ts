@@ -1,8 +1,9 @@
-import { Duration, Names, RemovalPolicy } from 'aws-cdk-lib'
+import { Duration, Names, RemovalPolicy, Stack } from 'aws-cdk-lib'
 import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb'
 import { BlockPublicAccess, Bucket, BucketEncryption, StorageClass } from 'aws-cdk-lib/aws-s3'
+import { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import type { Construct } from 'constructs'
-import { type SharedSettings, TABLE } from '../settings.ts'
+import { type Registration, type SharedSettings, TABLE, type WatchRegistration } from '../settings.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import type { ReprieveProps } from './props.ts'
 
@@ -78,4 +79,12 @@ function createArchive(scope: Construct, { encryptionKey, removalPolicy, archive
   })
   acknowledge(archive, 'accessLogs')
   return archive
+}
+
+/** Tells the replay function of a consumer or a watched queue. */
+export function register(scope: Construct, { registry }: Stores, registration: Registration | WatchRegistration) {
+  return new StringParameter(scope, 'Registration', {
+    parameterName: `${registry}/${registration.name}`,
+    stringValue: Stack.of(scope).toJsonString(registration),
+  })
 }

@@ -1,14 +1,14 @@
-import { Stack } from 'aws-cdk-lib'
 import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch'
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
-import { StringParameter } from 'aws-cdk-lib/aws-ssm'
+import type { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import { Construct } from 'constructs'
-import { checkPointers, LETTER_METRICS, METRIC_NAMESPACE, type WatchRegistration } from '../settings.ts'
+import { checkPointers, LETTER_METRICS, METRIC_NAMESPACE } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import { type AlarmThresholds, LETTER_ALARMS } from './alarm-table.ts'
 import { checkThresholds, createAlarms } from './alarms.ts'
 import type { Shared } from './consumer.ts'
-import { checkRegions } from './queue-location.ts'
+import { checkRegions } from './queues.ts'
+import { register } from './stores.ts'
 
 export interface WatchProps {
   /** Reprieve empties this queue into its archive every minute. */
@@ -50,17 +50,13 @@ export class Watch extends Construct {
     this.deadLetterQueue = deadLetterQueue
     this.#deployment = stores.settings.deployment
 
-    const registration: WatchRegistration = {
+    this.registration = register(this, stores, {
       name,
       watched: { subject, type },
       queueArn: queue?.queueArn,
       queueUrl: queue?.queueUrl,
       deadLetterQueueArn: deadLetterQueue.queueArn,
       deadLetterQueueUrl: deadLetterQueue.queueUrl,
-    }
-    this.registration = new StringParameter(this, 'Registration', {
-      parameterName: `${stores.registry}/${name}`,
-      stringValue: Stack.of(this).toJsonString(registration),
     })
     this.alarms = createAlarms(this, LETTER_ALARMS, { ...defaults.alarms, ...props.alarms }, alarmTarget)
   }

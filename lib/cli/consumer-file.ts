@@ -1,14 +1,21 @@
+/** What `run` and `dev` share: a user's consumer, how it is bundled, and the messages that it is sent. */
+
 import { basename, dirname, extname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import type { BundlingOptions } from '../bundling/options.ts'
+import { type BundlingOptions, checkBundling } from '../bundling/options.ts'
+import { isInstalled, packageFolders } from '../bundling/packages.ts'
+import { LoadError } from '../local/child/left-out.ts'
 import type { ConsumerOptions, LocalConsumer } from '../local/index.ts'
+import { parsed } from '../message/json.ts'
+import { faultIn } from '../operator/fix/json-fault.ts'
 import { messageOf } from '../operator/request-error.ts'
 import { isFifo } from '../settings.ts'
-import { isInstalled, packageFolders } from './installed.ts'
+import { UsageError } from './exit.ts'
 import { type FileMessage, messagesIn } from './messages-file.ts'
+import { isObject } from './saved-shape.ts'
 import { type Terminal, toned } from './terminal.ts'
-import { count } from './text.ts'
-import { nameOfFile, readText } from './text-file.ts'
+import { count, shellWord } from './text.ts'
+import { nameOfFile, readJsonText, readText } from './text-file.ts'
 
 export interface LocalFlags {
   bodies?: boolean
@@ -77,4 +84,35 @@ export async function sendAll(consumer: LocalConsumer, messages: FileMessage[]):
     sent.set(id, message)
   }
   return sent
+}
+
+const EXAMPLE: BundlingOptions = { nodeModules: ['sharp'], copyFiles: { 'certs/ca.pem': 'ca.pem' } }
+
+const flagFor = (options: BundlingOptions) => `--bundling ${shellWord(JSON.stringify(options))}`
+
+/** `--bundling` gives `run` and `dev` the construct's option of that name. */
+export async function readBundling(terminal: Terminal, jsonOrPath: string | undefined): Promise<BundlingOptions> {
+  if (jsonOrPath === undefined) return {}
+  const text = await readJsonText(terminal, jsonOrPath)
+  const options = parsed(text)
+  if (options === undefined) throw new UsageError(`--bundling is not JSON: ${faultIn(text)}.`)
+  if (!isObject(options)) throw new UsageError(`--bundling must be a JSON object, as in ${flagFor(EXAMPLE)}.`)
+  try {
+    checkBundling(options, '--bundling')
+  } catch (error) {
+    throw new UsageError(messageOf(error))
+  }
+  return options
+}
+
+export function howToPass(options: BundlingOptions = EXAMPLE): string {
+  return `This command takes those options as JSON, such as ${flagFor(options)}`
+}
+
+/** The kit's advice names its own option, `bundling`. This adds the flag. */
+export function withFlag(error: unknown, given: BundlingOptions): unknown {
+  if (!/\bbundling\.\w/.test(messageOf(error))) return error
+  const packages = error instanceof LoadError ? error.packages : []
+  const needed = { ...given, nodeModules: [...(given.nodeModules ?? []), ...packages] }
+  return new Error(`${messageOf(error)}\n${howToPass(packages.length > 0 ? needed : EXAMPLE)}`, { cause: error })
 }

@@ -1,4 +1,5 @@
 import type { Option } from 'commander'
+import type { Run } from '../operator/protocol.ts'
 import type { Context } from './context.ts'
 import * as flags from './flags.ts'
 
@@ -17,6 +18,14 @@ const IDS: Definition['arguments'] = [['[ids...]', 'the messages, instead of fil
 const CONSUMER: Definition['arguments'] = [['<consumer>', 'the name of the consumer']]
 const RUN: Definition['arguments'] = [['<run>', 'the id of the run']]
 const limit = (what: string) => valueFlag('--limit <n>', what, whole(1, 1_000_000))
+
+const change = (name: Exclude<Run['action'], 'replay'>, description: string): Definition => ({
+  name,
+  description,
+  arguments: IDS,
+  options: flags.changeFlags(),
+  load: async () => (await import('./commands/change.ts')).changeBy(name),
+})
 
 /** Every command, under its heading in the help. */
 export const definitions = (): Record<string, Definition[]> => ({
@@ -92,47 +101,23 @@ export const definitions = (): Record<string, Definition[]> => ({
       ],
       load: async () => (await import('./commands/replay.ts')).replay,
     },
-    {
-      name: 'discard',
-      description: 'give letters up, with a --reason; they stay in the archive',
-      arguments: IDS,
-      options: flags.changeFlags(),
-      load: async () => (await import('./commands/change.ts')).discard,
-    },
-    {
-      name: 'restore',
-      description: 'undo a discard',
-      arguments: IDS,
-      options: flags.changeFlags(),
-      load: async () => (await import('./commands/change.ts')).restore,
-    },
-    {
-      name: 'retry',
-      description: 'retry waiting messages now',
-      arguments: IDS,
-      options: flags.changeFlags(),
-      load: async () => (await import('./commands/change.ts')).retry,
-    },
-    {
-      name: 'give-up',
-      description: 'stop retrying messages, and make them letters that can be fixed',
-      arguments: IDS,
-      options: flags.changeFlags(),
-      load: async () => (await import('./commands/change.ts')).giveUp,
-    },
+    change('discard', 'give letters up, with a --reason; they stay in the archive'),
+    change('restore', 'undo a discard'),
+    change('retry', 'retry waiting messages now'),
+    change('give-up', 'stop retrying messages, and make them letters that can be fixed'),
     {
       name: 'pause',
       description: 'stop a consumer for a while; its messages wait on the queue',
       arguments: CONSUMER,
       options: [valueFlag('--for <duration>', 'how long, such as 2h').makeOptionMandatory(), ...flags.signatureFlags()],
-      load: async () => (await import('./commands/pause.ts')).pause,
+      load: async () => (await import('./commands/change.ts')).pause,
     },
     {
       name: 'unpause',
       description: 'end a pause early',
       arguments: CONSUMER,
       options: flags.signatureFlags(),
-      load: async () => (await import('./commands/pause.ts')).unpause,
+      load: async () => (await import('./commands/change.ts')).unpause,
     },
     {
       name: 'erase',

@@ -3,8 +3,7 @@ import { MAX_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
 import { faultIn } from '../operator/fix/json-fault.ts'
 import { messageOf } from '../operator/request-error.ts'
-import { type Snippet, valuesIn } from './json-text.ts'
-import { type SavedMessage, savedMessagesIn } from './saved-message.ts'
+import { type SavedMessage, type Snippet, savedMessagesIn, valuesIn } from './saved-message.ts'
 import { isObject } from './saved-shape.ts'
 
 export interface FileMessage extends SavedMessage {

@@ -16,17 +16,8 @@ export const isPending = ({ state, receipt }: Run) => state === 'running' || rec
 
 const BAR_WIDTH = 20
 
-export function progressOf({
-  action,
-  inPlace,
-  taken,
-  left,
-  total,
-  receipt,
-  trouble,
-  waitingUntil,
-  paused,
-}: Run): string {
+export function progressOf(run: Run): string {
+  const { action, inPlace, taken, left, total, receipt, trouble, waitingUntil, paused } = run
   const filled = total ? Math.min(Math.floor((BAR_WIDTH * (taken + left)) / total), BAR_WIDTH) : 0
   const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${taken + left}/${total ?? '?'}`
   if (trouble) return `${bar}  held up: ${inFlags(trouble)}`

@@ -3,6 +3,7 @@ import type { Selection, Signature, Time, Where } from '../operator/protocol.ts'
 import { noteIntake } from './answers.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { UsageError } from './exit.ts'
+import { letterFilters } from './flags.ts'
 import type { Target } from './target.ts'
 import { count } from './text.ts'
 
@@ -18,22 +19,11 @@ export interface ChangeFlags extends FilterFlags, Signature {
   wait?: number
 }
 
-const FILTERS = [
-  'consumer',
-  'class',
-  'group',
-  'subject',
-  'status',
-  'since',
-  'until',
-  'text',
-  'contains',
-  'run',
-  'outcome',
-] as const
+const FILTERS = letterFilters().map((option) => option.attributeName())
 
 export function whereOf(flags: FilterFlags): Where | undefined {
-  const where = { ...Object.fromEntries(FILTERS.map((name) => [name, flags[name]])), version: flags.consumerVersion }
+  const { consumerVersion, ...others } = Object.fromEntries(FILTERS.map((name) => [name, Reflect.get(flags, name)]))
+  const where = { ...others, version: consumerVersion }
   return Object.values(where).some((value) => value !== undefined) ? where : undefined
 }
 

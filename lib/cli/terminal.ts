@@ -8,7 +8,7 @@ import { clip, escapeControls, escapeControlsKeepingLines } from './text.ts'
 type Screen = Writable & { isTTY?: boolean; columns?: number }
 
 /** What the command takes from its process. */
-export interface Streams {
+interface Streams {
   stdin: Readable & { isTTY?: boolean }
   stdout: Screen
   stderr: Screen

@@ -3,13 +3,13 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { getRequestListener, type HttpBindings } from '@hono/node-server'
-import { Hono } from 'hono'
+import { Hono, type MiddlewareHandler } from 'hono'
+import { bearerAuth } from 'hono/bearer-auth'
 import { HTTPException } from 'hono/http-exception'
-import { apiRoutes, type Operate } from './api-routes.ts'
-import { ownPageOnly, requireToken, strictHeaders } from './guards.ts'
-import { loadAssets, pageRoutes } from './page-routes.ts'
+import { NONCE, secureHeaders } from 'hono/secure-headers'
+import { apiRoutes, loadAssets, type Operate, pageRoutes } from './routes.ts'
 
-export interface ConsoleOptions {
+interface ConsoleOptions {
   /** Calls the replay function. If it throws, the page shows the error's message. */
   operate: Operate
   /** Refuse every request that would change a letter. @default false */
@@ -22,7 +22,7 @@ export interface ConsoleOptions {
   screen?: string
 }
 
-export interface RunningConsole {
+interface RunningConsole {
   /** Carries this run's token: whoever has it can act with the operator's credentials. */
   url: string
   close(): Promise<void>
@@ -60,4 +60,48 @@ export async function startConsole(options: ConsoleOptions): Promise<RunningCons
       await once(server, 'close')
     },
   }
+}
+
+/** Nothing runs, loads or connects but the page's own files, and no string can become markup. */
+const strictHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    scriptSrc: ["'self'"],
+    // The editor writes a style element of its own.
+    styleSrc: ["'self'", NONCE],
+    // It draws its lint marks with inline images.
+    imgSrc: ["'self'", 'data:'],
+    connectSrc: ["'self'"],
+    baseUri: ["'none'"],
+    formAction: ["'none'"],
+    frameAncestors: ["'none'"],
+    requireTrustedTypesFor: ["'script'"],
+  },
+  strictTransportSecurity: false,
+  xFrameOptions: 'DENY',
+})
+
+/** Refuses other sites, which can post to 127.0.0.1 or point their own name at it. Host and Origin reveal both. */
+const ownPageOnly: MiddlewareHandler<{ Bindings: HttpBindings }> = async (context, next) => {
+  const own = new URL(`http://127.0.0.1:${context.env.incoming.socket.localPort}`)
+  const { host, origin = own.origin } = context.req.header()
+  if (host !== own.host || origin !== own.origin) {
+    throw new HTTPException(403, { message: `The console answers only its own page, at ${own.origin}.` })
+  }
+  await next()
+}
+
+/** In a header, not a cookie: a browser would send a cookie to every other port of 127.0.0.1 too. */
+function requireToken(token: string): MiddlewareHandler {
+  const refusal = {
+    message: {
+      message: 'This page is not signed in. Open the link that “reprieve console” printed, then come back to this tab.',
+    },
+  }
+  return bearerAuth({
+    token,
+    noAuthenticationHeader: refusal,
+    invalidAuthenticationHeader: refusal,
+    invalidToken: refusal,
+  })
 }

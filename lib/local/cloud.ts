@@ -1,19 +1,28 @@
 import { type Duration, millisecondsOf } from '../duration.ts'
 import { DRAIN_UNFINISHED } from '../message/carrier.ts'
 import { INCIDENT_METRIC, SECOND, SWEEP_REQUEST, TICK_REQUEST } from '../settings.ts'
+import { refuseUnknownKeys } from '../spelling.ts'
 import type { AwsEvent } from './aws/account.ts'
 import { checkRequest, payloadOf } from './aws/lambda.ts'
 import { createWorld, type LocalRequest, type World } from './aws/world.ts'
-import { virtualClock } from './clock.ts'
 import type { LocalConsumer, LocalWatched } from './consumer-view.ts'
 import { deployScope, REPLAY_FUNCTION } from './deployment.ts'
 import { createEventLog, type LocalEvent, type LogLine } from './event-log.ts'
 import type { Fault, RecordedRequest } from './faults.ts'
 import { type KitContext, type Poller, startConsumer, startReplayFunction, startWatched } from './functions.ts'
 import { type LocalServer, startServer } from './http/server.ts'
-import { type CloudOptions, type ConsumerOptions, checkCloud, type WatchedOptions } from './options.ts'
+import {
+  type CloudOptions,
+  type ConsumerOptions,
+  checkCloud,
+  FUNCTION_SETTINGS,
+  type FunctionSettings,
+  KIT_SETTINGS,
+  type KitSettings,
+  type WatchedOptions,
+} from './options.ts'
 import { redirectOwnClients } from './own-clients.ts'
-import { timeline } from './timeline.ts'
+import { timeline, virtualClock } from './timeline.ts'
 
 /** What a kit offers, however many consumers it has. */
 export interface Kit {
@@ -182,4 +191,24 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
   }
   if (options.realTime) cloud.followRealTime()
   return { cloud, world }
+}
+
+export interface LocalOptions extends FunctionSettings, KitSettings {
+  /** The consumer's name, in logs and letters. @default 'consumer' */
+  name?: string
+}
+
+export interface Local extends Kit, LocalConsumer {}
+
+/**
+ * Starts one consumer and the replay function on a local AWS. Given a file in place of a function, it bundles that
+ * file's `handler` and runs it in a process of its own.
+ */
+export async function startLocal(handler: ConsumerOptions['handler'], options: LocalOptions = {}): Promise<Local> {
+  refuseUnknownKeys(options, [...FUNCTION_SETTINGS, 'name', ...KIT_SETTINGS], 'startLocal()')
+  const only = (names: string[]) => Object.fromEntries(Object.entries(options).filter(([key]) => names.includes(key)))
+  const consumer = { handler, ...only(FUNCTION_SETTINGS) }
+  const cloud = await startCloud({ ...only(KIT_SETTINGS), consumers: { [options.name ?? 'consumer']: consumer } })
+  const { consumers, watched, ...kit } = cloud
+  return Object.assign(kit, ...Object.values(consumers))
 }

@@ -26,7 +26,7 @@ export interface DeployedFunction<Settings> {
   env: Record<string, string>
 }
 
-export type DeployedConsumer = DeployedFunction<ConsumerSettings> & { mappingId: string }
+type DeployedConsumer = DeployedFunction<ConsumerSettings> & { mappingId: string }
 
 export const REPLAY_FUNCTION = 'reprieve-replay'
 

@@ -22,7 +22,7 @@ export interface Sandbox {
 /** A cold start. */
 export type Runtime = (sandbox: Sandbox) => Promise<Handler>
 
-export interface FunctionOptions {
+interface FunctionOptions {
   functionName: string
   functionArn?: string
   runtime: Runtime

@@ -1,12 +1,13 @@
+import { randomBytes } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import type { SQSEvent } from 'aws-lambda'
+import { md5 } from './aws/sqs-rules.ts'
 import type { World } from './aws/world.ts'
 import { consumerView, type LocalWatched, queuesView } from './consumer-view.ts'
 import { type DeployedFunction, deployConsumer, deployShared, deployWatched, REPLAY_FUNCTION } from './deployment.ts'
 import { type EventLog, errorLine } from './event-log.ts'
-import { type InvokeOptions, localFunction, type Runtime } from './function.ts'
+import { functionError, type InvokeOptions, localFunction, type Runtime } from './function.ts'
 import type { LocalServer } from './http/server.ts'
-import { nextTraceHeader } from './lineage.ts'
 import { type ConsumerOptions, checkTimeout, type WatchedOptions } from './options.ts'
 import { setVariables } from './own-clients.ts'
 import { type Mapping, poll } from './poller.ts'
@@ -60,20 +61,13 @@ export function startWatched(kit: KitContext, name: string, options: WatchedOpti
 
 type Run = (event: SQSEvent, causes: (string | undefined)[]) => Promise<unknown>
 
+type Source = Pick<Mapping, 'queueUrl' | 'queueArn' | 'batchSize'> & { isEnabled(): boolean }
+
 export type Poller = ReturnType<typeof poller>
 
 /** An event source mapping. */
-function poller(
-  { world, eventLog }: KitContext,
-  name: string,
-  {
-    queueUrl,
-    queueArn,
-    batchSize,
-    isEnabled,
-  }: Pick<Mapping, 'queueUrl' | 'queueArn' | 'batchSize'> & { isEnabled(): boolean },
-  run: Run,
-) {
+function poller({ world, eventLog }: KitContext, name: string, source: Source, run: Run) {
+  const { queueUrl, queueArn, batchSize, isEnabled } = source
   const queue = world.sqs.queue(queueUrl)
   const mapping: Mapping = {
     send: world.send,
@@ -109,7 +103,7 @@ async function codeOf(kit: KitContext, { handler, env = {}, memoryMb, bundling }
     return { runtime, version: undefined }
   }
   // Loading esbuild would slow the start of every kit.
-  const { bundled } = await import('./child/bundled.ts')
+  const { bundled } = await import('./child/runtime.ts')
   const code = bundled(typeof handler === 'string' ? handler : fileURLToPath(handler), { memoryMb, bundling })
   kit.atStop(code.remove)
   return code
@@ -146,4 +140,30 @@ function start(kit: KitContext, deployed: DeployedFunction<unknown>, runtime: Ru
       }
     },
   }
+}
+
+const MAX_INVOCATIONS = 16
+
+/**
+ * The trace header of an invocation, given those of its messages. It counts how often each function has run in this
+ * chain of sends, and Lambda refuses to go on past 16. How AWS merges a batch is not documented: here the highest wins.
+ */
+function nextTraceHeader(functionName: string, headers: (string | undefined)[], now: number): string {
+  const counts = new Map<string, number>()
+  for (const header of headers) {
+    const lineage = /Lineage=([^;]*)/.exec(header ?? '')?.[1] ?? ''
+    for (const [, hash = '', count] of lineage.matchAll(/([\da-f]{8}):(\d+)/g)) {
+      counts.set(hash, Math.max(counts.get(hash) ?? 0, Number(count)))
+    }
+  }
+  const own = md5(functionName).slice(0, 8)
+  const before = (counts.get(own) ?? -1) + 1
+  if (before >= MAX_INVOCATIONS) {
+    const message = `Lambda stopped ${functionName}: it has run ${MAX_INVOCATIONS} times in one chain of sends.`
+    throw functionError('RecursiveInvocationException', message)
+  }
+  counts.set(own, before)
+  const seconds = Math.floor(now / 1000).toString(16)
+  const lineage = [...counts].map((pair) => pair.join(':')).join('|')
+  return `Root=1-${seconds.padStart(8, '0')}-${randomBytes(12).toString('hex')};Sampled=0;Lineage=${lineage}`
 }

@@ -1,7 +1,6 @@
 export type { PendingSchedule } from './aws/scheduler.ts'
-export { type Cloud, type Kit, startCloud } from './cloud.ts'
+export { type Cloud, type Kit, type Local, type LocalOptions, startCloud, startLocal } from './cloud.ts'
 export type { Depths, LocalConsumer, LocalWatched, SendOptions } from './consumer-view.ts'
 export type { LocalEvent, LogLine } from './event-log.ts'
 export type { Fault, RecordedRequest } from './faults.ts'
-export { type Local, type LocalOptions, startLocal } from './local.ts'
 export type { CloudOptions, ConsumerOptions, WatchedOptions } from './options.ts'

@@ -1,10 +1,9 @@
 import type { Environment } from '../settings.ts'
 import { ServiceError } from './aws/service-error.ts'
-import { localEnvironment, withoutAws } from './environment.ts'
+import { keepQueueUrlsLocal, localEnvironment, withoutAws } from './environment.ts'
 import { originOf } from './http/callers.ts'
 import { rpc } from './http/json-protocols.ts'
 import { listen, type Serve } from './http/listen.ts'
-import { keepQueueUrlsLocal } from './queue-urls.ts'
 
 const kits: { serve: Serve; env: Environment }[] = []
 const originals = new Map<string, string | undefined>()

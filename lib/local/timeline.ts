@@ -1,10 +1,10 @@
+import { performance } from 'node:perf_hooks'
 import { setImmediate, setTimeout } from 'node:timers/promises'
 import { DAY, HOUR, MINUTE } from '../settings.ts'
 import { Heap } from './aws/heap.ts'
 import type { World } from './aws/world.ts'
-import type { Clock } from './clock.ts'
 
-export interface Work {
+interface Work {
   /** Gives each consumer one batch, if one is ready. */
   deliver(): Promise<boolean>
   nextDeliveryAt(): number
@@ -198,4 +198,24 @@ function signal() {
     resolve = done
   })
   return { promise, resolve }
+}
+
+type Clock = ReturnType<typeof virtualClock>
+
+/** Stands still until it is moved, or told to run. It never goes back. */
+export function virtualClock(startAt: number) {
+  let base = startAt
+  let runningSince: number | undefined
+  const now = () => base + (runningSince === undefined ? 0 : Math.floor(performance.now() - runningSince))
+  return {
+    now,
+    moveTo(time: number): void {
+      base += Math.max(0, time - now())
+    },
+    /** From now on it keeps pace with real time. */
+    run(): void {
+      runningSince ??= performance.now()
+    },
+    isRunning: () => runningSince !== undefined,
+  }
 }

@@ -2,18 +2,17 @@ import { FAILURE_CLASSES, type FailureClass } from './classes.ts'
 import { CLIENT_ERRORS, isMarkedRetryable } from './client-errors.ts'
 import { DATABASE_ERRORS } from './database-errors.ts'
 import { declaredClass } from './errors.ts'
-import type { CodePattern } from './inspect.ts'
-import { chainOf, type ErrorSource, field, text } from './inspect.ts'
+import { type CodePattern, chainOf, type ErrorSource, field, text } from './inspect.ts'
 import {
   apiCodeOf,
   grpcStatusOf,
   httpStatusOf,
   NETWORK_ERRORS,
+  retryAfterOf,
   slackCodeOf,
   smtpStatusOf,
   soapRefusalOf,
 } from './network-errors.ts'
-import { retryAfterOf } from './retry-after.ts'
 import { signOf } from './signs.ts'
 
 export interface Classification {

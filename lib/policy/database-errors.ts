@@ -1,5 +1,4 @@
-import type { ErrorSource } from './inspect.ts'
-import { field, items, text } from './inspect.ts'
+import { type ErrorSource, field, items, text } from './inspect.ts'
 
 const nameOf = (error: object) => text(error, 'name')
 

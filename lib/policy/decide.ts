@@ -34,7 +34,7 @@ export interface FailureFacts {
 }
 
 /** What an incident has to do with a failure. */
-export interface IncidentFacts {
+interface IncidentFacts {
   class: IncidentClass
   /** Messages that fail a retry in this class are being parked. */
   isOpen: boolean

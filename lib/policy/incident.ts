@@ -5,7 +5,7 @@ import type { FailureClass } from './classes.ts'
 import { type Backoff, MAX_WAIT_MS } from './waits.ts'
 
 /** The classes of failure that can hit many messages at once, and pass. `locked` is about one row. */
-export const INCIDENT_CLASSES = ['transient', 'unknown', 'crashed'] as const
+const INCIDENT_CLASSES = ['transient', 'unknown', 'crashed'] as const
 export type IncidentClass = (typeof INCIDENT_CLASSES)[number]
 
 export interface IncidentOptions {

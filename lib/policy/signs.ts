@@ -99,9 +99,9 @@ const REFUSAL = anyOf(
   '^(22|23|42)[\\dp]{3}$', // SQL's states for bad data, a broken constraint and a bad statement
 )
 
-export type Sign = keyof typeof SIGNS
+type Sign = keyof typeof SIGNS
 
-export interface Signed {
+interface Signed {
   sign: Sign
   /** The name or code that showed it. If the message did, the error's own code, or else the sign. */
   code: string

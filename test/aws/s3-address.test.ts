@@ -4,7 +4,7 @@ import { S3Client } from '@aws-sdk/client-s3'
 import aws4 from 'aws4'
 import { expect, onTestFinished, test } from 'vitest'
 import { addressOf, endpointOf } from '../../lib/aws/endpoint.ts'
-import { httpTransport } from '../../lib/aws/http-transport.ts'
+import { httpTransport } from '../../lib/aws/network.ts'
 import { PROTOCOLS } from '../../lib/aws/protocols.ts'
 import { localEnvironment } from '../../lib/local/environment.ts'
 

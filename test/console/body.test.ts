@@ -1,9 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { layOut } from '../../lib/console/page/body/layout.ts'
-import { locate } from '../../lib/console/page/body/locate.ts'
+import { locate, syntaxErrorIn } from '../../lib/console/page/body/locate.ts'
 import { payloadView, sidesOf } from '../../lib/console/page/body/payload.ts'
-import { syntaxErrorIn } from '../../lib/console/page/body/syntax.ts'
 import { missingFieldOf, starterPatch } from '../../lib/console/page/changes/starter-patch.ts'
 
 const seeded = { seed: 1, numRuns: 500 }

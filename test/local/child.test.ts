@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { startLocal } from 'sqs-reprieve/testing'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { bundled } from '../../lib/local/child/bundled.ts'
+import { bundled } from '../../lib/local/child/runtime.ts'
 import { localFunction } from '../../lib/local/function.ts'
 import { functionErrors, start } from './start.ts'
 

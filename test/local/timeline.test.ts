@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest'
 import { createWorld } from '../../lib/local/aws/world.ts'
-import { virtualClock } from '../../lib/local/clock.ts'
-import { timeline } from '../../lib/local/timeline.ts'
+import { timeline, virtualClock } from '../../lib/local/timeline.ts'
 
 /** A delivery is due at each of `times`. `seen` has each thing that happened, with its time. */
 function setUp(times) {

@@ -1,8 +1,7 @@
 import { LambdaClient } from '@aws-sdk/client-lambda'
 import { describe, expect, test } from 'vitest'
 import { BINDING_HEADER, bindingOf, IDENTITY_QUERY } from '../../lib/aws/sts.ts'
-import { invoker } from '../../lib/cli/aws/clients.ts'
-import { proofFor } from '../../lib/cli/aws/proof.ts'
+import { invoker, proofFor } from '../../lib/cli/aws/clients.ts'
 import { openShop } from './shop.ts'
 
 const ANN = 'arn:aws:iam::123456789012:user/ann'

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { InvokeCommand, type InvokeCommandOutput, LambdaClient } from '@aws-sdk/client-lambda'
+import type { Credentials } from 'aws4'
+import { BINDING_HEADER, bindingOf, IDENTITY_QUERY, type Proof, presign } from '../../aws/sts.ts'
 import { RequestError } from '../../operator/request-error.ts'
 import { MINUTE, SECOND } from '../../settings.ts'
 import { explained } from './errors.ts'
-import { proofFor } from './proof.ts'
 
 /** Whom an operator's requests go to, and as whom. What is absent comes from the SDK's usual chain. */
 export interface Access {
@@ -82,4 +84,20 @@ export function mayInvoke(access: Access, FunctionName: string): Promise<boolean
 export async function regionOf(access: Access): Promise<string> {
   const { region } = new LambdaClient(access).config
   return explained(access, 'Finding the region', 'this machine', async () => String(await region()))
+}
+
+interface Signer {
+  region: string
+  credentials: Credentials
+  now: number
+}
+
+/** Lets the replay function learn from STS who sent this very request. Making it calls nothing. */
+export function proofFor(lambdaFunction: string, request: unknown, { region, credentials, now }: Signer): Proof {
+  const nonce = randomUUID()
+  const date = new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')
+  const headers = { [BINDING_HEADER]: bindingOf(lambdaFunction, request, nonce) }
+  const signed = presign({ ...IDENTITY_QUERY, 'X-Amz-Date': date }, headers, region, credentials)
+  const { 'X-Amz-Credential': credential = '', 'X-Amz-Signature': signature = '' } = signed
+  return { nonce, credential, date, securityToken: credentials.sessionToken, signature }
 }

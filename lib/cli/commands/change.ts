@@ -1,13 +1,21 @@
-/** The commands that change the selected messages' status, and take no options of their own. */
-import type { Where } from '../../operator/protocol.ts'
+/** The commands that make one plain change: to the status of the selected messages, or to whether a consumer runs. */
+import type { PauseAnswer } from '../../operator/protocol.ts'
 import type { Context } from '../context.ts'
-import { UsageError } from '../exit.ts'
+import { EXIT, UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'
-import { type ChangeFlags, confirmSelection, isBulk, selectionOf } from '../selection.ts'
+import { type ChangeFlags, confirmSelection, isBulk, selectionOf, signatureOf } from '../selection.ts'
 import { connect } from '../target.ts'
 
 /** `status` is the one that the action selects unless --status says otherwise. */
-function command(action: 'discard' | 'restore' | 'retry' | 'give-up', verb: string, status: Where['status']) {
+const CHANGES = {
+  discard: { verb: 'Discard', status: 'open' },
+  restore: { verb: 'Restore', status: 'discarded' },
+  retry: { verb: 'Retry', status: 'retrying' },
+  'give-up': { verb: 'Give up on', status: 'retrying' },
+} as const
+
+export function changeBy(action: keyof typeof CHANGES) {
+  const { verb, status } = CHANGES[action]
   return async (context: Context, flags: ChangeFlags, ids: string[]): Promise<number> => {
     const selection = selectionOf(ids, flags)
     if (action === 'discard' && flags.reason === undefined) {
@@ -20,7 +28,18 @@ function command(action: 'discard' | 'restore' | 'retry' | 'give-up', verb: stri
   }
 }
 
-export const discard = command('discard', 'Discard', 'open')
-export const restore = command('restore', 'Restore', 'discarded')
-export const retry = command('retry', 'Retry', 'retrying')
-export const giveUp = command('give-up', 'Give up on', 'retrying')
+export async function pause(context: Context, flags: ChangeFlags & { for: string }, consumer: string): Promise<number> {
+  const { operate } = await connect(context, flags)
+  return print(context, flags, await operate({ action: 'pause', consumer, for: flags.for, ...signatureOf(flags) }))
+}
+
+export async function unpause(context: Context, flags: ChangeFlags, consumer: string): Promise<number> {
+  const { operate } = await connect(context, flags)
+  return print(context, flags, await operate({ action: 'unpause', consumer, ...signatureOf(flags) }))
+}
+
+function print({ terminal }: Context, { json }: ChangeFlags, answer: PauseAnswer): number {
+  if (json) terminal.json(answer)
+  else terminal.print([answer.summary])
+  return EXIT.ok
+}

@@ -1,6 +1,7 @@
 import open from 'open'
 import { startConsole } from '../../console/server.ts'
-import { changesNothing, REQUEST_ERRORS } from '../../operator/protocol.ts'
+import { changesNothing } from '../../operator/protocol.ts'
+import { isRefusal } from '../advice.ts'
 import { type Context, type TargetFlags, untilAborted } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { signatureOf } from '../selection.ts'
@@ -69,7 +70,7 @@ async function deployed(context: Context, flags: ConsoleFlags): Promise<Backend>
       failed = false
       // The replay function checks what the page asks.
       return (target.operate as Backend['operate'])(request, signal).catch((error) => {
-        failed ||= !signal.aborted && !REQUEST_ERRORS.includes(error.name)
+        failed ||= !signal.aborted && !isRefusal(error)
         throw error
       })
     },

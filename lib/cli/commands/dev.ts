@@ -2,13 +2,20 @@ import { REGION } from '../../local/aws/account.ts'
 import type { Cloud, ConsumerOptions, LocalEvent } from '../../local/index.ts'
 import type { StatusAnswer } from '../../operator/protocol.ts'
 import { COMMAND, isFifo } from '../../settings.ts'
-import { readBundling, withFlag } from '../bundling-flag.ts'
-import { consumerNameOf, consumerOf, type LocalFlags, readMessages, sendAll } from '../consumer-file.ts'
+import {
+  consumerNameOf,
+  consumerOf,
+  type LocalFlags,
+  readBundling,
+  readMessages,
+  sendAll,
+  withFlag,
+} from '../consumer-file.ts'
 import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
 import { type Scenario, startDevCloud } from '../dev-cloud.ts'
 import { EXIT, UsageError } from '../exit.ts'
-import { readLog } from '../local-run/log.ts'
+import { readLog } from '../local-run/fates.ts'
 import { type FileMessage, messagesIn } from '../messages-file.ts'
 import { type Line, spaced, type Terminal, toned } from '../terminal.ts'
 import { timeOf } from '../text.ts'

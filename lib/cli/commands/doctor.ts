@@ -3,9 +3,8 @@ import { MINUTE } from '../../settings.ts'
 import { didYouMean } from '../../spelling.ts'
 import { inspector } from '../aws/inspect.ts'
 import type { Context, TargetFlags } from '../context.ts'
-import { type CheckResult, resultOf, runChecks } from '../doctor/run-checks.ts'
+import { type CheckResult, checker, checkWatched, runChecks } from '../doctor/run-checks.ts'
 import { smoke } from '../doctor/smoke.ts'
-import { checkWatched } from '../doctor/watched.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { type Column, table } from '../table.ts'
 import { connect } from '../target.ts'
@@ -72,8 +71,8 @@ function chooser(deployed: { name: string }[], chosen: string | undefined) {
 
 /** To answer `status`, the replay function has had to use the DLQs, the table and the archive. */
 function collecting({ problems }: Intake): CheckResult {
-  const fix = () => 'Give the replay function back what this names. The letters wait in their DLQ until they expire.'
-  return resultOf({ check: 'letters collected' }, problems.length > 0 && problems.join(' '), fix)
+  const fix = 'Give the replay function back what this names. The letters wait in their DLQ until they expire.'
+  return checker()('letters collected', problems.length > 0 && problems.join(' '), fix)
 }
 
 /** A row for each check, and a column for each consumer. */

@@ -1,6 +1,5 @@
 import { LEFT_OUT, lacksFile } from '../../local/child/left-out.ts'
-import { howToPass, readBundling, withFlag } from '../bundling-flag.ts'
-import { type LocalFlags, readMessages } from '../consumer-file.ts'
+import { howToPass, type LocalFlags, readBundling, readMessages, withFlag } from '../consumer-file.ts'
 import type { Context, JsonFlag } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { FATES, type Fate } from '../local-run/fates.ts'

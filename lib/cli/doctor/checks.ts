@@ -21,10 +21,10 @@ export interface Deployed {
   isPaused: boolean
 }
 
-export interface Check {
+interface Check {
   name: string
   /** It slows or stalls messages, but loses none. */
-  warning?: boolean
+  severity?: 'warning'
   /** What is wrong and what comes of it, if anything is. */
   problem(deployed: Deployed): string | false
   fix(deployed: Deployed): string
@@ -202,7 +202,7 @@ export const CHECKS: Check[] = [
   },
   {
     name: 'concurrency',
-    warning: true,
+    severity: 'warning',
     problem: ({ handler: { reservedConcurrency = Number.POSITIVE_INFINITY }, mappings }) =>
       mappings.some(({ ScalingConfig }) => reservedConcurrency < (ScalingConfig?.MaximumConcurrency ?? 5)) &&
       `The function may run ${reservedConcurrency} at once, fewer than the mapping asks for. Throttled messages use up receives.`,

@@ -1,8 +1,16 @@
 import pMap from 'p-map'
+import { formatDuration } from '../../duration.ts'
 import { messageOf } from '../../operator/request-error.ts'
-import { consumerEnvironment, type Registration } from '../../settings.ts'
+import {
+  consumerEnvironment,
+  DAY,
+  QUEUE_RETENTION_MS,
+  type Registration,
+  SECOND,
+  type WatchRegistration,
+} from '../../settings.ts'
 import type { DeployedFunction, Inspector, Mapping } from '../aws/inspect.ts'
-import { CHECKS, type Deployed, quotaProblem } from './checks.ts'
+import { CHECKS, type Deployed, isRunning, quotaProblem, redriveOf, setAttribute, updateMapping } from './checks.ts'
 
 export interface CheckResult {
   /** Absent for what all consumers share. */
@@ -30,25 +38,20 @@ export async function runChecks(
   const deployed = read.filter((each) => 'handler' in each)
   const problem = quotaProblem(deployed, await inspector.unreservedConcurrency())
   return [
-    resultOf({ check: 'account concurrency' }, problem, () => RAISE_QUOTA, 'warning'),
+    checker()('account concurrency', problem, RAISE_QUOTA, 'warning'),
     ...read.flatMap((each) => ('handler' in each ? checkConsumer(each) : each)),
   ]
 }
 
-export function resultOf(
-  about: Pick<CheckResult, 'consumer' | 'check'>,
-  problem: string | false,
-  fix: () => string,
-  severity: CheckResult['result'] = 'failed',
-): CheckResult {
-  return problem ? { ...about, result: severity, problem, fix: fix() } : { ...about, result: 'ok' }
+/** Gives the results of one consumer's checks or, with none named, of those that all share. */
+export function checker(consumer?: string) {
+  return (check: string, problem: string | false, fix: string, severity?: 'warning'): CheckResult =>
+    problem ? { consumer, check, result: severity ?? 'failed', problem, fix } : { consumer, check, result: 'ok' }
 }
 
 function checkConsumer(deployed: Deployed): CheckResult[] {
-  const consumer = deployed.registration.name
-  return CHECKS.map(({ name: check, warning, problem, fix }) =>
-    resultOf({ consumer, check }, problem(deployed), () => fix(deployed), warning ? 'warning' : 'failed'),
-  )
+  const check = checker(deployed.registration.name)
+  return CHECKS.map(({ name, severity, problem, fix }) => check(name, problem(deployed), fix(deployed), severity))
 }
 
 /** A consumer as AWS has it now, or why it cannot be checked at all. */
@@ -58,7 +61,7 @@ async function readDeployed(
   isPaused: boolean,
 ): Promise<Deployed | CheckResult[]> {
   const { name: consumer, functionArn, queueUrl, deadLetterQueueUrl, scheduleGroup } = registration
-  const broken = (check: string, problem: string) => resultOf({ consumer, check }, problem, () => RESTORE)
+  const broken = (check: string, problem: string) => checker(consumer)(check, problem, RESTORE)
   const [handler, queue, deadLetterQueue, readers, deadLetterReaders, scheduleGroupState] = await Promise.all([
     inspector.function(functionArn),
     inspector.queue(queueUrl),
@@ -105,4 +108,45 @@ function variablesOf({ FunctionName, Environment }: DeployedFunction) {
 /** Without the version or alias. */
 function unqualified(functionArn: string): string {
   return functionArn.split(':').slice(0, 7).join(':')
+}
+
+/** The queues belong to someone else, so only what would keep letters from being collected or replayed is checked. */
+export async function checkWatched(inspector: Inspector, watched: WatchRegistration): Promise<CheckResult[]> {
+  const { name: consumer, queueUrl, deadLetterQueueUrl, deadLetterQueueArn } = watched
+  const [queue, deadLetterQueue, readers] = await Promise.all([
+    queueUrl ? inspector.queue(queueUrl) : undefined,
+    inspector.queue(deadLetterQueueUrl),
+    inspector.mappings(deadLetterQueueArn),
+  ])
+  const check = checker(consumer)
+  if (!deadLetterQueue || (queueUrl && !queue)) {
+    const missing = deadLetterQueue ? queueUrl : deadLetterQueueUrl
+    return [check('exists', `${missing} does not exist.`, `Correct watch('${consumer}') or remove it, and deploy.`)]
+  }
+
+  const rival = readers.find(isRunning)
+  const target = queue && redriveOf(queue).deadLetterTargetArn
+  const retentionMs = Number(deadLetterQueue.MessageRetentionPeriod) * SECOND
+  return [
+    check(
+      'no other reader',
+      rival !== undefined && `${rival.FunctionArn} also takes messages from the DLQ.`,
+      updateMapping(rival, '--no-enabled'),
+    ),
+    check(
+      'redrive target',
+      target !== undefined &&
+        target !== deadLetterQueueArn &&
+        `The queue's dead messages go to ${target}, so a replay that fails again would not be noticed.`,
+      `Give watch('${consumer}') that queue as its deadLetterQueue, and deploy.`,
+    ),
+    check(
+      'DLQ retention',
+      retentionMs < DAY &&
+        `The DLQ keeps a message for ${formatDuration(retentionMs)}, counted from its first send on a standard ` +
+          'queue. One that is about that old when it dies expires before anyone can collect it.',
+      `Have its owner run: ${setAttribute(deadLetterQueueUrl, 'MessageRetentionPeriod', QUEUE_RETENTION_MS / SECOND)}`,
+      'warning',
+    ),
+  ]
 }

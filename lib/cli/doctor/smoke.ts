@@ -7,7 +7,7 @@ import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import type { Inspector } from '../aws/inspect.ts'
 import { signatureOf } from '../selection.ts'
 import type { Target } from '../target.ts'
-import { type CheckResult, resultOf } from './run-checks.ts'
+import { type CheckResult, checker } from './run-checks.ts'
 
 /** Sends a probe through one consumer's delayed retry, its DLQ and a replay. The team's handler never sees it. */
 export async function smoke(
@@ -22,8 +22,7 @@ export async function smoke(
   const id = await inspector.send(queueUrl, probeBody(probe), fifo ? probe : undefined)
   const readLog = `Search the log of ${functionArn} for ${id}.`
   const within = `within ${formatDuration(timeoutMs)}`
-  const checked = (check: string, problem: string | false, fix: string) =>
-    resultOf({ consumer, check }, problem, () => fix)
+  const checked = checker(consumer)
 
   async function letterOnce(isReady: (letter: LetterDetail) => boolean): Promise<LetterDetail | undefined> {
     const giveUpAt = Date.now() + timeoutMs

@@ -1,27 +1,22 @@
 import { connect } from '../../aws/connect.ts'
 import { HOST, hostOf } from '../../aws/host.ts'
-import type { Kit, LocalConsumer } from '../../local/index.ts'
+import type { Outcome } from '../../consumer/outcome.ts'
+import type { Kit, LocalConsumer, LocalEvent } from '../../local/index.ts'
 import { readCarrier } from '../../message/carrier.ts'
 import { headlineOf } from '../../message/cause.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import { HOUR } from '../../settings.ts'
 import { readRows } from '../../store/message-rows.ts'
 import type { FileMessage } from '../messages-file.ts'
-import type { OutcomeLine } from './log.ts'
 
 export const FATES = ['done', 'skipped', 'dead', 'discarded', 'blocked'] as const
 
-export interface Fate {
+export interface Fate extends Pick<OutcomeLine, 'subject' | 'class' | 'why' | 'error' | 'paths'> {
   place: string
   id: string
   savedId?: string
   fate: (typeof FATES)[number]
-  subject?: string
   attempts: number
-  class?: FailureClass
-  why?: string
-  error?: string
-  paths?: string[]
 }
 
 const FATE_AFTER: Partial<Record<OutcomeLine['status'], Fate['fate']>> = {
@@ -78,4 +73,28 @@ async function errorsOf({ env }: Kit, { settings }: LocalConsumer, failed: Outco
     failed.map(({ messageId: id }) => ({ consumer: settings.consumer, id })),
   )
   return new Map(rows.map(({ id, cause }) => [id, cause && headlineOf({ ...cause.error, foreign: false })]))
+}
+
+/** The line that a consumer logs for each outcome. */
+export interface OutcomeLine {
+  messageId: string
+  status: Outcome['status']
+  subject?: string
+  attempt: number
+  class?: FailureClass
+  why?: string
+  error?: string
+  paths?: string[]
+}
+
+/** What a consumer's log line is: an outcome, or something else that a developer should see. Metrics are neither. */
+export function readLog(event: LocalEvent): { outcome?: OutcomeLine; printed?: string } {
+  if (event.type !== 'log' || '_aws' in event.line) return {}
+  const { line, text } = event
+  if (line.message === 'Invoke Error') return { printed: `${line.errorType}: ${line.errorMessage}` }
+  if (!event.consumer || line.consumer !== event.consumer || line.message !== `Message ${line.status}`) {
+    return { printed: text }
+  }
+  // Its first fields have shown that the consumer's reporter wrote it.
+  return { outcome: line as unknown as OutcomeLine }
 }

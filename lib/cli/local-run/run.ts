@@ -1,18 +1,19 @@
 import type { BundlingOptions } from '../../bundling/options.ts'
-import { type LocalEvent, startCloud } from '../../local/index.ts'
+import { type LocalConsumer, type LocalEvent, startCloud } from '../../local/index.ts'
+import { readCarrier } from '../../message/carrier.ts'
 import { messageOf } from '../../operator/request-error.ts'
 import { consumerNameOf, consumerOf, type LocalFlags, sendAll } from '../consumer-file.ts'
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'
-import { type Fate, fatesOf, isFate } from './fates.ts'
-import { FULL_SECONDS, SHORT_SECONDS, shortenHangs } from './hangs.ts'
-import { type OutcomeLine, readLog } from './log.ts'
+import { type Fate, fatesOf, isFate, type OutcomeLine, readLog } from './fates.ts'
 
+const FULL_SECONDS = 30
+const SHORT_SECONDS = 2
 const MAX_PRINTED_LINES = 200
 /** A function that has reported no outcome after this many receives is broken. SQS would go on to a thousand. */
 const MAX_SILENT_RECEIVES = 25
 
-export interface LocalRun {
+interface LocalRun {
   file: string
   messages: FileMessage[]
   flags: LocalFlags
@@ -64,5 +65,31 @@ export async function runLocally({ file, messages, flags, bundling, terminal, in
     throw stop.reason ?? error
   } finally {
     await cloud.stop()
+  }
+}
+
+/**
+ * A timeout passes in real time, so twenty attempts at a message that hangs would take ten minutes. After its first
+ * hang, a message gets a short timeout instead. `onHang` is called once for each such message.
+ */
+export function shortenHangs(consumer: LocalConsumer, onHang: (id: string) => void) {
+  const hung = new Set<string>()
+  const idOf = ({ body, messageId }: { body: string; messageId: string }) => readCarrier(body)?.id ?? messageId
+
+  function markHung(id: string): void {
+    if (!hung.has(id)) onHang(id)
+    hung.add(id)
+  }
+
+  return (event: LocalEvent): void => {
+    const { outcome } = readLog(event)
+    if (outcome?.error?.startsWith('DeadlineError')) markHung(outcome.messageId)
+    if (event.type === 'returned' && Object(event.error).name === 'Sandbox.Timedout') {
+      const [only, ...others] = event.records
+      if (only && others.length === 0) markHung(idOf(only))
+    }
+    if (event.type === 'delivered') {
+      consumer.setTimeout(event.records.every((record) => hung.has(idOf(record))) ? SHORT_SECONDS : FULL_SECONDS)
+    }
   }
 }

@@ -12,10 +12,10 @@ import { OverviewScreen } from './overview/overview-screen.tsx'
 import { RunScreen } from './runs/run-screen.tsx'
 import { RunsScreen } from './runs/runs-screen.tsx'
 import { TopBar } from './top-bar.tsx'
-import { isComplete } from './ui/intake.tsx'
+import { useOnChange } from './ui/hooks.ts'
+import { isComplete } from './ui/notices.tsx'
 import { useAddress } from './ui/router.ts'
 import { Empty, Problem } from './ui/states.tsx'
-import { useOnChange } from './ui/use-on-change.ts'
 
 export function App() {
   const address = useAddress()

@@ -1,9 +1,11 @@
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks'
-import type { Session } from '../api-routes.ts'
+import type { Session } from '../routes.ts'
 import { useDeployment } from './data/deployment.ts'
+import { Select } from './ui/controls.tsx'
 import { Badge } from './ui/labels.tsx'
 
 const SECTIONS = { '': 'Overview', letters: 'Letters', runs: 'Runs' }
+const THEMES = { system: 'System theme', light: 'Light', dark: 'Dark' }
 
 export function TopBar({ session, path }: { session: Session | undefined; path: string }) {
   const [, current] = path.split('/')
@@ -47,11 +49,5 @@ function ThemePicker() {
     document.documentElement.dataset.theme = theme
     localStorage.setItem('theme', theme)
   }, [theme])
-  return (
-    <select aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>
-      <option value="system">System theme</option>
-      <option value="light">Light</option>
-      <option value="dark">Dark</option>
-    </select>
-  )
+  return <Select label="Theme" choices={Object.entries(THEMES)} value={theme} choose={setTheme} />
 }

@@ -2,8 +2,7 @@ import { createHash } from '../../message/hash.ts'
 import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimRequest, Version } from '../ledger.ts'
 import type { KeyRecord, SubjectRecord } from '../refusal.ts'
-import type { Answer } from './connection.ts'
-import { REFUSE_COMMIT } from './nesting.ts'
+import { type Answer, REFUSE_COMMIT } from './connection.ts'
 import { FORMAT } from './schema.ts'
 
 /** What the inbox holds for one key and its subject. */

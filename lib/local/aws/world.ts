@@ -10,7 +10,7 @@ import { sqs } from './sqs.ts'
 import { ssm } from './ssm.ts'
 import { sts } from './sts.ts'
 
-export interface WorldOptions extends Partial<WorldContext> {
+interface WorldOptions extends Partial<WorldContext> {
   /** How many milliseconds late a schedule fires, asked once for each. @default 0 */
   lateness?: () => number
   /** The start of every queue URL. @default a closed port on loopback */

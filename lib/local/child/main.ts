@@ -1,6 +1,6 @@
 // The program of a function's own process. It is bundled, and passed to Node as text.
 import { Worker } from 'node:worker_threads'
-import { keepQueueUrlsLocal } from '../queue-urls.ts'
+import { keepQueueUrlsLocal } from '../environment.ts'
 import type { FromChild, InvocationResult, Times, ToChild } from './runtime.ts'
 
 const [bundleUrl = '', memoryMb, endOfOutput] = process.argv.splice(1)

@@ -1,11 +1,15 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { extname } from 'node:path'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { extname, join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { clearTimeout, setTimeout } from 'node:timers'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { buildSync } from 'esbuild'
 import { hostOf } from '../../aws/host.ts'
+import { bundle } from '../../bundling/bundle.ts'
+import type { BundlingOptions } from '../../bundling/options.ts'
 import { SECOND } from '../../settings.ts'
 import { NO_CREDENTIAL_SOURCES, withoutAws } from '../environment.ts'
 import { functionError, type Runtime, type Sandbox, unlessAborted } from '../function.ts'
@@ -124,4 +128,17 @@ function exitError(status: number | null, signal: string | null, memoryMb: numbe
   const limit = signal === 'SIGKILL' || signal === 'SIGABRT' ? `, as when it outgrows its ${memoryMb} MB of memory` : ''
   const how = signal ? `signal: ${signal}${limit}` : `exit status ${status}`
   return functionError('Runtime.ExitError', `Runtime exited with error: ${how}`)
+}
+
+/** Bundles a consumer's file as the construct would, to run in a process of its own. */
+export function bundled(entry: string, { memoryMb, bundling }: { memoryMb?: number; bundling?: BundlingOptions } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'reprieve-'))
+  const remove = () => rmSync(folder, { recursive: true, force: true })
+  try {
+    const { file, version, suspects } = bundle(entry, folder, bundling, 'local')
+    return { runtime: childProcess(file, { memoryMb, shownAs: entry, suspects }), version, remove }
+  } catch (error) {
+    remove()
+    throw error
+  }
 }

@@ -6,8 +6,7 @@ import { localEnvironment } from '../environment.ts'
 import { faults, type RecordedRequest } from '../faults.ts'
 import { type Caller, originOf } from './callers.ts'
 import { lambda, rpc, scheduler, sqs } from './json-protocols.ts'
-import type { Protocol } from './listen.ts'
-import { listen, type Serve } from './listen.ts'
+import { listen, type Protocol, type Serve } from './listen.ts'
 import { s3, sts } from './xml-protocols.ts'
 
 const PROTOCOLS: Record<Service, Protocol> = { dynamodb: rpc, lambda, s3, scheduler, sqs, ssm: rpc, sts }

@@ -1,5 +1,6 @@
-import type { Node } from 'jsonc-parser'
+import { type Node, type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser'
 import type { Issue } from '../../../message/invalid.ts'
+import { isJson } from '../../../message/json.ts'
 import { treeOf } from '../../../operator/fix/json-text.ts'
 
 export interface Mark {
@@ -32,4 +33,20 @@ function follow(node: Node, path: string): { node: Node; found: boolean } {
     if (nearest.found) break
   }
   return nearest
+}
+
+/** Where a text first stops being JSON. The browser's own error often gives no place. */
+export function syntaxErrorIn(text: string): Mark | undefined {
+  if (isJson(text)) return undefined
+  let fault: Mark | undefined
+  function onError(code: ParseErrorCode, from: number, length: number) {
+    const words = printParseErrorCode(code).replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
+    fault ??= { from, to: from + length, note: words }
+  }
+  try {
+    visit(text, { onError }, { disallowComments: true })
+  } catch {
+    // The parser recurses, and has run out of stack.
+  }
+  return fault ?? { from: 0, to: 0, note: 'This is not JSON' }
 }

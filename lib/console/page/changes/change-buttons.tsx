@@ -1,11 +1,13 @@
 import { useState } from 'preact/hooks'
 import type { EraseAnswer, Run } from '../../../operator/protocol.ts'
+import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
+import { Reason } from '../ui/controls.tsx'
+import { Confirmation } from '../ui/dialog.tsx'
 import { EraseDialog, ErasedDialog } from './erase-dialog.tsx'
 import { PatchDialog, type Patching } from './patch-dialog.tsx'
-import { ReasonDialog } from './reason-dialog.tsx'
 import { ReplayDialog } from './replay-dialog.tsx'
-import type { ChangeProps, Target } from './target.ts'
+import { amountOf, type ChangeProps, type Target, useAsRun } from './target.ts'
 
 export type ChangeName = Run['action'] | 'patch' | 'erase'
 
@@ -80,5 +82,45 @@ export function ChangeButtons({ target, status, stale, patching, without = [], d
       {asking && dialog(asking.name, { target: asking.target, done, close: () => setAsking(undefined) })}
       {erased && !asking && <ErasedDialog pages={erased} close={() => setErased(undefined)} />}
     </>
+  )
+}
+
+/** The changes that need no more than a reason. */
+const WORDS = {
+  discard: {
+    verb: 'Discard',
+    effect:
+      'What is discarded is not handled, and no longer keeps an alarm on. It stays in the archive, and can be restored.',
+  },
+  restore: { verb: 'Restore', effect: 'A restored letter is open again. Nothing is sent until you replay it.' },
+  retry: {
+    verb: 'Retry',
+    effect:
+      'Each is tried now, and keeps its count of attempts. One that is held on its queue must wait for its hold to end.',
+  },
+  'give-up': {
+    verb: 'Give up',
+    effect: 'Each stops being retried and becomes an open letter, which you can fix, replay or discard.',
+  },
+}
+
+function ReasonDialog({ target, action, done, close }: ChangeProps & { action: keyof typeof WORDS }) {
+  const [reason, setReason] = useState<string>()
+  const request = useAsRun({ ...target.selection, reason })
+  const { verb, effect } = WORDS[action]
+  const discards = action === 'discard'
+  const send = () => operate(discards ? { action, ...request, reason: reason ?? '' } : { action, ...request })
+  return (
+    <Confirmation
+      title={`${verb}${action === 'give-up' ? ' on' : ''} ${amountOf(target)}?`}
+      verb={verb}
+      danger={discards}
+      disabled={discards && !reason}
+      confirm={() => send().then(done)}
+      close={close}
+    >
+      <p class="muted">{effect}</p>
+      <Reason required={discards} change={setReason} />
+    </Confirmation>
   )
 }

@@ -1,4 +1,4 @@
-export interface Draft {
+interface Draft {
   /** Built only when asked for: a key press should not cost a pass over 1 MiB. */
   body(): string
   /** The letter's `replays` when the edit began. If that has changed, so has the letter. */

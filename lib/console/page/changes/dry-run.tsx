@@ -1,12 +1,13 @@
 import { useState } from 'preact/hooks'
-import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
+import type { DryRunAnswer, DryRunOutcome, Finding, Obstacle, ReplayRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useIsWatched } from '../data/deployment.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'
-import { Figures } from '../ui/figures.tsx'
-import { count, plural, sum } from '../ui/format.ts'
-import { Notice, Ready } from '../ui/states.tsx'
-import { Findings, OUTCOMES } from './findings.tsx'
+import { Figures } from '../ui/card.tsx'
+import { count, plural, reworded, sum } from '../ui/format.ts'
+import { Badge } from '../ui/labels.tsx'
+import { letterLink } from '../ui/router.ts'
+import { Notice, Ready, type Tone } from '../ui/states.tsx'
 
 const ALWAYS_SHOWN = ['would-run', 'done', 'stale', 'invalid']
 const MAX_FINDINGS = 3
@@ -89,4 +90,38 @@ export function useDryRun(request: ReplayRequest | undefined): DryRun {
   )
   const hasRest = pages.value?.at(-1)?.next !== undefined && !pages.loadingMore
   return { ...pages, checkRest: hasRest ? () => setWantedWhole(JSON.stringify(request)) : undefined }
+}
+
+export function explanationOf({ issues, reason }: Finding<DryRunOutcome | Obstacle>): string | undefined {
+  return issues?.map(({ path, message }) => `${path}: ${message}`).join('\n') || (reason && reworded(reason))
+}
+
+/** Why each of these letters stays as it is. */
+export function Findings({ findings }: { findings: Finding<DryRunOutcome | Obstacle>[] }) {
+  return (
+    <ul class="findings">
+      {findings.map((finding) => (
+        <li key={finding.id}>
+          <a href={letterLink(finding.id)}>
+            <code>{finding.id.slice(0, 8)}</code>
+          </a>
+          <Badge tone={OUTCOMES[finding.outcome].tone}>{OUTCOMES[finding.outcome].label}</Badge>
+          <span>{explanationOf(finding)}</span>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+export const OUTCOMES: Record<DryRunOutcome | Obstacle, { label: string; tone: Tone; sent?: true }> = {
+  'would-run': { label: 'would run', tone: 'good', sent: true },
+  done: { label: 'already done', tone: 'busy', sent: true },
+  stale: { label: 'stale', tone: 'busy', sent: true },
+  invalid: { label: 'still invalid', tone: 'bad' },
+  'needs-force': { label: 'force needed', tone: 'warn' },
+  'patch-failed': { label: 'patch fails', tone: 'bad' },
+  'wrong-status': { label: 'wrong status', tone: 'warn' },
+  unchecked: { label: 'schema failed', tone: 'bad' },
+  unsendable: { label: 'cannot be sent', tone: 'bad' },
+  unconfirmed: { label: 'send not confirmed', tone: 'warn' },
 }

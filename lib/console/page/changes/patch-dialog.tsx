@@ -5,8 +5,9 @@ import { WithEditors } from '../body/with-editors.tsx'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
+import { type Choices, Select } from '../ui/controls.tsx'
+import { useDebounced } from '../ui/hooks.ts'
 import { Loading } from '../ui/states.tsx'
-import { useDebounced } from '../ui/use-debounced.ts'
 import { ReplayDialog } from './replay-dialog.tsx'
 import { type MissingField, missingFieldOf, starterPatch } from './starter-patch.ts'
 import type { ChangeProps } from './target.ts'
@@ -62,19 +63,13 @@ export function PatchDialog({ sample, patch: edited, edit, ...props }: ChangePro
 }
 
 function RenamedTo({ missing, name, choose }: { missing: MissingField; name: string; choose(name: string): void }) {
+  const fields: Choices = missing.siblings.map((sibling) => [sibling, `the field ${sibling}`])
   return (
     <label class="row">
       <span>
         <code>{missing.path}</code> is missing. Take its value from
       </span>
-      <select value={name} onChange={(event) => choose(event.currentTarget.value)}>
-        <option value="">the patch</option>
-        {missing.siblings.map((sibling) => (
-          <option key={sibling} value={sibling}>
-            the field {sibling}
-          </option>
-        ))}
-      </select>
+      <Select choices={[['', 'the patch'], ...fields]} value={name} choose={choose} />
     </label>
   )
 }

@@ -3,14 +3,12 @@ import { useState } from 'preact/hooks'
 import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
+import { named, Reason, Select } from '../ui/controls.tsx'
 import { Confirmation } from '../ui/dialog.tsx'
 import { letterLink } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
 import { drafts } from './drafts.ts'
-import { DryRunReport, useDryRun } from './dry-run.tsx'
-import { Amount, Reason } from './fields.tsx'
-import { OUTCOMES } from './findings.tsx'
-import { OverrideFields, type Overrides } from './overrides.tsx'
+import { DryRunReport, OUTCOMES, useDryRun } from './dry-run.tsx'
 import { amountOf, type ChangeProps, type Target, useAsRun } from './target.ts'
 
 interface Props extends ChangeProps {
@@ -105,5 +103,74 @@ function UnsentFix({ id }: { id: string }) {
     <Notice tone="warn" action={<a href={`${letterLink(id)}/fix`}>Open the fix</a>}>
       This replay does not use your unsent fix of <code>{id.slice(0, 8)}</code>.
     </Notice>
+  )
+}
+
+interface AmountProps {
+  label: string
+  placeholder: string
+  min: number
+  max: number
+  change(amount: number | undefined): void
+}
+
+function Amount({ label, change, ...limits }: AmountProps) {
+  return (
+    <label class="field">
+      {label}
+      <input
+        type="number"
+        step="any"
+        {...limits}
+        onInput={({ currentTarget: { value } }) => change(value ? Number(value) : undefined)}
+      />
+    </label>
+  )
+}
+
+type Overrides = Pick<ReplayRequest, 'force' | 'rewind' | 'to'>
+
+interface OverrideProps {
+  findings: DryRunAnswer['letters']
+  single: boolean
+  value: Overrides
+  change(value: Overrides): void
+}
+
+/** Each is offered only when the dry run shows that a letter needs it. */
+function OverrideFields({ findings, single, value, change }: OverrideProps) {
+  const consumers = useDeployment().status.value?.consumers ?? []
+  const found = (wanted: string) => findings.some(({ outcome }) => outcome === wanted)
+  const isOrphaned = consumers.some(
+    ({ name, removed }) => removed && findings.some(({ consumer }) => consumer === name),
+  )
+  const deployed = consumers.flatMap(({ name, removed }) => (removed ? [] : name))
+  const checkbox = (name: 'force' | 'rewind', label: string) => (
+    <label>
+      <input
+        type="checkbox"
+        checked={value[name]}
+        onChange={() => change({ ...value, [name]: !value[name] || undefined })}
+      />{' '}
+      {label}
+    </label>
+  )
+  return (
+    <>
+      {(value.force || found('needs-force')) &&
+        checkbox('force', 'Force: send these too, though their work may be done twice')}
+      {(value.rewind || (single && found('stale'))) &&
+        checkbox('rewind', 'Rewind: the later version was wrong, so set the subject back to this one')}
+      {(value.to || isOrphaned) && (
+        <label class="row">
+          Their consumer was removed. Send them to
+          <Select
+            choices={[['', 'Choose…'], ...named(deployed)]}
+            value={value.to ?? ''}
+            choose={(to) => change({ ...value, to: to || undefined })}
+          />
+        </label>
+      )}
+    </>
   )
 }

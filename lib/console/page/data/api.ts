@@ -1,6 +1,6 @@
 import { type AnswerTo, changesNothing, REQUEST_ERRORS, type Request } from '../../../operator/protocol.ts'
 import { MINUTE, SECOND } from '../../../settings.ts'
-import type { Session } from '../../api-routes.ts'
+import type { Session } from '../../routes.ts'
 
 // The replay function ends a read after about 20 seconds. A change or a dry run also waits for the consumer.
 const READ_TIMEOUT_MS = 45 * SECOND

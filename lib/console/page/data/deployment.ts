@@ -4,7 +4,7 @@ import type { StatusAnswer } from '../../../operator/protocol.ts'
 import type { Loaded } from './use-loaded.ts'
 
 /** What every screen knows. */
-export interface Deployment {
+interface Deployment {
   /** False in a read-only console, under a grant that only reads, and until it is known. */
   mayChange: boolean
   status: Loaded<StatusAnswer>

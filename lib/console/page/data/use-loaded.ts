@@ -1,4 +1,5 @@
 /** The one place that decides when to ask, when to ask again, and whether an answer still counts as current. */
+
 import {
   type InfiniteData,
   QueryClient,
@@ -7,7 +8,7 @@ import {
   useInfiniteQuery,
   useQuery,
 } from '@tanstack/preact-query'
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import type { Page } from '../../../operator/protocol.ts'
 import { MINUTE, SECOND } from '../../../settings.ts'
 import { isRefusal, mayLag } from './api.ts'
@@ -63,7 +64,7 @@ client.mount()
 let lastActionAt = Date.now()
 
 /** After the operator has changed something, no earlier answer is current. */
-export function reloadAll(): void {
+function reloadAll(): void {
   lastActionAt = Date.now()
   void client.invalidateQueries()
 }
@@ -150,4 +151,25 @@ function useFreshness<Value>(key: QueryKey, query: UseQueryResult<unknown>, valu
     void client.cancelQueries({ queryKey: key, exact: true }).then(() => query.refetch())
   }
   return { value, answeredAt, error, late, current, certain: current && !mayLag(answeredAt), reload }
+}
+
+/** Something that the operator sets off. A second click while it is under way does nothing. */
+export function useAction(act: () => Promise<unknown>) {
+  const [state, setState] = useState<{ busy?: boolean; error?: Error }>({})
+  const underWay = useRef(false)
+  async function run(): Promise<void> {
+    if (underWay.current) return
+    underWay.current = true
+    setState({ busy: true })
+    setState(
+      await act().then(
+        () => ({}),
+        (error: Error) => ({ error }),
+      ),
+    )
+    underWay.current = false
+    // Also after an error, since a change whose answer was lost may have been made.
+    reloadAll()
+  }
+  return { ...state, run }
 }

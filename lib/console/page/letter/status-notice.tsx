@@ -1,9 +1,9 @@
 import type { LetterDetail, RetryState } from '../../../operator/protocol.ts'
 import { plural } from '../ui/format.ts'
 import { When } from '../ui/labels.tsx'
+import { WaitsForPause } from '../ui/notices.tsx'
 import { letterLink, linkTo } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
-import { WaitsForPause } from '../ui/waits-for-pause.tsx'
 
 const RETRY_STATES: Record<RetryState, string> = {
   held: 'It is held on its queue, so anything that you do to it takes effect at its next try.',

@@ -1,13 +1,10 @@
 import { useState } from 'preact/hooks'
 import { FAILURE_CLASSES } from '../../../policy/classes.ts'
+import { MINUTE } from '../../../settings.ts'
 import { useDeployment } from '../data/deployment.ts'
+import { type Choices, named, Select } from '../ui/controls.tsx'
 import { go, linkTo, type Query } from '../ui/router.ts'
 import { SearchBox, searchIn } from './search-box.tsx'
-import { boundsIn, TimeRange } from './time-range.tsx'
-
-type Choices = [value: string, label: string][]
-
-const named = (values: readonly string[]): Choices => values.map((value) => [value, value])
 
 const STATUSES = Object.entries({
   '': 'Open',
@@ -77,17 +74,50 @@ export function Filters({ query }: { query: Query }) {
   )
 }
 
-function Menu(props: { label: string; choices: Choices; value: string; choose(value: string): void }) {
-  const { label, choices, value, choose } = props
-  // The address may hold a value that the menu does not offer.
-  const all: Choices = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]]
+/** The address may hold a value that the menu does not offer. */
+function Menu({ choices, value, ...props }: Parameters<typeof Select>[0]) {
+  const isOffered = choices.some(([choice]) => choice === value)
+  return <Select {...props} value={value} choices={isOffered ? choices : [...choices, [value, value]]} />
+}
+
+/** The filters on a letter's first death, and those on any of its deaths, which a bar of the plot leads to. */
+const BOUNDS = [
+  ['since', 'until'],
+  ['diedSince', 'diedUntil'],
+] as const
+
+/** An address reads the plus of `+05:30` as a space. */
+const timeIn = (text = '') =>
+  /^\d{4}-/.test(text) ? Date.parse(text.replace(/ (?=\d\d(:?\d\d)?$)(?<=:\d\d(\.\d+)? )/, '+')) : Number.NaN
+
+/** The pair of filters that the address sets to fixed times, if it does. */
+const boundsIn = (query: Query) => BOUNDS.find((names) => names.some((name) => timeIn(query[name])))
+
+function asLocal(time: number): string {
+  if (Number.isNaN(time)) return ''
+  return new Date(time - new Date(time).getTimezoneOffset() * MINUTE).toISOString().slice(0, 16)
+}
+
+/** From and to, in the operator's own time zone. The address gets UTC, so it means the same to a colleague. */
+function TimeRange({ query, change }: { query: Query; change(changes: Query): void }) {
+  const [since, until] = boundsIn(query) ?? BOUNDS[0]
+  function apply(event: SubmitEvent) {
+    event.preventDefault()
+    const fields = [...(event.currentTarget instanceof HTMLFormElement ? new FormData(event.currentTarget) : [])]
+    change(Object.fromEntries(fields.map(([name, local]) => [name, local ? new Date(`${local}`).toISOString() : ''])))
+  }
+  const field = (label: string, name: string) => (
+    <label class="row">
+      {label}
+      <input key={query[name]} type="datetime-local" name={name} defaultValue={asLocal(timeIn(query[name]))} />
+    </label>
+  )
   return (
-    <select aria-label={label} value={value} onChange={(event) => choose(event.currentTarget.value)}>
-      {all.map(([value, label]) => (
-        <option key={value} value={value}>
-          {label}
-        </option>
-      ))}
-    </select>
+    <form class="row range" onSubmit={apply}>
+      {field(since === 'since' ? 'First died from' : 'Died from', since)}
+      {field('to', until)}
+      <button type="submit">Apply</button>
+      <span class="muted">In your time zone, {Intl.DateTimeFormat().resolvedOptions().timeZone}</span>
+    </form>
   )
 }

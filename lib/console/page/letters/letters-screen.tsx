@@ -1,17 +1,17 @@
 import type { Where } from '../../../operator/protocol.ts'
 import { useChanges } from '../changes/change-buttons.tsx'
+import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { count, nounFor, sum } from '../ui/format.ts'
-import { IntakeNotice } from '../ui/intake.tsx'
+import { useLoaded } from '../data/use-loaded.ts'
+import { count, nounFor, plural, sum } from '../ui/format.ts'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
-import type { Query } from '../ui/router.ts'
+import { IntakeNotice } from '../ui/notices.tsx'
+import { go, linkTo, type Query } from '../ui/router.ts'
 import { Empty, Loading, Notice, Ready } from '../ui/states.tsx'
 import { Filters } from './filters.tsx'
 import { LetterTable } from './letter-table.tsx'
-import { NoMatch } from './no-match.tsx'
-import { Pager } from './pager.tsx'
 import { SelectionBar } from './selection-bar.tsx'
-import { type Listing, useListing } from './use-listing.ts'
+import { isSurelyEmpty, type Listing, useListing } from './use-listing.ts'
 
 export function LettersScreen({ query }: { query: Query }) {
   const { next, order, ...filters } = query
@@ -96,5 +96,46 @@ function BodiesRead({ listing: { page, stop } }: { listing: Listing }) {
       {pages[0] && <When at={pages[0].asOf} as="instant" />}.
       {unread > 0 && ` ${count(unread)} more could not be read, and may contain it: held, compressed or expired.`}
     </Notice>
+  )
+}
+
+// `any` is any letter, so the messages that have not died are counted apart.
+const STATUSES = ['any', 'retrying', 'blocked'] as const
+
+/** An empty list. What was searched for may well be there under another status, so that is looked up too. */
+function NoMatch({ where, filters, listing }: { where: Where; filters: Query; listing: Listing }) {
+  const statuses = STATUSES.filter((status) => status !== where.status && (status === 'any' || !where.run))
+  const others = useLoaded(['other statuses', where], (signal) =>
+    Promise.all(statuses.map((status) => operate({ action: 'count', where: { ...where, status } }, signal))),
+  )
+  const links = (others.current ? (others.value ?? []) : [])
+    .flatMap(({ byStatus }) => Object.entries(byStatus))
+    .filter(([status, amount]) => status !== where.status && amount > 0)
+    .map(([status, amount]) => (
+      <a key={status} href={linkTo('/letters', { ...filters, status })}>
+        {plural(amount, `${status} ${nounFor(status)}`)} {amount === 1 ? 'matches' : 'match'}
+      </a>
+    ))
+  const what = where.status === 'any' ? 'letters' : `${where.status} ${nounFor(where.status)}s`
+  return <Empty title={isSurelyEmpty(listing) ? `No ${what} match` : 'None found so far'}>{links}</Empty>
+}
+
+/** A cursor only leads onwards, so the way back is kept in the browser's history. A shared link has none. */
+function Pager({ query, next }: { query: Query; next: string | undefined }) {
+  const trail: (string | undefined)[] = history.state?.trail ?? []
+  if (!query.next && !next) return null
+  function turn(next: string | undefined, trail: unknown[]) {
+    go(linkTo('/letters', { ...query, next }), { trail })
+    scrollTo(0, 0)
+  }
+  return (
+    <footer class="row">
+      <button type="button" class="push" disabled={!query.next} onClick={() => turn(trail.at(-1), trail.slice(0, -1))}>
+        {query.next && trail.length === 0 ? 'First page' : 'Previous'}
+      </button>
+      <button type="button" disabled={!next} onClick={() => turn(next, [...trail, query.next])}>
+        Next
+      </button>
+    </footer>
   )
 }

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
+import { Select } from '../ui/controls.tsx'
 import type { Query } from '../ui/router.ts'
 
 const PLACES = { text: 'In errors, subjects and ids', contains: 'In bodies' }
@@ -42,13 +43,7 @@ export function SearchBox({ query, change }: { query: Query; change(changes: Que
         onKeyDown={({ key }) => key === 'Enter' && search(place)}
         onInput={({ currentTarget }) => text && !currentTarget.value && search(place)}
       />
-      <select aria-label="Where to look" value={place} onChange={(event) => choose(event.currentTarget.value)}>
-        {Object.entries(PLACES).map(([name, label]) => (
-          <option key={name} value={name}>
-            {label}
-          </option>
-        ))}
-      </select>
+      <Select label="Where to look" choices={Object.entries(PLACES)} value={place} choose={choose} />
     </>
   )
 }

@@ -4,10 +4,9 @@ import { INDEX_LAG_MS, operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { type Loaded, useLoaded, usePages } from '../data/use-loaded.ts'
 import { sum } from '../ui/format.ts'
-import { isComplete } from '../ui/intake.tsx'
+import { useKept, useOnChange } from '../ui/hooks.ts'
+import { isComplete } from '../ui/notices.tsx'
 import { cameBack } from '../ui/router.ts'
-import { useKept } from '../ui/use-kept.ts'
-import { useOnChange } from '../ui/use-on-change.ts'
 import { NOTHING, type Selected, withoutGone } from './selection.ts'
 
 const PAGE_SIZE = 50

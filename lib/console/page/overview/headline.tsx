@@ -1,8 +1,8 @@
 import type { ConsumerStatus, Group, StatusAnswer } from '../../../operator/protocol.ts'
 import type { Loaded } from '../data/use-loaded.ts'
 import { count, plural, sum } from '../ui/format.ts'
-import { isComplete } from '../ui/intake.tsx'
 import { ClassLabel, Version, When } from '../ui/labels.tsx'
+import { isComplete } from '../ui/notices.tsx'
 import { linkTo } from '../ui/router.ts'
 import { groupLink } from './groups.tsx'
 

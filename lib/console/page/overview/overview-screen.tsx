@@ -1,6 +1,6 @@
 import { useDeployment } from '../data/deployment.ts'
 import { plural } from '../ui/format.ts'
-import { IntakeNotice } from '../ui/intake.tsx'
+import { IntakeNotice } from '../ui/notices.tsx'
 import { linkTo, runLink } from '../ui/router.ts'
 import { Notice, Ready } from '../ui/states.tsx'
 import { Consumers } from './consumers.tsx'

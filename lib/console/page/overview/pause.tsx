@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks'
 import type { ConsumerStatus, Pause } from '../../../operator/protocol.ts'
-import { Reason } from '../changes/fields.tsx'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { useAction } from '../data/use-action.ts'
+import { useAction } from '../data/use-loaded.ts'
+import { Reason, Select } from '../ui/controls.tsx'
 import { Confirmation } from '../ui/dialog.tsx'
 import { Actor, When } from '../ui/labels.tsx'
 import { Notice, Problem } from '../ui/states.tsx'
@@ -40,13 +40,7 @@ function PauseDialog({ consumer, close }: { consumer: string; close(): void }) {
       <div class="row">
         <label class="field">
           From now, for
-          <select value={length} onChange={(event) => setLength(event.currentTarget.value)}>
-            {Object.entries(LENGTHS).map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
-          </select>
+          <Select choices={Object.entries(LENGTHS)} value={length} choose={setLength} />
         </label>
         <Reason required={false} change={setReason} />
       </div>

@@ -1,10 +1,9 @@
 import type { Run, RunOutcome } from '../../../operator/protocol.ts'
-import { Card } from '../ui/card.tsx'
-import { type Figure, Figures } from '../ui/figures.tsx'
+import { Card, type Figure, Figures } from '../ui/card.tsx'
 import { count } from '../ui/format.ts'
+import { VERBS } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
 import type { Tone } from '../ui/states.tsx'
-import { VERBS } from './state-badge.tsx'
 
 const takenWordOf = ({ action, inPlace }: Run) => (inPlace ? 'fixed' : VERBS[action].taken)
 

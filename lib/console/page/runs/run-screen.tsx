@@ -1,21 +1,19 @@
 import { useState } from 'preact/hooks'
 import type { Run } from '../../../operator/protocol.ts'
 import { SECOND } from '../../../settings.ts'
-import { Findings } from '../changes/findings.tsx'
+import { Findings } from '../changes/dry-run.tsx'
 import { ReplayDialog } from '../changes/replay-dialog.tsx'
 import type { Target } from '../changes/target.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { useAction } from '../data/use-action.ts'
-import { useLoaded } from '../data/use-loaded.ts'
+import { useAction, useLoaded } from '../data/use-loaded.ts'
 import { Card } from '../ui/card.tsx'
-import { count } from '../ui/format.ts'
-import { Actor, ClassLabel, When } from '../ui/labels.tsx'
+import { count, plural, reworded } from '../ui/format.ts'
+import { Actor, ClassLabel, StateBadge, VERBS, When } from '../ui/labels.tsx'
+import { WaitsForPause } from '../ui/notices.tsx'
 import { go, letterLink, runLink } from '../ui/router.ts'
-import { Problem, Ready } from '../ui/states.tsx'
+import { Notice, Problem, Ready } from '../ui/states.tsx'
 import { Progress } from './progress.tsx'
-import { RunNotices } from './run-notices.tsx'
-import { StateBadge, VERBS } from './state-badge.tsx'
 
 export function RunScreen({ runId }: { runId: string }) {
   const { mayChange } = useDeployment()
@@ -123,5 +121,47 @@ function Failures({ failures }: Pick<Run, 'failures'>) {
         ))}
       </ul>
     </Card>
+  )
+}
+
+/** What the figures of a run do not tell. */
+function RunNotices({ run }: { run: Run }) {
+  const { state, trouble, stoppedBecause, mayStillRun, held, waitingUntil, leftBecause } = run
+  return (
+    <>
+      {trouble && <Notice tone="warn">Held up, and trying again: {trouble}</Notice>}
+      {run.paused?.map((pause) => (
+        <WaitsForPause key={pause.consumer} {...pause} />
+      ))}
+      {stoppedBecause && (
+        <Notice tone={state === 'stopped' ? 'bad' : 'warn'}>
+          {state === 'stopped' && <strong>It stopped itself. </strong>}
+          {reworded(stoppedBecause)}
+        </Notice>
+      )}
+      {!!mayStillRun && (
+        <Notice tone="warn">
+          {plural(mayStillRun, 'letter')} had already reached the handler, and may still take effect.
+        </Notice>
+      )}
+      {!!leftBecause.unconfirmed && (
+        <Notice tone="warn">
+          SQS did not confirm {plural(leftBecause.unconfirmed, 'send')}. Those letters are open again, but may still
+          arrive.
+        </Notice>
+      )}
+      {held && (
+        <Notice tone="warn">
+          For {plural(held.count, 'message')} held on the queue, this takes effect by{' '}
+          <When at={held.until} as="instant" />.
+        </Notice>
+      )}
+      {waitingUntil && (
+        <Notice tone="busy">
+          A watched queue reports no outcome. The run waits to see whether these letters come back, until{' '}
+          <When at={waitingUntil} as="instant" /> at the latest.
+        </Notice>
+      )}
+    </>
   )
 }

@@ -4,11 +4,10 @@ import { SECOND } from '../../../settings.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'
 import { count } from '../ui/format.ts'
-import { Actor, When } from '../ui/labels.tsx'
+import { Actor, StateBadge, VERBS, When } from '../ui/labels.tsx'
 import { runLink } from '../ui/router.ts'
 import { Empty, Ready } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
-import { StateBadge, VERBS } from './state-badge.tsx'
 
 const COLUMNS: Column<Run>[] = [
   { head: 'Started', cell: (run) => <When at={run.startedAt} /> },

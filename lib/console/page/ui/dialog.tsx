@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useId, useLayoutEffect, useRef } from 'preact/hooks'
-import { useAction } from '../data/use-action.ts'
+import { useAction } from '../data/use-loaded.ts'
 import { Problem } from './states.tsx'
 
 interface Props {

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import type { FailureClass, MessageStatus, Signature, Time } from '../../../operator/protocol.ts'
+import type { FailureClass, MessageStatus, Run, Signature, Time } from '../../../operator/protocol.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { ago, exactly, instant, moment, shortVersion } from './format.ts'
 import type { Tone } from './states.tsx'
@@ -69,4 +69,19 @@ export function Actor({ by, principal }: Signature) {
       {principal.replace(/^arn:([^:]*:){4}(assumed-role\/)?/, '')} <Badge tone="good">verified</Badge>
     </span>
   )
+}
+
+const TONES: Record<Run['state'], Tone> = { running: 'busy', finished: 'good', stopped: 'bad', cancelled: 'warn' }
+
+export const VERBS: Record<Run['action'], { title: string; taken: string }> = {
+  replay: { title: 'Replay', taken: 'sent' },
+  discard: { title: 'Discard', taken: 'discarded' },
+  restore: { title: 'Restore', taken: 'restored' },
+  retry: { title: 'Retry', taken: 'retried' },
+  'give-up': { title: 'Give up', taken: 'given up' },
+}
+
+export function StateBadge({ run: { state, left, receipt } }: { run: Run }) {
+  const unsettled = state === 'finished' && left + receipt.deadAgain + receipt.waiting + (receipt.lost ?? 0) > 0
+  return <Badge tone={unsettled ? 'warn' : TONES[state]}>{state}</Badge>
 }

@@ -2,8 +2,7 @@ import type { ComponentChildren } from 'preact'
 import { SECOND } from '../../../settings.ts'
 import { isRefusal } from '../data/api.ts'
 import { LATE_MS, type Loaded } from '../data/use-loaded.ts'
-import { instant } from './format.ts'
-import { wordsFor } from './refusals.ts'
+import { instant, reworded } from './format.ts'
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy'
 
@@ -23,7 +22,7 @@ export function Notice({ tone, children, action }: NoticeProps) {
 }
 
 export function Problem({ error }: { error: Error | undefined }) {
-  return error ? <Notice tone="bad">{wordsFor(error)}</Notice> : null
+  return error ? <Notice tone="bad">{reworded(error.message)}</Notice> : null
 }
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
@@ -82,7 +81,7 @@ export function Freshness({ loaded }: { loaded: Loaded<unknown> }) {
   if (error) {
     return (
       <Notice tone="bad" action={again}>
-        {wordsFor(error)}
+        {reworded(error.message)}
         {`\nThe page keeps trying.${age}`}
       </Notice>
     )

@@ -1,5 +1,6 @@
-import type { Intake } from '../../../operator/protocol.ts'
+import type { Intake, Pause } from '../../../operator/protocol.ts'
 import { plural } from './format.ts'
+import { When } from './labels.tsx'
 import { Notice } from './states.tsx'
 
 /** Whether every DLQ was read, and emptied. */
@@ -13,4 +14,13 @@ export function IntakeNotice({ intake: { left, problems }, behind }: { intake: I
     ...problems,
   ].filter(Boolean)
   return lines.length > 0 ? <Notice tone={problems.length > 0 ? 'bad' : 'busy'}>{lines.join('\n')}</Notice> : null
+}
+
+export function WaitsForPause({ consumer, until, overdue }: { consumer: string } & Pick<Pause, 'until' | 'overdue'>) {
+  return (
+    <Notice tone="warn">
+      <strong>Waiting for {consumer},</strong> which is{' '}
+      {overdue ? 'still off after a pause that ended at' : 'paused until'} <When at={until} />.
+    </Notice>
+  )
 }

@@ -1,5 +1,7 @@
 import type { ComponentChildren } from 'preact'
 import type { LetterDetail } from '../../../operator/protocol.ts'
+import { operate } from '../data/api.ts'
+import { useLoaded } from '../data/use-loaded.ts'
 import { nounFor } from '../ui/format.ts'
 import { StatusBadge } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
@@ -36,4 +38,13 @@ export function LetterHeading({
       {children}
     </div>
   )
+}
+
+export function useLetter(id: string) {
+  return useLoaded(['letter', id], (signal) => operate({ action: 'show', id }, signal), {
+    refresh: ({ status, retry, blockedBy }) =>
+      status === 'replaying' || (status === 'blocked' && !blockedBy) || retry?.state === 'released'
+        ? 'backoff'
+        : undefined,
+  })
 }

@@ -1,0 +1,72 @@
+import { useState } from 'preact/hooks'
+import { LIMITS } from '../../../operator/protocol.ts'
+
+export function Copy({ text, what }: { text: string; what: string }) {
+  const [outcome, setOutcome] = useState<string>()
+  async function copy() {
+    setOutcome(
+      await navigator.clipboard.writeText(text).then(
+        () => 'Copied',
+        () => 'Not allowed',
+      ),
+    )
+    setTimeout(() => setOutcome(undefined), 1500)
+  }
+  return (
+    <button type="button" class="quiet" onClick={copy} aria-live="polite">
+      {outcome ?? 'Copy'}
+      <span class="unseen"> {what}</span>
+    </button>
+  )
+}
+
+interface SwitchProps {
+  off: string
+  on: string
+  value: boolean
+  change(value: boolean): void
+}
+
+export function Switch({ off, on, value, change }: SwitchProps) {
+  return (
+    <span>
+      {[false, true].map((choice) => (
+        <button type="button" class="quiet" aria-pressed={choice === value} onClick={() => change(choice)}>
+          {choice ? on : off}
+        </button>
+      ))}
+    </span>
+  )
+}
+
+export function Reason({ required, change }: { required: boolean; change(reason: string | undefined): void }) {
+  return (
+    <label class="field grows">
+      {required ? 'Reason' : 'Reason (optional)'}
+      <input
+        required={required}
+        maxLength={LIMITS.reasonLength}
+        placeholder="Kept in the history"
+        onInput={(event) => change(event.currentTarget.value.trim() || undefined)}
+      />
+    </label>
+  )
+}
+
+export type Choices = [value: string, label: string][]
+
+export const named = (values: readonly string[]): Choices => values.map((value) => [value, value])
+
+/** Without a `label`, it must be inside a label element. */
+export function Select(props: { label?: string; choices: Choices; value: string; choose(value: string): void }) {
+  const { label, choices, value, choose } = props
+  return (
+    <select aria-label={label} value={value} onChange={(event) => choose(event.currentTarget.value)}>
+      {choices.map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </select>
+  )
+}
