@@ -7,6 +7,7 @@ const LAYERS = [
   'settings.ts',
   'duration.ts',
   'spelling.ts',
+  'lists.ts',
   'policy',
   'message',
   'aws',
@@ -21,7 +22,7 @@ const LAYERS = [
   'cli',
   'index.ts',
 ]
-const PURE = ['settings.ts', 'duration.ts', 'spelling.ts', 'policy', 'message']
+const PURE = ['settings.ts', 'duration.ts', 'spelling.ts', 'lists.ts', 'policy', 'message']
 
 const files = readdirSync('lib', { recursive: true })
   .map((file) => `lib/${file.replaceAll('\\', '/')}`)

@@ -1,4 +1,4 @@
-import { messageOf } from '../operator/request-error.ts'
+import { errorTextOf } from '../operator/request-error.ts'
 import { didYouMean } from '../spelling.ts'
 import { type Access, regionOf } from './aws/clients.ts'
 import { inspector } from './aws/inspect.ts'
@@ -68,7 +68,7 @@ async function collectedAlready(context: Context, access: Access): Promise<Set<s
       for (const { deadLetterQueueArn } of [...consumers, ...watched]) arns.add(deadLetterQueueArn)
     }
   } catch (error) {
-    const warning = `Cannot tell which DLQs Reprieve already collects, so choose none of those. ${messageOf(error)}`
+    const warning = `Cannot tell which DLQs Reprieve already collects, so choose none of those. ${errorTextOf(error)}`
     context.terminal.note([toned('yellow', warning)])
   }
   return arns

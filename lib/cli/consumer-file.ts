@@ -8,7 +8,7 @@ import { LoadError } from '../local/child/left-out.ts'
 import type { ConsumerOptions, LocalConsumer } from '../local/index.ts'
 import { parsed } from '../message/json.ts'
 import { faultIn } from '../operator/fix/json-fault.ts'
-import { messageOf } from '../operator/request-error.ts'
+import { errorTextOf } from '../operator/request-error.ts'
 import { isFifo } from '../settings.ts'
 import { UsageError } from './exit.ts'
 import { type FileMessage, messagesIn } from './messages-file.ts'
@@ -79,7 +79,7 @@ export async function sendAll(consumer: LocalConsumer, messages: FileMessage[]):
   for (const message of messages) {
     const { place, body, attributes, groupId = defaultGroup, traceHeader } = message
     const id = await consumer.send(body, { attributes, groupId, traceHeader }).catch((error) => {
-      throw new Error(`SQS refuses the message at ${place}, so none was run. ${messageOf(error)}`)
+      throw new Error(`SQS refuses the message at ${place}, so none was run. ${errorTextOf(error)}`)
     })
     sent.set(id, message)
   }
@@ -100,7 +100,7 @@ export async function readBundling(terminal: Terminal, jsonOrPath: string | unde
   try {
     checkBundling(options, '--bundling')
   } catch (error) {
-    throw new UsageError(messageOf(error))
+    throw new UsageError(errorTextOf(error))
   }
   return options
 }
@@ -111,8 +111,8 @@ export function howToPass(options: BundlingOptions = EXAMPLE): string {
 
 /** The kit's advice names its own option, `bundling`. This adds the flag. */
 export function withFlag(error: unknown, given: BundlingOptions): unknown {
-  if (!/\bbundling\.\w/.test(messageOf(error))) return error
+  if (!/\bbundling\.\w/.test(errorTextOf(error))) return error
   const packages = error instanceof LoadError ? error.packages : []
   const needed = { ...given, nodeModules: [...(given.nodeModules ?? []), ...packages] }
-  return new Error(`${messageOf(error)}\n${howToPass(packages.length > 0 ? needed : EXAMPLE)}`, { cause: error })
+  return new Error(`${errorTextOf(error)}\n${howToPass(packages.length > 0 ? needed : EXAMPLE)}`, { cause: error })
 }

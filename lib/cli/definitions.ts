@@ -153,7 +153,7 @@ export const definitions = (): Record<string, Definition[]> => ({
     },
     {
       name: 'sweep',
-      description: "do the hourly round now, which refreshes the alarms' metrics",
+      description: "run the hourly sweep now, which refreshes the alarms' metrics",
       load: async () => (await import('./commands/status.ts')).sweep,
     },
     {

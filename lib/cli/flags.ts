@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option } from 'commander'
 import { millisecondsOf } from '../duration.ts'
-import { messageOf } from '../operator/request-error.ts'
+import { errorTextOf } from '../operator/request-error.ts'
 import { FAILURE_CLASSES } from '../policy/classes.ts'
 
 /**
@@ -56,7 +56,7 @@ export function duration(value: string): number {
   try {
     return millisecondsOf(value, 'It')
   } catch (error) {
-    throw new InvalidArgumentError(messageOf(error))
+    throw new InvalidArgumentError(errorTextOf(error))
   }
 }
 

@@ -2,7 +2,7 @@ import { isJson, parsed } from '../message/json.ts'
 import { MAX_MESSAGE_BYTES, sizeOf } from '../message/message.ts'
 import { isSendable } from '../message/text.ts'
 import { faultIn } from '../operator/fix/json-fault.ts'
-import { messageOf } from '../operator/request-error.ts'
+import { errorTextOf } from '../operator/request-error.ts'
 import { type SavedMessage, type Snippet, savedMessagesIn, valuesIn } from './saved-message.ts'
 import { isObject } from './saved-shape.ts'
 
@@ -31,7 +31,7 @@ export function messagesIn(name: string, content: string, { bodies = false } = {
     for (const message of messages) refuseUnsendable(message)
     return messages
   } catch (error) {
-    throw new Error(`Cannot read ${name}: ${messageOf(error)}`)
+    throw new Error(`Cannot read ${name}: ${errorTextOf(error)}`)
   }
 }
 
@@ -90,7 +90,7 @@ function readAt<Result>(place: string, read: () => Result): Result {
   try {
     return read()
   } catch (error) {
-    throw new Error(`${place}: ${messageOf(error)}`)
+    throw new Error(`${place}: ${errorTextOf(error)}`)
   }
 }
 

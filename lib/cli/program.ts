@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander'
-import { messageOf, type RequestErrorName } from '../operator/request-error.ts'
+import { errorTextOf, type RequestErrorName } from '../operator/request-error.ts'
 import { isRefusal, refusalInFlags } from './advice.ts'
 import type { Context } from './context.ts'
 import { definitions } from './definitions.ts'
@@ -46,7 +46,7 @@ export async function main(argv: string[], context: Context, version: string): P
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage
     if (Object(error).name === 'AbortError') return EXIT.interrupted
-    const message = isRefusal(error) ? refusalInFlags(messageOf(error), program.opts()) : messageOf(error)
+    const message = isRefusal(error) ? refusalInFlags(errorTextOf(error), program.opts()) : errorTextOf(error)
     const [first = '', ...rest] = linesOf(message)
     terminal.note([[toned('red', 'error: '), first], ...rest.map((line) => `  ${line}`)])
     return error instanceof UsageError || Object(error).name === BAD_REQUEST ? EXIT.usage : EXIT.failed

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import type { Readable } from 'node:stream'
-import { messageOf } from '../operator/request-error.ts'
+import { errorTextOf } from '../operator/request-error.ts'
 import type { Terminal } from './terminal.ts'
 
 const MAX_MEBIBYTES = 256
@@ -22,7 +22,7 @@ export async function readText(terminal: Terminal, path: string): Promise<string
     if (text.trim() === '') throw new Error('it is empty.')
     return text
   } catch (error) {
-    throw new Error(`Cannot read ${nameOfFile(path)}: ${REASONS[Object(error).code] ?? messageOf(error)}`)
+    throw new Error(`Cannot read ${nameOfFile(path)}: ${REASONS[Object(error).code] ?? errorTextOf(error)}`)
   }
 }
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map'
+import { groupBy } from '../lists.ts'
 import { parsed } from '../message/json.ts'
-import { groupBy } from '../operator/chunks.ts'
 import { queueNameOf } from '../settings.ts'
 import type { Inspector } from './aws/inspect.ts'
 

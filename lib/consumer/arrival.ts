@@ -7,7 +7,7 @@ import type { Message } from '../message/message.ts'
 import { readIfArchived } from '../store/archive.ts'
 import { matchesRow, type Reference } from '../store/filing.ts'
 import type { MessageRow } from '../store/message-row.ts'
-import { readRows } from '../store/message-rows.ts'
+import { rowsById } from '../store/message-rows.ts'
 import { recordRedrive } from '../store/transitions/deaths.ts'
 import type { ClassifiedError } from './outcome.ts'
 
@@ -37,10 +37,11 @@ export interface Arrival {
 /** Opens the carriers of a batch, and reads the rows of the messages that have been here before. */
 export async function open(aws: Aws, consumer: string, deliveries: Delivery[]): Promise<Arrival[]> {
   const references = deliveries.map(referenceIn)
-  const ids = deliveries.flatMap(({ id, receiveCount }, index) => [references[index]?.id, receiveCount > 1 && id])
-  const keys = ids.flatMap((id) => (id ? [{ consumer, id }] : []))
-  if (keys.length === 0) return deliveries.map((delivery) => plain(delivery))
-  const reading = readRows(aws, keys).then((rows) => new Map(rows.map((row) => [row.id, row])))
+  const ids = deliveries
+    .flatMap(({ id, receiveCount }, index) => [references[index]?.id, receiveCount > 1 ? id : undefined])
+    .filter((id) => id !== undefined)
+  if (ids.length === 0) return deliveries.map((delivery) => plain(delivery))
+  const reading = rowsById(aws, consumer, ids)
 
   async function openOne(delivery: Delivery, index: number): Promise<Arrival> {
     const reference = references[index]

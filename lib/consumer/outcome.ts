@@ -1,6 +1,6 @@
+import type { Reason } from '../message/cause.ts'
 import type { Status } from '../message/delivery.ts'
 import type { Labels } from '../message/labels.ts'
-import type { Reason } from '../message/reasons.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision, Rule } from '../policy/decide.ts'
 import type { MessageRow } from '../store/message-row.ts'

@@ -1,5 +1,4 @@
-import type { Message } from './message.ts'
-import { fromStored, toStored } from './message.ts'
+import { fromStored, type Message, toStored } from './message.ts'
 
 /**
  * What Reprieve puts on a work queue in place of a message. Anyone who may send to the queue can write one, so it is

@@ -1,5 +1,6 @@
 import { eventHashOf } from './canonical-json.ts'
-import { isJsonText, type Opened } from './envelopes.ts'
+import type { Cause } from './cause.ts'
+import { isJsonText, type Opened, peel } from './envelopes.ts'
 import { isHolder, parsed } from './json.ts'
 
 /**
@@ -32,4 +33,14 @@ function partsOf(body: unknown): { pointer: string; part: unknown }[] {
 
 function sizeOf(value: unknown): number {
   return isHolder(value) ? Object.keys(value).length : 0
+}
+
+export const BASE64_PAYLOAD = '/data_base64'
+
+/** A JSON Pointer to the part of a letter's body that the schema sees. It may lead through strings that hold JSON. */
+export function payloadPointerOf(body: string, { payloadAt, envelope, consumerVersion }: Cause): string {
+  if (payloadAt !== undefined) return payloadAt
+  // A cause with no version was not written by the consumer, so only the body's shape can tell.
+  const names = envelope || consumerVersion ? [envelope ?? []].flat() : undefined
+  return peel(parsed(body.replace(/^\ufeff/, '')), names).pointer
 }

@@ -1,4 +1,5 @@
 import pMap from 'p-map'
+import { groupBy } from '../lists.ts'
 import { MAX_MESSAGE_BYTES } from '../message/message.ts'
 
 /** Lambda takes and gives 6 MB at most. This leaves room for whatever goes with the letters. */
@@ -32,18 +33,6 @@ export async function* chunks<Item>(
   if (chunk.length > 0) yield chunk
 }
 
-/** The lists of items that share a key, each in its original order. */
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    const group = groups.get(key) ?? []
-    group.push(item)
-    groups.set(key, group)
-  }
-  return groups
-}
-
 /**
  * Runs lanes side by side, and the items of a lane one after another. A failure ends its lane, so nothing overtakes it.
  * The result is the failures.
@@ -60,8 +49,4 @@ export async function inLanes<Item>(
   const lanes = groupBy(items, laneOf).values()
   await pMap(lanes, (lane) => runLane(lane).catch((error) => failures.push(error)), { concurrency: MAX_LANES })
   return failures
-}
-
-export function sum(counts: number[]): number {
-  return counts.reduce((total, count) => total + count, 0)
 }

@@ -138,7 +138,7 @@ export function watchedQueues({ consumers }: OperatorContext): WatchRegistration
 
 export function ownConsumerNamed(context: OperatorContext, name: string): Registration {
   const found = consumerNamed(context, name)
-  if (found.watched) throw new RequestError(`"${name}" is a watched queue. Reprieve does not control its consumer.`)
+  if (found.watched) throw new RequestError(`${name} is a watched queue, and Reprieve does not control its consumer.`)
   return found
 }
 

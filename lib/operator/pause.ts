@@ -2,12 +2,13 @@
  * A pause disables the consumer's event source mapping. A row says until when, and the mapping is made to match the
  * row: by the request, by the wake-up at its end, and by the minute's tick, which mends whatever those two missed.
  */
+
 import { isMappingEnabled, setMappingEnabled } from '../aws/lambda.ts'
 import { formatDuration, millisecondsOf } from '../duration.ts'
 import { DAY, MINUTE, type Registration } from '../settings.ts'
 import type { Pause, PauseAnswer, PauseRequest, UnpauseRequest } from './api/pause.ts'
-import { callLater, consumerNamed, type OperatorContext, ownConsumers, ownersNamed } from './context.ts'
-import { messageOf, RequestError } from './request-error.ts'
+import { callLater, type OperatorContext, ownConsumerNamed, ownConsumers, ownersNamed } from './context.ts'
+import { errorTextOf, RequestError } from './request-error.ts'
 import { records, type Seen } from './table/records.ts'
 import { timeOf } from './wording.ts'
 
@@ -33,7 +34,7 @@ const pauses = records<StoredPause>('pause')
 
 export async function pause(context: OperatorContext, request: PauseRequest): Promise<PauseAnswer> {
   const { consumer: name, by, reason } = request
-  const consumer = pausableConsumer(context, name)
+  const consumer = ownConsumerNamed(context, name)
   const mappingId = mappingOf(consumer)
   const now = context.host.now()
   const seen = await readPause(context, name)
@@ -70,7 +71,7 @@ export async function unpause(context: OperatorContext, request: UnpauseRequest)
   if (ifDue && !context.consumers.some((each) => each.name === name)) {
     return { consumer: name, summary: `${name} is gone.` }
   }
-  const consumer = pausableConsumer(context, name)
+  const consumer = ownConsumerNamed(context, name)
   const now = context.host.now()
   const cutShort = (value: StoredPause) => (value.until > now && !ifDue ? { ...value, until: now } : undefined)
   const seen = await pauses.change(context, await readPause(context, name), cutShort)
@@ -82,7 +83,7 @@ export async function unpause(context: OperatorContext, request: UnpauseRequest)
     return { consumer: name, paused, summary: pauseSentence(name, paused) }
   }
   await matchMapping(context, consumer, seen).catch((cause) => {
-    throw new Error(`${name} is still off (${messageOf(cause)}). Reprieve tries again every minute.`, { cause })
+    throw new Error(`${name} is still off (${errorTextOf(cause)}). Reprieve tries again every minute.`, { cause })
   })
   const state = consumer.disabled ? 'stays off, because it is deployed with enabled: false' : 'is running again'
   return { consumer: name, summary: `${name} ${state}.` }
@@ -165,13 +166,6 @@ async function matchMapping(context: OperatorContext, consumer: Registration, se
   return pauses.replace(context, seen, { ...seen.value, resumedAt: context.host.now() }).catch(() => undefined)
 }
 
-function pausableConsumer(context: OperatorContext, name: string): Registration {
-  const consumer = consumerNamed(context, name)
-  if (consumer.watched)
-    throw new RequestError(`${name} is a watched queue, and Reprieve does not control its consumer.`)
-  return consumer
-}
-
 function mappingOf({ name, mappingId, disabled }: Registration): string {
   if (disabled) throw new RequestError(`${name} is deployed with enabled: false, so it is off already.`)
   if (!mappingId)
@@ -184,7 +178,7 @@ function lengthOf(duration: string, maxMs: number): number {
   try {
     length = millisecondsOf(duration, '"for"')
   } catch (error) {
-    throw new RequestError(messageOf(error))
+    throw new RequestError(errorTextOf(error))
   }
   if (length >= MINUTE && length <= maxMs) return length
   throw new RequestError(

@@ -30,6 +30,6 @@ export class RequestError extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
+export function errorTextOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }

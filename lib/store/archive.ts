@@ -1,7 +1,6 @@
 import type { Aws } from '../aws/connect.ts'
 import { hasStatus } from '../aws/transport.ts'
-import type { Message } from '../message/message.ts'
-import { fromStored, toStored } from '../message/message.ts'
+import { fromStored, type Message, toStored } from '../message/message.ts'
 import { archivePrefix } from '../settings.ts'
 import type { RowKey } from './message-rows.ts'
 import { checkFormat, FORMAT } from './rows.ts'

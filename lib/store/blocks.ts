@@ -3,8 +3,8 @@
 import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
 import { createHash } from '../message/hash.ts'
-import { DAY, rowPrefix, SECOND } from '../settings.ts'
-import { checkFormat, compareAndSet, FORMAT, type RowType, readMany, readOne } from './rows.ts'
+import { DAY, rowPrefix } from '../settings.ts'
+import { checkFormat, compareAndSet, expiryAt, FORMAT, type RowType, readMany, readOne } from './rows.ts'
 
 /** One row for each FIFO group that is blocked, or was a short while ago. Waiting messages have numbered slots. */
 export interface Block {
@@ -49,11 +49,7 @@ function itemOf({ revision: _, ...block }: Block, now: number): Item {
     return { row: JSON.stringify(block), shelf, position: block.name }
   }
   const row = JSON.stringify({ ...block, groupId: undefined, hasGaps: undefined })
-  return { row, expiresAt: block.letterId ? undefined : expiryAt(now) }
-}
-
-function expiryAt(now: number): number {
-  return Math.ceil((now + KEPT_AFTER_USE_MS) / SECOND)
+  return { row, expiresAt: block.letterId ? undefined : expiryAt(now + KEPT_AFTER_USE_MS) }
 }
 
 export function blockKeyOf(consumer: string, groupId: string): BlockKey {
@@ -62,10 +58,6 @@ export function blockKeyOf(consumer: string, groupId: string): BlockKey {
 
 function emptyBlock(key: BlockKey): Block {
   return { ...key, first: 0, next: 0, lastPage: [] }
-}
-
-async function readBlock(aws: Aws, key: BlockKey): Promise<Block> {
-  return (await readOne(aws, BLOCKS, keyOf(key))) ?? emptyBlock(key)
 }
 
 /** In the order of the keys. A group that has no row gets an empty block. */
@@ -109,7 +101,8 @@ export async function enqueue(aws: Aws, seen: Block, groupId: string, id: string
  * next slot, and blocks the rest when its turn comes. Doing this twice does no harm.
  */
 export async function blockOrEnqueue(aws: Aws, consumer: string, groupId: string, letterId: string): Promise<void> {
-  const seen = await readBlock(aws, blockKeyOf(consumer, groupId))
+  const key = blockKeyOf(consumer, groupId)
+  const seen = (await readOne(aws, BLOCKS, keyOf(key))) ?? emptyBlock(key)
   const block = await changeBlock(aws, seen, (current) =>
     current.letterId || lengthOf(current) > 0 ? undefined : { ...current, letterId },
   )
@@ -129,7 +122,9 @@ export async function dequeue(aws: Aws, seen: Block, letterId?: string): Promise
   )
   if (first % PAGE_SIZE === 0) {
     // If this fails, a small row is left behind, and nothing else.
-    await writePage(aws, block, pageOf(seen.first), { expiresAt: expiryAt(aws.host.now()) }).catch(() => {})
+    await writePage(aws, block, pageOf(seen.first), { expiresAt: expiryAt(aws.host.now() + KEPT_AFTER_USE_MS) }).catch(
+      () => {},
+    )
   }
   return block
 }

@@ -1,8 +1,8 @@
 import type { Aws } from '../aws/connect.ts'
 import { type Content, digestOf, type Message } from '../message/message.ts'
-import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../settings.ts'
+import { DAY, QUEUE_RETENTION_MS, rowPrefix } from '../settings.ts'
 import type { MessageRow } from './message-row.ts'
-import { FORMAT } from './rows.ts'
+import { expiryAt, FORMAT } from './rows.ts'
 
 /** The message that a carrier or a cause attribute says it stands for. */
 export interface Reference {
@@ -34,7 +34,7 @@ function filedKeyOf(consumer: string, content: Content): string {
  * letter itself, and writes this row, which tells the collector that the copy in the DLQ is no new letter.
  */
 export async function markAsFiled(aws: Aws, consumer: string, content: Content): Promise<void> {
-  const expiresAt = Math.ceil((aws.host.now() + QUEUE_RETENTION_MS + DAY) / SECOND)
+  const expiresAt = expiryAt(aws.host.now() + QUEUE_RETENTION_MS + DAY)
   await aws.table.put({ pk: filedKeyOf(consumer, content), format: FORMAT, expiresAt })
 }
 

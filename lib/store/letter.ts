@@ -1,6 +1,5 @@
-import type { Cause } from '../message/cause.ts'
+import { type Cause, reasonOf } from '../message/cause.ts'
 import { type Message, sizeOf } from '../message/message.ts'
-import { reasonOf } from '../message/reasons.ts'
 import { excerpt } from '../message/text.ts'
 import { groupOf } from './letter-group.ts'
 import type { Letter, LetterEvent, LetterStatus, MessageRow, Standing } from './message-row.ts'

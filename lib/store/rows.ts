@@ -1,5 +1,6 @@
 import type { Aws } from '../aws/connect.ts'
 import type { Item } from '../aws/dynamodb.ts'
+import { SECOND } from '../settings.ts'
 
 /** Of every row and archive object. Old and new code run side by side, so add optional fields instead of raising it. */
 export const FORMAT = 1
@@ -66,4 +67,9 @@ export async function compareAndSet<Row extends Revised>(
     row = (await readOne(aws, type, type.keyOf(row))) ?? { ...row, revision: undefined }
   }
   throw new Error(`Row ${type.keyOf(seen)} changed ${MAX_RACES} times while it was being written.`)
+}
+
+/** The attribute `expiresAt`, for a row that DynamoDB may delete from this time on. */
+export function expiryAt(time: number): number {
+  return Math.ceil(time / SECOND)
 }

@@ -1,6 +1,6 @@
 import pMap from 'p-map'
 import { formatDuration } from '../../duration.ts'
-import { messageOf } from '../../operator/request-error.ts'
+import { errorTextOf } from '../../operator/request-error.ts'
 import {
   consumerEnvironment,
   DAY,
@@ -79,7 +79,7 @@ async function readDeployed(
   try {
     settings = consumerEnvironment.read(variablesOf(handler))
   } catch (error) {
-    return [broken('environment', messageOf(error))]
+    return [broken('environment', errorTextOf(error))]
   }
 
   const logGroup = handler.LoggingConfig?.LogGroup ?? `/aws/lambda/${handler.FunctionName}`

@@ -1,7 +1,7 @@
 import type { BundlingOptions } from '../../bundling/options.ts'
 import { type LocalConsumer, type LocalEvent, startCloud } from '../../local/index.ts'
 import { readCarrier } from '../../message/carrier.ts'
-import { messageOf } from '../../operator/request-error.ts'
+import { errorTextOf } from '../../operator/request-error.ts'
 import { consumerNameOf, consumerOf, type LocalFlags, sendAll } from '../consumer-file.ts'
 import type { FileMessage } from '../messages-file.ts'
 import { type Terminal, toned } from '../terminal.ts'
@@ -40,7 +40,9 @@ export async function runLocally({ file, messages, flags, bundling, terminal, in
     terminal.progress(`${finals.size} of ${messages.length} settled`)
     const receives = Number(event.records[0]?.attributes.ApproximateReceiveCount)
     if (hasReported || receives < MAX_SILENT_RECEIVES) return
-    const reason = event.error ? messageOf(event.error) : 'It reports no outcome. Is "handler" what consumer() returns?'
+    const reason = event.error
+      ? errorTextOf(event.error)
+      : 'It reports no outcome. Is "handler" what consumer() returns?'
     broken.abort(new Error(`${file} fails as a whole, before any message is handled. ${reason}`))
   }
 

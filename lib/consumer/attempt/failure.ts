@@ -1,9 +1,8 @@
 import { formatDuration } from '../../duration.ts'
-import { type Cause, headlineOf } from '../../message/cause.ts'
+import { type Cause, headlineOf, REASON_NAMES, type Reason } from '../../message/cause.ts'
 import { reportOf } from '../../message/error-report.ts'
 import { InvalidMessageError } from '../../message/invalid.ts'
-import { REASON_NAMES, type Reason } from '../../message/reasons.ts'
-import { type FailureClass, isFailureClass } from '../../policy/classes.ts'
+import { FAILURE_CLASSES, type FailureClass } from '../../policy/classes.ts'
 import { classify } from '../../policy/classify.ts'
 import { declaredClass, ReprieveError } from '../../policy/errors.ts'
 import { leavesInDoubt } from '../../policy/in-doubt.ts'
@@ -47,11 +46,14 @@ export async function failedIn(source: Source, context: Context, error: unknown)
   }
 }
 
+const TEAMS_CLASSES = FAILURE_CLASSES.filter((name) => name !== 'invalid' && name !== 'crashed')
+
 async function teamsClass({ invocation: { report, deadline }, config, arrival }: Context, error: unknown) {
   try {
     const answer = config.classify && (await deadline.watch(() => config.classify?.(error)))
-    if (isFailureClass(answer) && answer !== 'invalid' && answer !== 'crashed') return answer
-    if (answer) report.warn(arrival, 'classify must return rejected, locked, transient, conflict, unknown or nothing')
+    const chosen = TEAMS_CLASSES.find((name) => name === answer)
+    if (chosen) return chosen
+    if (answer) report.warn(arrival, `classify must return ${TEAMS_CLASSES.join(', ')} or nothing`)
   } catch (thrown) {
     report.warn(arrival, 'classify threw, so the built-in rules were used', thrown)
   }

@@ -1,13 +1,12 @@
 /** What becomes of an event whose subject has a newer version: started and in doubt, or applied. */
 
-import type { Aws } from '../../aws/connect.ts'
 import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../../ledger/ledger.ts'
-import { reasonOf } from '../../message/reasons.ts'
+import { reasonOf } from '../../message/cause.ts'
 import type { Decision } from '../../policy/decide.ts'
 import { isFifo, MINUTE, SECOND } from '../../settings.ts'
 import { wasEverKeptAsStale } from '../../store/letter.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { readRows } from '../../store/message-rows.ts'
+import { readRow } from '../../store/message-rows.ts'
 import { isIn } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
@@ -38,7 +37,7 @@ export async function claimInOrder(
 ): Promise<Claim<unknown> | Exclude<ClaimRefusal, Overtaken> | Overtaken> {
   const claim = await ledger.claim(request, context)
   if (claim.refused !== 'overtaken' || !claim.start) return claim
-  const newer = await rowOf(context.aws, request.consumer, claim.start.messageId)
+  const newer = await readRow(context.aws, request.consumer, claim.start.messageId)
   return isDiscarded(newer) ? ledger.claim({ ...request, ignoreStartOf: newer?.id }, context) : { ...claim, newer }
 }
 
@@ -46,11 +45,7 @@ export async function claimInOrder(
 export async function peekInOrder(ledger: Ledger<unknown>, request: ClaimRequest, context: ClaimContext) {
   const refusal = await ledger.peek(request, context)
   if (refusal?.refused !== 'overtaken' || !refusal.start) return refusal
-  return isDiscarded(await rowOf(context.aws, request.consumer, refusal.start.messageId)) ? undefined : refusal
-}
-
-async function rowOf(aws: Aws, consumer: string, id: string): Promise<MessageRow | undefined> {
-  return (await readRows(aws, [{ consumer, id }]))[0]
+  return isDiscarded(await readRow(context.aws, request.consumer, refusal.start.messageId)) ? undefined : refusal
 }
 
 function isDiscarded(row: MessageRow | undefined): boolean {

@@ -3,7 +3,7 @@
 import { SECOND } from '../../settings.ts'
 import { type Block, changeBlock, dequeue, enqueue, isDraining, waitingIds } from '../../store/blocks.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { readRows } from '../../store/message-rows.ts'
+import { readRow, rowsById } from '../../store/message-rows.ts'
 import { fileLetter } from '../../store/transitions/deaths.ts'
 import { isClosed, isUnsettled, needsLetter } from '../../store/where.ts'
 import { type Arrival, fromArchive } from '../arrival.ts'
@@ -52,7 +52,7 @@ export function blockedMessages(invocation: Invocation, seen: Block, run: GroupR
   async function unblockIfSettled(): Promise<MessageRow | undefined> {
     const { letterId } = block
     if (!letterId) return undefined
-    const [letter] = await readRows(aws, [{ consumer, id: letterId }])
+    const letter = await readRow(aws, consumer, letterId)
     if (isUnsettled(letter)) return letter
     block = await changeBlock(aws, block, (current) =>
       current.letterId === letterId ? { ...current, letterId: undefined } : undefined,
@@ -66,7 +66,7 @@ export function blockedMessages(invocation: Invocation, seen: Block, run: GroupR
    */
   async function runAwaitedVersion(trigger: Arrival, { cause }: MessageRow): Promise<Kept | undefined> {
     if (!cause?.waitsFor || !(await includes(cause.waitsFor))) return undefined
-    const [newer] = await readRows(aws, [{ consumer, id: cause.waitsFor }])
+    const newer = await readRow(aws, consumer, cause.waitsFor)
     const outcome = newer && needsDelivery(newer) ? await deliverFromArchive(trigger, newer) : undefined
     return outcome && isKept(outcome) ? outcome : undefined
   }
@@ -78,8 +78,7 @@ export function blockedMessages(invocation: Invocation, seen: Block, run: GroupR
   /** Returns when to go on, if a message must wait for a retry or time has run short. */
   async function drainPage(trigger: Arrival): Promise<{ until: number } | undefined> {
     const ids = await waitingIds(aws, block, 1)
-    const keys = ids.map((id) => ({ consumer, id }))
-    const rows = new Map((await readRows(aws, keys)).map((row) => [row.id, row]))
+    const rows = await rowsById(aws, consumer, ids)
     for (const id of ids) {
       const row = rows.get(id)
       if (row && needsDelivery(row)) {
@@ -145,7 +144,7 @@ export function blockedMessages(invocation: Invocation, seen: Block, run: GroupR
      */
     async mayGoFirst({ id, row }: Arrival): Promise<boolean> {
       if (!block.letterId || block.letterId === id) return true
-      const [blocking] = await readRows(aws, [{ consumer, id: block.letterId }])
+      const blocking = await readRow(aws, consumer, block.letterId)
       if (!blocking?.letter || blocking.cause?.waitsFor === id) return true
       return blocking.letter.firstDiedAt > (row?.letter?.firstDiedAt ?? 0)
     },

@@ -1,3 +1,4 @@
+import { groupBy } from '../../lists.ts'
 import { isDrainRequest } from '../../message/carrier.ts'
 import { SECOND } from '../../settings.ts'
 import { type Block, blockKeyOf, isDraining, readBlocks } from '../../store/blocks.ts'
@@ -15,7 +16,7 @@ const SHARED_DRAIN_MS = SECOND
 /** A lane for each group. One read tells which groups are blocked. If it fails, none of their messages may run. */
 export async function fifoLanes(invocation: Invocation, arrivals: Arrival[]): Promise<Lane[]> {
   const { aws, settings, config, deadline } = invocation
-  const byGroupId = groupsOf(arrivals)
+  const byGroupId = groupBy(arrivals, ({ delivery }) => delivery.groupId ?? '')
   const groups = [...byGroupId.values()]
   // Messages that were blocked before a team chose `skip` still have to run.
   const needsBlocks = config.whenDead === 'block' || arrivals.some(mayUnblock)
@@ -37,17 +38,6 @@ export async function fifoLanes(invocation: Invocation, arrivals: Arrival[]): Pr
     if (!waiting) return laneWithBlock(invocation, group, block, reserveMs)
     return { arrivals: group, run: () => runInOrder(invocation, group, async () => waiting) }
   })
-}
-
-function groupsOf(arrivals: Arrival[]): Map<string, Arrival[]> {
-  const groups = new Map<string, Arrival[]>()
-  for (const arrival of arrivals) {
-    const { groupId = '' } = arrival.delivery
-    const group = groups.get(groupId) ?? []
-    groups.set(groupId, group)
-    group.push(arrival)
-  }
-  return groups
 }
 
 function laneWithoutBlock(invocation: Invocation, arrivals: Arrival[]): Lane {

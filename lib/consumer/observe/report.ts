@@ -1,5 +1,5 @@
 import type { Host } from '../../aws/host.ts'
-import { publishMetrics } from '../../aws/metrics.ts'
+import { publishMetrics, writeLog } from '../../aws/logs.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { headlineOf } from '../../message/cause.ts'
 import { reportOf } from '../../message/error-report.ts'
@@ -45,16 +45,11 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
 
   function log(level: keyof Logger, entry: Parameters<Logger['info']>[0]) {
     try {
-      if (logger) return void Promise.resolve(logger[level](entry)).catch(() => write(level, entry))
+      if (logger) return void Promise.resolve(logger[level](entry)).catch(() => writeLog(host, level, entry))
     } catch {
       // A broken logger must neither change a message's fate nor hide it.
     }
-    write(level, entry)
-  }
-
-  function write(level: keyof Logger, entry: object): void {
-    // Under JSON logging, Lambda takes a line with no timestamp for INFO, and drops it if the function logs at WARN.
-    host.write(JSON.stringify({ timestamp: new Date(host.now()).toISOString(), level: level.toUpperCase(), ...entry }))
+    writeLog(host, level, entry)
   }
 
   return {
@@ -107,7 +102,7 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
       })
     },
 
-    publish: () => publishMetrics(host, { Deployment: settings.deployment, Consumer: settings.consumer }, counts),
+    publish: () => publishMetrics(host, settings, counts),
   }
 }
 

@@ -1,11 +1,11 @@
 /** Notices that many messages are failing at once, and opens an incident. */
 
-import { publishMetrics } from '../../aws/metrics.ts'
+import { publishMetrics } from '../../aws/logs.ts'
 import { type IncidentClass, isIncidentClass } from '../../policy/incident.ts'
 import { type Environment, INCIDENT_METRIC, SECOND } from '../../settings.ts'
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { readRows } from '../../store/message-rows.ts'
+import { rowsById } from '../../store/message-rows.ts'
 import { firstFailureOf } from '../../store/waiting.ts'
 import type { Invocation } from '../invocation.ts'
 
@@ -101,9 +101,8 @@ async function openIfConfirmed(
 ): Promise<IncidentRow> {
   const suspects = seen.suspects[failureClass] ?? []
   if (isOpen(seen, failureClass) || suspects.length < after) return seen
-  const keys = suspects.map((id) => ({ consumer: settings.consumer, id }))
   const isFailing = (row: MessageRow) => row.id === message.id || (retryOf(row) && row.cause?.class === failureClass)
-  const failing = (await readRows(aws, keys)).filter(isFailing)
+  const failing = [...(await rowsById(aws, settings.consumer, suspects)).values()].filter(isFailing)
   const cleared = suspects.filter((id) => !failing.some((row) => row.id === id))
   const now = aws.host.now()
   const since = Math.min(...failing.map((row) => firstFailureOf(row) ?? now))
@@ -131,11 +130,5 @@ function publishAge(invocation: Invocation, { openedAt }: Incident): void {
   const now = aws.host.now()
   if (now - memory.publishedAt < PUBLISH_EVERY_MS) return
   memory.publishedAt = now
-  const dimensions = { Deployment: settings.deployment, Consumer: settings.consumer }
-  publishMetrics(
-    aws.host,
-    dimensions,
-    { [INCIDENT_METRIC]: (now - openedAt) / SECOND },
-    { [INCIDENT_METRIC]: 'Seconds' },
-  )
+  publishMetrics(aws.host, settings, { [INCIDENT_METRIC]: (now - openedAt) / SECOND })
 }

@@ -1,3 +1,4 @@
+import { writeLog } from '../../aws/logs.ts'
 import type { Where } from '../api/fields.ts'
 import type { OperatorContext } from '../context.ts'
 import type { Caller } from './identity.ts'
@@ -20,9 +21,7 @@ const MAX_LOGGED_IDS = 100
 export function audit(context: OperatorContext, request: Audited, caller: Caller, refused?: string): void {
   const { action, dryRun, all, runId, unattended, where } = request
   const ids = request.id ? [request.id] : request.ids
-  const line = {
-    timestamp: new Date(context.host.now()).toISOString(),
-    level: refused || caller.unchecked ? 'WARN' : 'INFO',
+  writeLog(context.host, refused || caller.unchecked ? 'warn' : 'info', {
     message: 'Operator request',
     principal: caller.principal ?? 'unverified',
     proofUnchecked: caller.unchecked,
@@ -38,6 +37,5 @@ export function audit(context: OperatorContext, request: Audited, caller: Caller
     consumer: request.consumer ?? where?.consumer,
     group: where?.group,
     filters: where && Object.keys(where),
-  }
-  context.host.write(JSON.stringify(line))
+  })
 }

@@ -1,7 +1,7 @@
 import { bindingOf, isFresh, type Proof, signerOf } from '../../aws/sts.ts'
 import { AwsError, hasStatus } from '../../aws/transport.ts'
-import { DAY, SECOND } from '../../settings.ts'
-import { FORMAT } from '../../store/rows.ts'
+import { DAY } from '../../settings.ts'
+import { expiryAt, FORMAT } from '../../store/rows.ts'
 import { fields, text } from '../api/fields.ts'
 import type { OperatorContext } from '../context.ts'
 import { RequestError } from '../request-error.ts'
@@ -63,7 +63,7 @@ function verify({ call, invokedArn }: OperatorContext, proof: Proof, request: un
 /** Only the nonce is stored, never the signature. */
 async function markAsUsed({ table, host }: OperatorContext, { nonce }: Proof): Promise<void> {
   const revision = host.uuid()
-  const item = { pk: `:proof#${nonce}`, format: FORMAT, revision, expiresAt: Math.ceil((host.now() + DAY) / SECOND) }
+  const item = { pk: `:proof#${nonce}`, format: FORMAT, revision, expiresAt: expiryAt(host.now() + DAY) }
   // The second half accepts a retry of this very write.
   const isFirst = await table.put(item, {
     condition: 'attribute_not_exists(#pk) OR #revision = :revision',

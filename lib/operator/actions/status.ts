@@ -11,7 +11,7 @@ import { countStale, staleAdvice, staleSentence } from '../counters/stale.ts'
 import { pageOfGroups } from '../counters/summaries.ts'
 import { currentPauses, pauseSentence } from '../pause.ts'
 import { countBlocked } from '../query/blocks.ts'
-import { messageOf } from '../request-error.ts'
+import { errorTextOf } from '../request-error.ts'
 import { incidentSentence, readRetries, retriesSentence, retryAdvice } from '../retries/report.ts'
 import { runningRuns } from '../runs/report.ts'
 import { shownCounts } from '../watched/queues.ts'
@@ -107,7 +107,7 @@ async function consumerStatus(
   const depth = await context
     .queue(consumer.queueUrl)
     .depth()
-    .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${messageOf(error)}).`))
+    .catch((error) => void unreadable.push(`The work queue of ${name} cannot be read (${errorTextOf(error)}).`))
   return { ...known, queue: depth && { waiting: depth.visible, inFlight: depth.inFlight } }
 }
 

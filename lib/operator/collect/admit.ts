@@ -9,7 +9,7 @@ import { archiveMessage, readIfArchived } from '../../store/archive.ts'
 import { blockOrEnqueue } from '../../store/blocks.ts'
 import { isMarkedAsFiled, matchesRow, type Reference } from '../../store/filing.ts'
 import { attemptsOf, type MessageRow, newRow } from '../../store/message-row.ts'
-import { readRows } from '../../store/message-rows.ts'
+import { rowsById } from '../../store/message-rows.ts'
 import { isNewDeath, recordCollected } from '../../store/transitions/deaths.ts'
 import { isUnsettled } from '../../store/where.ts'
 import type { OperatorContext } from '../context.ts'
@@ -28,8 +28,7 @@ interface Dead {
 export async function admitter(context: OperatorContext, consumer: Registration, batch: Received[], asOf: number) {
   const references = new Map(batch.map((received) => [received, referenceIn(received)]))
   const ids = [...references].flatMap(([{ id }, reference]) => (reference ? [reference.id, id] : [id]))
-  const keys = ids.map((id) => ({ consumer: consumer.name, id }))
-  const rows = new Map((await readRows(context, keys)).map((row) => [row.id, row]))
+  const rows = await rowsById(context, consumer.name, ids)
   return (received: Received) => {
     const noticedAt = Math.max(asOf, received.sentAt)
     return admit(context, { consumer, received, reference: references.get(received), noticedAt }, rows)

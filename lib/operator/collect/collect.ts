@@ -4,7 +4,7 @@ import { isFifo } from '../../settings.ts'
 import type { Intake } from '../api/fields.ts'
 import { inLanes } from '../chunks.ts'
 import type { Deadline, OperatorContext, Registered } from '../context.ts'
-import { messageOf } from '../request-error.ts'
+import { errorTextOf } from '../request-error.ts'
 import { watchedAdmitter } from '../watched/admit.ts'
 import { admitter } from './admit.ts'
 
@@ -80,7 +80,7 @@ async function drain(context: OperatorContext, consumer: Registered, options: Co
   }
   const unseen = drained && failures.length === 0 ? 0 : Math.max(depth.visible - taken, 0)
   const left = Math.max(unseen + taken - collected + depth.inFlight, drained ? 0 : 1)
-  const problems = failures.slice(0, 1).map((error) => `${consumer.name}: ${messageOf(error)}`)
+  const problems = failures.slice(0, 1).map((error) => `${consumer.name}: ${errorTextOf(error)}`)
   return { intake: { collected, left, problems }, drained }
 }
 

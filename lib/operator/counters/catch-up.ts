@@ -7,12 +7,13 @@
  */
 
 import pMap from 'p-map'
+import { groupBy } from '../../lists.ts'
 import { isCounted, isKeptAsStale, isLetter, type LetterRow } from '../../store/letter.ts'
 import { SHARDS, uncountedPartition } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { markCounted } from '../../store/transitions/letters.ts'
 import { unconfined } from '../access/scope.ts'
-import { chunks, groupBy, jsonBytes } from '../chunks.ts'
+import { chunks, jsonBytes } from '../chunks.ts'
 import { AT_ONCE, type Deadline, type OperatorContext } from '../context.ts'
 import { noteRow, queryShards } from '../table/indexes.ts'
 import { records, type Seen } from '../table/records.ts'

@@ -1,4 +1,4 @@
-import { publishMetrics } from '../../aws/metrics.ts'
+import { publishMetrics } from '../../aws/logs.ts'
 import { HOUR, LETTER_METRICS, SECOND } from '../../settings.ts'
 import type { OperatorContext } from '../context.ts'
 import { records } from '../table/records.ts'
@@ -35,12 +35,8 @@ export async function publishLetterMetrics(context: OperatorContext, backlogs: U
     const age = Math.max(Math.round((now - (oldest ?? now)) / SECOND), 0)
     // An age of zero would end the alarm on the oldest letter.
     const isAgeKnown = count === 0 || oldest !== undefined
-    publishMetrics(
-      context.host,
-      { Deployment: context.settings.deployment, Consumer: consumer },
-      { [LETTER_METRICS.unsettled]: count, ...(isAgeKnown && { [LETTER_METRICS.oldestAge]: age }) },
-      { [LETTER_METRICS.oldestAge]: 'Seconds' },
-    )
+    const values = { [LETTER_METRICS.unsettled]: count, ...(isAgeKnown && { [LETTER_METRICS.oldestAge]: age }) }
+    publishMetrics(context.host, { ...context.settings, consumer }, values)
     // If this write fails, the next invocation makes it. Letters must stay readable while the table refuses writes.
     await zeroStates.change(context, seen, (state) => nextState(state, count, now)).catch(() => {})
   }

@@ -1,9 +1,11 @@
 /** What `status` says of the letters that were kept because their version was stale. */
 
-import { type IndexEntry, SHARDS, stalePartition } from '../../store/letter-index.ts'
+import { groupBy } from '../../lists.ts'
+import { SHARDS, stalePartition } from '../../store/letter-index.ts'
 import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus } from '../api/status.ts'
 import type { OperatorContext } from '../context.ts'
+import { cutPage } from '../paging.ts'
 import { queryShards } from '../table/indexes.ts'
 import { counted } from '../wording.ts'
 
@@ -13,14 +15,9 @@ const MAX_COUNTED = 10_000
 /** Gives a function from a consumer's name to its count. */
 export async function countStale(context: OperatorContext) {
   const entries = queryShards(context, { index: 'uncounted', partitions: SHARDS.map(stalePartition), expected: 1000 })
-  const counts = new Map<string, number>()
-  let total = 0
-  for await (const { summary } of entries) {
-    const { consumer }: IndexEntry = JSON.parse(summary)
-    counts.set(consumer, (counts.get(consumer) ?? 0) + 1)
-    if (++total === MAX_COUNTED) break
-  }
-  return (name: string) => ({ stale: counts.get(name), moreStale: total === MAX_COUNTED || undefined })
+  const { listed, goOnFrom } = await cutPage(entries, { limit: MAX_COUNTED })
+  const byConsumer = groupBy(listed, ({ summary }) => JSON.parse(summary).consumer)
+  return (name: string) => ({ stale: byConsumer.get(name)?.length, moreStale: goOnFrom ? (true as const) : undefined })
 }
 
 export function staleSentence(consumers: ConsumerStatus[]): string {

@@ -5,7 +5,7 @@
 
 import pMap from 'p-map'
 import { deleteSchedule } from '../../aws/scheduler.ts'
-import { type NameTest, nameTestFor } from '../../message/words.ts'
+import { type NameTest, nameTestFor } from '../../message/text.ts'
 import { deleteArchived } from '../../store/archive.ts'
 import { changeBlock } from '../../store/blocks.ts'
 import { changeIncidentRow, readIncidentRows } from '../../store/incident-rows.ts'

@@ -1,6 +1,6 @@
 /** The `erase` action. It is not a run, since a run stores its request, and this one names the person. */
 
-import { nameTestFor } from '../../message/words.ts'
+import { nameTestFor } from '../../message/text.ts'
 import type { MessageRow } from '../../store/message-row.ts'
 import { type ListedRow, listedRowOf } from '../../store/waiting.ts'
 import type { EraseAnswer, EraseDryRunAnswer, EraseRequest } from '../api/erase.ts'

@@ -1,11 +1,12 @@
 /** Finds the runs that may hold something of a person. Nothing here writes. */
 
 import pMap from 'p-map'
-import { nameTestFor } from '../../message/words.ts'
+import { groupBy } from '../../lists.ts'
+import { nameTestFor } from '../../message/text.ts'
 import type { Cleanup, MessageRow } from '../../store/message-row.ts'
 import { firstFailureOf } from '../../store/waiting.ts'
 import { covers, unconfined } from '../access/scope.ts'
-import { chunks, groupBy } from '../chunks.ts'
+import { chunks } from '../chunks.ts'
 import type { OperatorContext } from '../context.ts'
 import type { Filter } from '../query/filter.ts'
 import { type RunSpec, readSpec } from '../runs/spec.ts'

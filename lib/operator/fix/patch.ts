@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Node } from 'jsonc-parser'
 import { MAX_MESSAGE_BYTES } from '../../message/message.ts'
+import { BASE64_PAYLOAD } from '../../message/payload-pointer.ts'
 import {
   added,
   existing,
@@ -13,7 +14,6 @@ import {
   stepsOf,
   textOf,
 } from './json-text.ts'
-import { BASE64_PAYLOAD } from './payload.ts'
 
 /** An operation of RFC 6902. */
 export interface Operation {

@@ -3,8 +3,7 @@
 import pMap from 'p-map'
 import { isFifo, MINUTE, type Registration, SECOND, type WatchRegistration } from '../../settings.ts'
 import { collect, FULL_BATCH } from '../collect/collect.ts'
-import type { OperatorContext } from '../context.ts'
-import { type Deadline, ownConsumers, watchedQueues } from '../context.ts'
+import { type Deadline, type OperatorContext, ownConsumers, watchedQueues } from '../context.ts'
 import { readBacklog } from '../counters/backlog.ts'
 import { catchUp } from '../counters/catch-up.ts'
 

@@ -1,12 +1,11 @@
 /** Runs the jobs: those of the tick every minute, and those of the sweep every hour. */
 
-import { publishMetrics } from '../../aws/metrics.ts'
+import { publishMetrics } from '../../aws/logs.ts'
+import { sum } from '../../lists.ts'
 import { LETTER_METRICS, MINUTE, SECOND, SWEEP_REQUEST, TICK_METRIC } from '../../settings.ts'
 import type { SweepAnswer, TickRequest } from '../api/status.ts'
-import { sum } from '../chunks.ts'
-import type { OperatorContext } from '../context.ts'
-import { callLater } from '../context.ts'
-import { messageOf } from '../request-error.ts'
+import { callLater, type OperatorContext } from '../context.ts'
+import { errorTextOf } from '../request-error.ts'
 import { JOBS, type Job, type JobReport } from './jobs.ts'
 
 type Schedule = Job['in'][number]
@@ -58,7 +57,7 @@ function jobsIn(name: Schedule): Job[] {
 /** It never throws, so that a job which fails does not hold up the others. */
 async function runJob(context: OperatorContext, { endsAt, forEach, run }: Omit<Job, 'in'>): Promise<Guarded[]> {
   const deadline = context.budget.after(endsAt ?? Number.POSITIVE_INFINITY)
-  const failed = (error: unknown) => ({ problem: messageOf(error) })
+  const failed = (error: unknown) => ({ problem: errorTextOf(error) })
   try {
     const reports: Guarded[] = []
     for (const name of (await forEach?.(context)) ?? ['']) {
@@ -74,5 +73,5 @@ async function runJob(context: OperatorContext, { endsAt, forEach, run }: Omit<J
 function finish({ host, settings }: OperatorContext, name: Schedule, reports: Guarded[]): void {
   const problems = reports.flatMap(({ problem, intake }) => problem ?? intake?.problems ?? [])
   if (problems.length > 0) throw new Error(`The ${name} did not finish. ${problems.join(' ')}`)
-  publishMetrics(host, { Deployment: settings.deployment }, { [HEARTBEATS[name]]: 1 })
+  publishMetrics(host, settings, { [HEARTBEATS[name]]: 1 })
 }

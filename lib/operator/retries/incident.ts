@@ -1,11 +1,11 @@
 /** The tick's work on incidents: it moves each one on, and ends it once nothing is parked. */
 
-import { publishMetrics } from '../../aws/metrics.ts'
-import { INCIDENT_METRIC, MINUTE, type Registration, SECOND } from '../../settings.ts'
+import { publishMetrics } from '../../aws/logs.ts'
+import { INCIDENT_METRIC, MINUTE, SECOND } from '../../settings.ts'
 import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
 import { pausedUntil } from '../pause.ts'
-import { messageOf } from '../request-error.ts'
+import { errorTextOf } from '../request-error.ts'
 import { checkCanary, sendCanary } from './canary.ts'
 import { type ClassCounts, scanParked } from './parked.ts'
 import { type Releaser, releaserOf } from './release.ts'
@@ -21,7 +21,7 @@ const NARROW_AFTER_MS = 20 * MINUTE
 export async function advanceIncidents(context: OperatorContext, deadline: Deadline) {
   const names = ownConsumers(context).map(({ name }) => name)
   const problems: string[] = []
-  const noteProblem = (error: unknown) => void problems.push(messageOf(error))
+  const noteProblem = (error: unknown) => void problems.push(errorTextOf(error))
   const rows = await readIncidentRows(context, names)
   const stillOpen = await Promise.all(rows.map((row) => advanceIncident(context, row, deadline).catch(noteProblem)))
   if (problems.length > 0) throw new Error(`Parked messages could not be released. ${problems.join(' ')}`)
@@ -34,7 +34,10 @@ async function advanceIncident(context: OperatorContext, seen: IncidentRow, dead
   const resumedAt = seen.incident ? await pausedUntil(context, [consumer.name]) : 0
   // A paused consumer would answer no canary, and a deliberate pause rings no alarm.
   if (resumedAt > context.host.now()) return true
-  if (seen.incident) publishAge(context, consumer, Math.max(seen.incident.openedAt, resumedAt))
+  if (seen.incident) {
+    const age = (context.host.now() - Math.max(seen.incident.openedAt, resumedAt)) / SECOND
+    publishMetrics(context.host, { ...context.settings, consumer: consumer.name }, { [INCIDENT_METRIC]: age })
+  }
 
   const row = await takeLease(context, seen)
   if (!row) return true
@@ -88,9 +91,4 @@ function narrowed(incident: Incident, counts: ClassCounts, now: number): Inciden
   if (counts.size === 0 && ageMs >= MIN_OPEN_MS) return undefined
   if (ageMs < NARROW_AFTER_MS) return incident
   return { ...incident, classes: incident.classes.filter((name) => (counts.get(name) ?? 0) >= incident.after) }
-}
-
-function publishAge({ host, settings }: OperatorContext, { name }: Registration, since: number): void {
-  const age = { [INCIDENT_METRIC]: (host.now() - since) / SECOND }
-  publishMetrics(host, { Deployment: settings.deployment, Consumer: name }, age, { [INCIDENT_METRIC]: 'Seconds' })
 }

@@ -1,12 +1,13 @@
 /** What `status` says of incidents and retries. */
 
 import { formatDuration } from '../../duration.ts'
+import { groupBy, sum } from '../../lists.ts'
 import { type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import type { WaitingList } from '../../store/waiting.ts'
 import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus, Incident, Retries } from '../api/status.ts'
-import { groupBy, sum } from '../chunks.ts'
 import { type OperatorContext, ownConsumers } from '../context.ts'
+import { cutPage } from '../paging.ts'
 import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
 import { counted, timeOf } from '../wording.ts'
 
@@ -33,14 +34,8 @@ interface ConsumerRetries {
 
 async function retriesOf(context: OperatorContext, row: IncidentRow): Promise<ConsumerRetries> {
   const { consumer } = row
-  async function read(list: WaitingList): Promise<Waiting[]> {
-    const entries: Waiting[] = []
-    for await (const entry of waitingOn(context, consumer, list)) {
-      entries.push(entry)
-      if (entries.length === MAX_COUNTED) break
-    }
-    return entries
-  }
+  const read = async (list: WaitingList) =>
+    (await cutPage(waitingOn(context, consumer, list), { limit: MAX_COUNTED })).listed
   // What a removed consumer left on its queue or in Scheduler is out of reach.
   if (context.removed.includes(consumer)) {
     return { consumer, counts: { retrying: (await read('parked')).filter(isInArchive).length, failing: 0 } }

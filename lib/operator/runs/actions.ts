@@ -23,7 +23,7 @@ import type { RunSpec } from './spec.ts'
 import type { Staged } from './state.ts'
 
 /** A run, as far as an action needs it. */
-interface Acting {
+export interface Acting {
   context: OperatorContext
   runId: string
   spec: RunSpec

@@ -4,7 +4,7 @@ import { confinedTo, covers } from '../access/scope.ts'
 import type { CancelRequest, ResumeRequest, Run } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
 import { groupCounters } from '../counters/counters.ts'
-import { LIMITS, messageOf, RequestError } from '../request-error.ts'
+import { errorTextOf, LIMITS, RequestError } from '../request-error.ts'
 import type { Seen } from '../table/records.ts'
 import { drive } from './engine.ts'
 import { scheduleWakeUp } from './lease.ts'
@@ -84,7 +84,7 @@ async function workOn(
   const deadline = unattended ? context.budget.until('invocation') : context.budget.after(waitSeconds * SECOND)
   const after = await drive(confinedTo(context, run.value.consumers), run, deadline).catch((cause) => {
     // A bare AWS error would let the caller think that nothing will happen.
-    throw new Error(`Run "${run.name}" was interrupted, and will go on by itself. ${messageOf(cause)}`, { cause })
+    throw new Error(`Run "${run.name}" was interrupted, and will go on by itself. ${errorTextOf(cause)}`, { cause })
   })
   const unscheduled = await wakeUp(after)
   const report = await reportOn(context, after)

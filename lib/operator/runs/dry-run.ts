@@ -1,3 +1,4 @@
+import { mapValues } from '../../message/message.ts'
 import { DAY, isFifo, KEY_MEMORY_MS } from '../../settings.ts'
 import type { Block } from '../../store/blocks.ts'
 import { mayHaveRun } from '../../store/letter.ts'
@@ -27,17 +28,8 @@ const TOO_OLD_TO_FOLLOW =
 export async function dryRun(context: OperatorContext, request: RunRequest): Promise<DryRunAnswer> {
   const { spec, intake } = await collectedSpecOf(context, request)
   const page = await dryRunPage(context, spec, request)
-  const counts = {
-    'would-run': 0,
-    done: 0,
-    stale: 0,
-    invalid: 0,
-    'needs-force': 0,
-    'patch-failed': 0,
-    'wrong-status': 0,
-    unchecked: 0,
-    unsendable: 0,
-  }
+  const { unconfirmed: _, ...outcomes } = OUTCOME_WORDS
+  const counts = mapValues(outcomes, () => 0) as DryRunAnswer['counts']
   for (const { outcome } of page.letters) counts[outcome]++
   const asOf = ('filter' in spec.selection && spec.selection.filter.asOf) || context.began
   const summary = summaryOf(counts, page.letters, page.next !== undefined || intake.left > 0)

@@ -1,7 +1,8 @@
+import { writeLog } from '../../aws/logs.ts'
 import { excerpt } from '../../message/text.ts'
 import { MINUTE, SECOND } from '../../settings.ts'
 import type { Deadline, OperatorContext } from '../context.ts'
-import { messageOf } from '../request-error.ts'
+import { errorTextOf } from '../request-error.ts'
 import type { Seen } from '../table/records.ts'
 import { LeaseLost, takeLease } from './lease.ts'
 import { end, STALL_TIMEOUT_MS, step, type Worker } from './phases.ts'
@@ -39,8 +40,8 @@ export async function drive(context: OperatorContext, seen: Seen<StoredRun>, dea
 /** Without the reasons, which may quote an error's text. */
 function logEnd({ host }: OperatorContext, { runId, action, by, progress }: StoredRun): void {
   const { state, taken, leftBecause, outcomes } = progress
-  const level = state === 'stopped' ? 'WARN' : 'INFO'
-  host.write(JSON.stringify({ level, message: `Run ${state}`, runId, action, by, taken, leftBecause, ...outcomes }))
+  const level = state === 'stopped' ? 'warn' : 'info'
+  writeLog(host, level, { message: `Run ${state}`, runId, action, by, taken, leftBecause, ...outcomes })
 }
 
 async function work(run: Worker, first: Phase, deadline: Deadline): Promise<Phase> {
@@ -85,7 +86,7 @@ async function work(run: Worker, first: Phase, deadline: Deadline): Promise<Phas
 async function afterFault(run: Worker, phase: Phase, error: unknown): Promise<Phase> {
   if (error instanceof LeaseLost) throw error
   const now = run.context.host.now()
-  const message = excerpt(messageOf(error), 1000)
+  const message = excerpt(errorTextOf(error), 1000)
   const since = run.progress.trouble?.since ?? now
   run.progress.trouble = { message, since }
   return now - since < STALL_TIMEOUT_MS ? phase : end(run, phase, 'stopped', `It could not go on: ${message}`)

@@ -1,10 +1,9 @@
 import { MINUTE, SECOND } from '../../settings.ts'
-import type { OperatorContext } from '../context.ts'
-import { callLater } from '../context.ts'
-import { messageOf } from '../request-error.ts'
+import { callLater, type OperatorContext } from '../context.ts'
+import { errorTextOf } from '../request-error.ts'
 import { records, type Seen } from '../table/records.ts'
+import type { Acting } from './actions.ts'
 import { sendsInOrder } from './destination.ts'
-import type { RunSpec } from './spec.ts'
 import { type Phase, type Progress, type Staged, type StoredRun, storedPhase, storedRuns } from './state.ts'
 
 const LEASE_MS = 30 * SECOND
@@ -15,12 +14,7 @@ export class LeaseLost extends Error {}
 export type Lease = NonNullable<Awaited<ReturnType<typeof takeLease>>>
 
 /** One run, while this invocation holds its lease. */
-export interface RunContext {
-  context: OperatorContext
-  runId: string
-  spec: RunSpec
-  /** When the run began. */
-  askedAt: number
+export interface RunContext extends Acting {
   progress: Progress
   lease: Lease
 }
@@ -89,5 +83,5 @@ export async function acquireFifoLock({ context, runId, spec }: RunContext, stag
 export function scheduleWakeUp(context: OperatorContext, runId: string): Promise<string | undefined> {
   const at = Math.ceil((context.host.now() + 5 * SECOND) / MINUTE) * MINUTE
   const resume = { action: 'resume', runId, unattended: true }
-  return callLater(context, resume, { identity: `${runId}#${at}`, at }).then(() => undefined, messageOf)
+  return callLater(context, resume, { identity: `${runId}#${at}`, at }).then(() => undefined, errorTextOf)
 }

@@ -1,7 +1,7 @@
 import { excerpt } from '../../message/text.ts'
-import { SECOND } from '../../settings.ts'
 import { positionAt } from '../../store/letter-index.ts'
 import type { RowKey } from '../../store/message-rows.ts'
+import { expiryAt } from '../../store/rows.ts'
 import { covers } from '../access/scope.ts'
 import type { Finding, Obstacle, Receipt, Run, Signature } from '../api/runs.ts'
 import type { OperatorContext } from '../context.ts'
@@ -125,7 +125,7 @@ export function isErased({ selection }: StoredRun): boolean {
 }
 
 export const storedRuns = records<StoredRun>('run', ({ runId, startedAt, expiredAt, erasing, progress }) => {
-  if (expiredAt) return { expiresAt: Math.ceil(expiredAt / SECOND) }
+  if (expiredAt) return { expiresAt: expiryAt(expiredAt) }
   const shelf = runPartition(progress.state === 'running' ? 'running' : 'ended')
   return { shelf, groupShelf: erasing && ERASING_RUNS, position: `${positionAt(startedAt)}#${runId}`, summary: runId }
 })

@@ -3,16 +3,15 @@
 import { invoke } from '../../aws/lambda.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
+import { reasonOf } from '../../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
-import { reasonOf } from '../../message/reasons.ts'
 import { isFifo, type Registration, SECOND } from '../../settings.ts'
-import type { LetterRow } from '../../store/letter.ts'
-import { fifoFields } from '../../store/letter.ts'
+import { fifoFields, type LetterRow } from '../../store/letter.ts'
 import { attemptsOf } from '../../store/message-row.ts'
 import type { OperatorContext } from '../context.ts'
 import { whyForceIsNeeded } from '../query/describe.ts'
 import { outcomeOf } from '../query/filter.ts'
-import { messageOf } from '../request-error.ts'
+import { errorTextOf } from '../request-error.ts'
 import { lettersByName, nameOf } from '../table/rows.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 import type { InFlight, Progress } from './state.ts'
@@ -108,7 +107,7 @@ async function askConsumer(
       continue
     }
     if (alone instanceof AwsError && alone.name !== 'TimeoutError') throw alone
-    const reason = `The consumer crashed or hung while it checked this letter. ${messageOf(alone)}`
+    const reason = `The consumer crashed or hung while it checked this letter. ${errorTextOf(alone)}`
     return [...answers, { id: message.id, outcome: 'unchecked', reason }]
   }
   return answers

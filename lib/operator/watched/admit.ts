@@ -16,9 +16,8 @@ import { noteRow } from '../table/indexes.ts'
 import { readLetters } from '../table/rows.ts'
 import { watchedCause } from './cause.ts'
 import { isFromQueueOf } from './queues.ts'
-import { noteReturn } from './returns.ts'
 import { evidenceIn, identityOf } from './senders.ts'
-import { readSentLetters } from './sent-letters.ts'
+import { noteReturn, readSentLetters } from './sent-letters.ts'
 
 interface Death {
   message: Message

@@ -4,8 +4,7 @@ import type { Cause } from '../../message/cause.ts'
 import { excerpt } from '../../message/text.ts'
 import type { WatchRegistration } from '../../settings.ts'
 import type { Counts } from '../api/fields.ts'
-import type { OperatorContext } from '../context.ts'
-import { watchedQueues } from '../context.ts'
+import { type OperatorContext, watchedQueues } from '../context.ts'
 
 export function watchNamed(context: OperatorContext, name: string): WatchRegistration | undefined {
   return watchedQueues(context).find((watch) => watch.name === name)

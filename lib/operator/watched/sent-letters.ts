@@ -1,14 +1,16 @@
-/**
- * An index from a message's content to the letters that were replayed to a watched queue with that content.
- * A replay adds to it before each send. The collector reads it to find the letters whose replay a message may be.
- */
+/** What is kept beside a watched queue's letters, to recognise and count the replays that come back. */
+
 import { batcher } from '../../aws/batcher.ts'
-import { DAY, QUEUE_RETENTION_MS, rowPrefix, SECOND } from '../../settings.ts'
+import { DAY, QUEUE_RETENTION_MS, rowPrefix } from '../../settings.ts'
 import type { LetterRow } from '../../store/letter.ts'
-import { compareAndSet, type RowType, readMany } from '../../store/rows.ts'
+import { positionOf, SHARDS, shardOf } from '../../store/letter-index.ts'
+import { compareAndSet, expiryAt, type RowType, readMany } from '../../store/rows.ts'
 import type { OperatorContext } from '../context.ts'
+import { queryShards } from '../table/indexes.ts'
+import { records } from '../table/records.ts'
 import { readLetters } from '../table/rows.ts'
 
+/** The letters that were replayed with one content. A replay adds to it before each send, and the collector reads it. */
 interface SentLetters {
   pk: string
   revision?: string
@@ -36,7 +38,7 @@ export function sentLetterNotes(context: OperatorContext, consumer: string) {
 
   function writerFor(pk: string) {
     return batcher<string>({ entries: MAX_IDS, bytes: 0, requests: 1 }, async (added) => {
-      const expiresAt = Math.ceil((context.host.now() + KEPT_MS) / SECOND)
+      const expiresAt = expiryAt(context.host.now() + KEPT_MS)
       await compareAndSet(context, SENT_LETTERS, { pk, ids: [], expiresAt }, (row) => {
         return { ...row, ids: [...new Set([...added, ...row.ids])].slice(0, MAX_IDS), expiresAt }
       })
@@ -58,4 +60,32 @@ export async function readSentLetters(context: OperatorContext, consumer: string
   const keys = [...notes.values()].flatMap((ids) => Array.from(ids, (id) => ({ consumer, id })))
   const rows = await readLetters(context, keys)
   return (identity: string): LetterRow[] => rows.filter(({ id }) => notes.get(keyOf(consumer, identity))?.has(id))
+}
+
+/**
+ * A list, for each run, of the letters that it sent to a watched queue and that came back. A run stops looking at a
+ * letter once its wait is over, so this is how its receipt learns of one that comes back later.
+ */
+const partitionOf = (runId: string, shard: number) => `:returns#${runId}#${shard}`
+
+const returns = records<{ runId: string; id: string; position: string }>('return', ({ runId, id, position }) => ({
+  shelf: partitionOf(runId, shardOf(id)),
+  position,
+  summary: id,
+}))
+
+/** Adds the letter to the list of the run that made this replay of it. Doing it twice changes nothing. */
+export async function noteReturn(context: OperatorContext, row: LetterRow, generation: number): Promise<void> {
+  const events = row.letter.history.filter((event) => event.generation === generation)
+  const runId = events.find(({ event }) => event === 'replayed')?.runId
+  // A run does not count a letter that it could not confirm as sent.
+  if (!runId || events.some(({ event }) => event === 'reopened')) return
+  await returns.replace(context, { name: `${runId}#${row.id}` }, { runId, id: row.id, position: positionOf(row) })
+}
+
+export async function countReturns(context: OperatorContext, runId: string, expected: number): Promise<number> {
+  const partitions = SHARDS.map((shard) => partitionOf(runId, shard))
+  let count = 0
+  for await (const _ of queryShards(context, { index: 'letters', partitions, expected })) count++
+  return count
 }

@@ -1,10 +1,9 @@
 /** What a delivery writes to its message's row. */
 
 import type { Aws } from '../../aws/connect.ts'
-import type { Cause } from '../../message/cause.ts'
+import { type Cause, REASON_NAMES } from '../../message/cause.ts'
 import type { Labels } from '../../message/labels.ts'
 import type { Message } from '../../message/message.ts'
-import { REASON_NAMES } from '../../message/reasons.ts'
 import { excerpt } from '../../message/text.ts'
 import type { Decision } from '../../policy/decide.ts'
 import { isFifo } from '../../settings.ts'

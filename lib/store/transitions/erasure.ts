@@ -1,7 +1,7 @@
 /** Erasing a message's row. The first write discards the message, and from then on `changeRow` strips the row. */
 
 import type { Aws } from '../../aws/connect.ts'
-import { anyOfWords } from '../../message/words.ts'
+import { anyOfWords } from '../../message/text.ts'
 import { MINUTE } from '../../settings.ts'
 import { readIfArchived } from '../archive.ts'
 import { isLetter, type LetterRow, withEvent, withLetter } from '../letter.ts'
