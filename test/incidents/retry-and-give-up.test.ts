@@ -156,6 +156,20 @@ describe('retry', () => {
   })
 })
 
+test('a give-up that is cancelled after a fault counts the letters that it had made', async () => {
+  const { local, id } = await WAITING.scheduled()
+  let hasActed = false
+  const isSaveAfterActing = ({ operation, input }) => {
+    hasActed ||= operation === 'DeleteSchedule'
+    return hasActed && input.Item?.pk.S === ':run#run'
+  }
+  const heal = local.inject({ kind: 'deny', when: isSaveAfterActing })
+  await local.operate({ action: 'give-up', ids: [id], runId: 'run' }).catch(() => undefined)
+  await local.advance('2m')
+  heal()
+  expect(await local.operate({ action: 'cancel', runId: 'run' })).toMatchObject({ state: 'cancelled', taken: 1 })
+})
+
 describe('discard', () => {
   test.each([{ all: true }, { where: { status: 'any' } }, { where: { class: 'transient' } }])(
     'of %j leaves what is being retried',

@@ -71,11 +71,10 @@ export async function abandon(run: RunContext, wave: Staged[]): Promise<void> {
   const rows = await lettersByName(run.context, wave)
   async function settle(staged: Staged) {
     const seen = rows.get(nameOf(staged))
+    if (!isTakenBy(seen, run.runId)) return []
     // Taking it again completes a move that a crash cut short.
-    const row = isTakenBy(seen, run.runId) && (await takeLetter(run, staged, seen))
-    return row
-      ? [{ staged, row, isGivenBack: wasGivenBack(run, await giveBack(run, staged, row, UNCONFIRMED.reason)) }]
-      : []
+    const row = (await takeLetter(run, staged, seen)) ?? seen
+    return { staged, row, isGivenBack: wasGivenBack(run, await giveBack(run, staged, row, UNCONFIRMED.reason)) }
   }
   for (const { staged, row, isGivenBack } of (await pMap(wave, settle, AT_ONCE)).flat()) {
     if (isGivenBack) leave(run.progress, row, UNCONFIRMED)
@@ -126,15 +125,10 @@ function wasGivenBack({ runId }: RunContext, { letter }: MessageRow): boolean {
 
 function countLetter(run: RunContext, { generation }: Staged, row: LetterRow): void {
   const { context, spec, progress } = run
-  const { consumer, id } = row
   count(run, row)
   if (!actionOf(spec).sends) return
-  progress.flights.push({
-    consumer,
-    id,
-    generation: generation + 1,
-    ...destinationNamed(context, consumer)?.track(spec),
-  })
+  const tracked = destinationNamed(context, row.consumer)?.track(spec)
+  progress.flights.push({ consumer: row.consumer, id: row.id, generation: generation + 1, ...tracked })
   if (mayHaveRun(row)) progress.restarted = (progress.restarted ?? 0) + 1
 }
 

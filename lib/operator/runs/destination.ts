@@ -19,7 +19,7 @@ export interface Destination {
   obstacleTo(row: LetterRow, spec: RunSpec): { outcome: Exclude<Obstacle, 'unconfirmed'>; reason: string } | undefined
   /** Predicts each message's outcome. It may answer for only the first few, but always for at least one. */
   check(messages: CheckRequest['messages']): Promise<CheckedMessage[]>
-  /** Sends a letter that the run has claimed. Calls made together share requests. */
+  /** Sends a letter that the run has taken. Calls made together share requests. */
   send(row: LetterRow): Promise<void>
   /** The fields that the run must store for a letter it has just sent. `poll` reads them. */
   track(spec: RunSpec): Partial<InFlight>

@@ -83,7 +83,7 @@ function isAskedFor({ journal }: Simulation, { message, generation, at }: Execut
   const calls = journal.operatorCalls.filter(({ process }) => process.startedAt <= at)
   const wasNamed = calls.some(({ request }) => request.action === 'replay' && request.ids?.includes(message.id))
   const replay = message.replays.find((each) => each.generation === generation && each.at <= at)
-  // A redrive that arrives once a run has claimed the letter takes the place of that run's send.
+  // A redrive that arrives once a run has taken the letter takes the place of that run's send.
   if (!replay) return generation > 0 && (wasNamed || !message.redrives.includes(generation))
   const { request } = calls.find(({ process }) => process === replay.process)
   // The sweep goes on with any run that has lost its schedule.
