@@ -1,12 +1,12 @@
 /** The replay function words its advice for someone who sends it JSON. In a terminal, advice names commands and flags. */
 import { REQUEST_ERRORS } from '../operator/request-error.ts'
 import { COMMAND } from '../settings.ts'
-import type { TargetFlags } from './context.ts'
+import { AWS_FLAGS, type TargetFlags } from './context.ts'
 import { shellWord } from './text.ts'
 
 /** A command line to paste, aimed at the same place as these flags. */
 export function commandLine(flags: TargetFlags, words: string[]): string {
-  const aim = (['profile', 'region', 'stack', 'function'] as const).flatMap((name) => {
+  const aim = AWS_FLAGS.flatMap((name) => {
     const value = flags[name]
     return value === undefined ? [] : [`--${name}`, value]
   })

@@ -17,12 +17,11 @@ export interface JsonFlag {
   json?: boolean
 }
 
+/** These say where on AWS the replay function is. */
+export const AWS_FLAGS = ['profile', 'region', 'stack', 'function'] as const
+
 /** Which replay function to call. */
-export interface TargetFlags extends JsonFlag {
-  profile?: string
-  region?: string
-  stack?: string
-  function?: string
+export interface TargetFlags extends JsonFlag, Partial<Record<(typeof AWS_FLAGS)[number], string>> {
   local?: boolean
 }
 

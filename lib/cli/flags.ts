@@ -2,6 +2,7 @@ import { Argument, InvalidArgumentError, Option } from 'commander'
 import { millisecondsOf } from '../duration.ts'
 import { errorTextOf } from '../operator/request-error.ts'
 import { FAILURE_CLASSES } from '../policy/classes.ts'
+import { AWS_FLAGS } from './context.ts'
 
 /**
  * An option with a value. An unset shell variable leaves it empty or makes it swallow the next flag, and a repeat
@@ -65,12 +66,7 @@ export const targetFlags = () => [
   valueFlag('--region <name>', 'the AWS region'),
   valueFlag('--stack <name>', 'the stack, if more than one has Reprieve in it'),
   valueFlag('--function <name>', 'the replay function, instead of looking it up').conflicts('stack'),
-  switchFlag('--local', 'use the running "reprieve dev" instead of AWS').conflicts([
-    'profile',
-    'region',
-    'stack',
-    'function',
-  ]),
+  switchFlag('--local', 'use the running "reprieve dev" instead of AWS').conflicts([...AWS_FLAGS]),
   switchFlag('--json', 'print the result as JSON'),
 ]
 

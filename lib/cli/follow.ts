@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { ReplayRequest, RequestOf, Run } from '../operator/protocol.ts'
 import { MINUTE } from '../settings.ts'
 import { isRefusal } from './advice.ts'
-import type { Context } from './context.ts'
+import type { Context, JsonFlag } from './context.ts'
 import { EXIT } from './exit.ts'
 import { exitCodeOf, isPending, progressOf, receiptOf } from './receipt.ts'
 import { type ChangeFlags, signatureOf } from './selection.ts'
@@ -30,7 +30,7 @@ export async function startRun(context: Context, target: Target, flags: ChangeFl
     const started = await target.operate(request as RequestOf<'restore'>)
     let run = flags.detach ? started : await followRun(context, target, started, { interrupt, timeoutMs: flags.wait })
     if (interrupt.aborted && run.state === 'running') run = await cancel()
-    printRun(context, target, run, flags.json)
+    printRun(context, target, run, flags)
     if (interrupt.aborted) return EXIT.interrupted
     return flags.detach && exitCodeOf(run) === EXIT.pending ? EXIT.ok : exitCodeOf(run)
   } catch (error) {
@@ -77,7 +77,6 @@ const isSending = ({ state, waitingUntil, paused }: Run) => state === 'running' 
 
 const resumesAt = ({ paused = [] }: Run) => Math.max(Date.now(), ...paused.map(({ until }) => Date.parse(until)))
 
-export function printRun({ terminal }: Context, target: Target, run: Run, json?: boolean): void {
-  if (json) terminal.json(run)
-  else terminal.print(receiptOf(run, target, terminal.width))
+export function printRun({ terminal }: Context, target: Target, run: Run, flags: JsonFlag): void {
+  terminal.result(flags, run, () => receiptOf(run, target, terminal.width))
 }

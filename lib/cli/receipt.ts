@@ -52,7 +52,7 @@ export function findingsTable(findings: Finding<string>[], title: string, width:
   return table(findings, columns, width)
 }
 
-const RUN_COLUMNS: Column<Run>[] = [
+export const RUN_COLUMNS: Column<Run>[] = [
   { title: 'run', cell: (run) => run.runId },
   { title: 'started', cell: (run) => timeOf(run.startedAt) },
   { title: 'action', cell: (run) => run.action },
@@ -62,7 +62,3 @@ const RUN_COLUMNS: Column<Run>[] = [
   { title: 'by', cell: actorOf, shrinks: true },
   { title: 'selection', cell: (run) => run.selection, shrinks: true },
 ]
-
-export function runsTable(runs: Run[], width: number): Line[] {
-  return table(runs, RUN_COLUMNS, width)
-}

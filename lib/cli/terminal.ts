@@ -67,6 +67,12 @@ export function terminal({ stdin, stdout, stderr, env }: Streams) {
     note: (lines: Line[]) => writeLines(stderr, lines),
     json: (value: unknown) => void write(stdout, `${escapeControlsKeepingLines(JSON.stringify(value, null, 2))}\n`),
 
+    /** A command's result: with --json the value itself, and otherwise the lines that tell it. */
+    result(flags: { json?: boolean }, value: unknown, lines: () => Line[]): void {
+      if (flags.json) this.json(value)
+      else this.print(lines())
+    },
+
     /** One line of JSON Lines. It waits for a slow reader, so that an export of any length stays flat in memory. */
     async jsonLine(value: unknown): Promise<void> {
       if (!write(stdout, `${escapeControls(JSON.stringify(value))}\n`)) await once(stdout, 'drain')

@@ -18,9 +18,8 @@ export function deployments(access: Access, StackName?: string): Promise<Deploym
     const aliases: Deployment['aliases'] = []
     for await (const { Stacks = [] } of paginateDescribeStacks({ client }, { StackName })) {
       for (const { StackName: stack = '', Outputs = [] } of Stacks) {
-        const outputs = Outputs.filter(({ Description }) => Description === REPLAY_FUNCTION_OUTPUT)
-        found.push(...outputs.map(({ OutputValue: functionName = '' }) => ({ stack, functionName })))
         for (const { Description = '', OutputValue: functionName = '' } of Outputs) {
+          if (Description === REPLAY_FUNCTION_OUTPUT) found.push({ stack, functionName })
           if (Description.startsWith(SCOPE_OUTPUT))
             aliases.push({ functionName, scope: Description.slice(SCOPE_OUTPUT.length) })
         }

@@ -1,5 +1,4 @@
 /** The commands that make one plain change: to the status of the selected messages, or to whether a consumer runs. */
-import type { PauseAnswer } from '../../operator/protocol.ts'
 import type { Context } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { startRun } from '../follow.ts'
@@ -30,16 +29,14 @@ export function changeBy(action: keyof typeof CHANGES) {
 
 export async function pause(context: Context, flags: ChangeFlags & { for: string }, consumer: string): Promise<number> {
   const { operate } = await connect(context, flags)
-  return print(context, flags, await operate({ action: 'pause', consumer, for: flags.for, ...signatureOf(flags) }))
+  const answer = await operate({ action: 'pause', consumer, for: flags.for, ...signatureOf(flags) })
+  context.terminal.result(flags, answer, () => [answer.summary])
+  return EXIT.ok
 }
 
 export async function unpause(context: Context, flags: ChangeFlags, consumer: string): Promise<number> {
   const { operate } = await connect(context, flags)
-  return print(context, flags, await operate({ action: 'unpause', consumer, ...signatureOf(flags) }))
-}
-
-function print({ terminal }: Context, { json }: ChangeFlags, answer: PauseAnswer): number {
-  if (json) terminal.json(answer)
-  else terminal.print([answer.summary])
+  const answer = await operate({ action: 'unpause', consumer, ...signatureOf(flags) })
+  context.terminal.result(flags, answer, () => [answer.summary])
   return EXIT.ok
 }

@@ -2,7 +2,7 @@ import open from 'open'
 import { startConsole } from '../../console/server.ts'
 import { changesNothing } from '../../operator/protocol.ts'
 import { isRefusal } from '../advice.ts'
-import { type Context, type TargetFlags, untilAborted } from '../context.ts'
+import { AWS_FLAGS, type Context, type TargetFlags, untilAborted } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { signatureOf } from '../selection.ts'
 import { toned } from '../terminal.ts'
@@ -78,7 +78,7 @@ async function deployed(context: Context, flags: ConsoleFlags): Promise<Backend>
 }
 
 async function demo(context: Context, flags: ConsoleFlags): Promise<Backend> {
-  if (flags.local || flags.stack || flags.function || flags.profile || flags.region) {
+  if (flags.local || AWS_FLAGS.some((name) => flags[name])) {
     throw new UsageError('--demo starts a local AWS of its own. Leave it out to use another.')
   }
   const { startDevCloud } = await import('../dev-cloud.ts')

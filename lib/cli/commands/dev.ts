@@ -15,7 +15,7 @@ import { type Context, type JsonFlag, untilAborted } from '../context.ts'
 import { announceDev } from '../dev-address.ts'
 import { type Scenario, startDevCloud } from '../dev-cloud.ts'
 import { EXIT, UsageError } from '../exit.ts'
-import { readLog } from '../local-run/fates.ts'
+import { readLog } from '../fates.ts'
 import { type FileMessage, messagesIn } from '../messages-file.ts'
 import { type Line, spaced, type Terminal, toned } from '../terminal.ts'
 import { timeOf } from '../text.ts'
@@ -47,10 +47,8 @@ export async function dev(context: Context, flags: JsonFlag & LocalFlags, file?:
     const { summary } = await cloud.operate<StatusAnswer>()
     const port = Number(new URL(cloud.endpoint).port)
     const withdraw = await announceDev(env, { port, region: REGION, functionName: cloud.replayFunction })
-    const queues = Object.values(cloud.consumers).map(({ settings: { consumer, queueUrl } }) => ({
-      consumer,
-      queueUrl,
-    }))
+    const settings = Object.values(cloud.consumers).map((each) => each.settings)
+    const queues = settings.map(({ consumer, queueUrl }) => ({ consumer, queueUrl }))
     if (flags.json) await terminal.jsonLine({ endpoint: cloud.endpoint, queues, summary })
     else terminal.print(welcome(cloud, [summary, scenario.note ?? []].flat(), queues))
     cloud.on((event) => tell(terminal, event, flags))

@@ -50,8 +50,7 @@ export async function doctor(context: Context, flags: DoctorFlags): Promise<numb
   }
 
   const ok = !results.some(hasFailed)
-  if (flags.json) terminal.json({ ok, checks: results })
-  else terminal.print(reportOf(results, target.title))
+  terminal.result(flags, { ok, checks: results }, () => reportOf(results, target.title))
   return ok ? EXIT.ok : EXIT.attention
 }
 

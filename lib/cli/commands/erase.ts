@@ -76,16 +76,14 @@ function listOf({ letters }: EraseAnswer, width: number): Line[] {
   ]
 }
 
-function report({ terminal }: Context, { json }: ChangeFlags, answer: EraseAnswer, list: Line[]): number {
+function report({ terminal }: Context, flags: ChangeFlags, answer: EraseAnswer, list: Line[]): number {
   const { summary, pending, newer, remains, intake } = answer
   const stillInUse = `A run or a consumer may still be working on ${pending}. The hourly sweep removes what that leaves.`
   const leftOut = `${newer} more came after the list was made. Run the command again for what was left out.`
-  if (json) terminal.json(answer)
-  else {
-    const warnings = [...(newer ? [leftOut] : []), ...(pending > 0 ? [stillInUse] : [])]
-    const outcome = [toned('bold', summary), ...warnings.map((warning) => toned('yellow', warning))]
-    terminal.print(spaced([list, outcome, ['Erasing does not reach:', ...remains.map((place) => `  ${place}`)]]))
-  }
+  const warnings = [...(newer ? [leftOut] : []), ...(pending > 0 ? [stillInUse] : [])]
+  const outcome = [toned('bold', summary), ...warnings.map((warning) => toned('yellow', warning))]
+  const unreached = ['Erasing does not reach:', ...remains.map((place) => `  ${place}`)]
+  terminal.result(flags, answer, () => spaced([list, outcome, unreached]))
   const exitCode = noteIntake(terminal, intake, answer)
   // A message that is still in a DLQ has not been looked at.
   if (intake.left > 0 || newer) return EXIT.attention

@@ -60,14 +60,12 @@ export async function init(context: Context, flags: TargetFlags & { watch?: bool
     ...project.next((command) => `npx cdk ${command}${hasOtherApp ? ` --app "npx tsx ${project.app}"` : ''}`),
   ]
 
-  if (flags.json) terminal.json({ written, kept, next })
-  else {
-    const files = [
-      ...written.map((name): Line => [toned('green', 'wrote '), name]),
-      ...kept.map((name): Line => [toned('yellow', 'kept  '), `${name}, which was already there`]),
-    ]
-    terminal.print(spaced([files, [toned('bold', 'Next:'), ...next.map((command) => `  ${command}`)]]))
-  }
+  const files = [
+    ...written.map((name): Line => [toned('green', 'wrote '), name]),
+    ...kept.map((name): Line => [toned('yellow', 'kept  '), `${name}, which was already there`]),
+  ]
+  const steps = [toned('bold', 'Next:'), ...next.map((command) => `  ${command}`)]
+  terminal.result(flags, { written, kept, next }, () => spaced([files, steps]))
   terminal.note(project.advice(kept))
   return EXIT.ok
 }

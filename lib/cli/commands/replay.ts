@@ -13,21 +13,15 @@ import { type Line, spaced, toned } from '../terminal.ts'
 import { count } from '../text.ts'
 import { readJsonText } from '../text-file.ts'
 
-interface ReplayFlags extends ChangeFlags {
+type Replay = RequestOf<'replay'>
+
+interface ReplayFlags extends ChangeFlags, Pick<Replay, 'rate' | 'tolerance' | 'force' | 'rewind' | 'to' | 'restOf'> {
   dryRun?: boolean
   edit?: boolean
   body?: string
   patch?: string
   wholeBody?: boolean
-  rate?: number
-  tolerance?: number
-  force?: boolean
-  rewind?: boolean
-  to?: string
-  restOf?: string
 }
-
-type Replay = RequestOf<'replay'>
 
 const OUTCOMES: Record<DryRunOutcome, { words: string; isSent: boolean }> = {
   'would-run': { words: 'would run', isSent: true },
@@ -120,8 +114,10 @@ async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags,
     },
   )
 
-  if (flags.json) terminal.json({ ...whole, summary: summaryOf(whole) })
-  else terminal.print([...spaced(dryRunSections(whole, terminal.width)), 'Nothing was sent.'])
+  terminal.result(flags, { ...whole, summary: summaryOf(whole) }, () => [
+    ...spaced(dryRunSections(whole, terminal.width)),
+    'Nothing was sent.',
+  ])
   const exitCode = noteIntake(terminal, whole.intake, whole)
   return whole.letters.every(({ outcome }) => OUTCOMES[outcome].isSent) ? exitCode : EXIT.attention
 }

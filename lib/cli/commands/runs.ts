@@ -3,8 +3,9 @@ import { readPages } from '../answers.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
 import { followRun, printRun } from '../follow.ts'
-import { exitCodeOf, runsTable } from '../receipt.ts'
+import { exitCodeOf, RUN_COLUMNS } from '../receipt.ts'
 import { signatureOf } from '../selection.ts'
+import { table } from '../table.ts'
 import { connect } from '../target.ts'
 
 export async function runs(context: Context, flags: TargetFlags & { limit?: number }): Promise<number> {
@@ -18,8 +19,9 @@ export async function runs(context: Context, flags: TargetFlags & { limit?: numb
     (soFar) => soFar.runs.length < limit,
   )
 
-  if (flags.json) terminal.json({ runs: found, next })
-  else terminal.print(found.length > 0 ? runsTable(found, terminal.width) : ['There has been no run.'])
+  terminal.result(flags, { runs: found, next }, () =>
+    found.length > 0 ? table(found, RUN_COLUMNS, terminal.width) : ['There has been no run.'],
+  )
   if (next && !flags.json) terminal.note(['There are more. Raise --limit to see them.'])
   return EXIT.ok
 }
@@ -33,7 +35,7 @@ export async function follow(context: Context, flags: TargetFlags & { wait?: num
   ])
   const interrupt = context.catchInterrupt()
   const run = await followRun(context, target, first, { interrupt, timeoutMs: flags.wait, onlyReads: !access.operate })
-  printRun(context, target, run, flags.json)
+  printRun(context, target, run, flags)
   return interrupt.aborted ? EXIT.interrupted : exitCodeOf(run)
 }
 
@@ -41,6 +43,6 @@ export async function cancel(context: Context, flags: TargetFlags & Signature, r
   const target = await connect(context, flags)
   const asked = await target.operate({ action: 'cancel', runId, ...signatureOf(flags) })
   const run = await followRun(context, target, asked, { interrupt: context.catchInterrupt(), timeoutMs: 0 })
-  printRun(context, target, run, flags.json)
+  printRun(context, target, run, flags)
   return run.state === 'running' ? EXIT.pending : EXIT.ok
 }

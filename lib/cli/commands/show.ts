@@ -33,8 +33,7 @@ export async function show(context: Context, flags: TargetFlags, id: string): Pr
   const { terminal } = context
   const { operate } = await connect(context, flags)
   const letter = await operate({ action: 'show', id })
-  if (flags.json) terminal.json(letter)
-  else terminal.print(spaced(sectionsOf(letter, terminal.width)))
+  terminal.result(flags, letter, () => spaced(sectionsOf(letter, terminal.width)))
   return EXIT.ok
 }
 

@@ -2,7 +2,7 @@ import type { AnswerTo, ConsumerStatus, Group, Incident } from '../../operator/p
 import { noteIntake, readPages } from '../answers.ts'
 import type { Context, TargetFlags } from '../context.ts'
 import { EXIT } from '../exit.ts'
-import { runsTable } from '../receipt.ts'
+import { RUN_COLUMNS } from '../receipt.ts'
 import { type FilterFlags, whereOf } from '../selection.ts'
 import { type Column, facts, table } from '../table.ts'
 import { connect, type Target } from '../target.ts'
@@ -61,20 +61,18 @@ export async function status(context: Context, flags: TargetFlags): Promise<numb
   const now = Date.parse(answer.now)
   const [largest] = answer.groups
 
-  if (flags.json) terminal.json(answer)
-  else {
-    const sections = [
+  terminal.result(flags, answer, () =>
+    spaced([
       [[toned('bold', target.title), `  ${answer.summary}`]],
       ...answer.incidents.map((incident) => incidentLines(target, incident, now, terminal.width)),
       table(answer.consumers, consumerColumns(now), terminal.width),
       table(answer.groups, groupColumns(now), terminal.width),
       answer.moreGroups ? [`There are more groups: ${target.command('groups')}`] : [],
-      runsTable(answer.runs, terminal.width),
+      table(answer.runs, RUN_COLUMNS, terminal.width),
       largest ? nextSteps(target, largest) : [],
       staleSteps(target, answer.consumers),
-    ]
-    terminal.print(spaced(sections))
-  }
+    ]),
+  )
   if (answer.countsBehind) terminal.note([COUNTS_BEHIND])
   const exitCode = noteIntake(terminal, answer.intake)
   return answer.unreadable.length > 0 ? EXIT.attention : exitCode
@@ -119,8 +117,9 @@ export async function groups(context: Context, flags: FilterFlags & { settled?: 
   )
   const found = answer.groups
 
-  if (flags.json) terminal.json(answer)
-  else terminal.print(found.length > 0 ? table(found, groupColumns(Date.now()), terminal.width) : ['No group matches.'])
+  terminal.result(flags, answer, () =>
+    found.length > 0 ? table(found, groupColumns(Date.now()), terminal.width) : ['No group matches.'],
+  )
   if (answer.countsBehind) terminal.note([COUNTS_BEHIND])
   return noteIntake(terminal, answer.intake)
 }
@@ -130,8 +129,8 @@ export async function sweep(context: Context, flags: TargetFlags): Promise<numbe
   const { operate } = await connect(context, flags)
   const answer = await operate({ action: 'sweep' })
   const { intake, reopened } = answer
-  if (flags.json) terminal.json(answer)
-  else
-    terminal.print([`Collected ${count(intake.collected, 'letter')}, and reopened ${count(reopened, 'lost replay')}.`])
+  terminal.result(flags, answer, () => [
+    `Collected ${count(intake.collected, 'letter')}, and reopened ${count(reopened, 'lost replay')}.`,
+  ])
   return noteIntake(terminal, intake)
 }

@@ -46,10 +46,8 @@ export async function smoke(
 
   const signature = signatureOf({ reason: 'The probe of "reprieve doctor --smoke"' })
   const run = await operate({ action: 'replay', ids: [id], ...signature })
-  const wasLeft = run.left > 0
-  const replayed = wasLeft
-    ? undefined
-    : await letterOnce(({ status, replays }) => replays > 0 && status !== 'replaying')
+  const hasEnded = ({ status, replays }: LetterDetail) => replays > 0 && status !== 'replaying'
+  const replayed = run.left > 0 ? undefined : await letterOnce(hasEnded)
   return [
     checked(
       fifo ? 'probe held' : 'probe scheduled',

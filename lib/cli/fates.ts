@@ -1,13 +1,13 @@
-import { connect } from '../../aws/connect.ts'
-import { HOST, hostOf } from '../../aws/host.ts'
-import type { Outcome } from '../../consumer/outcome.ts'
-import type { Kit, LocalConsumer, LocalEvent } from '../../local/index.ts'
-import { readCarrier } from '../../message/carrier.ts'
-import { headlineOf } from '../../message/cause.ts'
-import type { FailureClass } from '../../policy/classes.ts'
-import { HOUR } from '../../settings.ts'
-import { readRows } from '../../store/message-rows.ts'
-import type { FileMessage } from '../messages-file.ts'
+import { connect } from '../aws/connect.ts'
+import { HOST, hostOf } from '../aws/host.ts'
+import type { Outcome } from '../consumer/outcome.ts'
+import type { Kit, LocalConsumer, LocalEvent } from '../local/index.ts'
+import { readCarrier } from '../message/carrier.ts'
+import { headlineOf } from '../message/cause.ts'
+import type { FailureClass } from '../policy/classes.ts'
+import { HOUR } from '../settings.ts'
+import { readRows } from '../store/message-rows.ts'
+import type { FileMessage } from './messages-file.ts'
 
 export const FATES = ['done', 'skipped', 'dead', 'discarded', 'blocked'] as const
 
