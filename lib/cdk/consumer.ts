@@ -20,9 +20,7 @@ import {
 } from '../settings.ts'
 import { ALARMS, type AlarmThresholds } from './alarm-table.ts'
 import { type AlarmTarget, createAlarms } from './alarms.ts'
-import { eventSourceProblems } from './event-source-checks.ts'
 import { bundledCode, createFunction, versionOf } from './function.ts'
-import { defaultMaxConcurrency, functionProblems } from './function-checks.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import { consumerPermissions, schedulerPermissions, statementsOf } from './permissions.ts'
 import { type ConsumerProps, FUNCTION_PROPS } from './props.ts'
@@ -30,6 +28,7 @@ import { minVisibilitySeconds, RETENTION_SECONDS } from './queue-settings.ts'
 import { prepareQueues } from './queues.ts'
 import { Schedules } from './schedules.ts'
 import { type Defaults, register, type Stores } from './stores.ts'
+import { defaultMaxConcurrency, eventSourceProblems, functionProblems } from './synth-checks.ts'
 
 /** What a `Reprieve` gives each of its consumers. */
 export interface Shared {

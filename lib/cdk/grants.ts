@@ -6,7 +6,7 @@ import { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import type { Construct } from 'constructs'
 import { SCOPE_OUTPUT, type Scope, scopesPath } from '../settings.ts'
 import { didYouMean, refuseUnknownKeys } from '../spelling.ts'
-import { isIdentity, ManagedPolicies } from './managed-policies.ts'
+import { isIdentity, type ManagedPolicies, managedPolicies } from './managed-policies.ts'
 import { commandPermissions, doctorPermissions, type Permission } from './permissions.ts'
 import type { GrantOptions } from './props.ts'
 
@@ -25,57 +25,50 @@ interface Operator {
   granted: Set<string>
 }
 
+export type Grants = ReturnType<typeof createGrants>
+
 /**
  * People's access to a `Reprieve`. A limited grant may invoke only one alias of the replay function. Lambda tells the
  * function which alias was invoked, and the function holds the request to that alias's scope.
  */
-export class Grants {
-  readonly #reprieve: Construct
-  readonly #replayFunction: IFunction
-  readonly #registry: string
-  readonly #members = new Map<string, Member>()
-  readonly #operators = new Map<object, Operator>()
-  readonly #scopes = new Map<string, Scope>()
+export function createGrants(reprieve: Construct, replayFunction: IFunction, registry: string) {
+  const members = new Map<string, Member>()
+  const operators = new Map<object, Operator>()
+  const deployed = new Map<string, Scope>()
+  // A grant may come before its consumers, so their names are checked at synth.
+  reprieve.node.addValidation({ validate: unknownNames })
 
-  constructor(reprieve: Construct, replayFunction: IFunction, registry: string) {
-    this.#reprieve = reprieve
-    this.#replayFunction = replayFunction
-    this.#registry = registry
-    // A grant may come before its consumers, so their names are checked at synth.
-    reprieve.node.addValidation({ validate: () => this.#unknownNames() })
+  function add(name: string, member: Member): void {
+    members.set(name, member)
+    for (const operator of operators.values()) catchUp(operator)
   }
 
-  add(name: string, member: Member): void {
-    this.#members.set(name, member)
-    for (const operator of this.#operators.values()) this.#catchUp(operator)
-  }
-
-  read(grantee: IGrantable, options: GrantOptions): Grant {
-    const arn = this.#aliasArn('read', consumersIn(options, 'grantRead()'))
+  function read(grantee: IGrantable, options: GrantOptions): Grant {
+    const arn = aliasArn('read', consumersIn(options, 'grantRead()'))
     return grant(grantee, commandPermissions(arn))
   }
 
-  operate(grantee: IGrantable, options: GrantOptions): Grant {
+  function operate(grantee: IGrantable, options: GrantOptions): Grant {
     const consumers = consumersIn(options, 'grantOperate()')
     const identity = grantee.grantPrincipal
     if (!isIdentity(identity)) {
       throw new Error('grantOperate() attaches policies, so it needs an IAM role, user or group. Pass one of those.')
     }
-    const operator = this.#operators.get(identity) ?? {
-      policies: new ManagedPolicies(this.#reprieve, `Operator${identity.node.addr.slice(-8)}`, identity),
+    const operator = operators.get(identity) ?? {
+      policies: managedPolicies(reprieve, `Operator${identity.node.addr.slice(-8)}`, identity),
       scopes: [],
       granted: new Set(),
     }
-    this.#operators.set(identity, operator)
+    operators.set(identity, operator)
     operator.scopes.push(consumers)
-    this.#catchUp(operator)
-    const arn = consumers ? this.#aliasArn('operate', consumers) : this.#replayFunction.functionArn
+    catchUp(operator)
+    const arn = consumers ? aliasArn('operate', consumers) : replayFunction.functionArn
     return grant(grantee, [...commandPermissions(arn), ...doctorPermissions()])
   }
 
   /** Grants an operator whichever members its scopes cover and it does not have yet. */
-  #catchUp({ policies, scopes, granted }: Operator): void {
-    for (const [name, { construct, forDoctor }] of this.#members) {
+  function catchUp({ policies, scopes, granted }: Operator): void {
+    for (const [name, { construct, forDoctor }] of members) {
       if (granted.has(name) || !scopes.some((consumers) => !consumers || consumers.includes(name))) continue
       granted.add(name)
       policies.grant(construct, forDoctor)
@@ -83,19 +76,19 @@ export class Grants {
   }
 
   /** Grants with the same scope share an alias. A changed scope gets a new one, so no caller ever has a mix of the two. */
-  #aliasArn(access: Scope['access'], consumers: string[] | undefined): string {
+  function aliasArn(access: Scope['access'], consumers: string[] | undefined): string {
     const digest = consumers && createHash('sha256').update(consumers.join()).digest('hex').slice(0, 12)
     const alias = digest ? `${access}-${digest}` : access
-    if (!this.#scopes.has(alias)) this.#deploy({ alias, access, consumers })
-    return `${this.#replayFunction.functionArn}:${alias}`
+    if (!deployed.has(alias)) deploy({ alias, access, consumers })
+    return `${replayFunction.functionArn}:${alias}`
   }
 
-  #deploy(scope: Scope): void {
+  function deploy(scope: Scope): void {
     const { alias, access, consumers } = scope
-    const { functionName } = this.#replayFunction
-    this.#scopes.set(alias, scope)
-    const parameter = new StringParameter(this.#reprieve, `Scope-${alias}`, {
-      parameterName: `${scopesPath(this.#registry)}/${alias}`,
+    const { functionName } = replayFunction
+    deployed.set(alias, scope)
+    const parameter = new StringParameter(reprieve, `Scope-${alias}`, {
+      parameterName: `${scopesPath(registry)}/${alias}`,
       stringValue: JSON.stringify(scope),
     })
     const resource = new CfnAlias(parameter, 'Alias', { name: alias, functionName, functionVersion: '$LATEST' })
@@ -108,13 +101,15 @@ export class Grants {
     })
   }
 
-  #unknownNames(): string[] {
-    const known = [...this.#members.keys()]
-    const named = new Set([...this.#scopes.values()].flatMap(({ consumers = [] }) => consumers))
+  function unknownNames(): string[] {
+    const known = [...members.keys()]
+    const named = new Set([...deployed.values()].flatMap(({ consumers = [] }) => consumers))
     return [...named]
       .filter((name) => !known.includes(name))
       .map((name) => `A grant names "${name}", which is not a consumer of this Reprieve. ${didYouMean(name, known)}`)
   }
+
+  return { add, read, operate }
 }
 
 /** Sorted, or undefined for all. A mistake here must never widen the grant, so even `consumers: undefined` is refused. */

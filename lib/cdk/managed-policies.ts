@@ -17,25 +17,22 @@ interface SharedPolicy {
   arns: number
 }
 
+export type ManagedPolicies = ReturnType<typeof managedPolicies>
+
 /**
  * One identity's permissions on every consumer. Inline they would outgrow IAM's limit at about a dozen consumers,
  * so they fill managed policies, one after another.
  */
-export class ManagedPolicies extends Construct {
-  readonly #identity: Identity
-  readonly #byStack = new Map<Stack, SharedPolicy[]>()
-
-  constructor(scope: Construct, id: string, identity: Identity) {
-    super(scope, id)
-    this.#identity = identity
-  }
+export function managedPolicies(parent: Construct, id: string, identity: Identity) {
+  const scope = new Construct(parent, id)
+  const byStack = new Map<Stack, SharedPolicy[]>()
 
   /** Returns the policy that holds them. */
-  grant(consumer: Construct, permissions: Permission[]): ManagedPolicy {
+  function grant(consumer: Construct, permissions: Permission[]): ManagedPolicy {
     // The policy goes in the consumer's stack where it can: that stack depends on this one, so the reverse is a cycle.
-    const isLocal = Stack.of(this.#identity) === Stack.of(this)
+    const isLocal = Stack.of(identity) === Stack.of(scope)
     const arns = permissions.flatMap(({ resources }) => resources).length
-    const shared = this.#policyWithRoom(Stack.of(isLocal ? consumer : this.#identity), arns)
+    const shared = policyWithRoom(Stack.of(isLocal ? consumer : identity), arns)
     shared.arns += arns
     for (const { actions, resources } of permissions) {
       const statement = shared.statements.get(actions.join())
@@ -50,26 +47,28 @@ export class ManagedPolicies extends Construct {
     return shared.policy
   }
 
-  #policyWithRoom(stack: Stack, needed: number): SharedPolicy {
-    const existing = this.#byStack.get(stack) ?? []
+  function policyWithRoom(stack: Stack, needed: number): SharedPolicy {
+    const existing = byStack.get(stack) ?? []
     const open = existing.find(({ arns }) => arns + needed <= ARNS_PER_POLICY)
     if (open) return open
-    if ([...this.#byStack.values()].flat().length === MAX_POLICIES) {
+    if ([...byStack.values()].flat().length === MAX_POLICIES) {
       throw new Error(
-        `${this.#identity.node.path} would need more than IAM's ${MAX_POLICIES} managed policies: each stack takes ` +
+        `${identity.node.path} would need more than IAM's ${MAX_POLICIES} managed policies: each stack takes ` +
           'one for every 7 or 8 consumers. Give the remaining consumers a second Reprieve.',
       )
     }
     const policy =
-      stack === Stack.of(this)
-        ? new ManagedPolicy(this, `Policy${existing.length + 1}`)
-        : new ManagedPolicy(stack, `${this.node.id}${this.node.addr.slice(-8)}Policy${existing.length + 1}`)
-    attach(policy, this.#identity)
+      stack === Stack.of(scope)
+        ? new ManagedPolicy(scope, `Policy${existing.length + 1}`)
+        : new ManagedPolicy(stack, `${scope.node.id}${scope.node.addr.slice(-8)}Policy${existing.length + 1}`)
+    attach(policy, identity)
     acknowledge(policy, 'namedAtRunTime')
     const shared = { policy, statements: new Map(), arns: 0 }
-    this.#byStack.set(stack, [...existing, shared])
+    byStack.set(stack, [...existing, shared])
     return shared
   }
+
+  return { grant }
 }
 
 function attach(policy: ManagedPolicy, identity: Identity): void {

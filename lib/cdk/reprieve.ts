@@ -12,8 +12,8 @@ import { createHeartbeatAlarm } from './alarms.ts'
 import { checkConsumerProps, checkName, checkReprieveProps } from './check-props.ts'
 import { Consumer, type Shared } from './consumer.ts'
 import { addToDashboard } from './dashboard.ts'
-import { Grants } from './grants.ts'
-import { ManagedPolicies } from './managed-policies.ts'
+import { createGrants, type Grants } from './grants.ts'
+import { type ManagedPolicies, managedPolicies } from './managed-policies.ts'
 import { acknowledge } from './nag-exceptions.ts'
 import {
   doctorPermissionsOn,
@@ -25,7 +25,7 @@ import {
   watchedKeyPermissions,
 } from './permissions.ts'
 import type { ConsumerProps, GrantOptions, ReprieveProps } from './props.ts'
-import { ReplayFunction } from './replay-function.ts'
+import { createReplayFunction } from './replay-function.ts'
 import { createStores } from './stores.ts'
 import { Watch, type WatchProps } from './watch.ts'
 
@@ -44,7 +44,7 @@ export class Reprieve extends Construct {
   readonly #shared: Shared
   readonly #replayPolicies: ManagedPolicies
   readonly #members: (Consumer | Watch)[] = []
-  readonly #replay: ReplayFunction
+  readonly #replay: ReturnType<typeof createReplayFunction>
   readonly #grants: Grants
   readonly #dashboards = new Map<Stack, Dashboard>()
 
@@ -57,7 +57,7 @@ export class Reprieve extends Construct {
       logRetention: props.logRetention ?? RetentionDays.THREE_MONTHS,
     }
     const stores = createStores(this, defaults)
-    const replay = new ReplayFunction(this, 'Replay', stores, defaults)
+    const replay = createReplayFunction(this, stores, defaults)
     const alarmTarget = { topic: prepareAlarmTopic(this, props.alarmTopic), stackName: Stack.of(this).stackName }
 
     this.table = stores.table
@@ -70,8 +70,8 @@ export class Reprieve extends Construct {
     this.tickAlarm.node.addDependency(replay.tick)
     this.#shared = { stores, defaults, alarmTarget }
     this.#replay = replay
-    this.#replayPolicies = new ManagedPolicies(replay, 'Consumers', replay.role)
-    this.#grants = new Grants(this, replay.handler, stores.registry)
+    this.#replayPolicies = managedPolicies(replay.scope, 'Consumers', replay.role)
+    this.#grants = createGrants(this, replay.handler, stores.registry)
   }
 
   /** Adds a queue, its DLQ, a function and their alarms. The name is part of every record kept: choose it for good. */
@@ -129,10 +129,10 @@ export class Reprieve extends Construct {
   }
 
   #watchedKeys(): Construct {
-    const existing = this.#replay.node.tryFindChild('WatchedKeys')
+    const existing = this.#replay.scope.node.tryFindChild('WatchedKeys')
     if (existing) return existing
     const statements = statementsOf(watchedKeyPermissions(Stack.of(this)))
-    const policy = new Policy(this.#replay, 'WatchedKeys', { roles: [this.#replay.role], statements })
+    const policy = new Policy(this.#replay.scope, 'WatchedKeys', { roles: [this.#replay.role], statements })
     acknowledge(policy, 'watchedKeys')
     return policy
   }

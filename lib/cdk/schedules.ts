@@ -34,12 +34,10 @@ export class Schedules extends Construct {
     // A group outlives its stack. Its name ends in part of the stack's id, so that a new stack does not collide with it.
     const stackSuffix = Fn.select(0, Fn.split('-', Fn.select(2, Fn.split('/', Aws.STACK_ID))))
     this.groupName = `${label.slice(0, 46)}-${this.node.addr.slice(-8)}-${stackSuffix}`
-    this.groupArn = stack.formatArn({ service: 'scheduler', resource: 'schedule-group', resourceName: this.groupName })
-    this.scheduleArns = stack.formatArn({
-      service: 'scheduler',
-      resource: 'schedule',
-      resourceName: `${this.groupName}/*`,
-    })
+    const arnOf = (resource: string, resourceName: string) =>
+      stack.formatArn({ service: 'scheduler', resource, resourceName })
+    this.groupArn = arnOf('schedule-group', this.groupName)
+    this.scheduleArns = arnOf('schedule', `${this.groupName}/*`)
     new CfnScheduleGroup(this, 'Group', { name: this.groupName }).applyRemovalPolicy(removalPolicy)
 
     const conditions = { StringEquals: { 'aws:SourceAccount': stack.account, 'aws:SourceArn': this.groupArn } }
