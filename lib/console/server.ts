@@ -22,16 +22,10 @@ interface ConsoleOptions {
   screen?: string
 }
 
-interface RunningConsole {
-  /** Carries this run's token: whoever has it can act with the operator's credentials. */
-  url: string
-  close(): Promise<void>
-}
-
 /** Everyone's console is on the same port, so that an address copied from one opens in another. */
 const USUAL_PORT = 7377
 
-export async function startConsole(options: ConsoleOptions): Promise<RunningConsole> {
+export async function startConsole(options: ConsoleOptions) {
   const { operate, readOnly = false, port, title = '', screen = '/' } = options
   const token = randomBytes(24).toString('base64url')
   const app = new Hono<{ Bindings: HttpBindings }>()
@@ -53,6 +47,7 @@ export async function startConsole(options: ConsoleOptions): Promise<RunningCons
   // A server that listens on a port has an address, not a pipe's name.
   const address = server.address() as AddressInfo
   return {
+    // It carries this run's token: whoever has it can act with the operator's credentials.
     // A browser keeps the fragment out of every request and referrer.
     url: `http://127.0.0.1:${address.port}${screen}#token=${token}`,
     async close() {

@@ -40,14 +40,9 @@ function firstString(body: string, pointer: string): { node: Node; rest: string 
   let node = pointer ? treeOf(body) : undefined
   for (const [index, step] of stepsOf(pointer).entries()) {
     node = node && findNodeAtLocation(node, [node.type === 'array' ? Number(step) : step])
-    if (node?.type === 'string')
-      return {
-        node,
-        rest: pointer
-          .split('/')
-          .toSpliced(1, index + 1)
-          .join('/'),
-      }
+    if (node?.type !== 'string') continue
+    const rest = pointer.split('/').toSpliced(1, index + 1)
+    return { node, rest: rest.join('/') }
   }
   return undefined
 }

@@ -2,24 +2,22 @@ import { useState } from 'preact/hooks'
 import type { EraseAnswer, EraseRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { usePages } from '../data/use-loaded.ts'
-import { Reason } from '../ui/controls.tsx'
+import { Checkbox, Reason } from '../ui/controls.tsx'
 import { Confirmation } from '../ui/dialog.tsx'
 import { count, plural, sum } from '../ui/format.ts'
 import { StatusBadge } from '../ui/labels.tsx'
 import { IntakeNotice } from '../ui/notices.tsx'
 import { Loading, Notice, Ready } from '../ui/states.tsx'
 import { drafts } from './drafts.ts'
-import type { Target } from './target.ts'
+import type { ChangeProps } from './target.ts'
 
 const MAX_EXAMPLES = 5
 
 const countOf = (pages: EraseAnswer[]) => sum(pages.map((page) => page.count))
 
-interface Props {
-  target: Target
+interface Props extends Omit<ChangeProps, 'done'> {
   /** Gets every page of the answer. */
   done(erased: EraseAnswer[]): void
-  close(): void
 }
 
 /** Erasing cannot be undone, so the whole dry run is shown first, and nothing that died after it is erased. */
@@ -66,11 +64,10 @@ export function EraseDialog({ target: { selection, about }, done, close }: Props
         history keeps when, by whom and why, so leave the person out of the reason.
       </p>
       {about && (
-        <label>
-          <input type="checkbox" checked={everything} onChange={() => setEverything(!everything)} /> Every message of
-          any status that {about.subject ? 'has the subject' : 'contains'}{' '}
+        <Checkbox checked={everything} toggle={() => setEverything(!everything)}>
+          Every message of any status that {about.subject ? 'has the subject' : 'contains'}{' '}
           <code>{about.subject ?? about.contains}</code>
-        </label>
+        </Checkbox>
       )}
       <Ready loaded={dryRun} what="Finding what would be erased…">
         {(found) =>

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks'
 import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
-import { named, Reason, Select } from '../ui/controls.tsx'
+import { Checkbox, named, Reason, Select } from '../ui/controls.tsx'
 import { Confirmation } from '../ui/dialog.tsx'
 import { letterLink } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
@@ -61,9 +61,9 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
     >
       {children?.(dryRun.value?.flatMap(({ previews }) => previews))}
       {draft ? (
-        <label>
-          <input type="checkbox" checked={sendsDraft} onChange={() => setSendsDraft(!sendsDraft)} /> Use my unsent fix
-        </label>
+        <Checkbox checked={sendsDraft} toggle={() => setSendsDraft(!sendsDraft)}>
+          Use my unsent fix
+        </Checkbox>
       ) : (
         drafted.map((id) => <UnsentFix key={id} id={id} />)
       )}
@@ -146,14 +146,9 @@ function OverrideFields({ findings, single, value, change }: OverrideProps) {
   )
   const deployed = consumers.flatMap(({ name, removed }) => (removed ? [] : name))
   const checkbox = (name: 'force' | 'rewind', label: string) => (
-    <label>
-      <input
-        type="checkbox"
-        checked={value[name]}
-        onChange={() => change({ ...value, [name]: !value[name] || undefined })}
-      />{' '}
+    <Checkbox checked={value[name]} toggle={() => change({ ...value, [name]: !value[name] || undefined })}>
       {label}
-    </label>
+    </Checkbox>
   )
   return (
     <>

@@ -43,14 +43,8 @@ export function missingFieldOf(
 
 /** From 0, for `orderId` and `order_id`, to 1. A name within the other, as `total` in `totalCents`, counts as near. */
 function difference(...names: [string, string]): number {
-  const [short = '', long = ''] = names
-    .map((name) =>
-      name
-        .slice(0, 100)
-        .toLowerCase()
-        .replace(/[\s_-]/g, ''),
-    )
-    .sort((a, b) => a.length - b.length)
+  const plain = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '')
+  const [short = '', long = ''] = names.map((name) => plain(name.slice(0, 100))).sort((a, b) => a.length - b.length)
   const share = distance(short, long) / Math.max(long.length, 1)
   return short.length > 3 && long.includes(short) ? share / 4 : share
 }

@@ -15,13 +15,13 @@ import { Blocking, StatusNotice } from './status-notice.tsx'
 import { Attempts, History } from './timelines.tsx'
 
 export function LetterScreen({ id }: { id: string }) {
-  const letter = useLetter(id)
-  // If the change has not simply taken effect, the run's screen says why.
-  const done = (run: Run) => (run.taken === 0 || run.mayStillRun || run.held) && go(runLink(run.runId))
-  return <Ready loaded={letter}>{(letter) => <Letter letter={letter} done={done} />}</Ready>
+  return <Ready loaded={useLetter(id)}>{(letter) => <Letter letter={letter} />}</Ready>
 }
 
-function Letter({ letter, done }: { letter: LetterDetail; done(run: Run): void }) {
+/** If the change has not simply taken effect, the run's screen says why. */
+const done = (run: Run) => (run.taken === 0 || run.mayStillRun || run.held) && go(runLink(run.runId))
+
+function Letter({ letter }: { letter: LetterDetail }) {
   const { id, status, cause, subject } = letter
   const { mayChange } = useDeployment()
   const noBody = letter.erased

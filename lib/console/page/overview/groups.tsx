@@ -39,14 +39,11 @@ const columns = (most: number): Column<Group>[] => [
   },
   { head: 'Since', minor: true, cell: (group) => <When at={group.firstSeen} /> },
   { head: 'Last seen', minor: true, cell: (group) => <When at={group.lastSeen} as="age" /> },
-  {
-    head: 'Versions',
-    minor: true,
-    cell: (group) => <Versions versions={group.versions.map(({ version }) => version)} />,
-  },
+  { head: 'Versions', minor: true, cell: (group) => <Versions group={group} /> },
 ]
 
-function Versions({ versions }: { versions: string[] }) {
+function Versions({ group }: { group: Group }) {
+  const versions = group.versions.map(({ version }) => version)
   return (
     <>
       <Version version={versions[0]} />

@@ -25,23 +25,7 @@ export function OverviewScreen({ hours }: { hours: number }) {
             ({ name, paused }) => paused && <PausedNotice key={name} consumer={name} pause={paused} />,
           )}
           {status.consumers.map(
-            ({ name, stale }) =>
-              !!stale && (
-                <Notice
-                  key={name}
-                  tone="warn"
-                  action={
-                    <a href={linkTo('/letters', { consumer: name, status: 'discarded', class: 'conflict' })}>
-                      List them
-                    </a>
-                  }
-                >
-                  <strong>
-                    {plural(stale, 'stale event')} in {name} did not run.
-                  </strong>{' '}
-                  The higher version that made them stale may be wrong. Replay or discard them.
-                </Notice>
-              ),
+            ({ name, stale }) => !!stale && <StaleNotice key={name} consumer={name} stale={stale} />,
           )}
           {status.runs.map(({ runId, action, selection }) => (
             <Notice key={runId} tone="busy" action={<a href={runLink(runId)}>Watch it</a>}>
@@ -59,5 +43,17 @@ export function OverviewScreen({ hours }: { hours: number }) {
         </>
       )}
     </Ready>
+  )
+}
+
+function StaleNotice({ consumer, stale }: { consumer: string; stale: number }) {
+  const list = linkTo('/letters', { consumer, status: 'discarded', class: 'conflict' })
+  return (
+    <Notice tone="warn" action={<a href={list}>List them</a>}>
+      <strong>
+        {plural(stale, 'stale event')} in {consumer} did not run.
+      </strong>{' '}
+      The higher version that made them stale may be wrong. Replay or discard them.
+    </Notice>
   )
 }

@@ -28,9 +28,7 @@ export function PauseButton({ consumer: { name, paused, watched, removed } }: { 
 function PauseDialog({ consumer, close }: { consumer: string; close(): void }) {
   const [length, setLength] = useState('1h')
   const [reason, setReason] = useState<string>()
-  async function pause() {
-    await operate({ action: 'pause', consumer, for: length, reason })
-  }
+  const pause = () => operate({ action: 'pause', consumer, for: length, reason })
   return (
     <Confirmation title={`Pause ${consumer}?`} verb="Pause" confirm={pause} close={close}>
       <p class="muted">

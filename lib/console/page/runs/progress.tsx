@@ -7,11 +7,13 @@ import type { Tone } from '../ui/states.tsx'
 
 const takenWordOf = ({ action, inPlace }: Run) => (inPlace ? 'fixed' : VERBS[action].taken)
 
+const lettersOf = ({ runId, inPlace }: Run, outcome: RunOutcome) =>
+  linkTo('/letters', { run: runId, outcome, status: inPlace ? 'blocked' : 'any' })
+
 function figuresOf(run: Run): Figure[] {
-  const { runId, action, inPlace, state, receipt, taken, left, total = taken + left } = run
-  const status = inPlace ? 'blocked' : 'any'
+  const { action, inPlace, state, receipt, taken, left, total = taken + left } = run
   const figure = (label: string, amount: number, tone: Tone, outcome: RunOutcome): Figure => {
-    return { label, amount, tone, link: linkTo('/letters', { run: runId, outcome, status }) }
+    return { label, amount, tone, link: lettersOf(run, outcome) }
   }
   // Once the run has ended, the letters that it never came to have been left too.
   const notTaken: Figure =
@@ -35,14 +37,7 @@ export function Progress({ run }: { run: Run }) {
   const figures = figuresOf(run)
   const summary = `${count(taken)}${total === undefined ? '' : ` of ${count(total)}`} ${takenWordOf(run)}`
   return (
-    <Card
-      title={state === 'running' ? 'Progress' : 'Receipt'}
-      aside={
-        <a href={linkTo('/letters', { run: run.runId, outcome: 'taken', status: run.inPlace ? 'blocked' : 'any' })}>
-          {summary}
-        </a>
-      }
-    >
+    <Card title={state === 'running' ? 'Progress' : 'Receipt'} aside={<a href={lettersOf(run, 'taken')}>{summary}</a>}>
       <div class="padded stack">
         <div
           class="progress"

@@ -57,22 +57,7 @@ export function RunScreen({ runId }: { runId: string }) {
           <RunNotices run={run} />
           <Progress run={run} />
           <Failures failures={run.failures} />
-          {run.leftLetters.length > 0 && (
-            <Card
-              title="Left as they were"
-              aside={
-                run.left > run.leftLetters.length && (
-                  <span class="muted">
-                    The first {run.leftLetters.length} of {count(run.left)}
-                  </span>
-                )
-              }
-            >
-              <div class="padded">
-                <Findings findings={run.leftLetters} />
-              </div>
-            </Card>
-          )}
+          <LeftLetters run={run} />
         </>
       )}
     </Ready>
@@ -102,6 +87,18 @@ function ReplayRest({ run: { runId } }: { run: Run }) {
         <ReplayDialog target={target} done={(run) => go(runLink(run.runId))} close={() => setTarget(undefined)} />
       )}
     </>
+  )
+}
+
+function LeftLetters({ run: { left, leftLetters } }: { run: Run }) {
+  if (leftLetters.length === 0) return null
+  const share = `The first ${leftLetters.length} of ${count(left)}`
+  return (
+    <Card title="Left as they were" aside={left > leftLetters.length && <span class="muted">{share}</span>}>
+      <div class="padded">
+        <Findings findings={leftLetters} />
+      </div>
+    </Card>
   )
 }
 

@@ -9,6 +9,8 @@ import { runLink } from '../ui/router.ts'
 import { Empty, Ready } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 
+const ofReceipt = (name: 'resolved' | 'deadAgain') => (run: Run) => run.action === 'replay' && count(run.receipt[name])
+
 const COLUMNS: Column<Run>[] = [
   { head: 'Started', cell: (run) => <When at={run.startedAt} /> },
   {
@@ -23,18 +25,8 @@ const COLUMNS: Column<Run>[] = [
   { head: 'By', minor: true, cell: (run) => <Actor {...run} /> },
   { head: 'Reason', minor: true, kind: 'clipped', cell: (run) => <span title={run.reason}>{run.reason}</span> },
   { head: 'Taken', minor: true, kind: 'number', cell: (run) => count(run.taken) },
-  {
-    head: 'Resolved',
-    minor: true,
-    kind: 'number',
-    cell: (run) => run.action === 'replay' && count(run.receipt.resolved),
-  },
-  {
-    head: 'Dead again',
-    minor: true,
-    kind: 'number',
-    cell: (run) => run.action === 'replay' && count(run.receipt.deadAgain),
-  },
+  { head: 'Resolved', minor: true, kind: 'number', cell: ofReceipt('resolved') },
+  { head: 'Dead again', minor: true, kind: 'number', cell: ofReceipt('deadAgain') },
   { head: 'State', cell: (run) => <StateBadge run={run} /> },
 ]
 

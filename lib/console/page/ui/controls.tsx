@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
 import { LIMITS } from '../../../operator/protocol.ts'
 
@@ -36,6 +37,14 @@ export function Switch({ off, on, value, change }: SwitchProps) {
         </button>
       ))}
     </span>
+  )
+}
+
+export function Checkbox(props: { checked?: boolean; toggle(): void; children: ComponentChildren }) {
+  return (
+    <label>
+      <input type="checkbox" checked={props.checked} onChange={props.toggle} /> {props.children}
+    </label>
   )
 }
 

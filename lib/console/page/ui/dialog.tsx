@@ -11,7 +11,7 @@ interface Props {
   note?: ComponentChildren
   danger?: boolean
   disabled?: boolean
-  confirm?(): Promise<void>
+  confirm?(): Promise<unknown>
   close(): void
   children: ComponentChildren
 }

@@ -1,6 +1,8 @@
 import type { Time } from '../../../operator/protocol.ts'
 import { DAY, HOUR, MINUTE } from '../../../settings.ts'
 
+export { sum } from '../../../lists.ts'
+
 const numbers = new Intl.NumberFormat('en')
 
 export const count = (amount: number) => numbers.format(amount)
@@ -43,8 +45,6 @@ export function size(text: string): string {
 
 /** A commit's hash or a bundle's digest, cut as Git cuts one. */
 export const shortVersion = (version: string) => (/^[\da-f]{13,}$/.test(version) ? version.slice(0, 8) : version)
-
-export const sum = (amounts: number[]) => amounts.reduce((total, amount) => total + amount, 0)
 
 /** The replay function refuses in terms of its JSON requests. Someone at the console has only seen screens. */
 const REWORDINGS: [RegExp, string][] = [
