@@ -9,8 +9,7 @@ export async function invoke<Answer>(call: Call, FunctionName: string, event: un
   const output = await call<{ Payload: string; FunctionError?: string }>('lambda', 'Invoke', input, options)
   const answer = JSON.parse(output.Payload || 'null')
   if (output.FunctionError) throw new Error(`${FunctionName} failed: ${answer?.errorMessage ?? output.FunctionError}`)
-  const typed: Answer = answer
-  return typed
+  return answer as Answer
 }
 
 /** A mapping takes about ten seconds to change, and refuses another change until it has. */

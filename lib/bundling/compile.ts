@@ -1,13 +1,8 @@
 import { join, relative, resolve, sep } from 'node:path'
 import webStreams from 'node:stream/web'
 import { type BuildOptions, buildSync, formatMessagesSync, type Message, type Metafile } from 'esbuild'
-import { buildWithSources, compileDecorators } from './decorators.ts'
+import { buildWithSources, type Compiled, compileDecorators } from './decorators.ts'
 import { AWS_SDK, manifestOf, packageOf } from './packages.ts'
-
-interface Compiled {
-  outputFiles: { path: string; text: string }[]
-  metafile: Metafile
-}
 
 export const BUNDLE_SETTINGS = {
   bundle: true,

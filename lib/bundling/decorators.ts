@@ -94,13 +94,17 @@ const BUILD_WITH_SOURCES = `
     .catch(({ message, errors }) => ({ failure: { message, errors } }))
     .then((result) => process.stdout.write(JSON.stringify(result)))`
 
+export interface Compiled {
+  outputFiles: { path: string; text: string }[]
+  metafile: Metafile
+}
+
 /** Like esbuild's `buildSync`, with these texts in place of the files at their paths. */
-export function buildWithSources(options: BuildOptions, sources: Record<string, string>) {
+export function buildWithSources(options: BuildOptions, sources: Record<string, string>): Compiled {
   const input = JSON.stringify({ esbuild: createRequire(import.meta.url).resolve('esbuild'), options, sources })
   const flags = ['--input-type=commonjs', '--eval', BUILD_WITH_SOURCES]
   const output = execFileSync(process.execPath, flags, { input, encoding: 'utf8', maxBuffer: 2 ** 30 })
   const { failure, ...result } = JSON.parse(output)
   if (failure) throw Object.assign(new Error(), failure)
-  const built: { outputFiles: { path: string; text: string }[]; metafile: Metafile } = result
-  return built
+  return result
 }

@@ -1,17 +1,11 @@
-import type { Content } from '../../message/message.ts'
+import type { Outgoing } from '../../aws/sqs.ts'
 import { HOUR, MINUTE, SECOND } from '../../settings.ts'
 import { arnOf, type WorldContext } from './account.ts'
 import { Heap } from './heap.ts'
 import type { QueueSettings } from './queue-settings.ts'
 import { invalid, sqsError } from './sqs-rules.ts'
 
-export interface Posted extends Content {
-  groupId?: string
-  deduplicationId?: string
-  traceHeader?: string
-}
-
-export interface Queued extends Posted {
+export interface Queued extends Outgoing {
   id: string
   order: number
   sentAt: number
@@ -57,7 +51,7 @@ export class Queue {
     this.#world = world
   }
 
-  send(posted: Posted, delaySeconds = this.settings.delaySeconds): Pick<Queued, 'id' | 'order'> {
+  send(posted: Outgoing, delaySeconds = this.settings.delaySeconds): Pick<Queued, 'id' | 'order'> {
     const now = this.#catchUp()
     const key = `${this.settings.deduplicatesByGroup ? posted.groupId : ''} ${posted.deduplicationId}`
     const earlier = this.#recent.get(key)

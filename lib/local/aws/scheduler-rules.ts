@@ -1,29 +1,11 @@
+import type { CreateScheduleInput, Target } from '@aws-sdk/client-scheduler'
 import { MAX_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
 import { parsed } from '../../message/json.ts'
 import { isFifo } from '../../settings.ts'
 import { isWhole, ServiceError } from './service-error.ts'
 
-export interface Target {
-  Arn: string
-  RoleArn: string
-  Input?: string
-  DeadLetterConfig?: { Arn?: string }
-  SqsParameters?: { MessageGroupId?: string }
-  RetryPolicy?: { MaximumRetryAttempts?: number; MaximumEventAgeInSeconds?: number }
-}
-
-export interface ScheduleInput {
-  Name: string
-  GroupName?: string
-  ClientToken?: string
-  Description?: string
-  ScheduleExpression: string
-  ScheduleExpressionTimezone?: string
-  FlexibleTimeWindow: { Mode?: string; MaximumWindowInMinutes?: number }
-  ActionAfterCompletion?: string
-  State?: string
-  Target: Target
-}
+/** The SDK's type lets even the required members be undefined. */
+export type ScheduleInput = CreateScheduleInput & { Name: string; ScheduleExpression: string; Target: { Arn: string } }
 
 export const UNIVERSAL_SEND = 'arn:aws:scheduler:::aws-sdk:sqs:sendMessage'
 

@@ -40,6 +40,8 @@ export function scheduler(world: WorldContext, sqs: Sqs, lambda: Lambda, latenes
     return schedule
   }
 
+  const everySchedule = () => [...groups.values()].flatMap((group) => [...group.values()])
+
   function remove(schedule: Stored): void {
     groups.get(schedule.group)?.delete(schedule.name)
     waiting.delete(schedule)
@@ -119,8 +121,7 @@ export function scheduler(world: WorldContext, sqs: Sqs, lambda: Lambda, latenes
     },
     DeleteSchedule: (named: Named) => remove(find(named)),
     ListSchedules({ GroupName, NamePrefix = '' }: { GroupName?: string; NamePrefix?: string }) {
-      const Schedules = (GroupName ? [groupOf(GroupName)] : [...groups.values()])
-        .flatMap((group) => [...group.values()])
+      const Schedules = (GroupName ? [...groupOf(GroupName).values()] : everySchedule())
         .filter(({ name }) => name.startsWith(NamePrefix))
         .map(({ arn, name, group, target }) => ({ Arn: arn, Name: name, GroupName: group, Target: { Arn: target } }))
       return { Schedules }
@@ -134,8 +135,7 @@ export function scheduler(world: WorldContext, sqs: Sqs, lambda: Lambda, latenes
 
     /** Those that have yet to fire, in the order of their creation. */
     pending(inGroup?: string): PendingSchedule[] {
-      return [...groups.values()]
-        .flatMap((group) => [...group.values()])
+      return everySchedule()
         .filter(({ group, fired }) => !fired && (inGroup ?? group) === group)
         .map(({ group, name, target, input, dueAt }) => ({ group, name, target, input, dueAt }))
     },

@@ -43,17 +43,16 @@ function withBinary<From>(holder: object, convert: (value: From) => unknown): ob
   }
 }
 
+const fromBase64 = (text: string) => new Uint8Array(Buffer.from(text, 'base64'))
+const toBase64 = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64')
+
 export const sqs: Protocol = {
   ...rpc,
   read(httpRequest) {
     const { operation, input } = rpc.read(httpRequest)
-    return { operation, input: withBinary(input, (text: string) => new Uint8Array(Buffer.from(text, 'base64'))) }
+    return { operation, input: withBinary(input, fromBase64) }
   },
-  answer: (output) =>
-    json(
-      200,
-      withBinary(output, (bytes: Uint8Array) => Buffer.from(bytes).toString('base64')),
-    ),
+  answer: (output) => json(200, withBinary(output, toBase64)),
 }
 
 const VERBS: Record<string, string> = { POST: 'Create', GET: 'Get', DELETE: 'Delete', PUT: 'Update' }

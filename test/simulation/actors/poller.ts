@@ -1,7 +1,6 @@
 import type { SQSEvent, SQSRecord } from 'aws-lambda'
 import { ServiceError } from '../../../lib/local/aws/service-error.ts'
-import { poll } from '../../../lib/local/poller.ts'
-import { acknowledgedBy } from '../../../lib/local/sqs-event.ts'
+import { acknowledgedBy, poll } from '../../../lib/local/poller.ts'
 import { isDrainRequest } from '../../../lib/message/carrier.ts'
 import { MINUTE, SECOND } from '../../../lib/settings.ts'
 import type { Delivered } from '../journal.ts'
