@@ -10,8 +10,10 @@ const world = createWorld()
 const { settings } = deployShared(world)
 let detour: typeof world.send | undefined
 let subjectsAreDown = false
+const requests = []
 
 async function send(request) {
+  requests.push(request)
   if (subjectsAreDown && request.input.Key?.pk.S.includes('#subject#')) throw new AwsError(request, 'Down', 'no', 400)
   const route = (request.operation === 'PutItem' && detour) || world.send
   if (route === detour) detour = undefined
@@ -49,6 +51,16 @@ test('a takeover that lands after the handler has started does not erase that', 
   await arrive()
   outliveLeases()
   expect(await outcome({ ticket: 'a#0' })).toBe('may-have-run')
+})
+
+test('copies of a claim that land after its release do not spend the ticket again', async () => {
+  const before = requests.length
+  const taken = await claim({ ticket: 'a#0' })
+  const copies = requests.slice(before)
+  await taken.release({ inDoubt: false })
+  for (const copy of copies) await world.send(copy).catch(() => {})
+  outliveLeases()
+  expect((await claim({ ticket: 'a#0' })).refused).toBeUndefined()
 })
 
 test('a takeover knows its own write when the answer is lost', async () => {

@@ -63,6 +63,19 @@ describe.each(['before', 'after'])('a crash %s any AWS request', (when) => {
   })
 })
 
+test.each(['resume', 'cancel'])("to %s a restore that crashed leaves another run's replay alone", async (action) => {
+  const shop = await openShop()
+  const ids = await shop.kill(['a'])
+  await shop.ask({ action: 'discard', ids, reason: 'By mistake' })
+  const writesLetter = ({ input }) => input.Item?.pk.S.includes('#message#')
+  await shop.crash({ action: 'restore', ids, runId: 'undo' }, 1, 'after', writesLetter)
+  await shop.ask({ action: 'pause', consumer: 'orders', for: '1h' })
+  await shop.ask({ action: 'replay', ids, waitSeconds: 0 })
+  await shop.advance('31s')
+  expect(await shop.ask({ action, runId: 'undo' })).toMatchObject({ taken: 1 })
+  expect([shop.orders.depths().workQueue, (await shop.show(ids[0])).status]).toEqual([1, 'replaying'])
+})
+
 test('counts stay true when invocations race and answers are lost', async () => {
   const shop = await openShop()
   let seed = 7

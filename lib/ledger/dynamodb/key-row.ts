@@ -124,8 +124,10 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
 
     /** Unless the handler is in doubt, this also gives back a ticket that this claim spent. */
     async release(inDoubt: boolean): Promise<void> {
-      const update = !inDoubt && mayHaveSpent ? `${RELEASE} DELETE #spent :ticket` : RELEASE
-      await table.update(pk, update, { condition: OWNED, values })
+      // On a row with no owner, late copies of this claim's writes would take the lease and spend the ticket again.
+      const giveBack = 'SET #owner = :nobody, #leaseUntil = :over DELETE #spent :ticket'
+      const released = { ...values, nobody: `released ${owner}`, over: 0 }
+      await table.update(pk, !inDoubt && mayHaveSpent ? giveBack : RELEASE, { condition: OWNED, values: released })
     },
   }
 }

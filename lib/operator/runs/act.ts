@@ -94,7 +94,7 @@ async function complete(run: RunContext, staged: Staged, row: LetterRow): Promis
   const { context, spec, progress } = run
   if (wasGivenBack(run, row)) return leave(progress, row, UNCONFIRMED)
   try {
-    if (isUnsent(row, staged)) await requireDestination(context, row.consumer).send(row)
+    if (isUnsent(run, row, staged)) await requireDestination(context, row.consumer).send(row)
   } catch (error) {
     if (error instanceof SendInDoubt) return abandon(run, [staged])
     if (!isRefusedContent(error)) throw error
@@ -107,14 +107,16 @@ async function complete(run: RunContext, staged: Staged, row: LetterRow): Promis
 }
 
 /** After a crash, a letter that the consumer has touched was certainly sent. Any other is sent again, harmlessly. */
-function isUnsent(row: LetterRow, staged: Staged): boolean {
+function isUnsent({ spec }: RunContext, row: LetterRow, staged: Staged): boolean {
   const untouched = !row.mark && !row.verdict && attemptsOf(row) === 0
-  return untouched && isReplaying(row, staged.generation + 1)
+  // If this run sends nothing, the replay is another run's.
+  return actionOf(spec).sends === true && untouched && isReplaying(row, staged.generation + 1)
 }
 
 /** Opens the letter again, unless it has been sent. */
-async function giveBack({ context, runId }: RunContext, staged: Staged, seen: LetterRow, reason: string) {
-  const row = await reopenLetter(context, seen, { reason, runId }, (current) => isUnsent(current, staged))
+async function giveBack(run: RunContext, staged: Staged, seen: LetterRow, reason: string) {
+  const { context, runId } = run
+  const row = await reopenLetter(context, seen, { reason, runId }, (current) => isUnsent(run, current, staged))
   return noteRow(context, row)
 }
 

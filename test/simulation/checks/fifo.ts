@@ -1,4 +1,5 @@
 import type { LetterSummary } from '../../../lib/operator/protocol.ts'
+import { SECOND } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type OperatorCall, type Replay, type SentMessage } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { isDiscardedByPolicy, isDone } from './evidence.ts'
@@ -27,8 +28,15 @@ export function checkFifoOrder(sim: Simulation): void {
 /** It was delivered after SQS had moved the earlier one to the DLQ, and before a tick had the chance to collect that. */
 function cameBeforeCollection({ journal }: Simulation, { deliveries }: SentMessage, { movedBySqs }: SentMessage) {
   const next = deliveries.find(({ process }) => process.startedAt >= movedBySqs)?.process
-  const couldCollect = ({ request, process }: OperatorCall) =>
-    request.action === 'tick' && process.startedAt > movedBySqs && process.endedAt < next.startedAt && !process.metFault
+  // What another collector has received stays hidden for 30 seconds, even if that one then dies.
+  const isHiddenAt = (time: number) =>
+    journal.operatorCalls.some(
+      ({ process }) =>
+        process.metFault &&
+        process.calls.some(({ what, at }) => what === 'sqs ReceiveMessage' && at <= time && at > time - 31 * SECOND),
+    )
+  const couldCollect = ({ request, process: { startedAt, endedAt, metFault } }: OperatorCall) =>
+    request.action === 'tick' && startedAt > movedBySqs && endedAt < next.startedAt && !metFault && !isHiddenAt(startedAt)
   return next && !journal.operatorCalls.some(couldCollect)
 }
 
