@@ -46,15 +46,16 @@ function compile(): void {
   // tsc follows the command's import into the examples, which ship only as a bundle.
   rmSync('dist/functions', { recursive: true, force: true })
   rmSync('dist/bin/examples.js')
-  const needed = declarationsOfExports()
+  // The docs point to the replay function's requests and answers.
+  const needed = declarationsOf([...IMPORT_PATHS, 'operator/protocol.js'])
   for (const file of filesIn('dist')) {
     if (file.endsWith('.d.ts') && !needed.has(file)) rmSync(file)
   }
 }
 
-function declarationsOfExports(): Set<string> {
+function declarationsOf(paths: string[]): Set<string> {
   const declarationOf = (path: string) => path.replace(/\.[jt]s$/, '.d.ts')
-  const files = new Set(IMPORT_PATHS.map((path) => declarationOf(join('dist/lib', path))))
+  const files = new Set(paths.map((path) => declarationOf(join('dist/lib', path))))
   for (const file of files) {
     for (const [, path = ''] of readFileSync(file, 'utf8').matchAll(/(?:from |import\()['"](\.[^'"]+)/g)) {
       files.add(declarationOf(join(dirname(file), path)))
@@ -134,7 +135,7 @@ async function bundleCommonJs(): Promise<string[]> {
     metafile: true,
   })
   // TypeScript takes a declaration's format from the nearest package.json.
-  for (const file of declarationsOfExports()) cpSync(file, join('dist/commonjs', relative('dist/lib', file)))
+  for (const file of declarationsOf(IMPORT_PATHS)) cpSync(file, join('dist/commonjs', relative('dist/lib', file)))
   writeFileSync('dist/commonjs/package.json', '{ "type": "commonjs" }\n')
   for (const path of IMPORT_PATHS) {
     const shared = posix.relative(posix.dirname(path), 'bundle.js')

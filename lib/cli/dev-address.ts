@@ -1,8 +1,8 @@
 import { once } from 'node:events'
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { homedir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { parsed } from '../message/json.ts'
 import type { Environment } from '../settings.ts'
 import type { Access } from './aws/clients.ts'
@@ -16,35 +16,29 @@ interface DevAddress {
   functionName: string
 }
 
-function pathOf(env: Environment): string {
-  return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'reprieve', 'dev.json')
+function folderOf(env: Environment): string {
+  return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'reprieve', 'dev')
 }
 
-const read = (env: Environment) => readFile(pathOf(env), 'utf8').catch(() => '')
-
-/** Tells `--local` where this `dev` listens. The returned function removes that, unless a later `dev` has replaced it. */
+/** Tells `--local` where this `dev` listens. The returned function removes that. */
 export async function announceDev(env: Environment, address: DevAddress): Promise<() => Promise<void>> {
-  const path = pathOf(env)
-  const text = JSON.stringify({ format: FORMAT, ...address })
-  await mkdir(dirname(path), { recursive: true })
-  await writeFile(path, text)
-  return async () => {
-    if ((await read(env)) === text) await rm(path, { force: true })
-  }
+  const path = join(folderOf(env), `${Date.now()}-${address.port}.json`)
+  await mkdir(folderOf(env), { recursive: true })
+  await writeFile(path, JSON.stringify({ format: FORMAT, ...address }))
+  return () => rm(path, { force: true })
 }
 
+/** The latest that is still running. One that was killed leaves its address behind. */
 export async function findDev(env: Environment): Promise<{ access: Access; functionName: string; title: string }> {
-  const { format, port, region, functionName } = Object(parsed(await read(env)))
-  // A `dev` that was killed leaves its address behind.
-  if (format !== FORMAT || !(await isListening(port))) {
-    throw new Error('--local needs "reprieve dev", which is not running. Start it in another terminal.')
+  const names = await readdir(folderOf(env)).catch(() => [])
+  for (const name of names.sort().reverse()) {
+    const text = await readFile(join(folderOf(env), name), 'utf8').catch(() => '')
+    const { format, port, region, functionName } = Object(parsed(text))
+    if (format !== FORMAT || !(await isListening(port))) continue
+    const credentials = { accessKeyId: 'local', secretAccessKey: 'local' }
+    return { access: { endpoint: `http://${LOOPBACK}:${port}`, region, credentials }, functionName, title: 'Local AWS' }
   }
-  const credentials = { accessKeyId: 'local', secretAccessKey: 'local' }
-  return {
-    access: { endpoint: `http://${LOOPBACK}:${port}`, region, credentials },
-    functionName,
-    title: 'Local AWS',
-  }
+  throw new Error('--local needs "reprieve dev", which is not running. Start it in another terminal.')
 }
 
 async function isListening(port: number): Promise<boolean> {

@@ -16,6 +16,9 @@ test("--local finds the examples' letters while dev runs, and says so when it do
   expect((await reprieve(['status', '--local'], { env })).out).toMatch(/Incident in receipts.*waiting +24 messages/s)
   expect(json.letters.filter(({ consumer }) => consumer === 'billing')).toHaveLength(3)
 
+  await (await serve(['dev'], env)).stop()
+  expect((await reprieve(['status', '--local'], { env })).out).toContain('receipts')
+
   expect((await dev.stop()).code).toBe(0)
   expect(await reprieve(['status', '--local'], { env })).toMatchObject({
     code: 1,
