@@ -23,14 +23,17 @@ export interface SharedSettings {
   archive: string
 }
 
-export interface ConsumerSettings extends SharedSettings {
-  consumer: string
-  /** Identifies the deployed code. */
-  consumerVersion: string
+interface Queues {
   queueArn: string
   queueUrl: string
   deadLetterQueueArn: string
   deadLetterQueueUrl: string
+}
+
+export interface ConsumerSettings extends SharedSettings, Queues {
+  consumer: string
+  /** Identifies the deployed code. */
+  consumerVersion: string
   visibilitySeconds: string
   maxReceiveCount: string
   retentionSeconds: string
@@ -52,17 +55,13 @@ export interface ReplaySettings extends SharedSettings {
 }
 
 /** What the replay function knows of a consumer. It is kept in SSM because an environment holds only 4 KB. */
-export interface Registration {
+export interface Registration extends Queues {
   name: string
   functionArn: string
-  queueArn: string
-  queueUrl: string
-  deadLetterQueueArn: string
-  deadLetterQueueUrl: string
   /** Absent for a FIFO consumer. */
   scheduleGroup?: string
-  /** Of its event source mapping. Absent if its stack was last deployed with the first release. */
-  mappingId?: string
+  /** Of its event source mapping. */
+  mappingId: string
   /** It is deployed with `enabled: false`. */
   disabled?: true
   watched?: undefined

@@ -1,4 +1,5 @@
 import type { BuildOptions } from 'esbuild'
+import { isObject } from '../message/json.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 
 /** The options of esbuild that a team may set. The rest decide the cold start, or whether the bundle loads at all. */
@@ -16,8 +17,7 @@ const isString = (value: unknown) => typeof value === 'string'
 const SHAPES = {
   'a string': isString,
   'a list of strings': (value: unknown) => Array.isArray(value) && value.every(isString),
-  'an object of strings': (value: unknown) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value) && Object.values(value).every(isString),
+  'an object of strings': (value: unknown) => isObject(value) && Object.values(value).every(isString),
 }
 
 const OPTIONS: Record<keyof BundlingOptions, [shape: keyof typeof SHAPES, example: string]> = {

@@ -1,5 +1,4 @@
 /** The replay function words its advice for someone who sends it JSON. In a terminal, advice names commands and flags. */
-import { REQUEST_ERRORS } from '../operator/request-error.ts'
 import { COMMAND } from '../settings.ts'
 import { AWS_FLAGS, type TargetFlags } from './context.ts'
 import { shellWord } from './text.ts'
@@ -38,10 +37,6 @@ const FILTER = /"where\.(\w+)"|\bwhere\.(\w+)/g
 /** A refusal of one field starts with its name. */
 const FIELD = /^"(body|by|consumer|class|for|limit|next|rate|reason|restOf|rewind|to|tolerance)"/
 const REQUEST = /\{"action":"([a-z-]+)"\}/g
-
-export function isRefusal(error: unknown): boolean {
-  return REQUEST_ERRORS.some((name) => name === Object(error).name)
-}
 
 export function refusalInFlags(refusal: string, flags: TargetFlags): string {
   return inFlags(refusal)

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander'
+import { isRefusal } from '../operator/protocol.ts'
 import { errorTextOf, type RequestErrorName } from '../operator/request-error.ts'
-import { isRefusal, refusalInFlags } from './advice.ts'
+import { refusalInFlags } from './advice.ts'
 import type { Context } from './context.ts'
 import { definitions } from './definitions.ts'
 import { EXIT, UsageError } from './exit.ts'

@@ -1,15 +1,11 @@
 /** Reads the messages that some tool has saved, and tells them from bodies that happen to have a field called `body`. */
 
 import { createScanner } from 'jsonc-parser'
-import { parsed } from '../message/json.ts'
+import { isObject, parsed } from '../message/json.ts'
 import { type Attributes, attributesFromStored, type Content, mapValues } from '../message/message.ts'
 import { isFifo } from '../settings.ts'
 
 type Fields = Record<string, unknown>
-
-export function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 /** Tools use SQS's names, each in its own spelling: `MessageId`, `messageId`, `message_id`. */
 const plain = (name: string) => name.toLowerCase().replace(/[-_ ]/g, '')

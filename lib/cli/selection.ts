@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os'
-import type { Selection, Signature, Time, Where } from '../operator/protocol.ts'
+import { nounFor, type Selection, type Signature, type Time, type Where } from '../operator/protocol.ts'
 import { noteIntake } from './answers.ts'
 import type { Context, TargetFlags } from './context.ts'
 import { UsageError } from './exit.ts'
@@ -25,11 +25,6 @@ export function whereOf(flags: FilterFlags): Where | undefined {
   const { consumerVersion, ...others } = Object.fromEntries(FILTERS.map((name) => [name, Reflect.get(flags, name)]))
   const where = { ...others, version: consumerVersion }
   return Object.values(where).some((value) => value !== undefined) ? where : undefined
-}
-
-/** What to call the messages of a status. */
-export function nounFor(status: Where['status']): string {
-  return status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
 }
 
 export function selectionOf(ids: string[], flags: ChangeFlags): Selection {

@@ -99,6 +99,10 @@ function restoreNumbers(parsed: Holder, written: Holder, exact: bigint[]): void 
   }
 }
 
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return isHolder(value) && !Array.isArray(value)
+}
+
 export function isHolder(value: unknown): value is Holder {
   return typeof value === 'object' && value !== null
 }

@@ -35,12 +35,12 @@ const pauses = records<StoredPause>('pause')
 export async function pause(context: OperatorContext, request: PauseRequest): Promise<PauseAnswer> {
   const { consumer: name, by, reason } = request
   const consumer = ownConsumerNamed(context, name)
-  const mappingId = mappingOf(consumer)
+  if (consumer.disabled) throw new RequestError(`${name} is deployed with enabled: false, so it is off already.`)
   const now = context.host.now()
   const seen = await readPause(context, name)
   const since = isOff(seen.value, now) ? seen.value.since : now
   const until = now + lengthOf(request.for, since + MAX_PAUSE_MS - now)
-  if (seen.value.closed && !(await isMappingEnabled(context, mappingId))) {
+  if (seen.value.closed && !(await isMappingEnabled(context, consumer.mappingId))) {
     throw new RequestError(
       `Someone has disabled the event source mapping of ${name}. The end of a pause would enable it.`,
     )
@@ -161,16 +161,9 @@ function readPauses(context: OperatorContext, only?: string[]) {
 /** Gives the row as it then stands. Nothing, if the end of the pause could not be recorded, which the next tick mends. */
 async function matchMapping(context: OperatorContext, consumer: Registration, seen: Seen<StoredPause>) {
   const isOver = seen.value.until <= context.host.now()
-  if (!consumer.disabled && consumer.mappingId) await setMappingEnabled(context, consumer.mappingId, isOver)
+  if (!consumer.disabled) await setMappingEnabled(context, consumer.mappingId, isOver)
   if (!isOver || seen.value.resumedAt !== undefined) return seen
   return pauses.replace(context, seen, { ...seen.value, resumedAt: context.host.now() }).catch(() => undefined)
-}
-
-function mappingOf({ name, mappingId, disabled }: Registration): string {
-  if (disabled) throw new RequestError(`${name} is deployed with enabled: false, so it is off already.`)
-  if (!mappingId)
-    throw new RequestError(`${name} was deployed with an earlier release. Deploy its stack again to pause it.`)
-  return mappingId
 }
 
 function lengthOf(duration: string, maxMs: number): number {

@@ -1,6 +1,6 @@
 /**
  * For callers of the replay function: what it is asked, and what it answers. A browser can use this file, since it
- * loads only constants. A refused request throws an error with a name from `REQUEST_ERRORS`.
+ * loads only constants. A refused request throws an error that `isRefusal` knows.
  */
 
 export type { StoredAttribute } from '../message/message.ts'
@@ -17,4 +17,5 @@ export type * from './api/letters.ts'
 export type * from './api/pause.ts'
 export type * from './api/runs.ts'
 export type * from './api/status.ts'
-export { LIMITS, REQUEST_ERRORS, type RequestErrorName } from './request-error.ts'
+export { isRefusal, LIMITS } from './request-error.ts'
+export { nounFor, wouldBeSent } from './wording.ts'

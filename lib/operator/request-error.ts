@@ -1,12 +1,5 @@
 /** Nothing was replayed or discarded. Any other error is a fault of the function or of AWS. */
-export const REQUEST_ERRORS = [
-  'BadRequest',
-  'NoSuchLetter',
-  'NoSuchRun',
-  'LetterChanged',
-  'NotAllowed',
-  'BadProof',
-] as const
+const REQUEST_ERRORS = ['BadRequest', 'NoSuchLetter', 'NoSuchRun', 'LetterChanged', 'NotAllowed', 'BadProof'] as const
 export type RequestErrorName = (typeof REQUEST_ERRORS)[number]
 
 /** Past these, a request is refused. */
@@ -29,6 +22,9 @@ export class RequestError extends Error {
     this.name = name
   }
 }
+
+/** Whether the request itself was wrong, so that sending it again would not help. */
+export const isRefusal = (error: unknown) => REQUEST_ERRORS.includes(Object(error).name)
 
 export function errorTextOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)

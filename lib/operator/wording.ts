@@ -29,6 +29,10 @@ export const OUTCOME_WORDS: Record<DryRunOutcome | Obstacle, string> = {
   unconfirmed: 'not confirmed by SQS',
 }
 
+/** A duplicate or stale letter is sent too: it is the consumer that resolves it. */
+export const wouldBeSent = (outcome: DryRunOutcome | Obstacle) =>
+  outcome === 'would-run' || outcome === 'done' || outcome === 'stale'
+
 /** `3 resolved, 1 dead again`, without the zeros. */
 export function inWords<Name extends string>(
   counts: Partial<Record<Name, number>>,
@@ -40,3 +44,6 @@ export function inWords<Name extends string>(
   }
   return parts.join(', ')
 }
+
+/** One that is retrying or blocked has not died, so it is no letter. */
+export const nounFor = (status?: string) => (status === 'retrying' || status === 'blocked' ? 'message' : 'letter')

@@ -115,12 +115,7 @@ export interface Release {
 }
 
 /** Who ended a message's retries. It goes into the letter's history. */
-export interface OperatorAction {
-  by?: string
-  principal?: string
-  reason?: string
-  runId?: string
-}
+export type OperatorAction = Pick<LetterEvent, 'by' | 'principal' | 'reason' | 'runId'>
 
 export function retryOf(row: MessageRow | undefined): RetryVerdict | undefined {
   return row?.verdict?.action === 'retry' ? row.verdict : undefined

@@ -1,7 +1,6 @@
 import open from 'open'
 import { startConsole } from '../../console/server.ts'
-import { changesNothing } from '../../operator/protocol.ts'
-import { isRefusal } from '../advice.ts'
+import { changesNothing, isRefusal } from '../../operator/protocol.ts'
 import { AWS_FLAGS, type Context, type TargetFlags, untilAborted } from '../context.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { signatureOf } from '../selection.ts'

@@ -1,4 +1,10 @@
-import type { DryRunAnswer, DryRunOutcome, RequestOf, Selection } from '../../operator/protocol.ts'
+import {
+  type DryRunAnswer,
+  type DryRunOutcome,
+  type RequestOf,
+  type Selection,
+  wouldBeSent,
+} from '../../operator/protocol.ts'
 import { inFlags } from '../advice.ts'
 import { noteIntake, readPages } from '../answers.ts'
 import { diffOf } from '../body-text.ts'
@@ -23,16 +29,16 @@ interface ReplayFlags extends ChangeFlags, Pick<Replay, 'rate' | 'tolerance' | '
   wholeBody?: boolean
 }
 
-const OUTCOMES: Record<DryRunOutcome, { words: string; isSent: boolean }> = {
-  'would-run': { words: 'would run', isSent: true },
-  done: { words: 'already done', isSent: true },
-  stale: { words: 'stale', isSent: true },
-  invalid: { words: 'still invalid', isSent: false },
-  'needs-force': { words: 'need --force', isSent: false },
-  'patch-failed': { words: 'cannot be patched', isSent: false },
-  'wrong-status': { words: 'not open', isSent: false },
-  unchecked: { words: 'could not be checked', isSent: false },
-  unsendable: { words: 'cannot be sent', isSent: false },
+const OUTCOMES: Record<DryRunOutcome, string> = {
+  'would-run': 'would run',
+  done: 'already done',
+  stale: 'stale',
+  invalid: 'still invalid',
+  'needs-force': 'need --force',
+  'patch-failed': 'cannot be patched',
+  'wrong-status': 'not open',
+  unchecked: 'could not be checked',
+  unsendable: 'cannot be sent',
 }
 
 /** Enough to show whether a replay is sound, and quick however many are selected. */
@@ -119,11 +125,11 @@ async function dryRun({ terminal }: Context, target: Target, flags: ReplayFlags,
     'Nothing was sent.',
   ])
   const exitCode = noteIntake(terminal, whole.intake, whole)
-  return whole.letters.every(({ outcome }) => OUTCOMES[outcome].isSent) ? exitCode : EXIT.attention
+  return whole.letters.every(({ outcome }) => wouldBeSent(outcome)) ? exitCode : EXIT.attention
 }
 
 function summaryOf({ letters, next }: DryRunAnswer): string {
-  const counts = Object.entries(OUTCOMES).flatMap(([outcome, { words }]) => {
+  const counts = Object.entries(OUTCOMES).flatMap(([outcome, words]) => {
     const { length } = letters.filter((letter) => letter.outcome === outcome)
     return length > 0 ? [`${length.toLocaleString('en-US')} ${words}`] : []
   })

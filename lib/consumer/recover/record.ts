@@ -36,12 +36,8 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
   }
 
   function sourceOf(labels: Labels | undefined): Source {
-    return {
-      queue: queueNameOf(settings),
-      consumerVersion: settings.consumerVersion,
-      envelope: config.envelope,
-      labels,
-    }
+    const { consumerVersion } = settings
+    return { queue: queueNameOf(settings), consumerVersion, envelope: config.envelope, labels }
   }
 
   return {

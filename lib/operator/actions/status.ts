@@ -1,3 +1,4 @@
+import { sum } from '../../lists.ts'
 import { isFifo } from '../../settings.ts'
 import { accessOf } from '../access/scope.ts'
 import type { NextStep } from '../api/fields.ts'
@@ -130,13 +131,13 @@ function queuedAt({ queue }: ConsumerStatus): number {
 /** Of the consumers that no other sentence speaks of. */
 function queuedSentence(consumers: ConsumerStatus[]): string {
   const others = consumers.filter((consumer) => !hasKnownTrouble(consumer))
-  const queued = others.reduce((sum, consumer) => sum + queuedAt(consumer), 0)
+  const queued = sum(others.map(queuedAt))
   if (queued === 0) return ''
   return `${counted(queued, 'message')} ${queued === 1 ? 'is' : 'are'} on a work queue: waiting, running or postponed.`
 }
 
 function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCurrent: boolean): string {
-  const total = (status: 'open' | 'replaying') => consumers.reduce((sum, { letters }) => sum + letters[status], 0)
+  const total = (status: 'open' | 'replaying') => sum(consumers.map(({ letters }) => letters[status]))
   const replaying = total('replaying') > 0 ? `, and ${total('replaying')} being replayed` : ''
   if (total('open') === 0) {
     return `${isCurrent ? 'No open letters' : 'The number of open letters is not known yet'}${replaying}.`
@@ -146,7 +147,7 @@ function headline(consumers: ConsumerStatus[], largest: Group | undefined, isCur
 }
 
 function blockedSentence(consumers: ConsumerStatus[]): string {
-  const blocked = consumers.reduce((sum, consumer) => sum + consumer.blocked, 0)
+  const blocked = sum(consumers.map((consumer) => consumer.blocked))
   if (blocked === 0) return ''
   const atLeast = consumers.some(({ moreBlocked }) => moreBlocked) ? 'At least ' : ''
   const verb = blocked === 1 ? 'is' : 'are'

@@ -1,6 +1,6 @@
 /** What `status` says of the letters that were kept because their version was stale. */
 
-import { groupBy } from '../../lists.ts'
+import { groupBy, sum } from '../../lists.ts'
 import { SHARDS, stalePartition } from '../../store/letter-index.ts'
 import type { NextStep } from '../api/fields.ts'
 import type { ConsumerStatus } from '../api/status.ts'
@@ -22,7 +22,7 @@ export async function countStale(context: OperatorContext) {
 
 export function staleSentence(consumers: ConsumerStatus[]): string {
   const affected = consumers.filter(({ stale }) => stale)
-  const total = affected.reduce((sum, { stale = 0 }) => sum + stale, 0)
+  const total = sum(affected.map(({ stale = 0 }) => stale))
   if (total === 0) return ''
   const atLeast = consumers.some(({ moreStale }) => moreStale) ? 'At least ' : ''
   const where = affected.length === 1 ? affected[0]?.name : counted(affected.length, 'consumer')

@@ -13,7 +13,7 @@ import { readPatch } from '../fix/read-patch.ts'
 import { byPosition } from '../paging.ts'
 import { type Filter, timeIn } from '../query/filter.ts'
 import { RequestError } from '../request-error.ts'
-import { counted, timeOf } from '../wording.ts'
+import { counted, nounFor, timeOf } from '../wording.ts'
 import { actionOf } from './actions.ts'
 import { filterWithRun, requestIsGone } from './run-filter.ts'
 import { type RunSpec, readSpec } from './spec.ts'
@@ -135,7 +135,7 @@ export async function titleOf(
   { body, patch, force, rewind, to, inPlace }: RunSpec,
 ): Promise<string> {
   const { status = actionOf({ action, inPlace }).statuses[0], except, ...filters } = where ?? {}
-  const noun = status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
+  const noun = nounFor(status)
   const letters = status === 'any' ? 'letters' : `${status} ${noun}s`
   const byId = ids && `${counted(new Set(ids).size, noun)} by id`
   const byFilter = where ? letters : `all ${letters}`

@@ -11,6 +11,7 @@ import type { Finding, Obstacle } from '../api/runs.ts'
 import { AT_ONCE, consumersNamed, type Deadline, type OperatorContext } from '../context.ts'
 import { cutPage } from '../paging.ts'
 import { nextMatches } from '../query/search.ts'
+import { wouldBeSent } from '../wording.ts'
 import { actionOf } from './actions.ts'
 import { type Examined, examine, findingOf, type Selected } from './examine.ts'
 import { MAX_WINDOW, roomIn } from './health.ts'
@@ -67,10 +68,7 @@ export async function nextPage({ context, spec, progress }: RunContext): Promise
 
 async function prepare(context: OperatorContext, spec: RunSpec, letter: Examined): Promise<Page['letters'][number]> {
   const { row, outcome, fix, undoes } = letter
-  // A duplicate or stale letter is sent too: it is the consumer that resolves it.
-  if (outcome !== 'would-run' && outcome !== 'done' && outcome !== 'stale') {
-    return { row, left: findingOf({ ...letter, outcome }) }
-  }
+  if (!wouldBeSent(outcome)) return { row, left: findingOf({ ...letter, outcome }) }
   if (!fix) return { row, undoes }
   const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message), subject: spec.inPlace && letter.subject }
   await archiveMessage(context, row.consumer, fix.message, edit.name)

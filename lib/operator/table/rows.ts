@@ -22,8 +22,7 @@ export async function readManyRows(context: OperatorContext, keys: RowKey[]): Pr
 
 /** Those that are letters, by `nameOf`. */
 export async function lettersByName(context: OperatorContext, keys: RowKey[]): Promise<Map<string, LetterRow>> {
-  const letters = (await readManyRows(context, keys)).filter(isLetter)
-  return new Map(letters.map((row) => [nameOf(row), row]))
+  return new Map((await readLetters(context, keys)).map((row) => [nameOf(row), row]))
 }
 
 /** Those that are letters, in the order of the keys. */

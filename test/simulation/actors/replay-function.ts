@@ -1,5 +1,5 @@
 import { handler } from '../../../lib/operator/handler.ts'
-import { REQUEST_ERRORS } from '../../../lib/operator/protocol.ts'
+import { isRefusal } from '../../../lib/operator/protocol.ts'
 import type { OperatorCall } from '../journal.ts'
 import { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
@@ -24,7 +24,7 @@ export function deployFunctions(sim: Simulation, team: Team) {
     } catch (error) {
       trace(process.name, 'ERROR', error.name, error.message)
       const involved = sim.processes.filter((each) => each.startedAt >= process.startedAt && each.role !== 'consumer')
-      const hasCause = REQUEST_ERRORS.includes(error.name) || involved.some((each) => each.metFault || each.death)
+      const hasCause = isRefusal(error) || involved.some((each) => each.metFault || each.death)
       if (!hasCause) journal.find('threw', `The replay function threw ${error.stack}`)
       throw error
     }

@@ -36,7 +36,11 @@ function cameBeforeCollection({ journal }: Simulation, { deliveries }: SentMessa
         process.calls.some(({ what, at }) => what === 'sqs ReceiveMessage' && at <= time && at > time - 31 * SECOND),
     )
   const couldCollect = ({ request, process: { startedAt, endedAt, metFault } }: OperatorCall) =>
-    request.action === 'tick' && startedAt > movedBySqs && endedAt < next.startedAt && !metFault && !isHiddenAt(startedAt)
+    request.action === 'tick' &&
+    startedAt > movedBySqs &&
+    endedAt < next.startedAt &&
+    !metFault &&
+    !isHiddenAt(startedAt)
   return next && !journal.operatorCalls.some(couldCollect)
 }
 

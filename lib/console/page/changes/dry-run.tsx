@@ -1,5 +1,12 @@
 import { useState } from 'preact/hooks'
-import type { DryRunAnswer, DryRunOutcome, Finding, Obstacle, ReplayRequest } from '../../../operator/protocol.ts'
+import {
+  type DryRunAnswer,
+  type DryRunOutcome,
+  type Finding,
+  type Obstacle,
+  type ReplayRequest,
+  wouldBeSent,
+} from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useIsWatched } from '../data/deployment.ts'
 import { type Loaded, usePages } from '../data/use-loaded.ts'
@@ -18,11 +25,11 @@ export function DryRunReport({ dryRun }: { dryRun: DryRun }) {
     <Ready loaded={dryRun} what="Dry run with the deployed consumer…">
       {(pages) => {
         const findings = pages.flatMap((page) => page.letters)
-        const held = findings.filter(({ outcome }) => !OUTCOMES[outcome].sent)
+        const held = findings.filter(({ outcome }) => !wouldBeSent(outcome))
         const unchecked = findings.filter(({ consumer }) => isWatched(consumer)).length
         const onlyWatched = unchecked > 0 && unchecked === findings.length
         const warnings = findings.flatMap(({ warning }) => warning ?? [])
-        const blocking = sum(findings.map(({ blocking = 0, outcome }) => (OUTCOMES[outcome].sent ? blocking : 0)))
+        const blocking = sum(findings.map(({ blocking = 0, outcome }) => (wouldBeSent(outcome) ? blocking : 0)))
         const figures = Object.entries(OUTCOMES)
           .map(([name, figure]) => ({
             ...figure,
@@ -113,10 +120,10 @@ export function Findings({ findings }: { findings: Finding<DryRunOutcome | Obsta
   )
 }
 
-export const OUTCOMES: Record<DryRunOutcome | Obstacle, { label: string; tone: Tone; sent?: true }> = {
-  'would-run': { label: 'would run', tone: 'good', sent: true },
-  done: { label: 'already done', tone: 'busy', sent: true },
-  stale: { label: 'stale', tone: 'busy', sent: true },
+export const OUTCOMES: Record<DryRunOutcome | Obstacle, { label: string; tone: Tone }> = {
+  'would-run': { label: 'would run', tone: 'good' },
+  done: { label: 'already done', tone: 'busy' },
+  stale: { label: 'stale', tone: 'busy' },
   invalid: { label: 'still invalid', tone: 'bad' },
   'needs-force': { label: 'force needed', tone: 'warn' },
   'patch-failed': { label: 'patch fails', tone: 'bad' },

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
-import type { DryRunAnswer, ReplayRequest } from '../../../operator/protocol.ts'
+import { type DryRunAnswer, type ReplayRequest, wouldBeSent } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useDeployment } from '../data/deployment.ts'
 import { Checkbox, named, Reason, Select } from '../ui/controls.tsx'
@@ -8,7 +8,7 @@ import { Confirmation } from '../ui/dialog.tsx'
 import { letterLink } from '../ui/router.ts'
 import { Notice } from '../ui/states.tsx'
 import { drafts } from './drafts.ts'
-import { DryRunReport, OUTCOMES, useDryRun } from './dry-run.tsx'
+import { DryRunReport, useDryRun } from './dry-run.tsx'
 import { amountOf, type ChangeProps, type Target, useAsRun } from './target.ts'
 
 interface Props extends ChangeProps {
@@ -40,7 +40,7 @@ export function ReplayDialog({ target, fix, done, close, children }: Props) {
   const run = useAsRun({ ...request, reason, rate, tolerance })
 
   const findings = dryRun.value?.flatMap(({ letters }) => letters) ?? []
-  const sendsAny = dryRun.value?.at(-1)?.next || findings.some(({ outcome }) => OUTCOMES[outcome].sent)
+  const sendsAny = dryRun.value?.at(-1)?.next || findings.some(({ outcome }) => wouldBeSent(outcome))
   async function send() {
     const started = await operate({ action: 'replay', ...run })
     if (run.body !== undefined && started.left === 0) drafts.delete(run.ids?.[0] ?? '')

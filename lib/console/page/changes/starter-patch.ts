@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein'
-import { parsed } from '../../../message/json.ts'
+import { isObject, parsed } from '../../../message/json.ts'
 import type { LetterDetail } from '../../../operator/protocol.ts'
 
 /** A failing field that a letter lacks, and the fields beside it that it may have been renamed to. */
@@ -35,7 +35,7 @@ export function missingFieldOf(
   const name = steps.pop() ?? ''
   const opened = (value: unknown) => (typeof value === 'string' ? parsed(value) : value)
   const parent = steps.reduce((value, step) => opened(Object(value)[step]), opened(letter.editedBody ?? letter.body))
-  if (typeof parent !== 'object' || !parent || Array.isArray(parent) || Object.hasOwn(parent, name)) return undefined
+  if (!isObject(parent) || Object.hasOwn(parent, name)) return undefined
   const siblings = Object.keys(parent).sort((a, b) => difference(name, a) - difference(name, b))
   const likeliest = siblings.find((sibling) => difference(name, sibling) <= 0.25)
   return siblings.length > 0 ? { path, siblings: siblings.slice(0, 50), likeliest } : undefined

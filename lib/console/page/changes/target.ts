@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks'
-import type { ReplayRequest, Run, Time, Where } from '../../../operator/protocol.ts'
-import { nounFor, plural } from '../ui/format.ts'
+import { nounFor, type ReplayRequest, type Run, type Time, type Where } from '../../../operator/protocol.ts'
+import { plural } from '../ui/format.ts'
 
 /** The letters that a change is about to be made to. */
 export interface Target {

@@ -1,4 +1,4 @@
-import { type AnswerTo, changesNothing, REQUEST_ERRORS, type Request } from '../../../operator/protocol.ts'
+import { type AnswerTo, changesNothing, type Request } from '../../../operator/protocol.ts'
 import { MINUTE, SECOND } from '../../../settings.ts'
 import type { Session } from '../../routes.ts'
 
@@ -13,9 +13,6 @@ let lastWriteAt = Number.NEGATIVE_INFINITY
 
 /** Whether an answer given at this time may lack letters that the page has just had collected or changed. */
 export const mayLag = (answeredAt: number) => answeredAt < lastWriteAt + INDEX_LAG_MS
-
-/** Whether the request itself was wrong, so that sending it again would not help. */
-export const isRefusal = ({ name }: Error) => REQUEST_ERRORS.some((refusal) => refusal === name)
 
 /** Moves the token from the link to storage, which only this port can read, so that an address is safe to share. */
 export function takeToken(): void {

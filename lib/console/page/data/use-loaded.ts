@@ -9,9 +9,9 @@ import {
   useQuery,
 } from '@tanstack/preact-query'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import type { Page } from '../../../operator/protocol.ts'
+import { isRefusal, type Page } from '../../../operator/protocol.ts'
 import { MINUTE, SECOND } from '../../../settings.ts'
-import { isRefusal, mayLag } from './api.ts'
+import { mayLag } from './api.ts'
 
 export interface Loaded<Value> {
   /** The last answer. It stays when a later request fails. */

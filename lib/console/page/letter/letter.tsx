@@ -1,8 +1,7 @@
 import type { ComponentChildren } from 'preact'
-import type { LetterDetail } from '../../../operator/protocol.ts'
+import { type LetterDetail, nounFor } from '../../../operator/protocol.ts'
 import { operate } from '../data/api.ts'
 import { useLoaded } from '../data/use-loaded.ts'
-import { nounFor } from '../ui/format.ts'
 import { StatusBadge } from '../ui/labels.tsx'
 import { linkTo } from '../ui/router.ts'
 

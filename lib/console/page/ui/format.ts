@@ -34,10 +34,6 @@ export function ago(at: Time, now: Time): string {
   return age < 0 ? `in ${words}` : `${words} ago`
 }
 
-/** One that is retrying or blocked has not died, so it is no letter. */
-export const nounFor = (status: string | undefined) =>
-  status === 'retrying' || status === 'blocked' ? 'message' : 'letter'
-
 export function size(text: string): string {
   const bytes = new Blob([text]).size
   return bytes < 10_240 ? plural(bytes, 'byte') : `${count(Math.round(bytes / 1024))} KiB`

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact'
+import { isRefusal } from '../../../operator/protocol.ts'
 import { SECOND } from '../../../settings.ts'
-import { isRefusal } from '../data/api.ts'
 import { LATE_MS, type Loaded } from '../data/use-loaded.ts'
 import { instant, reworded } from './format.ts'
 
