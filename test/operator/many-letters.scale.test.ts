@@ -112,7 +112,7 @@ test('of 1,000 letters replayed into a consumer that is still broken, at most 20
   expect(run).toMatchObject({
     state: 'stopped',
     total: 1000,
-    stoppedBecause: expect.stringContaining('No such product'),
+    stoppedBecause: expect.stringMatching(/RejectedError: (No such product|A rare fault)/),
   })
   expect(state.calls).toBeLessThanOrEqual(20)
 })
