@@ -25,7 +25,11 @@ const tiers = {
 
 const construct = 'test/cdk/**/*.test.ts'
 // These load modules afresh, or with settings of their own.
-const isolated = ['test/functions/{database,product-listing}.test.ts', 'test/local/kit.test.ts']
+const isolated = [
+  'test/functions/{database,product-listing}.test.ts',
+  'test/incidents/rate-limit.test.ts',
+  'test/local/kit.test.ts',
+]
 
 const project = (name: string, test: object) => ({ extends: true as const, test: { name, ...test } })
 

@@ -64,6 +64,8 @@ export interface Registration extends Queues {
   mappingId: string
   /** It is deployed with `enabled: false`. */
   disabled?: true
+  /** Set if the consumer has that option. `version` is that of its deployed code. */
+  replayAfterDeploy?: { version: string; maxAgeMs: number }
   watched?: undefined
 }
 

@@ -19,6 +19,23 @@ export interface Schedule {
   deadLetterQueueArn?: string
 }
 
+const SEND_MESSAGE = 'scheduler:::aws-sdk:sqs:sendMessage'
+
+/**
+ * The target that sends a body to a standard queue. A queue's ARN takes a group id only for FIFO, so a message that has
+ * one goes through the target that makes any SendMessage request.
+ */
+export function sendingTo(queue: { queueArn: string; queueUrl: string }, body: string, groupId: string | undefined) {
+  if (!groupId) return { targetArn: queue.queueArn, input: body }
+  const request = { QueueUrl: queue.queueUrl, MessageBody: body, MessageGroupId: groupId }
+  return { targetArn: `arn:${queue.queueArn.split(':')[1]}:${SEND_MESSAGE}`, input: JSON.stringify(request) }
+}
+
+/** Undoes `sendingTo`. */
+export function bodySentBy(targetArn: string, input: string): string {
+  return targetArn.endsWith(SEND_MESSAGE) ? JSON.parse(input).MessageBody : input
+}
+
 /** Creates a one-time schedule that deletes itself once it has fired. */
 export async function createSchedule(call: Call, schedule: Schedule): Promise<void> {
   // at() refuses milliseconds, and rounding down would cut the wait short.
@@ -44,10 +61,11 @@ export async function createSchedule(call: Call, schedule: Schedule): Promise<vo
 
 type ScheduleName = Pick<Schedule, 'identity' | 'group'>
 
-/** Its input. Nothing, if there is no such schedule. */
+/** The body that it sends. Nothing, if there is no such schedule. */
 export async function readSchedule(call: Call, name: ScheduleName): Promise<string | undefined> {
-  type Answer = { Target?: { Input?: string } }
-  return (await call<Answer>('scheduler', 'GetSchedule', addressOf(name)).catch(unlessMissing))?.Target?.Input
+  type Answer = { Target: { Arn: string; Input: string } }
+  const answer = await call<Answer>('scheduler', 'GetSchedule', addressOf(name)).catch(unlessMissing)
+  return answer && bodySentBy(answer.Target.Arn, answer.Target.Input)
 }
 
 export async function deleteSchedule(call: Call, name: ScheduleName): Promise<void> {

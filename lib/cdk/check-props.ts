@@ -31,6 +31,7 @@ const CONSUMER_PROPS: (keyof ConsumerProps)[] = [
   'maxBatchingWindow',
   'maxConcurrency',
   'enabled',
+  'replayAfterDeploy',
   'alarms',
   'scope',
 ]

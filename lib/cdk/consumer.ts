@@ -10,6 +10,7 @@ import {
 import type { IQueue } from 'aws-cdk-lib/aws-sqs'
 import type { StringParameter } from 'aws-cdk-lib/aws-ssm'
 import { Construct } from 'constructs'
+import { replayAfterDeployOf } from '../policy/after-deploy.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import {
   consumerEnvironment,
@@ -99,13 +100,14 @@ export class Consumer extends Construct {
       deadLetterQueueArn: this.deadLetterQueue.queueArn,
       deadLetterQueueUrl: this.deadLetterQueue.queueUrl,
     }
+    const consumerVersion = version ?? versionOf(resource)
     const environment = consumerEnvironment.write({
       ...stores.settings,
       ...addresses,
       ...this.schedules?.settings,
       scheduleKeyArn: this.schedules?.key?.keyArn,
       consumer: name,
-      consumerVersion: version ?? versionOf(resource),
+      consumerVersion,
       visibilitySeconds: String(queues.visibilitySeconds),
       maxReceiveCount: String(queues.maxReceiveCount),
       retentionSeconds: String(RETENTION_SECONDS),
@@ -122,6 +124,8 @@ export class Consumer extends Construct {
     mapping.node.addDependency(access, ...(this.schedules ? [this.schedules] : []))
     this.mapping = mapping
 
+    const afterDeploy = replayAfterDeployOf(props.replayAfterDeploy, `${owner}: replayAfterDeploy`, millisecondsIn)
+    // It names the function, so CloudFormation updates it only once the new code is deployed.
     this.registration = register(this, stores, {
       name,
       functionArn: handler.functionArn,
@@ -129,6 +133,7 @@ export class Consumer extends Construct {
       scheduleGroup: this.schedules?.groupName,
       mappingId: mapping.eventSourceMappingId,
       disabled: props.enabled === false || undefined,
+      replayAfterDeploy: afterDeploy && { ...afterDeploy, version: consumerVersion },
     })
     this.alarms = createAlarms(this, ALARMS, { ...defaults.alarms, ...props.alarms }, alarmTarget)
     this.node.addValidation({
@@ -199,4 +204,9 @@ export class Consumer extends Construct {
       enabled,
     })
   }
+}
+
+function millisecondsIn(duration: Duration, name: string): number {
+  if (typeof duration?.toMilliseconds === 'function' && !duration.isUnresolved()) return duration.toMilliseconds()
+  throw new Error(`${name} must be a Duration of aws-cdk-lib that is known at synth, such as Duration.hours(24).`)
 }

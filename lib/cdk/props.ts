@@ -120,6 +120,12 @@ export interface ConsumerProps extends Pick<FunctionOptions, (typeof FUNCTION_PR
    */
   readonly enabled?: boolean
   /**
+   * After a deploy of new code, tries one dead letter of each failure group, and replays the groups that it has fixed.
+   * It takes letters younger than `maxAge`, which is 24 hours unless given.
+   * @default false
+   */
+  readonly replayAfterDeploy?: boolean | { readonly maxAge?: Duration }
+  /**
    * Thresholds for this consumer's alarms. `false` leaves one out.
    * @default - those of the Reprieve
    */

@@ -1,9 +1,9 @@
 import { connect } from '../aws/connect.ts'
 import { HOST, hostOf } from '../aws/host.ts'
-import type { Outcome } from '../consumer/outcome.ts'
 import type { Kit, LocalConsumer, LocalEvent } from '../local/index.ts'
 import { readCarrier } from '../message/carrier.ts'
 import { headlineOf } from '../message/cause.ts'
+import type { ShownStatus } from '../message/delivery.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import { HOUR } from '../settings.ts'
 import { readRows } from '../store/message-rows.ts'
@@ -78,7 +78,7 @@ async function errorsOf({ env }: Kit, { settings }: LocalConsumer, failed: Outco
 /** The line that a consumer logs for each outcome. */
 export interface OutcomeLine {
   messageId: string
-  status: Outcome['status']
+  status: ShownStatus
   subject?: string
   attempt: number
   class?: FailureClass

@@ -83,7 +83,7 @@ export const letterFilters = () =>
     valueFlag('--consumer-version <version>', 'last failed in this version of the consumer'),
     valueFlag(
       '--status <status>',
-      'open (the default), replaying, resolved, sent, discarded, any; retrying or blocked',
+      'open (the default), replaying, resolved, sent, discarded, any; retrying, deferred or blocked',
     ),
     valueFlag('--since <time>', 'first died at or after this date, time, or duration ago such as 2h'),
     valueFlag('--until <time>', 'first died before this'),

@@ -23,6 +23,8 @@ export interface Arrival {
   readonly row?: MessageRow
   /** It waited behind a letter, and is being run from the archive. It is on no queue, so no queue's limits apply. */
   readonly unqueued?: true
+  /** A later message of its FIFO group is in the same batch. */
+  readonly isFollowed?: boolean
   /** Why its row could not be read or written. */
   readonly outage?: unknown
   /** The crash that its row showed, once that has been counted. */

@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { Duration } from '../duration.ts'
 import type { Ledger } from '../ledger/ledger.ts'
-import type { Status } from '../message/delivery.ts'
+import type { ShownStatus } from '../message/delivery.ts'
 import type { Envelope, EnvelopeFields } from '../message/envelopes.ts'
 import type { SentMessage } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
@@ -31,6 +32,8 @@ export interface HandlerContext<Tx = undefined> {
   message: SentMessage
   /** With an inbox, the transaction that also records the key. */
   tx: Tx
+  /** Ends the attempt, as a throw does, and has the message come back after this time. It is no failure. */
+  defer(duration: Duration): never
 }
 
 type Id = string | number | bigint
@@ -130,7 +133,7 @@ export interface DeliveryInfo {
 
 /** `class` and `error` are set if an attempt failed. */
 export interface DeliveryResult extends Partial<Pick<FailedAttempt, 'class' | 'error'>> {
-  status: Status
+  status: ShownStatus
   eventType?: string
   subject?: string
 }

@@ -1,9 +1,9 @@
 import type { Reason } from '../message/cause.ts'
-import type { Status } from '../message/delivery.ts'
+import type { ShownStatus, Status } from '../message/delivery.ts'
 import type { Labels } from '../message/labels.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision, Rule } from '../policy/decide.ts'
-import type { MessageRow } from '../store/message-row.ts'
+import { type MessageRow, retryOf } from '../store/message-row.ts'
 
 /** How a delivery ends. */
 export type Outcome = (Acknowledged | Kept) & {
@@ -53,8 +53,15 @@ export interface ClassifiedError {
   payloadAt?: string
   /** See `Cause`. */
   waitsFor?: string
+  /** The message that it waits for is itself waiting in an incident. */
+  isBehindIncident?: boolean
 }
 
 export function isKept(outcome: Outcome): outcome is Outcome & Kept {
   return 'until' in outcome
+}
+
+export function shownStatusOf({ status, row }: Outcome): ShownStatus {
+  const isWaiting = status === 'held' || status === 'scheduled' || status === 'parked'
+  return isWaiting && retryOf(row)?.deferred ? 'deferred' : status
 }

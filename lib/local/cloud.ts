@@ -104,6 +104,7 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
     server,
     eventLog: { ...eventLog, write },
     atStop: (release) => releases.unshift(release),
+    requestTick: () => time.requestTick(),
   }
 
   const running: Poller[] = []
@@ -123,8 +124,10 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
       running.some(
         ({ queue }) => queue.settings.fifo && queue.deadLetterQueue?.messages().some(({ movedFrom }) => movedFrom),
       ),
-    tick: async (): Promise<boolean> =>
-      Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false)).incidents > 0 || parked.size > 0,
+    async tick(): Promise<boolean> {
+      const { incidents, deploys } = Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false))
+      return incidents > 0 || deploys > 0 || parked.size > 0
+    },
   })
   const replay = startReplayFunction(kit)
 

@@ -9,6 +9,7 @@ import type { World } from './aws/world.ts'
 import type { EventLog, LogLine } from './event-log.ts'
 import type { RecordedRequest } from './faults.ts'
 import type { LocalServer } from './http/server.ts'
+import type { ConsumerOptions, DeployOptions } from './options.ts'
 
 export interface SendOptions {
   /** In the AWS SDK's shape. */
@@ -58,6 +59,8 @@ export interface LocalConsumer extends LocalQueues {
   logs(): LogLine[]
   /** Changes the function's timeout from its next invocation on. The queue's visibility timeout stays as it is. */
   setTimeout(seconds: number): void
+  /** Replaces the consumer's code and version, as a deploy does. If the code does not load, it rejects and the old stays. */
+  deploy(handler: ConsumerOptions['handler'], options?: DeployOptions): Promise<void>
 }
 
 export function queuesView(
@@ -89,7 +92,7 @@ export function consumerView(settings: ConsumerSettings, world: World, server: L
   const work = world.sqs.queue(settings.queueUrl)
   const dead = world.sqs.queue(settings.deadLetterQueueUrl)
 
-  const view: Omit<LocalConsumer, 'setTimeout'> = {
+  const view: Omit<LocalConsumer, 'setTimeout' | 'deploy'> = {
     settings,
     ...queuesView(settings, world),
     held: () =>

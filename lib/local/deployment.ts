@@ -26,7 +26,18 @@ export interface DeployedFunction<Settings> {
   env: Record<string, string>
 }
 
-type DeployedConsumer = DeployedFunction<ConsumerSettings> & { mappingId: string }
+interface DeployedConsumer extends DeployedFunction<ConsumerSettings> {
+  mappingId: string
+  /** Changes `settings`, `env` and the registration, as a deploy of other code does. */
+  setVersion(version: string): void
+}
+
+interface ConsumerSetup {
+  fifo?: boolean
+  timeoutSeconds?: number
+  version?: string
+  afterDeploy?: { maxAgeMs: number }
+}
 
 export const REPLAY_FUNCTION = 'reprieve-replay'
 
@@ -61,7 +72,7 @@ export function deployScope(world: World, access: Scope['access'], consumers?: s
 export function deployConsumer(
   world: World,
   name: string,
-  { fifo = false, timeoutSeconds = 30, version = 'local' } = {},
+  { fifo = false, timeoutSeconds = 30, version = 'local', afterDeploy }: ConsumerSetup = {},
 ): DeployedConsumer {
   const visibilitySeconds = 6 * timeoutSeconds
   const maxReceiveCount = maxReceiveCountFor(visibilitySeconds)
@@ -73,7 +84,6 @@ export function deployConsumer(
   const mappingId = `${name}-mapping`
   world.lambda.mappings.create(mappingId)
   const registration: Registration = { name, functionArn: identity.functionArn, ...queues, scheduleGroup, mappingId }
-  world.ssm.operations.PutParameter({ Name: `${REGISTRY}/${name}`, Value: JSON.stringify(registration) })
 
   const settings: ConsumerSettings = {
     ...SHARED,
@@ -85,7 +95,16 @@ export function deployConsumer(
     maxReceiveCount: String(maxReceiveCount),
     retentionSeconds: RETENTION_SECONDS,
   }
-  return { ...identity, mappingId, timeoutSeconds, settings, env: consumerEnvironment.write(settings) }
+  const deployed = { ...identity, mappingId, timeoutSeconds, settings, env: {}, setVersion }
+
+  function setVersion(version: string): void {
+    settings.consumerVersion = version
+    deployed.env = consumerEnvironment.write(settings)
+    const Value = JSON.stringify({ ...registration, replayAfterDeploy: afterDeploy && { ...afterDeploy, version } })
+    world.ssm.operations.PutParameter({ Name: `${REGISTRY}/${name}`, Value, Overwrite: true })
+  }
+  setVersion(version)
+  return deployed
 }
 
 /** Creates a queue and a DLQ as their owner might have, and registers them as `watch` does. */

@@ -133,6 +133,10 @@ export function localFunction(options: FunctionOptions) {
     invoke,
     /** Makes the cold start now, and rejects if it fails. */
     warm: async () => void idle.push(await acquire()),
+    /** An invocation that is under way goes on, as it does on Lambda during a deploy. */
+    endIdle(): void {
+      for (const { sandbox } of idle.splice(0)) sandbox.end(functionError('Sandbox.Stopped', 'Its code was replaced.'))
+    },
     stop(): void {
       stopped = functionError('Sandbox.Stopped', 'The test kit has stopped.')
       for (const sandbox of sandboxes) sandbox.end(stopped)

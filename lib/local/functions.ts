@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import type { SQSEvent } from 'aws-lambda'
+import { millisecondsOf } from '../duration.ts'
+import { replayAfterDeployOf } from '../policy/after-deploy.ts'
+import { consumerEnvironment } from '../settings.ts'
 import { md5 } from './aws/sqs-rules.ts'
 import type { World } from './aws/world.ts'
 import { consumerView, type LocalWatched, queuesView } from './consumer-view.ts'
@@ -8,7 +11,7 @@ import { type DeployedFunction, deployConsumer, deployShared, deployWatched, REP
 import { type EventLog, errorLine } from './event-log.ts'
 import { functionError, type InvokeOptions, localFunction, type Runtime } from './function.ts'
 import type { LocalServer } from './http/server.ts'
-import { type ConsumerOptions, checkTimeout, type WatchedOptions } from './options.ts'
+import { type ConsumerOptions, checkDeploy, checkTimeout, type DeployOptions, type WatchedOptions } from './options.ts'
 import { setVariables } from './own-clients.ts'
 import { type Mapping, poll } from './poller.ts'
 
@@ -19,6 +22,8 @@ export interface KitContext {
   eventLog: EventLog
   /** Registers a clean-up for when the kit stops. */
   atStop(release: () => unknown): void
+  /** The kit sends the minute's tick only while that has work. */
+  requestTick(): void
 }
 
 export function startReplayFunction(kit: KitContext) {
@@ -28,13 +33,21 @@ export function startReplayFunction(kit: KitContext) {
 
 export async function startConsumer(kit: KitContext, name: string, options: ConsumerOptions) {
   const { world, server, eventLog } = kit
-  const { fifo, batchSize = 10 } = options
+  const { fifo, batchSize = 10, replayAfterDeploy } = options
   let { timeoutSeconds } = options
-  const { runtime, version } = await codeOf(kit, options)
-  const deployed = deployConsumer(world, name, { fifo, timeoutSeconds, version })
-  const { invoke, warm } = start(kit, { ...deployed, env: { ...options.env, ...deployed.env } }, runtime, name)
-  world.lambda.define(deployed.functionName, (event) => invoke(event))
-  await warm()
+  const afterDeploy = replayAfterDeployOf(replayAfterDeploy, 'replayAfterDeploy', millisecondsOf)
+  const first = await codeOf(kit, options)
+  const deployed = deployConsumer(world, name, { fifo, timeoutSeconds, version: first.version, afterDeploy })
+
+  /** Rejects if the code does not load. */
+  async function startCode(runtime: Runtime, consumerVersion: string) {
+    const env = { ...options.env, ...consumerEnvironment.write({ ...deployed.settings, consumerVersion }) }
+    const started = start(kit, { ...deployed, env }, runtime, name)
+    await started.warm()
+    return started
+  }
+  let current = await startCode(first.runtime, deployed.settings.consumerVersion)
+  world.lambda.define(deployed.functionName, (event) => current.invoke(event))
 
   const isEnabled = () => world.lambda.mappings.isEnabled(deployed.mappingId)
   const view = {
@@ -43,8 +56,17 @@ export async function startConsumer(kit: KitContext, name: string, options: Cons
       checkTimeout("setTimeout()'s argument", seconds)
       timeoutSeconds = seconds
     },
+    async deploy(handler: ConsumerOptions['handler'], given: DeployOptions = {}): Promise<void> {
+      checkDeploy({ ...options, handler }, given)
+      const { version = randomBytes(6).toString('hex') } = given
+      const next = await startCode((await codeOf(kit, { ...options, handler })).runtime, version)
+      current.endIdle()
+      current = next
+      deployed.setVersion(version)
+      if (afterDeploy) kit.requestTick()
+    },
   }
-  const run: Run = (event, causes) => invoke(event, { causes, timeoutSeconds })
+  const run: Run = (event, causes) => current.invoke(event, { causes, timeoutSeconds })
   return { view, ...poller(kit, name, { ...deployed.settings, batchSize, isEnabled }, run) }
 }
 
@@ -114,7 +136,7 @@ function start(kit: KitContext, deployed: DeployedFunction<unknown>, runtime: Ru
   const { world, server, eventLog } = kit
   const name = consumer ?? REPLAY_FUNCTION
   const write = (line: string) => eventLog.write(name, line, consumer)
-  const { invoke, warm, stop } = localFunction({
+  const { invoke, warm, endIdle, stop } = localFunction({
     ...deployed,
     env: { ...deployed.env, ...server.env },
     runtime,
@@ -126,6 +148,7 @@ function start(kit: KitContext, deployed: DeployedFunction<unknown>, runtime: Ru
 
   return {
     warm,
+    endIdle,
     /** `causes` are the trace headers of the messages that led to this invocation. */
     async invoke(
       event: unknown,

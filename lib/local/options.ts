@@ -1,5 +1,6 @@
 import { type BundlingOptions, checkBundling } from '../bundling/options.ts'
 import type { Duration } from '../duration.ts'
+import type { ReplayAfterDeploy } from '../policy/after-deploy.ts'
 import { checkPointers } from '../settings.ts'
 import { refuseUnknownKeys } from '../spelling.ts'
 import { isWhole } from './aws/service-error.ts'
@@ -19,6 +20,13 @@ export interface FunctionSettings {
   memoryMb?: number
   /** How a consumer that runs in its own process is bundled: the construct's option of this name. */
   bundling?: BundlingOptions
+  /** The construct's option of this name, with a `maxAge` such as `'24h'`. It acts after `deploy()`. @default false */
+  replayAfterDeploy?: ReplayAfterDeploy<Duration>
+}
+
+export interface DeployOptions {
+  /** @default a new one */
+  version?: string
 }
 
 export interface ConsumerOptions extends FunctionSettings {
@@ -54,7 +62,15 @@ export interface CloudOptions<Name extends string = string, Watched extends stri
   consumers?: Record<Name, ConsumerOptions>
 }
 
-export const FUNCTION_SETTINGS = ['fifo', 'batchSize', 'timeoutSeconds', 'env', 'memoryMb', 'bundling']
+export const FUNCTION_SETTINGS = [
+  'fifo',
+  'batchSize',
+  'timeoutSeconds',
+  'env',
+  'memoryMb',
+  'bundling',
+  'replayAfterDeploy',
+]
 export const KIT_SETTINGS = ['startAt', 'schedulerLateness', 'keepInputs', 'realTime', 'onEvent']
 
 export function checkCloud(options: CloudOptions): void {
@@ -102,6 +118,16 @@ function checkConsumer(options: ConsumerOptions, prefix: string): void {
   checkBundling(options.bundling, `${prefix}bundling`)
   const idle = (['memoryMb', 'bundling'] as const).find((name) => !isFile && options[name] !== undefined)
   if (idle) throw new Error(`${prefix}${idle} needs a process of its own. Give the handler's file, not the function.`)
+}
+
+export function checkDeploy(consumer: ConsumerOptions, options: DeployOptions): void {
+  checkConsumer(consumer, "deploy()'s ")
+  refuseUnknownKeys(options, ['version'], 'deploy()')
+  const { version } = options
+  if (version === undefined || (typeof version === 'string' && /^[\x21-\x7e]{1,100}$/.test(version))) return
+  throw new Error(
+    `deploy()'s version is ${JSON.stringify(version)}. Give 1 to 100 characters with no space, such as 'v2'.`,
+  )
 }
 
 export function checkTimeout(name: string, seconds: unknown): void {

@@ -145,6 +145,8 @@ export const REASON_NAMES = {
   'newer-version-pending': 'NewerVersionPending',
   'stale-version': 'StaleVersion',
   'group-blocked': 'GroupBlocked',
+  deferred: 'Deferred',
+  'deferred-too-long': 'DeferredTooLong',
 } as const
 
 export type Reason = keyof typeof REASON_NAMES

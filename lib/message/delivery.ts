@@ -57,3 +57,6 @@ export type Status =
   | 'postponed'
   | 'dead'
   | 'discarded'
+
+/** What logs and hooks are told. A deferred message is `deferred` wherever it waits. */
+export type ShownStatus = Status | 'deferred'

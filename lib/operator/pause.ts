@@ -6,6 +6,7 @@
 import { isMappingEnabled, setMappingEnabled } from '../aws/lambda.ts'
 import { formatDuration, millisecondsOf } from '../duration.ts'
 import { DAY, MINUTE, type Registration } from '../settings.ts'
+import { recordPause } from '../store/incident-rows.ts'
 import type { Pause, PauseAnswer, PauseRequest, UnpauseRequest } from './api/pause.ts'
 import { callLater, type OperatorContext, ownConsumerNamed, ownConsumers, ownersNamed } from './context.ts'
 import { errorTextOf, RequestError } from './request-error.ts'
@@ -160,9 +161,13 @@ function readPauses(context: OperatorContext, only?: string[]) {
 
 /** Gives the row as it then stands. Nothing, if the end of the pause could not be recorded, which the next tick mends. */
 async function matchMapping(context: OperatorContext, consumer: Registration, seen: Seen<StoredPause>) {
-  const isOver = seen.value.until <= context.host.now()
+  const { since, until, resumedAt } = seen.value
+  const isOver = until <= context.host.now()
+  // Paused time does not count towards `giveUpAfter`. If this write fails, the next tick makes it.
+  const end = resumedAt ?? Math.max(until, context.host.now())
+  await recordPause(context, consumer.name, { since, until: end }).catch(() => {})
   if (!consumer.disabled) await setMappingEnabled(context, consumer.mappingId, isOver)
-  if (!isOver || seen.value.resumedAt !== undefined) return seen
+  if (!isOver || resumedAt !== undefined) return seen
   return pauses.replace(context, seen, { ...seen.value, resumedAt: context.host.now() }).catch(() => undefined)
 }
 

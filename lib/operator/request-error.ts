@@ -27,5 +27,6 @@ export class RequestError extends Error {
 export const isRefusal = (error: unknown) => REQUEST_ERRORS.includes(Object(error).name)
 
 export function errorTextOf(error: unknown): string {
+  if (error instanceof AggregateError && error.errors.length > 0) return error.errors.map(errorTextOf).join(' ')
   return error instanceof Error ? error.message : String(error)
 }

@@ -46,4 +46,4 @@ export function inWords<Name extends string>(
 }
 
 /** One that is retrying or blocked has not died, so it is no letter. */
-export const nounFor = (status?: string) => (status === 'retrying' || status === 'blocked' ? 'message' : 'letter')
+export const nounFor = (status = '') => (['retrying', 'deferred', 'blocked'].includes(status) ? 'message' : 'letter')

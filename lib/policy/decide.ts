@@ -1,9 +1,13 @@
-import type { IncidentClass, IncidentRule } from './incident.ts'
+import { MINUTE } from '../settings.ts'
+import { giveUpTime, type IncidentClass, type IncidentRule, type Interval, type Streak } from './incident.ts'
 import { type Backoff, MAX_WAIT_MS } from './waits.ts'
 
 export type Decision =
-  /** `idleWaits`: how often in a row it has waited behind a newer version that nothing is retrying. */
-  | { action: 'retry'; waitMs: number; idleWaits?: number; incident?: IncidentWait }
+  /**
+   * `idleWaits`: how often in a row it has waited behind a newer version that nothing is retrying.
+   * `deferred`: its handler asked for the wait.
+   */
+  | { action: 'retry'; waitMs: number; idleWaits?: number; deferred?: true; incident?: IncidentWait }
   | { action: 'dead-letter'; why: 'permanent' | 'exhausted' | 'not-repeatable' | 'queue-limit' | 'given-up' }
   /** `keep`: as a discarded letter. */
   | { action: 'discard'; keep?: true }
@@ -12,6 +16,8 @@ export type Decision =
 export interface IncidentWait {
   class: IncidentClass
   giveUpAt: number
+  /** Other messages were succeeding when it last failed. */
+  amidSuccesses?: true
 }
 
 /** What the policy says of one class. */
@@ -42,9 +48,10 @@ interface IncidentFacts {
   waited?: IncidentWait
   /** It was let out with no sign that the incident is over: as a canary, or for its own try. */
   wasCanary: boolean
-  /** Set if it has waited in an incident before. A change of class never brings this time forward. */
-  giveUpAt?: number
-  firstFailedAt: number
+  amidSuccesses?: true
+  streak: Streak
+  /** The consumer's. Absent if they could not be read. */
+  pauses?: Interval[]
   now: number
 }
 
@@ -58,13 +65,14 @@ export function decide(rule: Rule, failed: FailureFacts): Decision {
 /** Nothing, if no incident applies and `decide` is to be asked. */
 export function decideInIncident(rule: Rule, failed: FailureFacts, facts: IncidentFacts): Decision | undefined {
   if (!rule.incident || failed.mayHaveRun) return undefined
-  const { waited, now } = facts
-  const giveUpAt = Math.max(facts.giveUpAt ?? 0, facts.firstFailedAt + rule.incident.giveUpAfterMs)
+  const { waited, amidSuccesses, streak, pauses, now } = facts
+  // A message is not given up on while a pause may have left it more time.
+  const giveUpAt = Math.max(giveUpTime(rule.incident, streak, pauses ?? []), pauses ? 0 : now + MINUTE)
   const waitMs = waitOf(rule, failed)
   const failedAgain = waited?.class === facts.class
   const joins = facts.isOpen && failed.failures > 1
   if ((failedAgain || joins) && now < giveUpAt) {
-    return { action: 'retry', waitMs, incident: { class: facts.class, giveUpAt } }
+    return { action: 'retry', waitMs, incident: { class: facts.class, giveUpAt, amidSuccesses } }
   }
   if (failedAgain) return { action: 'dead-letter', why: 'exhausted' }
   // It has failed in another class. An outage's error changes as it goes on, and ordinary retries would then kill each

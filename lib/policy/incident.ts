@@ -10,12 +10,13 @@ export type IncidentClass = (typeof INCIDENT_CLASSES)[number]
 
 export interface IncidentOptions {
   /**
-   * How many different messages must have failed a retry, and still be failing, for an incident to open.
+   * How many different messages must have failed a retry for an incident to open. One that has died counts for an hour,
+   * unless a message has succeeded since.
    * @default 10
    */
   after?: number
   /**
-   * How long a parked message waits for the incident to end, from its first failure.
+   * How long a parked message waits for the incident to end, from the start of its unbroken failures in that class.
    * @default { transient: '24h', unknown: '1h', crashed: '1h' }
    */
   giveUpAfter?: Partial<Record<IncidentClass, Duration>>
@@ -25,15 +26,25 @@ export interface IncidentOptions {
 export interface IncidentRule {
   after: number
   giveUpAfterMs: number
+  /** The longest `giveUpAfterMs` of any class. */
+  longestMs: number
+}
+
+/** Since when a message has been failing: in any class, and in that of its latest failure. */
+export interface Streak {
+  since: number
+  classSince: number
+}
+
+export interface Interval {
+  since: number
+  until: number
 }
 
 const DEFAULT_AFTER = 10
 /** The rows of that many messages are checked in one BatchGetItem. */
 const MAX_AFTER = 100
 const DEFAULT_GIVE_UP_AFTER_MS = { transient: 24 * HOUR, unknown: HOUR, crashed: HOUR }
-
-/** A try at this age or later counts as the one that each parked message gets after about an hour. */
-const OWN_TRY_COUNTS_FROM_MS = 45 * MINUTE
 
 export function isIncidentClass(failureClass: FailureClass): failureClass is IncidentClass {
   return INCIDENT_CLASSES.some((name) => name === failureClass)
@@ -44,7 +55,7 @@ export function incidentRuleOf(
   options: IncidentOptions,
   name: IncidentClass,
   retries: { attempts: number; backoff: Backoff },
-): IncidentRule {
+): Omit<IncidentRule, 'longestMs'> {
   refuseUnknownKeys(options, ['after', 'giveUpAfter'], 'incident')
   const { after = DEFAULT_AFTER, giveUpAfter = {} } = options
   if (!Number.isInteger(after) || after < 2 || after > MAX_AFTER) {
@@ -65,9 +76,22 @@ export function incidentRuleOf(
   return { after, giveUpAfterMs }
 }
 
-/** When a message that is parked now gets its next try, if no canary or recovery brings it sooner. */
-export function nextOwnTry(now: number, firstFailedAt: number, giveUpAt: number): number {
-  return now - firstFailedAt < OWN_TRY_COUNTS_FROM_MS ? Math.min(firstFailedAt + HOUR, giveUpAt) : giveUpAt
+/** When a message's wait in an incident ends. The consumer's `pauses`, oldest first, do not count. */
+export function giveUpTime(rule: IncidentRule, streak: Streak, pauses: Interval[]): number {
+  const after = (start: number, lengthMs: number) =>
+    pauses.reduce(
+      (end, { since, until }) => (since < end ? end + Math.max(until - Math.max(since, start), 0) : end),
+      start + lengthMs,
+    )
+  return Math.min(after(streak.classSince, rule.giveUpAfterMs), after(streak.since, rule.longestMs))
+}
+
+/**
+ * How long a message that is parked at this age waits for a try of its own. Adding the age doubles the intervals. While
+ * other messages succeed, the fault is likely to be one customer's, and to end unnoticed.
+ */
+export function ownTryWaitMs(ageMs: number, amidSuccesses = false): number {
+  return amidSuccesses ? Math.min(ageMs + 2 * MINUTE, HOUR) : ageMs + HOUR
 }
 
 /**

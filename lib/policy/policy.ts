@@ -54,8 +54,13 @@ const GIVE_UP = ['dead-letter', 'discard']
 /** Fills in a team's policy with the defaults. Throws if it is misspelt or contradictory. */
 export function rulesOf<Event>(policy: Policy<Event> = {}, incident: IncidentOptions | false = {}): Rules {
   refuseUnknownKeys(policy, FAILURE_CLASSES, 'policy')
-  const rules = FAILURE_CLASSES.map((name) => [name, ruleOf(name, policy[name] ?? {}, incident)])
-  return Object.fromEntries(rules)
+  const rules = FAILURE_CLASSES.map((name) => ({ name, ...ruleOf(name, policy[name] ?? {}, incident) }))
+  const longestMs = Math.max(...rules.map((rule) => rule.incident?.giveUpAfterMs ?? 0))
+  const entries = rules.map(({ name, incident, ...rule }) => [
+    name,
+    { ...rule, incident: incident && { ...incident, longestMs } },
+  ])
+  return Object.fromEntries(entries)
 }
 
 function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>, incident: IncidentOptions | false) {
@@ -83,8 +88,8 @@ function ruleOf(failureClass: FailureClass, given: ClassPolicy<never>, incident:
     throw new Error(`${name} cannot have a fallback: even parsing such a message may kill the process. Remove it.`)
   }
   const rule = { attempts, backoff: backoffOf(wait, `${name}.wait`), giveUp, fallback: given.fallback }
-  if (!incident || !isIncidentClass(failureClass)) return rule
-  const incidentRule = incidentRuleOf(incident, failureClass, rule)
+  const incidentRule = incident && isIncidentClass(failureClass) && incidentRuleOf(incident, failureClass, rule)
   // A team that says when to give up means it, in an incident too.
-  return given.attempts === undefined && giveUp === 'dead-letter' ? { ...rule, incident: incidentRule } : rule
+  const takesPart = incidentRule && given.attempts === undefined && giveUp === 'dead-letter'
+  return { ...rule, incident: takesPart ? incidentRule : undefined }
 }

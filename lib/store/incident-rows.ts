@@ -1,7 +1,7 @@
 import type { Aws } from '../aws/connect.ts'
-import type { IncidentClass } from '../policy/incident.ts'
+import type { IncidentClass, Interval } from '../policy/incident.ts'
 import { rowPrefix } from '../settings.ts'
-import { compareAndSet, type RowType, readMany } from './rows.ts'
+import { compareAndSet, type RowType, readMany, readOne } from './rows.ts'
 
 /** One for each consumer. The consumer writes it until an incident opens, and the replay function from then on. */
 export interface IncidentRow {
@@ -9,7 +9,11 @@ export interface IncidentRow {
   revision?: string
   /** For each class that is not being parked, the ids of messages that have failed a retry. */
   suspects: Partial<Record<IncidentClass, string[]>>
+  /** The latest success that a process knew of when it added a suspect. */
+  succeededAt?: number
   incident?: Incident
+  /** The consumer's latest pauses, oldest first. It cannot read the replay function's own rows. */
+  pauses?: Interval[]
 }
 
 export interface Incident {
@@ -18,6 +22,8 @@ export interface Incident {
   openedAt: number
   /** A message that fails a retry in one of these is parked. */
   classes: IncidentClass[]
+  /** The classes in which messages wait, as the last tick found them. */
+  waitingIn?: string[]
   /** When a class was last added. */
   widenedAt: number
   /** The consumer's `incident.after`. */
@@ -25,6 +31,8 @@ export interface Incident {
   /** The consumer version that was last seen to fail. */
   version?: string
   canary?: Canary
+  /** When a canary last succeeded. */
+  recoveredAt?: number
   ramp?: Ramp
   /** Where the next tick goes on in the list of parked messages, if the last did not reach its end. */
   cursor?: string
@@ -36,11 +44,11 @@ export interface Canary {
   id: string
   /** Its failure group. The next canary comes from the group after this one. */
   group: string
+  /** See `subjectTagOf`. */
+  subjectTag?: string
   at: number
   result: 'pending' | 'succeeded' | 'failed'
   error?: string
-  /** It failed in a way that says nothing about the incident. */
-  inconclusive?: boolean
 }
 
 /** A release of everything that is parked, in waves. */
@@ -54,6 +62,8 @@ export interface Ramp {
   /** Some of the latest wave, whose outcomes decide the size of the next. */
   sample?: { ids: string[]; at: number }
 }
+
+const MAX_PAUSES = 50
 
 const keyOf = (consumer: string) => `${rowPrefix(consumer)}incident`
 
@@ -72,4 +82,14 @@ export async function readIncidentRows(aws: Aws, consumers: string[]): Promise<I
 /** See `compareAndSet`. */
 export function changeIncidentRow(aws: Aws, seen: IncidentRow, change: (row: IncidentRow) => IncidentRow | undefined) {
   return compareAndSet(aws, INCIDENT_ROWS, seen, change)
+}
+
+/** Adds the pause, or changes its end. */
+export async function recordPause(aws: Aws, consumer: string, pause: Interval): Promise<void> {
+  const seen = (await readOne(aws, INCIDENT_ROWS, keyOf(consumer))) ?? { consumer, suspects: {} }
+  await changeIncidentRow(aws, seen, ({ pauses = [], ...row }) => {
+    if (pauses.some(({ since, until }) => since === pause.since && until === pause.until)) return undefined
+    const others = pauses.filter(({ since }) => since !== pause.since)
+    return { ...row, pauses: [...others, pause].sort((a, b) => a.since - b.since).slice(-MAX_PAUSES) }
+  })
 }

@@ -3,7 +3,7 @@ import { createHash } from '../message/hash.ts'
 import { excerpt } from '../message/text.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import { isCounted, isKeptAsStale, isLetter, isSent, type LetterRow } from './letter.ts'
-import type { Listing, MessageRow } from './message-row.ts'
+import { type Listing, type MessageRow, retryOf } from './message-row.ts'
 
 /** One index key takes about 1,000 writes a second, so the letters of each list are spread over several. */
 export const SHARDS = [0, 1, 2, 3]
@@ -28,6 +28,7 @@ export interface IndexEntry {
   version?: string
   /** See `isSent`. */
   sent?: true
+  deferred?: true
   /** In lower case. */
   text: string
 }
@@ -71,7 +72,8 @@ export function positionOf({ consumer, id, letter }: LetterRow): string {
   return `${positionAt(letter.firstDiedAt)}#${letter.sequence?.padStart(40, '0') ?? ''}#${id}${suffix}`
 }
 
-export function entryOf({ consumer, id, letter, cause, listing }: LetterRow): IndexEntry {
+export function entryOf(row: LetterRow): IndexEntry {
+  const { consumer, id, letter, cause, listing } = row
   const { error, subject, eventType, paths = [] } = cause
   const texts = [error.name, error.code, error.message, paths.join(' '), subject, eventType]
   const text = texts.flatMap((each) => (each ? excerpt(each, 301) : [])).join('\n')
@@ -87,6 +89,7 @@ export function entryOf({ consumer, id, letter, cause, listing }: LetterRow): In
     subject,
     version: cause.consumerVersion,
     sent: isSent(letter) || undefined,
+    deferred: retryOf(row)?.deferred,
     text: text.toLowerCase(),
   }
 }

@@ -56,7 +56,8 @@ export function withReplay(
   changes?: Partial<Letter>,
 ) {
   const { edit = row.letter.edit, force, rewind } = event
-  const next = { ...row, generation: row.generation + 1, failures: {}, mark: undefined, verdict: undefined }
+  const afresh = { failures: {}, mark: undefined, verdict: undefined, deferredAt: undefined }
+  const next = { ...row, generation: row.generation + 1, ...afresh }
   return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, undoes: undefined, ...changes })
 }
 
@@ -94,7 +95,12 @@ export function followVerdict(row: MessageRow, at: number): MessageRow {
     letter.history.some((past) => past.event === name && past.generation === generation)
   switch (verdict?.action) {
     case 'finish':
-      return withEvent(row, { event: 'resolved', at, outcome: verdict.status })
+      return withEvent(row, {
+        event: 'resolved',
+        at,
+        outcome: verdict.status,
+        consumerVersion: verdict.consumerVersion,
+      })
     case 'dead-letter':
       return hasHad('died') ? row : withDeath(row, at)
     case 'discard': {
@@ -137,4 +143,14 @@ export function withLetter(row: MessageRow, message: Message, now: number): Mess
 /** A later failure does not settle it: the handler's first start is in doubt until the letter is resolved. */
 export function mayHaveRun({ cause, letter }: LetterRow): boolean {
   return cause.why === 'not-repeatable' || letter.history.some(({ restart }) => restart)
+}
+
+/** Whether a deploy of this version may have fixed the letter, and no operator has had a hand in what it is. */
+export function mayBeFixedBy(version: string, row: LetterRow): boolean {
+  const { letter, cause } = row
+  const needsDecision = cause.class === 'rejected' || cause.class === 'conflict'
+  const rulesOut = ({ event, runId, consumerVersion }: LetterEvent) =>
+    event === 'restored' || (event === 'died' && (runId !== undefined || consumerVersion === version))
+  const isOperators = letter.edit !== undefined || cause.why === 'given-up'
+  return !mayHaveRun(row) && !needsDecision && !isOperators && !letter.history.some(rulesOut)
 }

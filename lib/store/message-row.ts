@@ -2,6 +2,7 @@ import type { Cause } from '../message/cause.ts'
 import type { Message } from '../message/message.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision } from '../policy/decide.ts'
+import type { Streak } from '../policy/incident.ts'
 import type { LetterGroup } from './letter-group.ts'
 
 /** All that is known of a message that did not simply succeed on its first delivery. */
@@ -26,8 +27,10 @@ export interface MessageRow {
   verdict?: Verdict
   /** Its body is in the archive although it is no letter, so a carrier need only point there. False once deleted. */
   archived?: boolean
-  /** Set once it has waited in an incident: when that wait ends at the latest. */
-  giveUpAt?: number
+  /** Read it with `streakOf`. */
+  streak?: Streak
+  /** When its handler first deferred it, in this generation. */
+  deferredAt?: number
   /** When it first had to wait behind a letter of its FIFO group. */
   blockedAt?: number
   /** How often it has been sent from the archive to be tried again. */
@@ -89,7 +92,7 @@ export interface Mark {
 export type Verdict =
   | RetryVerdict
   | (Exclude<Decision, { action: 'retry' }> & { operator?: OperatorAction })
-  | { action: 'finish'; status: 'done' | 'duplicate' | 'stale'; ignored?: true }
+  | { action: 'finish'; status: 'done' | 'duplicate' | 'stale'; ignored?: true; consumerVersion?: string }
 
 export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   /** A parked message may be released sooner, once `waitMs` have passed since its failure. */
@@ -97,6 +100,8 @@ export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
   deliveryId: string
   /** It has left the queue, and waits in the archive until the replay function releases it. */
   parked?: true
+  /** Of a message of a standard queue, for its release. */
+  groupId?: string
   /** It has left its FIFO queue, and waits in the archive until the earlier messages of its group are settled. */
   blocked?: true
   /** When it was blocked, the ledger could not be asked whether it had finished already. */
@@ -190,6 +195,7 @@ export interface LetterEvent {
   runId?: string
   /** For `died`. */
   class?: FailureClass
+  /** For `died` and `resolved`. */
   consumerVersion?: string
   /** For `replayed`: the kind of fix that came with it, and the name of the edit that was sent. */
   fix?: 'body' | 'patch'
@@ -219,4 +225,10 @@ export function mayBeIgnored(row: MessageRow | undefined): boolean {
 
 export function attemptsOf(row: MessageRow | undefined): number {
   return Object.values(row?.failures ?? {}).reduce((sum, count) => sum + count, 0)
+}
+
+/** The streak that a failure of this class goes on with, or begins. Releases up to 0.2 stored none. */
+export function streakOf(row: MessageRow, failureClass: FailureClass, now: number): Streak {
+  const since = retryOf(row)?.deferred ? now : (row.streak?.since ?? row.history[0]?.at ?? now)
+  return { since, classSince: row.cause?.class === failureClass ? (row.streak?.classSince ?? since) : now }
 }

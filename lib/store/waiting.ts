@@ -15,7 +15,7 @@ export type MessageStatus = (typeof MESSAGE_STATUSES)[number]
 /**
  * The lists that such a message can be on, in the same indexes as the letters.
  * - `parked`: it waits for an incident or in the archive, so the replay function looks at it every minute.
- * - `retrying`: any other wait of a minute or more.
+ * - `retrying`: any other wait of a minute or more, and any that the handler asked for.
  * - `failing`: a shorter wait. These are only counted.
  * - `blocked`: it waits behind a letter of its FIFO group.
  * - `finished`: its copy in the archive is to be deleted.
@@ -26,7 +26,7 @@ export type WaitingList = 'parked' | 'retrying' | 'failing' | 'blocked' | 'finis
 
 export function waitingListOf(row: MessageRow): WaitingList | undefined {
   const place = whereIs(row)
-  const { incident, waitMs = 0 } = retryOf(row) ?? {}
+  const { incident, deferred, waitMs = 0 } = retryOf(row) ?? {}
   switch (place) {
     case 'queued':
     case 'letter':
@@ -38,7 +38,7 @@ export function waitingListOf(row: MessageRow): WaitingList | undefined {
     case 'held':
     case 'scheduled':
       if (incident) return 'parked'
-      return waitMs >= MINUTE ? 'retrying' : 'failing'
+      return waitMs >= MINUTE || deferred ? 'retrying' : 'failing'
     case 'released':
       return 'parked'
     default:

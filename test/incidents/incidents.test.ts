@@ -5,10 +5,7 @@ import { RejectedError, TransientError } from 'sqs-reprieve'
 import { describe, expect, test } from 'vitest'
 import { HOUR, MINUTE } from '../../lib/settings.ts'
 import { text } from '../scenarios/scene.ts'
-import { bug, ids, outage, parked, refused } from './outage.ts'
-
-// It makes a test of many messages quicker.
-const NO_LEDGER = { ledger: 'none' }
+import { bug, ids, NO_LEDGER, outage, parked, refused, timedOut } from './outage.ts'
 
 describe('an incident', () => {
   test.each([
@@ -129,15 +126,13 @@ describe('an incident', () => {
   test('is released for a new version of the consumer, though its canary still fails', async () => {
     const local = await parked(12, bug)
     await local.advance('1m')
-    local.fault = ({ id }) => local.handled().slice(before)[0] === id && bug()
     const before = local.calls.length
-    local.deploy('next')
+    await local.deployWith(({ id }) => local.handled().slice(before)[0] === id && bug())
     await local.advance('30s')
     expect(local.done).toHaveLength(11)
   })
 
   test('ends promptly when most of its messages wait behind a newer version that timed out', async () => {
-    const timedOut = () => Object.assign(new Error('read ETIMEDOUT'), { code: 'ETIMEDOUT' })
     const local = await outage(timedOut, { subject: ({ id }) => id.slice(1), version: ({ id }) => id.charCodeAt(0) })
     for (const version of ['a', 'b']) {
       await local.sendAll(ids(12, version))
@@ -150,14 +145,13 @@ describe('an incident', () => {
     expect((await local.status()).incidents).toEqual([])
   })
 
-  test('gives a message its last try when a pause ends, if its time ran out meanwhile', async () => {
+  test('does not count paused time towards giveUpAfter', async () => {
     const local = await parked(3, bug, { incident: { after: 2, giveUpAfter: { unknown: '5m' } } })
     await local.operate({ action: 'pause', consumer: local.settings.consumer, for: '10m' })
-    await local.advance('9m')
+    await local.advance('13m')
     expect(await local.list({ status: 'retrying' })).toHaveLength(3)
-    local.fault = undefined
     await local.advance('3m')
-    expect(local.done.sort()).toEqual(ids(3))
+    expect(await local.dead()).toBe(3)
   })
 
   test('sends one canary, however many ticks come at once', async () => {

@@ -1,5 +1,6 @@
 import { consumer } from 'sqs-reprieve'
 import { HOST, type Host } from '../../lib/aws/host.ts'
+import { MINUTE } from '../../lib/settings.ts'
 import { schema, watch } from '../scenarios/scene.ts'
 
 export const refused = () => Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED' })
@@ -11,28 +12,38 @@ export const ids = (count, prefix = 'm') => Array.from({ length: count }, (_, in
 export async function outage(fault, options = {}, kitOptions = {}) {
   const [calls, done] = [[], []]
   let host: Host
-  let version: string | undefined
   async function handle(event, context) {
     calls.push({ id: event.id, at: local.now() - start, ...context })
     if (local.crashes) await host.exit()
-    const error = local.fault?.(event)
+    const error = local.fault?.(event, context)
     if (error) throw error
     done.push(event.id)
   }
   const handler = consumer({ schema, subject: ({ id }) => id, handle, ...options })
-  const local = await watch((event, context) => {
+  const code = (event, context) => {
     host = context[HOST]
-    if (version) host.env.REPRIEVE_CONSUMER_VERSION = version
     return handler(event, context)
-  }, kitOptions)
+  }
+  const local = await watch(code, kitOptions)
   const start = local.now()
   return Object.assign(local, {
     fault,
     calls,
     done,
-    deploy(next) {
-      version = next
+    /** Deploys a new version, whose handler has this fault. */
+    async deployWith(next, options?) {
+      local.fault = next
+      await local.deploy(code, options)
     },
+    /** Sends one message, and lets this much time pass, for each id. */
+    async trickle(each, every, sendOptions?) {
+      for (const id of each) {
+        await local.send({ id }, sendOptions)
+        await local.advance(every)
+      }
+    },
+    dead: async () => (await local.operate({})).consumers[0].letters.open,
+    minutes: () => (local.now() - start) / MINUTE,
     handled: () => calls.map(({ id }) => id),
     callsOf: (id) => calls.filter((call) => call.id === id),
     status: () => local.operate({}),
@@ -47,3 +58,8 @@ export async function parked(count = 12, fault = refused, options = {}) {
   await local.advance('50s')
   return local
 }
+
+export const timedOut = () => Object.assign(new Error('read ETIMEDOUT'), { code: 'ETIMEDOUT' })
+
+/** It makes a test of many messages quicker. */
+export const NO_LEDGER = { ledger: 'none' }

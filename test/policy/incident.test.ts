@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decideInIncident } from '../../lib/policy/decide.ts'
-import { incidentHoldMs } from '../../lib/policy/incident.ts'
+import { giveUpTime, incidentHoldMs, ownTryWaitMs } from '../../lib/policy/incident.ts'
 import { rulesOf } from '../../lib/policy/policy.ts'
-import { DAY, HOUR, maxReceiveCountFor } from '../../lib/settings.ts'
+import { DAY, HOUR, MINUTE, maxReceiveCountFor } from '../../lib/settings.ts'
 
 const hoursOf = (rules) =>
   Object.fromEntries(
@@ -46,7 +46,8 @@ test('no incident takes a first failure or a handler in doubt, or keeps a messag
     isOpen: fc.boolean(),
     waited: fc.option(fc.record({ class: anyClass, giveUpAt: time }), { nil: undefined }),
     wasCanary: fc.boolean(),
-    firstFailedAt: fc.constant(0),
+    streak: fc.constant({ since: 0, classSince: 0 }),
+    pauses: fc.constant([]),
     now: time,
   })
   const failed = fc.record({
@@ -61,6 +62,36 @@ test('no incident takes a first failure or a handler in doubt, or keeps a messag
     if (decision?.action === 'retry') expect(decision.incident.giveUpAt).toBeGreaterThan(facts.now)
   })
   fc.assert(property, { seed: 1, numRuns: 500 })
+})
+
+test('a message is given up on after exactly its limit of unpaused time', () => {
+  const lengths = fc.array(fc.integer({ min: 1, max: 40 }), { maxLength: 8 })
+  const property = fc.property(lengths, fc.nat(60), fc.integer({ min: 1, max: 60 }), (lengths, since, limit) => {
+    const edges = lengths.map((_, index) => lengths.slice(0, index + 1).reduce((sum, each) => sum + each))
+    const pauses = edges.flatMap((until, index) => (index % 2 === 1 ? { since: edges[index - 1], until } : []))
+    const end = giveUpTime({ giveUpAfterMs: limit, longestMs: limit }, { since, classSince: since }, pauses)
+    const isRunning = (time) => !pauses.some((pause) => time >= pause.since && time < pause.until)
+    const moments = Array.from({ length: end - since }, (_, index) => since + index)
+    expect([moments.filter(isRunning).length, isRunning(end - 1)]).toEqual([limit, true])
+  })
+  fc.assert(property, { seed: 1, numRuns: 300 })
+})
+
+test("a class's limit counts from its own first failure, within the longest limit", () => {
+  const { incident } = rulesOf().unknown
+  expect(giveUpTime(incident, { since: 0, classSince: 3 * HOUR }, [])).toBe(4 * HOUR)
+  expect(giveUpTime(incident, { since: 0, classSince: 23.5 * HOUR }, [])).toBe(DAY)
+})
+
+test.each([
+  [false, [60, 120, 240, 480, 960, 1920, 3840]],
+  [true, [2, 4, 8, 16, 32, 60, 60]],
+])('the waits for own tries double (amid successes: %s)', (amidSuccesses, minutes) => {
+  let age = 0
+  for (const expected of minutes) {
+    expect(ownTryWaitMs(age, amidSuccesses)).toBe(expected * MINUTE)
+    age += expected * MINUTE
+  }
 })
 
 test.each([3, 30, 900])('the receives of a FIFO message last a day under a timeout of %i s', (timeoutSeconds) => {

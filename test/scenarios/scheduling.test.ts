@@ -7,11 +7,13 @@ import { failing, scene } from './scene.ts'
 const lockedOnce = (options = {}) => scene({ handle: failing(new LockedError(), 1) }, { keepInputs: true, ...options })
 const scheduleIn = (local) => local.requests().find(({ operation }) => operation === 'CreateSchedule').input
 
-test("a standard queue's group id is not given to Scheduler, and the carrier keeps it", async () => {
+test("a standard queue's group id goes in Scheduler's SendMessage request, and in the carrier", async () => {
   const local = await lockedOnce()
   await local.run({ id: 'a' }, { groupId: 'tenant' })
-  expect(scheduleIn(local).Target.SqsParameters).toBeUndefined()
-  expect(readCarrier(scheduleIn(local).Target.Input).message.groupId).toBe('tenant')
+  const { Arn, SqsParameters, Input } = scheduleIn(local).Target
+  const { MessageGroupId, MessageBody } = JSON.parse(Input)
+  expect([Arn, SqsParameters]).toEqual(['arn:aws:scheduler:::aws-sdk:sqs:sendMessage', undefined])
+  expect([MessageGroupId, readCarrier(MessageBody).message.groupId]).toEqual(['tenant', 'tenant'])
   expect(local.statuses()).toEqual(['scheduled', 'done'])
 })
 

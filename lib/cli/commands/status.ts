@@ -18,7 +18,12 @@ const consumerColumns = (now: number): Column<ConsumerStatus>[] => [
   { title: 'consumer', cell: labelOf },
   { title: 'queued', cell: ({ queue }) => queue?.waiting },
   { title: 'in flight', cell: ({ queue }) => queue?.inFlight },
-  { title: 'retrying', cell: ({ retrying, failing }) => retrying + failing || undefined, tone: () => 'yellow' },
+  {
+    title: 'retrying',
+    cell: ({ retrying, failing, deferred = 0 }) => retrying + failing - deferred || undefined,
+    tone: () => 'yellow',
+  },
+  { title: 'deferred', cell: ({ deferred }) => deferred },
   { title: 'blocked', cell: ({ blocked }) => blocked || undefined, tone: () => 'yellow' },
   { title: 'open', cell: ({ letters }) => letters.open, tone: ({ letters }) => (letters.open > 0 ? 'red' : undefined) },
   { title: 'replaying', cell: ({ letters }) => letters.replaying },

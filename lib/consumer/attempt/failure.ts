@@ -106,9 +106,13 @@ export function failedByAge(): ClassifiedError {
 }
 
 export function failedAtQueueLimit(limit: string, postponement: string | undefined, last: Cause | undefined) {
-  const lastly = postponement ?? (last && `It last failed with ${headlineOf(last.error)}`)
+  const lastly = postponement ?? (last && lastAttemptOf(last))
   const decision = { action: 'dead-letter', why: 'queue-limit' } as const
   return ownFailure(last?.class ?? 'unknown', 'queue-limit', `${limit} ${lastly}`, decision)
+}
+
+function lastAttemptOf({ reason, error }: Cause): string {
+  return reason === 'deferred' ? error.message : `It last failed with ${headlineOf(error)}`
 }
 
 /** The part of a cause that says what was thrown. */

@@ -1,10 +1,12 @@
 /** The last step of an attempt: runs the team's handler under a claim, and its fallback if it fails. */
 
+import type { Duration } from '../../duration.ts'
 import { type Claim, NotCommitted } from '../../ledger/ledger.ts'
 import { copyOf } from '../../message/message.ts'
 import { attemptsOf } from '../../store/message-row.ts'
 import { HUNG, hangError } from '../lambda/deadline.ts'
 import type { ClassifiedError } from '../outcome.ts'
+import { caughtDeferralError, Deferral, deferralOf, deferredBy } from './defer.ts'
 import { failedIn } from './failure.ts'
 import type { AttemptContext, ParsedEvent, Result } from './result.ts'
 
@@ -17,8 +19,15 @@ export async function handle(
   const { signal, watch } = invocation.deadline
   const message = copyOf(attempt.message)
 
+  let thrownByDefer: Error | undefined
+  function defer(duration: Duration): never {
+    thrownByDefer ??= deferralOf(duration)
+    throw thrownByDefer
+  }
+
   async function run(): Promise<void> {
-    await route.handle(event, { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx })
+    await route.handle(event, { attempt: attemptsOf(arrival.row) + 1, signal, message, tx: claim.tx, defer })
+    if (thrownByDefer) throw caughtDeferralError(thrownByDefer)
     if (config.ledger.atomic && !hung) await claim.finish()
   }
 
@@ -30,7 +39,9 @@ export async function handle(
       await claim.release({ inDoubt: !config.repeatable })
       return { status: 'postponed', why: error.outage ? 'outage' : 'busy', outage: error.outage }
     }
-    return failInHandler(attempt, event, claim, error)
+    // A handler that has caught its deferral may since have had an effect, which matters only if it is not repeatable.
+    const isDeferred = thrownByDefer instanceof Deferral && config.repeatable
+    return failInHandler(attempt, event, claim, isDeferred ? thrownByDefer : error)
   }
   if (!hung) return config.ledger.atomic ? { status: 'done' } : finish(attempt, claim)
   claim.abandon()
@@ -55,9 +66,12 @@ async function failInHandler(
 ): Promise<Result> {
   const { invocation, arrival } = attempt
   const warn = (outage: unknown) => invocation.report.warn(arrival, 'The ledger could not release the key', outage)
-  const thrown = await failedIn('handler', attempt, error)
+  const isDeferred = error instanceof Deferral
+  const thrown = isDeferred
+    ? deferredBy(error, arrival.row, invocation.aws.host.now())
+    : await failedIn('handler', attempt, error)
   await claim.rollBack().catch(warn)
-  const failure = await fallBack(attempt, event, thrown)
+  const failure = isDeferred ? thrown : await fallBack(attempt, event, thrown)
   if (!failure) return finish(attempt, claim)
   const inDoubt = Boolean(failure.mayHaveRun || failure.inDoubt)
   const release = async () => (failure.fallback?.hung ? claim.abandon() : claim.release({ inDoubt }).catch(warn))

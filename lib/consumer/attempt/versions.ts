@@ -58,7 +58,9 @@ export function waitBehind(invocation: Invocation, arrival: Arrival, overtaken: 
   const decision = decideWait(invocation, arrival, overtaken)
   const advice = adviceOn(overtaken, decision)
   const message = `Version ${overtaken.by} of this subject may have had its effect, so this older one must wait. ${advice}`
-  return { ...ownFailure('locked', 'newer-version-pending', message, decision), waitsFor: overtaken.start?.messageId }
+  const { start, newer } = overtaken
+  const behind = { waitsFor: start?.messageId, isBehindIncident: retryOf(newer)?.incident !== undefined }
+  return { ...ownFailure('locked', 'newer-version-pending', message, decision), ...behind }
 }
 
 function adviceOn({ start, newer }: Overtaken, { action }: Decision): string {

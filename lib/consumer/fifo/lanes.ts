@@ -17,7 +17,9 @@ const SHARED_DRAIN_MS = SECOND
 export async function fifoLanes(invocation: Invocation, arrivals: Arrival[]): Promise<Lane[]> {
   const { aws, settings, config, deadline } = invocation
   const byGroupId = groupBy(arrivals, ({ delivery }) => delivery.groupId ?? '')
-  const groups = [...byGroupId.values()]
+  const groups = Array.from(byGroupId.values(), (group) =>
+    group.map((arrival) => ({ ...arrival, isFollowed: arrival !== group.at(-1) })),
+  )
   // Messages that were blocked before a team chose `skip` still have to run.
   const needsBlocks = config.whenDead === 'block' || arrivals.some(mayUnblock)
   if (!needsBlocks) return groups.map((group) => laneWithoutBlock(invocation, group))

@@ -5,7 +5,7 @@ import { type ConsumerSettings, queueNameOf, SECOND } from '../../settings.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Deadline } from '../lambda/deadline.ts'
 import type { AnyOptions, DeliveryResult } from '../options.ts'
-import type { Outcome } from '../outcome.ts'
+import { type Outcome, shownStatusOf } from '../outcome.ts'
 import type { Reporter } from './report.ts'
 
 /** How long a hook may keep a message waiting, before or after it runs. */
@@ -42,7 +42,7 @@ export async function withHooks(invocation: HookContext, arrival: Arrival, deliv
     const { failure, row } = outcome
     if (!failure || !onFailure) return outcome
     const final = row?.verdict?.action === 'dead-letter' || row?.verdict?.action === 'discard'
-    // Waiting behind a newer version is recorded like a failure, but nothing has failed.
+    // A deferral, or a wait behind a newer version, is recorded like a failure, but nothing has failed.
     if ('action' in failure.rule && !final) return outcome
     const told = { error: failure.error, class: failure.class, final, event: failure.event, message: copyOf(message) }
     const telling = guarded('onFailure', () => onFailure(told))
@@ -71,9 +71,10 @@ export async function withHooks(invocation: HookContext, arrival: Arrival, deliv
   return outcome
 }
 
-function resultOf({ status, failure, labels }: Outcome): DeliveryResult {
-  const { eventType, subject } = labels ?? {}
-  return { status, class: failure?.class, error: failure?.error, eventType, subject }
+function resultOf(outcome: Outcome): DeliveryResult {
+  const { eventType, subject } = outcome.labels ?? {}
+  const failure = outcome.failure?.reason === 'deferred' ? undefined : outcome.failure
+  return { status: shownStatusOf(outcome), class: failure?.class, error: failure?.error, eventType, subject }
 }
 
 /** Near the end of the invocation it waits less, so that there is still time to respond. */

@@ -2,6 +2,7 @@ import type { Host } from '../../aws/host.ts'
 import { publishMetrics, writeLog } from '../../aws/logs.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { headlineOf } from '../../message/cause.ts'
+import type { ShownStatus } from '../../message/delivery.ts'
 import { reportOf } from '../../message/error-report.ts'
 import type { FailureClass } from '../../policy/classes.ts'
 import {
@@ -11,18 +12,19 @@ import {
   queueNameOf,
   UNREACHABLE_METRIC,
 } from '../../settings.ts'
-import { attemptsOf } from '../../store/message-row.ts'
+import { attemptsOf, retryOf } from '../../store/message-row.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Logger } from '../options.ts'
-import { isKept, type Outcome } from '../outcome.ts'
+import { isKept, type Outcome, shownStatusOf } from '../outcome.ts'
 
 export type Reporter = ReturnType<typeof reporter>
 
-const STATUSES: Record<Outcome['status'], { level: keyof Logger; metric: OutcomeMetric; failed?: true }> = {
+const STATUSES: Record<ShownStatus, { level: keyof Logger; metric: OutcomeMetric; failed?: true }> = {
   done: { level: 'info', metric: 'Done' },
   duplicate: { level: 'info', metric: 'Skipped' },
   stale: { level: 'info', metric: 'Skipped' },
   ignored: { level: 'info', metric: 'Skipped' },
+  deferred: { level: 'info', metric: 'Postponed' },
   postponed: { level: 'warn', metric: 'Postponed' },
   blocked: { level: 'warn', metric: 'Postponed' },
   held: { level: 'warn', metric: 'Retried', failed: true },
@@ -54,18 +56,20 @@ export function reporter(host: Host, settings: ConsumerSettings, logger?: Logger
 
   return {
     outcome(arrival: Arrival, outcome: Outcome, durationMs?: number): void {
-      const { level, metric, failed } = STATUSES[outcome.status]
+      const status = shownStatusOf(outcome)
+      const { level, metric, failed } = STATUSES[status]
       const { delivery, generation } = arrival
       const { row } = outcome
       const cause = failed && row?.cause
-      const dueAt = failed && row?.verdict?.action === 'retry' ? row.verdict.dueAt : isKept(outcome) && outcome.until
+      const retry = failed || status === 'deferred' ? retryOf(row) : undefined
+      const dueAt = retry ? retry.dueAt : isKept(outcome) && outcome.until
       const outage = isKept(outcome) ? outcome.outage : undefined
       count(metric)
       if (outage !== undefined) count(UNREACHABLE_METRIC)
       log(level, {
-        message: `Message ${outcome.status}`,
+        message: `Message ${status}`,
         messageId: arrival.id,
-        status: outcome.status,
+        status,
         ...source,
         ...(cause && { eventType: cause.eventType, subject: cause.subject, traceId: cause.traceId }),
         ...outcome.labels,

@@ -1,20 +1,19 @@
 /** Decides what follows a failure: by the policy, or by the incident that the message is part of. */
 
-import { decide, decideInIncident, type FailureFacts, type Rule } from '../../policy/decide.ts'
-import { type IncidentClass, incidentHoldMs, isIncidentClass, nextOwnTry } from '../../policy/incident.ts'
-import { isFifo } from '../../settings.ts'
+import { type Decision, decide, decideInIncident, type FailureFacts, type Rule } from '../../policy/decide.ts'
+import { type IncidentClass, incidentHoldMs, isIncidentClass, ownTryWaitMs } from '../../policy/incident.ts'
+import { isFifo, MINUTE } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
-import { type MessageRow, retryOf } from '../../store/message-row.ts'
+import { type MessageRow, retryOf, streakOf } from '../../store/message-row.ts'
 import type { Decided, Decider } from '../../store/transitions/attempts.ts'
-import { firstFailureOf } from '../../store/waiting.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import type { ClassifiedError } from '../outcome.ts'
-import { noteFailedRetry } from './incident.ts'
+import { consultIncident, type IncidentState } from './incident.ts'
 
 /** A failure, with its class's rule and the random number for its jitter. */
 type Failure = ClassifiedError & { rule: Rule; random: number }
-type IncidentFailure = Failure & { class: IncidentClass; isOpen: boolean }
+type IncidentFailure = Failure & IncidentState & { class: IncidentClass }
 
 /** `seen` is the message's row before this failure. If the message is to be parked, this archives it first. */
 export async function deciderFor(
@@ -25,18 +24,19 @@ export async function deciderFor(
 ): Promise<Decider> {
   const { aws, settings } = invocation
   const { class: failureClass, rule } = error
-  if ('action' in rule) return () => ({ decision: rule, counted: false })
+  if ('action' in rule) return readyDecider(invocation, arrival, seen, { ...error, rule })
   const failure = { ...error, rule, random: aws.host.random() }
   if (!seen || !isIncidentClass(failureClass) || isOutsideIncidents(arrival, error)) {
     return (row) => byPolicy(row, failure)
   }
 
-  const isOpen = await isIncidentOpen(invocation, seen, failureClass, rule)
-  const inIncident = { ...failure, class: failureClass, isOpen }
+  const inIncident = {
+    ...failure,
+    ...(await consultIncident(invocation, arrival, seen, failureClass, rule)),
+    class: failureClass,
+  }
   const expected = byIncident(seen, inIncident, aws.host.now())
-  // Leaving a FIFO queue would let the rest of the group overtake.
-  const wantsParking = expected?.decision.action === 'retry' && !isFifo(settings.queueArn)
-  const canPark = wantsParking && (seen.archived || (await archive(invocation, arrival)))
+  const canPark = expected?.decision.action === 'retry' && (await prepareToPark(invocation, arrival, seen))
   const holdMs = incidentHoldMs(arrival.delivery.receiveCount, Number(settings.maxReceiveCount))
 
   return (row, now) => {
@@ -44,11 +44,30 @@ export async function deciderFor(
     if (decision.action !== 'retry' || !decision.incident) return { decision, counted }
     const { giveUpAt } = decision.incident
     if (canPark) {
-      const ownTry = nextOwnTry(now, firstFailureOf(row) ?? now, giveUpAt)
+      const ageMs = now - streakOf(row, failureClass, now).classSince
+      const ownTry = Math.min(now + ownTryWaitMs(ageMs, inIncident.amidSuccesses), giveUpAt)
       return { decision, counted, parkedUntil: Math.max(ownTry, now + decision.waitMs) }
     }
     const waitMs = Math.max(decision.waitMs, Math.min(holdMs, giveUpAt - now))
     return { decision: { ...decision, waitMs }, counted }
+  }
+}
+
+/**
+ * For a decision in which the policy has no say. A message that waits behind one in an incident is parked too, and the
+ * replay function releases it once that wait is over.
+ */
+async function readyDecider(
+  invocation: Invocation,
+  arrival: Arrival,
+  seen: MessageRow | undefined,
+  { class: failureClass, rule: decision, isBehindIncident }: ClassifiedError & { rule: Decision },
+): Promise<Decider> {
+  const mayPark = decision.action === 'retry' && isBehindIncident && arrival.generation === 0
+  if (!mayPark || !(await prepareToPark(invocation, arrival, seen))) return () => ({ decision, counted: false })
+  return (row, now) => {
+    const parkedUntil = now + ownTryWaitMs(now - streakOf(row, failureClass, now).since)
+    return { decision: { ...decision, waitMs: MINUTE }, counted: false, parkedUntil }
   }
 }
 
@@ -58,7 +77,7 @@ function byPolicy(row: MessageRow, failure: Failure): Decided {
 
 /** Nothing, if no incident applies. */
 function byIncident(row: MessageRow, failure: IncidentFailure, now: number): Decided | undefined {
-  const { class: failureClass, isOpen, rule } = failure
+  const { class: failureClass, isOpen, amidSuccesses, pauses, rule } = failure
   const { incident: waited, release } = retryOf(row) ?? {}
   const counted = waited?.class !== failureClass
   const decision = decideInIncident(rule, factsOf(row, failure, counted), {
@@ -66,8 +85,9 @@ function byIncident(row: MessageRow, failure: IncidentFailure, now: number): Dec
     isOpen,
     waited,
     wasCanary: release?.kind !== 'ramp' && release?.kind !== 'operator',
-    giveUpAt: row.giveUpAt,
-    firstFailedAt: firstFailureOf(row) ?? now,
+    amidSuccesses,
+    streak: streakOf(row, failureClass, now),
+    pauses,
     now,
   })
   return decision && { decision, counted }
@@ -87,18 +107,11 @@ function isOutsideIncidents({ generation }: Arrival, { source, class: failureCla
   return generation > 0 || mayHaveRun || (source === 'parser' && failureClass === 'unknown')
 }
 
-/** Asks only where the answer matters: not after a first failure, nor for a message that is in the incident already. */
-async function isIncidentOpen(
-  invocation: Invocation,
-  row: MessageRow,
-  failureClass: IncidentClass,
-  { incident }: Rule,
-) {
-  if (!incident || !row.failures[failureClass] || retryOf(row)?.incident?.class === failureClass) return false
-  return noteFailedRetry(invocation, row, failureClass, incident.after)
-}
-
-async function archive({ aws, settings, report }: Invocation, arrival: Arrival): Promise<boolean> {
+/** Archives the message, and says whether it can now be parked. */
+async function prepareToPark({ aws, settings, report }: Invocation, arrival: Arrival, seen: MessageRow | undefined) {
+  // Leaving a FIFO queue would let the rest of the group overtake.
+  if (isFifo(settings.queueArn)) return false
+  if (seen?.archived) return true
   try {
     const message = await arrival.readMessage()
     if (message) await archiveMessage(aws, settings.consumer, message)

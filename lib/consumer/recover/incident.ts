@@ -1,24 +1,40 @@
-/** Notices that many messages are failing at once, and opens an incident. */
+/** What a failed message needs to know of its consumer's incident, and what one process remembers for that. */
 
 import { publishMetrics } from '../../aws/logs.ts'
-import { type IncidentClass, isIncidentClass } from '../../policy/incident.ts'
-import { type Environment, INCIDENT_METRIC, SECOND } from '../../settings.ts'
-import { changeIncidentRow, type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
+import type { Rule } from '../../policy/decide.ts'
+import { type IncidentClass, type Interval, isIncidentClass } from '../../policy/incident.ts'
+import { type Environment, INCIDENT_METRIC, MINUTE, SECOND } from '../../settings.ts'
+import { type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
-import { rowsById } from '../../store/message-rows.ts'
-import { firstFailureOf } from '../../store/waiting.ts'
+import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
+import { addSuspect, isOpen, type Suspect } from './suspects.ts'
+
+export interface IncidentState {
+  /** Messages that fail a retry in the class are being parked. */
+  isOpen: boolean
+  /** This process has seen a success lately, or since the message's last failure. */
+  amidSuccesses?: true
+  /** Absent if the table did not answer. */
+  pauses?: Interval[]
+}
 
 /** What one process remembers from one invocation to the next. */
 interface Memory {
   /** For each class, whether each of its latest retries failed. */
   retries: Partial<Record<IncidentClass, boolean[]>>
+  succeededAt: number
   row?: IncidentRow
+  /** False if the latest read or write of `row` failed. */
+  isCurrent?: boolean
   readAt: number
   publishedAt: number
 }
 
 const RECENT_RETRIES = 20
+/** So many failures of one message are no bad luck, however well the others do. */
+const PERSISTENT_FAILURES = 6
+const LATELY_MS = 5 * MINUTE
 /** One row takes 3,000 consistent reads a second, and a consumer has 1,000 processes at most. */
 const READING_LASTS_MS = SECOND
 const PUBLISH_EVERY_MS = 30 * SECOND
@@ -27,14 +43,13 @@ const PUBLISH_EVERY_MS = 30 * SECOND
 const memories = new WeakMap<Environment, Memory>()
 
 function memoryOf({ aws }: Invocation): Memory {
-  const memory = memories.get(aws.host.env) ?? { retries: {}, readAt: 0, publishedAt: 0 }
+  const memory = memories.get(aws.host.env) ?? { retries: {}, succeededAt: 0, readAt: 0, publishedAt: 0 }
   memories.set(aws.host.env, memory)
   return memory
 }
 
 /** True if most of this process's recent retries of the class have failed. */
-function noteRetry(invocation: Invocation, failureClass: IncidentClass, failed: boolean): boolean {
-  const { retries } = memoryOf(invocation)
+function noteRetry({ retries }: Memory, failureClass: IncidentClass, failed: boolean): boolean {
   const recent = [...(retries[failureClass] ?? []), failed].slice(-RECENT_RETRIES)
   retries[failureClass] = recent
   return recent.filter(Boolean).length > recent.length / 2
@@ -42,85 +57,62 @@ function noteRetry(invocation: Invocation, failureClass: IncidentClass, failed: 
 
 /** `row` is the message's, from before it succeeded. */
 export function noteSuccess(invocation: Invocation, row: MessageRow | undefined): void {
-  if (row?.cause && isIncidentClass(row.cause.class)) noteRetry(invocation, row.cause.class, false)
+  const memory = memoryOf(invocation)
+  memory.succeededAt = invocation.aws.host.now()
+  if (row?.cause && isIncidentClass(row.cause.class)) noteRetry(memory, row.cause.class, false)
 }
 
-/**
- * Counts a failed retry towards an incident, and says whether one is open for its class. If the table does not answer,
- * the last reading stands.
- */
-export async function noteFailedRetry(
+/** Counts a failed retry towards an incident, which may open one. `row` is the message's, from before this failure. */
+export async function consultIncident(
   invocation: Invocation,
-  message: MessageRow,
+  arrival: Arrival,
+  row: MessageRow,
   failureClass: IncidentClass,
-  after: number,
-): Promise<boolean> {
+  { incident: rule, attempts }: Rule,
+): Promise<IncidentState> {
+  const waited = retryOf(row)?.incident
+  const failures = (row.failures[failureClass] ?? 0) + 1
+  if (!rule || (failures === 1 && !waited)) return { isOpen: false }
+
+  const memory = memoryOf(invocation)
+  const { succeededAt } = memory
+  // A message that waits in the incident already is no news, and so cannot keep it open.
+  const isNews = failures > 1 && waited?.class !== failureClass
+  const isSuspect = isNews && (noteRetry(memory, failureClass, true) || failures >= PERSISTENT_FAILURES)
+  const isSpent = isNews && failureClass === 'transient' && failures >= attempts
+  const suspect = { arrival, row, class: failureClass, after: rule.after, isSpent, succeededAt }
+  const { row: found, isCurrent } = await refresh(invocation, arrival, isSuspect ? suspect : undefined)
+  if (found?.incident && isNews) publishAge(invocation, found.incident)
+
+  const lately = Math.min(invocation.aws.host.now() - LATELY_MS, row.cause?.at ?? Number.POSITIVE_INFINITY)
+  return {
+    // A message must not die because the table could not say whether it is alone.
+    isOpen: isOpen(found, failureClass) || (isSpent && !isCurrent),
+    amidSuccesses: succeededAt >= lately || undefined,
+    pauses: isCurrent ? (found?.pauses ?? []) : undefined,
+  }
+}
+
+/** Reads the incident's row, and adds the suspect to it. If the table does not answer, the last reading stands. */
+async function refresh(invocation: Invocation, arrival: Arrival, suspect: Suspect | undefined) {
   const { aws, settings, report } = invocation
   const memory = memoryOf(invocation)
-  const mostFail = noteRetry(invocation, failureClass, true)
   // The messages of one batch would otherwise race each other for the row.
   const unlock = await invocation.lock(['incident'])
   try {
     if (aws.host.now() - memory.readAt >= READING_LASTS_MS) {
       memory.readAt = aws.host.now()
       memory.row = (await readIncidentRows(aws, [settings.consumer]))[0]
+      memory.isCurrent = true
     }
-    if (memory.row && mostFail) {
-      memory.row = await addSuspect(invocation, memory.row, failureClass, message.id, after)
-      memory.row = await openIfConfirmed(invocation, memory.row, failureClass, message, after)
-    }
+    if (memory.row && suspect) memory.row = await addSuspect(invocation, memory.row, suspect)
   } catch (error) {
-    report.warn(message, 'The state of incidents could not be read or written', error)
+    memory.isCurrent = false
+    report.warn(arrival, 'The state of incidents could not be read or written', error)
   } finally {
     unlock()
   }
-  const incident = memory.row?.incident
-  if (incident) publishAge(invocation, incident)
-  return isOpen(memory.row, failureClass)
-}
-
-function isOpen(row: IncidentRow | undefined, failureClass: IncidentClass): boolean {
-  return row?.incident?.classes.includes(failureClass) === true
-}
-
-function addSuspect({ aws }: Invocation, seen: IncidentRow, failureClass: IncidentClass, id: string, after: number) {
-  return changeIncidentRow(aws, seen, (row) => {
-    const suspects = row.suspects[failureClass] ?? []
-    if (isOpen(row, failureClass) || suspects.includes(id)) return undefined
-    return withSuspects(row, failureClass, [...suspects, id].slice(-after))
-  })
-}
-
-/** Once there are enough suspects, their rows say which are still failing. The others are forgotten. */
-async function openIfConfirmed(
-  { aws, settings }: Invocation,
-  seen: IncidentRow,
-  failureClass: IncidentClass,
-  message: MessageRow,
-  after: number,
-): Promise<IncidentRow> {
-  const suspects = seen.suspects[failureClass] ?? []
-  if (isOpen(seen, failureClass) || suspects.length < after) return seen
-  const isFailing = (row: MessageRow) => row.id === message.id || (retryOf(row) && row.cause?.class === failureClass)
-  const failing = [...(await rowsById(aws, settings.consumer, suspects)).values()].filter(isFailing)
-  const cleared = suspects.filter((id) => !failing.some((row) => row.id === id))
-  const now = aws.host.now()
-  const since = Math.min(...failing.map((row) => firstFailureOf(row) ?? now))
-
-  return changeIncidentRow(aws, seen, (row) => {
-    if (isOpen(row, failureClass)) return undefined
-    if (cleared.length > 0) {
-      const remaining = row.suspects[failureClass]?.filter((id) => !cleared.includes(id))
-      return withSuspects(row, failureClass, remaining ?? [])
-    }
-    const before = row.incident ?? { since, openedAt: now, classes: [], version: settings.consumerVersion }
-    const incident = { ...before, classes: [...before.classes, failureClass], widenedAt: now, after }
-    return { ...withSuspects(row, failureClass, []), incident }
-  })
-}
-
-function withSuspects(row: IncidentRow, failureClass: IncidentClass, ids: string[]): IncidentRow {
-  return { ...row, suspects: { ...row.suspects, [failureClass]: ids } }
+  return { row: memory.row, isCurrent: memory.isCurrent }
 }
 
 /** The replay function publishes this too. This way the alarm rings even if that function is broken. */

@@ -78,7 +78,8 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
       if (!mark) return
       const status = ended === 'duplicate' || ended === 'stale' ? ended : 'done'
       const ignored = ended === 'ignored' || undefined
-      row = await recordFinished(aws, seen(), { generation, mark }, { action: 'finish', status, ignored })
+      const verdict = { action: 'finish', status, ignored, consumerVersion: settings.consumerVersion } as const
+      row = await recordFinished(aws, seen(), { generation, mark }, verdict)
       mark = undefined
     },
 

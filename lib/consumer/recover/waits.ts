@@ -1,4 +1,4 @@
-import { createSchedule, MAX_SCHEDULE_INPUT_BYTES } from '../../aws/scheduler.ts'
+import { createSchedule, MAX_SCHEDULE_INPUT_BYTES, sendingTo } from '../../aws/scheduler.ts'
 import { formatDuration } from '../../duration.ts'
 import { carrierFor, replayCarrier } from '../../message/carrier.ts'
 import type { Delivery } from '../../message/delivery.ts'
@@ -26,18 +26,18 @@ export async function schedule(
   if (deliveryId !== delivery.id) return false
   // A replayed message is in the archive, so a pointer will do.
   const message = generation === 0 && (await arrival.readMessage())
-  const input = message ? carrierFor(message, generation) : replayCarrier(id, generation)
-  if (Buffer.byteLength(input) > MAX_SCHEDULE_INPUT_BYTES) return false
+  const carrier = message ? carrierFor(message, generation) : replayCarrier(id, generation)
+  const target = sendingTo(settings, carrier, (message || delivery).groupId)
+  if (Buffer.byteLength(target.input) > MAX_SCHEDULE_INPUT_BYTES) return false
   try {
     // A carrier is larger than its message, and Scheduler dead-letters what the queue refuses.
-    if (!(await workQueue.accepts(input))) return false
+    if (!(await workQueue.accepts(carrier))) return false
     await createSchedule(aws.call, {
       identity: delivery.id,
       group: scheduleGroup,
       at: dueAt,
-      targetArn: queueArn,
+      ...target,
       roleArn: schedulerRoleArn,
-      input,
       keyArn: settings.scheduleKeyArn,
       deadLetterQueueArn,
     })

@@ -13,7 +13,7 @@ import { pageOfGroups } from '../counters/summaries.ts'
 import { currentPauses, pauseSentence } from '../pause.ts'
 import { countBlocked } from '../query/blocks.ts'
 import { errorTextOf } from '../request-error.ts'
-import { incidentSentence, readRetries, retriesSentence, retryAdvice } from '../retries/report.ts'
+import { deferredSentence, incidentSentence, readRetries, retriesSentence, retryAdvice } from '../retries/report.ts'
 import { runningRuns } from '../runs/report.ts'
 import { shownCounts } from '../watched/queues.ts'
 import { counted, timeOf } from '../wording.ts'
@@ -57,6 +57,7 @@ export async function status(context: OperatorContext): Promise<StatusAnswer> {
     ...unreadable.slice(0, MAX_PROBLEMS_IN_SUMMARY),
     ...Array.from(pauses, ([name, pause]) => pauseSentence(name, pause)).slice(0, MAX_PROBLEMS_IN_SUMMARY),
     retriesSentence(consumers, incidents),
+    deferredSentence(consumers),
     queuedSentence(consumers),
     headline(consumers, largest, isCurrent),
     blockedSentence(consumers),

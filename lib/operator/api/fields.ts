@@ -74,8 +74,11 @@ export const where = fields({
   subject: text(1000).optional(),
   /** Exactly this consumer version, at the latest failure. */
   version: text(200).optional(),
-  /** `any` is any letter. @default 'open'; 'discarded' for `restore`; 'retrying' for `retry` and `give-up` */
-  status: oneOf([...MESSAGE_STATUSES, 'sent', 'any']).optional(),
+  /**
+   * `any` is any letter. `deferred` is that part of `retrying` which a handler has deferred.
+   * @default 'open'; 'discarded' for `restore`; 'retrying' for `retry` and `give-up`
+   */
+  status: oneOf([...MESSAGE_STATUSES, 'deferred', 'sent', 'any']).optional(),
   /** First died at or after `since`, and before `until`. For a retrying message, first failed. */
   since: time,
   until: time,

@@ -64,7 +64,7 @@ export interface LetterSummary {
   /** While it is retrying: its next try, at the latest. */
   dueAt?: Time
   /** `giveUpAt` is set while it waits in an incident. */
-  retry?: { state: RetryState; giveUpAt?: Time }
+  retry?: { state: RetryState; giveUpAt?: Time; deferred?: true }
 }
 
 /** A page ends early rather than pass Lambda's 6 MB. */

@@ -90,8 +90,10 @@ export interface Incident {
 }
 
 export interface Retries {
-  /** Parked, or due in a minute or more. These can be listed. */
+  /** Parked, deferred, or due in a minute or more. These can be listed. */
   retrying: number
+  /** How many of those their handler has deferred. Absent if none. */
+  deferred?: number
   /** Counting stopped at 10,000. */
   moreRetrying?: true
   /** Held for less than a minute after a failure. */

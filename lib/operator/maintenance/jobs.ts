@@ -8,6 +8,7 @@ import { enforcePauses } from '../pause.ts'
 import { advanceIncidents } from '../retries/incident.ts'
 import { resumeRun } from '../runs/control.ts'
 import { runningRunIds } from '../runs/report.ts'
+import { replayAfterDeploys } from './after-deploy.ts'
 import { collectAll, collectUrgent, countAndPublish } from './collecting.ts'
 import { forgetLostRetries, giveUpOnOrphans, reopenLostReplays, reopenOrphans, reopenUnrecordedSends } from './lost.ts'
 import { deleteFinished, eraseWhatIsDue } from './retention.ts'
@@ -20,6 +21,8 @@ export interface JobReport {
   countsBehind?: boolean
   reopened?: number
   incidents?: number
+  /** Deploys whose letters are still being tried or replayed. */
+  deploys?: number
 }
 
 export interface Job {
@@ -44,6 +47,7 @@ export const JOBS: Job[] = [
   { in: ['tick'], endsAt: 20 * SECOND, forEach: consumers, run: drainIdleGroups(['draining']) },
   { in: ['tick', 'sweep'], run: enforcePauses },
   { in: ['tick'], endsAt: 45 * SECOND, run: collectUrgent },
+  { in: ['tick'], endsAt: 45 * SECOND, run: replayAfterDeploys },
   { in: ['sweep'], forEach: runningRuns, run: wakeRun },
   { in: ['sweep'], endsAt: 10 * MINUTE, forEach: consumers, run: reopenLostReplays },
   { in: ['sweep'], endsAt: 10 * MINUTE, forEach: consumers, run: forgetLostRetries },

@@ -3,6 +3,7 @@
 import pMap from 'p-map'
 import { isFifo, KEY_MEMORY_MS } from '../../settings.ts'
 import { type Block, blockKeyOf, blockPartitionOf, lengthOf, readBlocks, waitingIds } from '../../store/blocks.ts'
+import type { LetterRow } from '../../store/letter.ts'
 import type { RowKey } from '../../store/message-rows.ts'
 import { isWaiting } from '../../store/where.ts'
 import type { ConsumerStatus } from '../api/status.ts'
@@ -33,6 +34,13 @@ export async function blocksOf(context: OperatorContext, messages: InGroup[]): P
   const wanted = keys.flatMap((key) => key || [])
   const blocks = (await readBlocks(context, wanted)).values()
   return keys.map((key) => (key ? blocks.next().value : undefined))
+}
+
+/** Leaves out the open FIFO letters that do not block their groups, since later messages may have run. */
+export async function withoutOvertaken<Row extends LetterRow>(context: OperatorContext, rows: Row[]): Promise<Row[]> {
+  const open = rows.map((row) => ({ ...row, groupId: row.letter.status === 'open' ? row.letter.groupId : undefined }))
+  const blocks = await blocksOf(context, open)
+  return rows.filter(({ id }, index) => !blocks[index] || blocks[index].letterId === id)
 }
 
 /** A consumer's blocks in which messages wait, some at a time. */

@@ -48,6 +48,7 @@ export function summaryOf(row: ListedRow): LetterSummary {
     retry: retry && {
       state: retryStateOf(retry, cause.queue),
       giveUpAt: retry.incident && timeOf(retry.incident.giveUpAt),
+      deferred: retry.deferred,
     },
   }
 }

@@ -1,7 +1,8 @@
 /** What a `where` means, and whether a letter matches it. That includes what became of it in a run. */
 
 import { millisecondsOf } from '../../duration.ts'
-import type { LetterRow } from '../../store/letter.ts'
+import { KEY_MEMORY_MS } from '../../settings.ts'
+import { type LetterRow, mayBeFixedBy } from '../../store/letter.ts'
 import { entryOf, type IndexEntry, positionOf } from '../../store/letter-index.ts'
 import { listAt, listingOf } from '../../store/listing.ts'
 import { LETTER_STATUSES } from '../../store/message-row.ts'
@@ -19,6 +20,10 @@ export interface Filter extends Omit<Where, 'status' | TimeField>, Partial<Recor
   statuses: MessageStatus[]
   /** Sent letters are stored as resolved. This keeps only them, or leaves them out. */
   sent?: boolean
+  /** Of the retrying messages, this keeps only the deferred. */
+  deferred?: true
+  /** Keeps only the letters that `replayAfterDeploy` may take, now that this version is deployed. */
+  afterDeploy?: string
   /** Leaves out what was opened after this. */
   asOf?: number
   /**
@@ -62,9 +67,16 @@ export function filterOf(context: OperatorContext, where: Where = {}, options: F
     ...times,
     asOf,
     shown: options.asOf === undefined ? undefined : status === 'any' ? 'any' : 'status',
-    statuses: status === 'any' ? [...LETTER_STATUSES] : [status === 'sent' ? 'resolved' : status],
+    statuses: statusesOf(status),
+    deferred: status === 'deferred' || undefined,
     sent: status === 'sent' || status === 'resolved' ? status === 'sent' : undefined,
   } satisfies Filter
+}
+
+function statusesOf(status: NonNullable<Where['status']>): MessageStatus[] {
+  if (status === 'any') return [...LETTER_STATUSES]
+  if (status === 'deferred') return ['retrying']
+  return [status === 'sent' ? 'resolved' : status]
 }
 
 function range(where: Where, from: TimeField, to: TimeField, now: number): Pick<Filter, TimeField> {
@@ -104,8 +116,14 @@ export function rowMatches(row: ListedRow, filter: Filter): boolean {
     group.id === (filter.group ?? group.id) &&
     matcherOf(filter)(entry, positionOf(row)) &&
     !isNewer(entry, filter) &&
+    isForDeploy(row, filter) &&
     (!filter.inRun || isInRun(row, filter.inRun))
   )
+}
+
+/** An older letter would need force. */
+function isForDeploy(row: LetterRow, { afterDeploy, asOf = 0 }: Filter): boolean {
+  return !afterDeploy || (mayBeFixedBy(afterDeploy, row) && asOf - row.letter.sentAt <= KEY_MEMORY_MS)
 }
 
 function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }: InRun): boolean {
@@ -115,9 +133,9 @@ function isInRun(row: LetterRow, { runId, outcome: wanted, ids, selected, now }:
   return (!wanted || wanted === 'notTaken') && (selected ? rowMatches(row, selected) : ids?.[row.id] === true)
 }
 
-const FAILURE_FIELDS = ['class', 'group', 'version', 'text'] as const
+const FAILURE_FIELDS = ['class', 'group', 'version', 'text', 'deferred'] as const
 const LETTER_LISTS: string[] = [...LETTER_STATUSES, 'sent']
-const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version'] as const
+const EXACT_FIELDS = ['consumer', 'class', 'subject', 'version', 'deferred'] as const
 
 /** Decides all that the index can, except `isNewer`. */
 export function matcherOf(filter: Filter): (entry: IndexEntry, position: string) => boolean {
@@ -127,6 +145,7 @@ export function matcherOf(filter: Filter): (entry: IndexEntry, position: string)
   return (entry, position) =>
     EXACT_FIELDS.every((field) => filter[field] === undefined || filter[field] === entry[field]) &&
     (filter.sent === undefined || filter.sent === Boolean(entry.sent)) &&
+    (filter.afterDeploy === undefined || filter.afterDeploy !== entry.version) &&
     !filter.except?.includes(entry.id) &&
     deathsOf(entry, position).some((at) => at >= diedSince && at < diedUntil) &&
     (terms.every((term) => entry.text.includes(term)) || entry.id.toLowerCase().includes(text))

@@ -11,6 +11,7 @@ import { AT_ONCE, type Deadline, type OperatorContext, ownersNamed } from '../co
 import { cursorAt, cutPage, positionIn } from '../paging.ts'
 import { queryShards } from '../table/indexes.ts'
 import { KEYS_PER_READ, nameOf, readListed } from '../table/rows.ts'
+import { withoutOvertaken } from './blocks.ts'
 import { type BodyMatch, searchBody } from './contains.ts'
 import { type Filter, isNewer, matcherOf, rowMatches } from './filter.ts'
 
@@ -42,7 +43,7 @@ interface Scanned extends Candidate {
 /** Every letter on the filter's partitions, so that a caller can stop in time however few of them match. */
 export function search(context: OperatorContext, filter: Filter, from: Search): AsyncGenerator<Scanned> {
   const entries = searchIndex(context, filter, from)
-  return filter.inRun || filter.contains ? checkRows(context, filter, entries, from) : entries
+  return filter.inRun || filter.contains || filter.afterDeploy ? checkRows(context, filter, entries, from) : entries
 }
 
 /** For a filter that the index cannot decide. */
@@ -55,7 +56,9 @@ async function* checkRows(
   for await (const some of chunks(entries, KEYS_PER_READ)) {
     const candidates = some.filter(({ matches, newer }) => matches || (newer && withNewer))
     const rowFilter = withNewer ? { ...filter, asOf: undefined } : filter
-    const rows = (await readListed(context, candidates)).filter((row) => rowMatches(row, rowFilter))
+    const matching = (await readListed(context, candidates)).filter((row) => rowMatches(row, rowFilter))
+    const isAfterDeploy = filter.afterDeploy ?? filter.inRun?.selected?.afterDeploy
+    const rows = isAfterDeploy ? await withoutOvertaken(context, matching) : matching
     const searchOne = async (row: ListedRow) => [nameOf(row), await searchBody(context, row, filter)] as const
     const bodies = new Map(await pMap(rows, searchOne, AT_ONCE))
     for (const entry of some) {

@@ -7,7 +7,8 @@ import { type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } f
 import { pausedUntil } from '../pause.ts'
 import { errorTextOf } from '../request-error.ts'
 import { checkCanary, sendCanary } from './canary.ts'
-import { type ClassCounts, scanParked } from './parked.ts'
+import { type ClassCount, scanParked } from './parked.ts'
+import { releaseDue } from './ramp.ts'
 import { type Releaser, releaserOf } from './release.ts'
 
 /** Under a minute, so that a tick which dies does not hold up the next. */
@@ -60,35 +61,42 @@ async function takeLease(context: OperatorContext, seen: IncidentRow): Promise<I
   return !row.incident || row.incident.lease?.token === lease.token ? row : undefined
 }
 
-/** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. */
+/** Goes on with the ramp, if there is one. Otherwise it sends a canary, which may start one. Then come the own tries. */
 async function advance(releaser: Releaser, stored: Incident | undefined) {
   const before = stored && (await checkCanary(releaser, stored))
-  const scan = await scanParked(releaser, before)
-  if (!scan.incident || before?.ramp) return scan
-  const incident = await sendCanary(releaser, scan.incident, scan.candidates)
-  if (!incident.ramp) return { ...scan, incident }
-  const ramped = await scanParked(releaser, incident)
-  return { ...scan, incident: ramped.incident }
+  const { turns, due, counts, ...scan } = await scanParked(releaser, before)
+  let { incident } = scan
+  if (incident && !before?.ramp) {
+    incident = await sendCanary(releaser, incident, turns)
+    if (incident.ramp) incident = (await scanParked(releaser, incident)).incident
+  }
+  if (!incident?.ramp) await releaseDue(releaser, due)
+  return { incident, counts }
 }
 
 /** Stores the progress, gives up the lease, and says whether the incident is still open. */
-async function save(context: OperatorContext, seen: IncidentRow, progress: Incident, counts: ClassCounts | undefined) {
-  const { canary, ramp, cursor, version } = progress
+async function save(context: OperatorContext, seen: IncidentRow, progress: Incident, counts?: Map<string, ClassCount>) {
+  const { canary, recoveredAt, ramp, cursor, version } = progress
   const row = await changeIncidentRow(context, seen, (current) => {
     // The consumer may have added a class meanwhile.
-    const incident = { ...(current.incident ?? progress), canary, ramp, cursor, version, lease: undefined }
+    const incident = { ...(current.incident ?? progress), canary, recoveredAt, ramp, cursor, version, lease: undefined }
     return { ...current, incident: counts ? narrowed(incident, counts, context.began) : incident }
   })
   return row.incident !== undefined
 }
 
 /**
- * Nothing, once no message waits. A class with only a few left stops parking new ones, or one poison message an hour
- * would keep the incident open for ever.
+ * Nothing, once no message waits. Once there are successes, a class goes on parking new messages only for as long as
+ * enough of its founders wait. Otherwise a trickle of poison would keep the incident open for ever.
  */
-function narrowed(incident: Incident, counts: ClassCounts, now: number): Incident | undefined {
-  const ageMs = now - incident.widenedAt
-  if (counts.size === 0 && ageMs >= MIN_OPEN_MS) return undefined
-  if (ageMs < NARROW_AFTER_MS) return incident
-  return { ...incident, classes: incident.classes.filter((name) => (counts.get(name) ?? 0) >= incident.after) }
+function narrowed(incident: Incident, counts: Map<string, ClassCount>, now: number): Incident | undefined {
+  const { widenedAt, recoveredAt = 0, after } = incident
+  if (counts.size === 0 && now - widenedAt >= MIN_OPEN_MS) return undefined
+  function staysOpen(name: string): boolean {
+    const count = counts.get(name)
+    if (!count) return false
+    return count.founders >= after || !(count.amidSuccesses || recoveredAt >= widenedAt)
+  }
+  const classes = now - widenedAt < NARROW_AFTER_MS ? incident.classes : incident.classes.filter(staysOpen)
+  return { ...incident, classes, waitingIn: [...counts.keys()] }
 }

@@ -46,7 +46,8 @@ export async function retryNow(context: OperatorContext, row: MessageRow, asked:
     const held = heldOnQueue(row.verdict, asked)
     return { ...held, taken: retryOf(await bringForward(context, row, held.heldUntil)) !== undefined }
   }
-  const send = () => release(context, row, { kind: 'operator', runId: asked.operator.runId }, () => true)
+  const how = { kind: 'operator', runId: asked.operator.runId, groupId: message.groupId } as const
+  const send = () => release(context, row, how, () => true)
   return { taken: await viaArchive(context, row, message, send), needsConsumer: true }
 }
 

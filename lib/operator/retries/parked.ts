@@ -4,7 +4,7 @@ import { HOUR, MINUTE } from '../../settings.ts'
 import type { Incident } from '../../store/incident-rows.ts'
 import { chunks } from '../chunks.ts'
 import { isInArchive, type Waiting, waitingOn } from '../query/waiting.ts'
-import { canaryCandidates } from './canary.ts'
+import { noteTurn, type Turns } from './canary.ts'
 import { lostBefore } from './overdue.ts'
 import { MAX_WAVE, rampThrough } from './ramp.ts'
 import type { Releaser } from './release.ts'
@@ -12,48 +12,68 @@ import type { Releaser } from './release.ts'
 /** A release with no outcome after this long is made again. */
 const LOST_AFTER_MS = 15 * MINUTE
 
-/** How many messages wait in the incident, by class. */
-export type ClassCounts = Map<string, number>
+/** What waits in the incident in one class. */
+export interface ClassCount {
+  /** The messages that were failing before the class was opened. The others were parked only because it was. */
+  founders: number
+  /** Some failed while other messages succeeded. */
+  amidSuccesses: boolean
+}
 
 interface Scan {
   incident?: Incident
   /** For the next canary. */
-  candidates: Waiting[]
-  /** Given only if this scan read the whole list. */
-  counts?: ClassCounts
+  turns: Turns
+  /** Those that are due for a try of their own, or no longer wait behind a newer version. */
+  due: Waiting[]
+  /** By class. Given only if this scan read the whole list. */
+  counts?: Map<string, ClassCount>
 }
 
 /**
- * Goes through the parked messages, oldest first, a page at a time. It releases those that are due and, during a ramp,
- * all the others. If there are too many for one tick, the next goes on from the incident's cursor.
+ * Goes through the parked messages, oldest first, a page at a time, and releases them if a ramp is under way. If there
+ * are too many for one tick, the next goes on from the incident's cursor.
  */
 export async function scanParked(releaser: Releaser, before: Incident | undefined): Promise<Scan> {
   const { context, consumer } = releaser
-  const counts: ClassCounts = new Map()
+  const counts = new Map<string, ClassCount>()
+  const turns: Turns = new Map()
+  const due: Waiting[] = []
+  const behindNewer: Waiting[] = []
+  const waitingSubjects = new Set<string | undefined>()
   let incident = before
-  let candidates: Waiting[] = []
 
   for await (const page of chunks(waitingOn(context, consumer.name, 'parked', before?.cursor), MAX_WAVE)) {
     const now = context.host.now()
     for (const entry of page) {
+      const { retry } = entry
+      if (retry?.state === 'parked' && retry.dueAt <= now) due.push(entry)
+      else if (retry?.state === 'parked' && !retry.incident && retry.notBefore <= now) behindNewer.push(entry)
       const failureClass = incidentClassOf(entry, now)
       if (!failureClass) continue
-      counts.set(failureClass, (counts.get(failureClass) ?? 0) + 1)
       incident ??= reopenedFor(entry, now)
+      counts.set(failureClass, countedWith(entry, incident, counts.get(failureClass)))
+      waitingSubjects.add(entry.subject)
+      noteTurn(turns, entry, releaser.mayGoEarly(entry))
     }
-    await releaseDue(releaser, page)
-    candidates = canaryCandidates([...candidates, ...page.filter(releaser.mayGoEarly)], incident?.canary)
+    await releaser.release(await lostReleases(releaser, page), 'due')
     if (!incident) continue
 
     const { ramp, isDone } = await rampThrough(releaser, incident, page)
-    if (!isDone) return { incident: { ...incident, ramp }, candidates }
+    if (!isDone) return { incident: { ...incident, ramp }, turns, due }
     incident = { ...incident, ramp, cursor: page.at(-1)?.position }
-    if (page.length === MAX_WAVE && releaser.deadline()) return { incident, candidates }
+    if (page.length === MAX_WAVE && releaser.deadline()) return { incident, turns, due }
   }
+  incident &&= { ...incident, ramp: undefined, cursor: undefined }
+  if (before?.cursor) return { incident, turns, due }
+  const freed = behindNewer.filter(({ subject }) => !waitingSubjects.has(subject))
+  return { incident, turns, due: [...freed, ...due], counts }
+}
+
+function countedWith({ openedAt, retry }: Waiting, { widenedAt }: Incident, count?: ClassCount): ClassCount {
   return {
-    incident: incident && { ...incident, ramp: undefined, cursor: undefined },
-    candidates,
-    counts: before?.cursor ? undefined : counts,
+    founders: (count?.founders ?? 0) + Number(openedAt <= widenedAt),
+    amidSuccesses: Boolean(count?.amidSuccesses || retry?.incident?.amidSuccesses),
   }
 }
 
@@ -66,13 +86,6 @@ function incidentClassOf(entry: Waiting, now: number): string | undefined {
 /** For a message that was parked just as its incident ended. With no classes, this incident parks no new ones. */
 function reopenedFor({ openedAt: since }: Waiting, now: number): Incident {
   return { since, openedAt: now, widenedAt: now, classes: [], after: 0 }
-}
-
-/** Releases the messages whose own try or last try is due, and those whose release was lost. */
-async function releaseDue(releaser: Releaser, page: Waiting[]): Promise<void> {
-  const now = releaser.context.host.now()
-  const due = page.filter(({ retry }) => retry?.state === 'parked' && retry.dueAt <= now)
-  await releaser.release([...due, ...(await lostReleases(releaser, page))], 'due')
 }
 
 async function lostReleases({ context, consumer }: Releaser, page: Waiting[]): Promise<Waiting[]> {

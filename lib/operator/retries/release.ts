@@ -3,7 +3,7 @@ import { replayCarrier } from '../../message/carrier.ts'
 import { isIncidentClass } from '../../policy/incident.ts'
 import { type Registration, SECOND } from '../../settings.ts'
 import { type MessageRow, type Release, retryOf } from '../../store/message-row.ts'
-import { recordRelease } from '../../store/transitions/waiting.ts'
+import { type Releasing, recordRelease } from '../../store/transitions/waiting.ts'
 import { isIn } from '../../store/where.ts'
 import { AT_ONCE, type Deadline, type OperatorContext, ownConsumers } from '../context.ts'
 import type { Waiting } from '../query/waiting.ts'
@@ -23,15 +23,16 @@ const OUTCOME_TIMEOUT_MS = 30 * SECOND
 export async function release(
   context: OperatorContext,
   seen: MessageRow,
-  how: Omit<Release, 'at'>,
+  how: Releasing,
   mayGo: (row: MessageRow) => boolean,
 ): Promise<boolean> {
   const consumer = ownConsumers(context).find(({ name }) => name === seen.consumer)
+  const groupId = how.groupId ?? retryOf(seen)?.groupId
   // The row comes first, or the carrier would find that it is not due. If the send is lost, a later tick repeats it.
-  const undo = consumer && (await recordRelease(context, seen, how, mayGo))
+  const undo = consumer && (await recordRelease(context, seen, { ...how, groupId }, mayGo))
   if (!undo) return false
   try {
-    await context.queue(consumer.queueUrl).send({ body: replayCarrier(seen.id, 0), attributes: {} })
+    await context.queue(consumer.queueUrl).send({ body: replayCarrier(seen.id, 0), attributes: {}, groupId })
     return true
   } catch (error) {
     await undo()
@@ -56,11 +57,11 @@ export function releaserOf(context: OperatorContext, consumer: Registration, dea
     consumer,
     deadline,
 
-    /** Whether a message may go before it is due. It never goes before its policy's wait, or a server's, is over. */
+    /** Whether a message may go as a canary, or in a ramp. It never goes before its policy's wait, or a server's, is over. */
     mayGoEarly(entry: Waiting): boolean {
       const { retry } = entry
       const now = host.now()
-      return isUnhandled(entry) && retry?.state === 'parked' && retry.notBefore <= now
+      return isUnhandled(entry) && retry?.state === 'parked' && retry.incident !== undefined && retry.notBefore <= now
     },
 
     /** Gives the ids of those that were sent. One whose row has changed since it was indexed is left. */

@@ -44,6 +44,7 @@ async function retriesOf(context: OperatorContext, row: IncidentRow): Promise<Co
   const counts: Retries = {
     retrying: parked.length + retrying.length,
     moreRetrying: [parked, retrying, failing].some(({ length }) => length === MAX_COUNTED) || undefined,
+    deferred: [...parked, ...retrying].filter(({ deferred }) => deferred).length || undefined,
     failing: failing.length,
   }
   return { consumer, counts, incident: incidentOf(row, parked) }
@@ -79,18 +80,28 @@ export function incidentSentence(incident: Incident, now: number): string {
   return `Incident in ${consumer} for ${formatDuration(now - Date.parse(since))}: ${count}${cause}.${canary}${releasing}`
 }
 
-/** Of the messages that no incident's sentence has counted. */
+/** Of the messages that neither an incident's sentence nor the next has counted. */
 export function retriesSentence(consumers: ConsumerStatus[], incidents: Incident[]): string {
   const inIncidents = sum(incidents.map(({ waiting }) => waiting))
-  const retrying = sum(consumers.map(({ retrying, failing }) => retrying + failing)) - inIncidents
+  const retrying =
+    sum(consumers.map(({ retrying, failing, deferred = 0 }) => retrying + failing - deferred)) - inIncidents
   if (retrying <= 0) return ''
   const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
   const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
   return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
 }
 
+export function deferredSentence(consumers: ConsumerStatus[]): string {
+  const deferred = sum(consumers.map(({ deferred = 0 }) => deferred))
+  if (deferred === 0) return ''
+  const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
+  return `${atLeast}${counted(deferred, 'message')} ${deferred === 1 ? 'is' : 'are'} deferred by a handler.`
+}
+
 export function retryAdvice(consumers: ConsumerStatus[]): NextStep[] {
-  const [busiest] = consumers.filter(({ retrying }) => retrying > 0).sort((a, b) => b.retrying - a.retrying)
+  const [busiest] = consumers
+    .filter(({ retrying, deferred = 0 }) => retrying > deferred)
+    .sort((a, b) => b.retrying - a.retrying)
   if (!busiest) return []
   const where = { consumer: busiest.name, status: 'retrying' }
   return [

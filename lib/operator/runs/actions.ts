@@ -1,7 +1,7 @@
 /** What each kind of run does. The engine asks this table, and knows no action by name. */
 
 import { deleteArchived } from '../../store/archive.ts'
-import { isKeptAsStale, isLetter, type LetterRow } from '../../store/letter.ts'
+import { isKeptAsStale, isLetter, type LetterRow, mayBeFixedBy } from '../../store/letter.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import {
   discardLetter,
@@ -102,6 +102,7 @@ export function appliesTo(spec: RunSpec, row: ListedRow): boolean {
   const status = statusOf(row)
   // A message that has ended without being a letter has no body to act on.
   if (row.erased || row.letter.movedTo || (row.standIn && !retryOf(row))) return false
+  if (spec.afterDeploy && !mayBeFixedBy(spec.afterDeploy, row)) return false
   if (takesStale && isKeptAsStale(row)) return true
   return statuses.includes(status) || (spec.rewind === true && status === 'discarded')
 }

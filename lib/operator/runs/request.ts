@@ -19,7 +19,7 @@ import { filterWithRun, requestIsGone } from './run-filter.ts'
 import { type RunSpec, readSpec } from './spec.ts'
 import { requireRun } from './state.ts'
 
-export type RunRequest = ReplayRequest & { action: Run['action'] }
+export type RunRequest = ReplayRequest & { action: Run['action'] } & Pick<Filter, 'afterDeploy'>
 
 export async function specOf(
   context: OperatorContext,
@@ -29,7 +29,20 @@ export async function specOf(
   const { action, ids, by, reason, body, relativeTo, force, rewind, rate, tolerance, to, restOf, ifReplays } = request
   if (to) consumerNamed(context, to)
   const patch = request.patch === undefined ? undefined : readPatch(request.patch)
-  const details = { action, by, reason, body, patch, relativeTo, force, rewind, rate, tolerance, to }
+  const details = {
+    action,
+    by,
+    reason,
+    body,
+    patch,
+    relativeTo,
+    force,
+    rewind,
+    rate,
+    tolerance,
+    to,
+    afterDeploy: request.afterDeploy,
+  }
   if (restOf) return { spec: await restOfRun(context, restOf, request) }
   const isFix = body !== undefined || patch !== undefined || force
   const inPlaceIf = (selectsBlocked: boolean) =>
@@ -88,7 +101,7 @@ async function restOfRun(context: OperatorContext, runId: string, request: RunRe
 
 async function filterFor(
   context: OperatorContext,
-  { action, where, asOf }: RunRequest,
+  { action, where, asOf, afterDeploy }: RunRequest,
   inPlace?: true,
 ): Promise<Filter> {
   const { statuses: allowed, takesStale, noun } = actionOf({ action, inPlace })
@@ -99,7 +112,7 @@ async function filterFor(
   if (statuses.length === 0) {
     throw new RequestError(`"${action}" applies to ${noun}s that are ${allowed.join(' or ')}, not ${where?.status}.`)
   }
-  return { ...filter, statuses }
+  return { ...filter, statuses, afterDeploy }
 }
 
 function refuseContradictions(request: RunRequest) {

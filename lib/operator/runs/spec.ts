@@ -15,6 +15,8 @@ export interface RunSpec
   patch?: Operation[]
   /** A replay of blocked messages, which only gives them its fix. */
   inPlace?: true
+  /** The version for which `replayAfterDeploy` started it. */
+  afterDeploy?: string
   /** The runs that this one is the rest of. They had the same fix. */
   continues?: string[]
 }

@@ -3,7 +3,7 @@
 import { invoke } from '../../aws/lambda.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
-import { reasonOf } from '../../message/cause.ts'
+import { type Reason, reasonOf } from '../../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
 import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import { fifoFields, type LetterRow } from '../../store/letter.ts'
@@ -28,6 +28,7 @@ export interface Polled {
 
 /** Two of these must fit in a run's lease: one for a batch that hangs, and one for the message that hangs it. */
 const TIMEOUT_MS = 10 * SECOND
+const HELD_BACK: (Reason | undefined)[] = ['deferred', 'newer-version-pending', 'group-blocked']
 
 export function toConsumer(context: OperatorContext, { queueUrl, queueArn, functionArn }: Registration) {
   const work = context.queue(queueUrl)
@@ -64,10 +65,9 @@ export async function pollLetters(context: OperatorContext, letters: InFlight[])
   })
 }
 
-/** A newer version of its subject, or an earlier letter of its FIFO group, kept it from running. The consumer may be well. */
+/** It is deferred, or waits for a newer version or an earlier letter of its FIFO group. The consumer may be well. */
 export function isHeldBack({ cause }: LetterRow, { generation }: InFlight): boolean {
-  const reason = reasonOf(cause)
-  return cause.generation === generation && (reason === 'newer-version-pending' || reason === 'group-blocked')
+  return cause.generation === generation && HELD_BACK.includes(reasonOf(cause))
 }
 
 /**

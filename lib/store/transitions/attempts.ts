@@ -8,7 +8,15 @@ import { excerpt } from '../../message/text.ts'
 import type { Decision } from '../../policy/decide.ts'
 import { isFifo } from '../../settings.ts'
 import { followVerdict, withLetter } from '../letter.ts'
-import { type AttemptRecord, attemptsOf, type Mark, type MessageRow, retryOf, type Verdict } from '../message-row.ts'
+import {
+  type AttemptRecord,
+  attemptsOf,
+  type Mark,
+  type MessageRow,
+  retryOf,
+  streakOf,
+  type Verdict,
+} from '../message-row.ts'
 import { changeRow } from '../message-rows.ts'
 import { isClosed, needsLetter } from '../where.ts'
 
@@ -130,12 +138,14 @@ function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageR
   // Once it has been parked, this delivery may be a stray copy of something that is on no queue. A hold would lose it.
   const wasParked = row.archived === true && !row.letter && !isFifo(source.queue)
   const parked = wasParked || parkedUntil !== undefined || undefined
+  const groupId = parked && message?.groupId
   const verdict: Verdict =
     decision.action === 'retry'
-      ? { ...decision, dueAt: parkedUntil ?? at + decision.waitMs, deliveryId, parked }
+      ? { ...decision, dueAt: parkedUntil ?? at + decision.waitMs, deliveryId, parked, groupId }
       : decision
-  const giveUpAt = (decision.action === 'retry' && decision.incident?.giveUpAt) || row.giveUpAt
-  const changed = { ...row, failures, verdict, archived: parked ?? row.archived, giveUpAt }
+  const streak = streakOf(row, failureClass, at)
+  const deferredAt = row.deferredAt ?? ('deferred' in decision ? at : undefined)
+  const changed = { ...row, failures, verdict, archived: parked ?? row.archived, streak, deferredAt }
 
   const why = decision.action === 'dead-letter' ? decision.why : undefined
   const cause: Cause = { ...originOf(changed, source, at), ...failure.cause, why, payloadAt }

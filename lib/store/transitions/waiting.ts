@@ -15,11 +15,13 @@ import { changeRow } from '../message-rows.ts'
 import { waitingListOf } from '../waiting.ts'
 import { isIn, isWaiting } from '../where.ts'
 
+export type Releasing = Omit<Release, 'at'> & Pick<RetryVerdict, 'groupId'>
+
 /** Makes a message in the archive due, before its carrier is sent. Gives a function that undoes that; nothing, if it may not go. */
 export async function recordRelease(
   aws: Aws,
   seen: MessageRow,
-  how: Omit<Release, 'at'>,
+  { groupId, ...how }: Releasing,
   mayGo: (row: MessageRow) => boolean,
 ) {
   const release = { ...how, at: aws.host.now() }
@@ -31,7 +33,7 @@ export async function recordRelease(
     before = row.verdict
     // Well in the past, since the consumer's clock may be behind this one.
     const dueAt = row.cause?.at ?? 0
-    const verdict: RetryVerdict = { ...row.verdict, dueAt, parked: true, release, lost: undefined }
+    const verdict: RetryVerdict = { ...row.verdict, dueAt, parked: true, release, groupId, lost: undefined }
     return { ...row, verdict, archived: true, releases: (row.releases ?? 0) + 1 }
   })
   if (!hasIt(released)) return undefined

@@ -9,6 +9,7 @@ import { SearchBox, searchIn } from './search-box.tsx'
 const STATUSES = Object.entries({
   '': 'Open',
   retrying: 'Retrying',
+  deferred: 'Deferred',
   blocked: 'Blocked',
   replaying: 'Replaying',
   resolved: 'Resolved',

@@ -1,0 +1,150 @@
+/** `replayAfterDeploy`: tries one letter of each failure group on a new version, and replays the groups that it has fixed. */
+
+import pMap from 'p-map'
+import { DAY, MINUTE, type Registration } from '../../settings.ts'
+import { collect, isComplete } from '../collect/collect.ts'
+import { type Deadline, type OperatorContext, ownConsumers } from '../context.ts'
+import { pageOfGroups } from '../counters/summaries.ts'
+import { filterOf } from '../query/filter.ts'
+import { nextMatches } from '../query/search.ts'
+import { startRun } from '../runs/control.ts'
+import type { RunRequest } from '../runs/request.ts'
+import { storedRuns } from '../runs/state.ts'
+import { records } from '../table/records.ts'
+import { readLetters } from '../table/rows.ts'
+import { timeOf } from '../wording.ts'
+import { countAndPublish } from './collecting.ts'
+import { type GroupState, stateAfter } from './trials.ts'
+
+interface Deploy {
+  version: string
+  noticedAt: number
+  /** By id. */
+  groups: Record<string, GroupState>
+  /** No more letters can come from the old code, and `groups` has all that did. */
+  hasAllGroups?: boolean
+  isDone?: boolean
+}
+
+/** One tick's work on one consumer. */
+interface Work {
+  context: OperatorContext
+  deadline: Deadline
+  consumer: Registration
+  deploy: Deploy
+  /** Letters that first died before this are too old. */
+  since: number
+}
+
+const ACTOR = 'reprieve'
+/** An invocation of the old code can last 15 minutes. */
+const OLD_CODE_MS = 16 * MINUTE
+const MAX_GROUPS = 500
+const EACH = { concurrency: 10, stopOnError: false }
+/** A run that takes longer goes on by itself. */
+const WAIT_SECONDS = 10
+
+const deploys = records<Deploy>('deploy')
+
+/** A stack deploys its consumers together, so they go side by side. One that fails does not hold up the others. */
+export async function replayAfterDeploys(context: OperatorContext, deadline: Deadline) {
+  const isAtWork = await pMap(ownConsumers(context), (consumer) => advanceDeploy(context, deadline, consumer), EACH)
+  return { deploys: isAtWork.filter(Boolean).length }
+}
+
+/** Says whether there is more to do. A run is started before it is recorded, so a crash can only start one more. */
+async function advanceDeploy(context: OperatorContext, deadline: Deadline, consumer: Registration): Promise<boolean> {
+  if (!consumer.replayAfterDeploy) return false
+  const { name } = consumer
+  const { version, maxAgeMs } = consumer.replayAfterDeploy
+  const seen = await deploys.read(context, name)
+  const deploy = seen?.value.version === version ? seen.value : { version, noticedAt: context.began, groups: {} }
+  if (deploy.isDone) return false
+
+  const work = { context, deadline, consumer, deploy, since: deploy.noticedAt - maxAgeMs }
+  try {
+    if (!deploy.hasAllGroups) await addGroups(work)
+    await judgeTrials(work)
+    const hasReplayedAll = await replayFixedGroups(work)
+    await startTrials(work)
+    const isDecided = Object.values(deploy.groups).every(({ is }) => is === 'fixed' || is === 'left')
+    deploy.isDone = deploy.hasAllGroups && isDecided && hasReplayedAll
+  } finally {
+    await deploys.replace(context, seen ?? { name }, deploy)
+  }
+  return !deploy.isDone
+}
+
+async function addGroups({ context, deadline, consumer, deploy, since }: Work): Promise<void> {
+  const { intake } = await collect(context, { deadline: context.budget.slice(), thorough: true, consumers: [consumer] })
+  const { countsBehind } = await countAndPublish({ ...context, consumers: [consumer], removed: [] }, deadline)
+  const { groups } = await pageOfGroups(context, { where: { consumer: consumer.name }, limit: MAX_GROUPS })
+  for (const { id, letters, lastSeen } of groups) {
+    if (letters.open > 0 && Date.parse(lastSeen) >= since) deploy.groups[id] ??= { is: 'untried', misses: 0 }
+  }
+  const ageMs = context.began - deploy.noticedAt
+  // A DLQ that cannot be emptied has an alarm of its own.
+  deploy.hasAllGroups = ageMs >= (isComplete(intake) && !countsBehind ? OLD_CODE_MS : DAY)
+}
+
+function groupsThatAre<Name extends GroupState['is']>({ groups }: Deploy, name: Name) {
+  const isSo = (entry: [string, GroupState]): entry is [string, Extract<GroupState, { is: Name }>] =>
+    entry[1].is === name
+  return Object.entries(groups).filter(isSo)
+}
+
+async function judgeTrials({ context, consumer, deploy }: Work): Promise<void> {
+  const trials = groupsThatAre(deploy, 'on-trial')
+  const letters = await readLetters(
+    context,
+    trials.map(([, { id }]) => ({ consumer: consumer.name, id })),
+  )
+  const runs = await storedRuns.readMany(context, [...new Set(trials.map(([, { runId }]) => runId))])
+  for (const [group, trial] of trials) {
+    const letter = letters.find(({ id }) => id === trial.id)
+    const runState = runs.get(trial.runId)?.value.progress.state
+    deploy.groups[group] = stateAfter(trial, { version: deploy.version, letter, runState, now: context.host.now() })
+  }
+}
+
+/** A group gets another run only for letters that have died since its last. False if time ran out. */
+async function replayFixedGroups(work: Work): Promise<boolean> {
+  const { context, deadline, deploy } = work
+  async function replayRest([group, state]: [string, Extract<GroupState, { is: 'fixed' }>]): Promise<void> {
+    const where = { group, since: timeOf(state.replayedUntil === undefined ? work.since : state.replayedUntil + 1) }
+    if (deadline() || !(await firstCandidate(work, where))) return
+    await start(work, `Version ${deploy.version} has fixed this group`, { where })
+    state.replayedUntil = context.began
+  }
+  await pMap(groupsThatAre(deploy, 'fixed'), replayRest, EACH)
+  return !deadline()
+}
+
+/** One run takes the trials of all groups. After a miss, a group's next trial comes from its other end. */
+async function startTrials(work: Work): Promise<void> {
+  const { context, deadline, deploy } = work
+  async function choose([group, { misses, notBefore = 0 }]: [string, Extract<GroupState, { is: 'untried' }>]) {
+    if (deadline() || notBefore > context.host.now()) return []
+    const row = await firstCandidate(work, { group, since: timeOf(work.since) }, misses % 2 === 1)
+    if (row) return [{ group, misses, id: row.id, generation: row.generation + 1 }]
+    if (!deadline()) delete deploy.groups[group]
+    return []
+  }
+  const chosen = (await pMap(groupsThatAre(deploy, 'untried'), choose, EACH)).flat()
+  if (chosen.length === 0) return
+  // With `asOf`, a letter that someone has replayed meanwhile is left. No failure of one group stops the others.
+  const selection = { ids: chosen.map(({ id }) => id), asOf: timeOf(context.began), tolerance: 1 }
+  const { runId } = await start(work, `A trial of version ${deploy.version}`, selection)
+  for (const { group, ...trial } of chosen) deploy.groups[group] = { is: 'on-trial', ...trial, runId }
+}
+
+async function firstCandidate({ context, deadline, deploy }: Work, where: RunRequest['where'], descending = false) {
+  const filter = { ...filterOf(context, where), afterDeploy: deploy.version }
+  const { candidates } = await nextMatches(context, filter, { expected: 1, descending }, deadline)
+  return (await readLetters(context, candidates)).at(0)
+}
+
+function start({ context, deploy }: Work, reason: string, selection: Omit<RunRequest, 'action'>) {
+  const request = { action: 'replay', by: ACTOR, reason, waitSeconds: WAIT_SECONDS, ...selection } as const
+  return startRun({ ...context, principal: ACTOR }, { ...request, afterDeploy: deploy.version })
+}

@@ -1,0 +1,64 @@
+/** After a deploy, one letter of a failure group is replayed as a trial. This says what its outcome shows. */
+
+import { reasonOf } from '../../message/cause.ts'
+import { MINUTE } from '../../settings.ts'
+import type { LetterRow } from '../../store/letter.ts'
+import type { Run } from '../api/runs.ts'
+import { outcomeOf } from '../query/filter.ts'
+
+/** Where one failure group stands in one version. `misses` counts its trials that showed nothing, and settled no letter. */
+export type GroupState =
+  | { is: 'untried'; misses: number; notBefore?: number }
+  | Trial
+  /** The letters that first died up to `replayedUntil` have had their run. */
+  | { is: 'fixed'; replayedUntil?: number }
+  | { is: 'left' }
+
+export interface Trial {
+  is: 'on-trial'
+  misses: number
+  id: string
+  /** That of its replay. */
+  generation: number
+  runId: string
+}
+
+interface Evidence {
+  version: string
+  letter?: LetterRow
+  runState?: Run['state']
+  now: number
+}
+
+/** With waits that double, this outlasts the 15 minutes for which the old code can still be running. */
+const MAX_MISSES = 6
+
+export function stateAfter(trial: Trial, { version, letter: row, runState, now }: Evidence): GroupState {
+  const { generation, misses } = trial
+  const notBefore = now + (2 ** misses - 1) * MINUTE
+  const missed: GroupState = misses + 1 < MAX_MISSES ? { is: 'untried', misses: misses + 1, notBefore } : { is: 'left' }
+  if (!row || row.letter.edit) return missed
+  if (row.generation < generation) {
+    if (runState === 'running') return trial
+    // A run asks the consumer about an invalid letter, and does not send one that it still refuses.
+    const isStillInvalid = runState === 'finished' && row.letter.status === 'open' && row.cause.class === 'invalid'
+    return isStillInvalid || runState === 'cancelled' ? { is: 'left' } : missed
+  }
+
+  const ranNewCode = row.letter.history.some(
+    (event) => event.generation === generation && event.consumerVersion === version,
+  )
+  switch (outcomeOf(row, generation, now)) {
+    case 'resolved':
+      return ranNewCode ? { is: 'fixed' } : { is: 'untried', misses }
+    case 'skipped':
+      return { is: 'untried', misses }
+    case 'deadAgain':
+      return ranNewCode ? { is: 'left' } : missed
+    case 'waiting':
+      // The newer version may be a letter of this very group.
+      return row.cause.generation === generation && reasonOf(row.cause) === 'newer-version-pending' ? missed : trial
+    default:
+      return missed
+  }
+}
