@@ -1,3 +1,4 @@
+import { bodySentBy } from '../../lib/aws/scheduler.ts'
 import type { AwsRequest } from '../../lib/aws/transport.ts'
 import type { AwsEvent } from '../../lib/local/aws/account.ts'
 import type { World } from '../../lib/local/aws/world.ts'
@@ -5,6 +6,7 @@ import { isDrainRequest, readCarrier } from '../../lib/message/carrier.ts'
 import type { Content } from '../../lib/message/message.ts'
 import type { Request } from '../../lib/operator/protocol.ts'
 import type { ConsumerSettings } from '../../lib/settings.ts'
+import type { LetterEvent, MessageRow } from '../../lib/store/message-row.ts'
 import type { Behaviour, Event } from './plan.ts'
 import type { Process } from './world/process.ts'
 
@@ -50,8 +52,21 @@ export interface SentMessage {
   heldBackIn: Set<Process>
   /** The classes in which it has waited in an incident. */
   incidentClasses: string[]
+  /** The latest failure that its row has recorded, and who wrote that. */
+  lastFailure?: Pick<MessageRow, 'verdict' | 'cause' | 'failures'> & { process: Process }
+  /** The other messages' latest failures, when it first died for want of attempts. */
+  exhaustedAmong?: { own: SentMessage['lastFailure']; others: SentMessage['lastFailure'][] }
+  /** The versions of the consumer that have declared it dead. */
+  diedInVersions: Set<string>
+  /** By generation: how its letter stood when a run took it. */
+  takings: Map<number, Taking>
   /** When SQS, the poller or Scheduler was made to deliver it again. */
   duplicatedAt: number[]
+}
+
+export interface Taking extends Pick<MessageRow, 'letter' | 'cause'> {
+  event: LetterEvent
+  diedInVersions: string[]
 }
 
 /** One call of the team's code for a message. */
@@ -68,6 +83,8 @@ export interface Execution {
   behaviour?: Behaviour
   /** It failed with an error that says that nothing happened. */
   harmless?: boolean
+  /** It did not fail, but deferred the message for this long. Its `failure` is `deferred`. */
+  deferredMs?: number
   returned?: boolean
   /** The handler failed, and a fallback was called. If that had the effect, `failure` is cleared. */
   fallback?: Event['fallback']
@@ -124,6 +141,8 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
   const redrives = new Map<string, { message: SentMessage; generation: number }>()
   const operatorCalls: OperatorCall[] = []
   const awaitingTick = new Set<string>()
+  const incidents = { waiting: new Set<string>(), changedAt: 0, firstOpenedAt: Number.POSITIVE_INFINITY }
+  const pauses: { since: number; until: number }[] = []
   const findings: { kind: string; detail: string }[] = []
   const excused: Record<string, number> = {}
   const played: Record<string, number> = {}
@@ -164,14 +183,50 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     else awaitingTick.delete(pk)
   }
 
+  function noteFailure(message: SentMessage, { generation, verdict, cause, failures }: MessageRow, process: Process) {
+    const isNew =
+      process.role === 'consumer' && cause?.at >= process.startedAt && cause.at !== message.lastFailure?.cause.at
+    if (isNew) message.lastFailure = { verdict, cause, failures, process }
+    else if (message.lastFailure) message.lastFailure = { ...message.lastFailure, verdict }
+    if (!isNew || verdict?.action !== 'dead-letter') return
+    message.diedInVersions.add(process.version)
+    if (generation > 0 || verdict.why !== 'exhausted' || cause.reason !== 'thrown') return
+    const others = [...messages.values()].flatMap((other) => (other !== message && other.lastFailure) || [])
+    message.exhaustedAmong ??= { own: message.lastFailure, others }
+  }
+
+  function noteTaking(message: SentMessage, { generation, letter, cause }: MessageRow): void {
+    const event = letter?.history.at(-1)
+    if (event?.event !== 'replayed' || message.takings.has(generation)) return
+    message.takings.set(generation, { event, letter, cause, diedInVersions: [...message.diedInVersions] })
+    if (event.by === 'reprieve') played['after-deploy'] = (played['after-deploy'] ?? 0) + 1
+  }
+
+  function noteIncident({ id, verdict, incident }): void {
+    if (incident) incidents.firstOpenedAt = Math.min(incidents.firstOpenedAt, world.now())
+    if (incident) incidents.changedAt = Math.max(incidents.changedAt, incident.widenedAt)
+    if (verdict?.incident) incidents.waiting.add(id)
+    else if (incidents.waiting.delete(id)) incidents.changedAt = world.now()
+  }
+
+  function noteMapping(isEnabled: boolean): void {
+    const isPaused = pauses.at(-1)?.until === Number.POSITIVE_INFINITY
+    if (isEnabled && isPaused) pauses.at(-1).until = world.now()
+    if (!isEnabled && !isPaused) pauses.push({ since: world.now(), until: Number.POSITIVE_INFINITY })
+  }
+
   /** What the product has decided shows only in its rows. The checks ask whether it was right to. */
   function wrote({ pk, shelf, row }, process: Process): void {
-    const { id, generation, verdict, cause, letter, incident } = JSON.parse(row.S)
+    const written = JSON.parse(row.S)
+    const { id, generation, verdict, cause, letter, incident } = written
+    noteIncident(written)
     awaitTick(pk.S, incident || verdict?.parked || shelf?.S.endsWith('#draining'))
     const message = messages.get(id)
     if (cause?.error.name === 'NewerVersionPending' && cause.at >= process.startedAt && process.role === 'consumer') {
       message.heldBackIn.add(process)
     }
+    if (message) noteFailure(message, written, process)
+    if (message) noteTaking(message, written)
     if (letter?.rewind) message.rewinds.add(generation)
     if (message && verdict?.action === 'dead-letter') message.decidedDeadAt ??= world.now()
     if (!message || generation > 0) return
@@ -205,6 +260,11 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     operatorCalls,
     /** The rows that the tick looks after. */
     awaitingTick,
+    incidents,
+    /** When the event source mapping was off. */
+    pauses,
+    /** When the fix was deployed. */
+    deployedAt: Number.POSITIVE_INFINITY,
     /** From this time on, operators replay with `force`. */
     forcedFrom: Number.POSITIVE_INFINITY,
 
@@ -232,6 +292,7 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     logged(process: Process, line: string): void {
       trace(process.name, line)
       const [, id, status] = /"messageId":"([^"]+)","status":"(\w+)"/.exec(line) ?? []
+      if (line.includes('"Run stopped"')) played.stopped = 1
       if (!messages.has(id)) return
       messages.get(id).logged = status
       if (status === 'ignored') messages.get(id).ignoredAt ??= world.now()
@@ -249,13 +310,18 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     observe(event: AwsEvent): void {
       if (event.type === 'sent') bodies.set(event.id, event.body)
       if (event.type === 'redriven') died(identify(event.id), 'sqs', event.id)
-      if (event.type === 'due' && event.error) died(identify('', event.input), 'scheduler')
+      if (event.type === 'due' && event.error) died(identify('', bodySentBy(event.target, event.input)), 'scheduler')
     },
 
     request({ operation, input }: AwsRequest, output, process: Process): void {
       const { QueueUrl, Entries, Item } = Object(input)
       if (Item?.row) wrote(Item, process)
       if (Item?.pk.S.startsWith(':pause#')) awaitTick(Item.pk.S, !JSON.parse(Item.value.S).closed)
+      if (Item?.pk.S.startsWith(':deploy#')) {
+        const { version, isDone } = JSON.parse(Item.value.S)
+        awaitTick(Item.pk.S, !isDone || version !== settings.consumerVersion)
+      }
+      if (operation === 'UpdateEventSourceMapping') noteMapping(input.Enabled)
       // A receipt handle that has gone out of date is the only refusal that the product cannot avoid.
       const mayBeLateCopy = process.deliveries.some(({ message }) => message.duplicatedAt.length > 0)
       for (const { Message } of output.Failed ?? []) {

@@ -1,5 +1,5 @@
 import type { Attributes } from '../../lib/message/message.ts'
-import { HOUR, MINUTE, SECOND } from '../../lib/settings.ts'
+import { DAY, HOUR, MINUTE, SECOND } from '../../lib/settings.ts'
 import { FAULTS, OUTAGES } from './world/faults.ts'
 import { type Random, seeded } from './world/random.ts'
 
@@ -45,6 +45,8 @@ export interface Event {
   behaviour: Behaviour
   /** How many runs of a flaky or locked event fail. */
   failures: number
+  /** Its handler defers it this often, for this long, before it behaves as above. */
+  defers?: { times: number; ms: number }
   /** What the fallback does for it, if the consumer has one. */
   fallback: 'finishes' | 'declines' | 'throws'
   /** A field that the schema keeps. Two events with one key differ in it. */
@@ -65,6 +67,8 @@ const DEFAULT_ATTEMPTS = { transient: 20, unknown: 3, crashed: 3 }
 export function planOf(seed: number) {
   const random = seeded(seed, 'plan')
   const routing = seeded(seed, 'routes')
+  const later = seeded(seed, 'later')
+  const hasDeferrals = later.chance(0.35)
   const fifo = seed % 2 === 1
   const ledger = LEDGERS[Math.floor(seed / 2) % LEDGERS.length]
   const repeatable = ledger === 'none' || random.chance(0.7)
@@ -104,7 +108,13 @@ export function planOf(seed: number) {
     seed,
     ...consumer,
     faultPhaseMs,
-    events: eventsOf(random, consumer).map((event) => ({ ...event, type: routing.pick(TYPES) })),
+    events: eventsOf(random, consumer).map((event) => ({
+      ...event,
+      type: routing.pick(TYPES),
+      defers: hasDeferrals && later.chance(0.3) ? defersOf(later) : undefined,
+    })),
+    hasDeferrals,
+    replayAfterDeploy: later.chance(0.25),
     routes: routing.chance(0.3) ? routesOf(routing) : undefined,
     faultRate: random.pick([0.03, 0.06, 0.1, 0.15, 0.22]),
     // A history that lacks some kinds of fault goes deeper into the others.
@@ -138,6 +148,12 @@ function routesOf(random: Random) {
     losesRoute: random.chance(0.5),
     hasOwnKeys: random.chance(0.5),
   }
+}
+
+/** A few go on until the repair, and so outlast the 7 days that are allowed. */
+function defersOf(random: Random): Event['defers'] {
+  if (random.chance(0.04)) return { times: Number.POSITIVE_INFINITY, ms: 4 * DAY }
+  return { times: random.between(1, 4), ms: random.pick([SECOND, 20 * SECOND, 20 * SECOND, 90 * SECOND, 2 * HOUR]) }
 }
 
 function incidentOf(random: Random) {

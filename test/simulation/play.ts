@@ -6,6 +6,7 @@ import { createTeam } from './actors/team.ts'
 import { startTicker } from './actors/ticker.ts'
 import { checkContent } from './checks/content.ts'
 import { checkDeaths } from './checks/deaths.ts'
+import { checkDeployReplays } from './checks/deploys.ts'
 import { checkEffects } from './checks/effects.ts'
 import { checkExecutions } from './checks/executions.ts'
 import { checkFifoOrder } from './checks/fifo.ts'
@@ -59,6 +60,7 @@ export async function play(seed: number, print?: (line: string) => void) {
     checkExecutions,
     checkReplays,
     checkOperators,
+    checkDeployReplays,
   ])
     check(sim)
   for (const letter of journal.deadLettered) checkContent(sim, letter.message, letter, 'in the DLQ')

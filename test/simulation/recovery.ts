@@ -2,6 +2,7 @@ import { DAY, HOUR, KEY_MEMORY_MS, MINUTE, SWEEP_REQUEST } from '../../lib/setti
 import { FIX_AMOUNT } from './actors/operators.ts'
 import type { Operate } from './actors/replay-function.ts'
 import type { Team } from './actors/team.ts'
+import { checkReplayedAfterDeploy } from './checks/deploys.ts'
 import { checkErasures } from './checks/erasures.ts'
 import { checkBlocked, checkReplayOrder } from './checks/fifo.ts'
 import { checkCounts, checkLetters, checkRepaired } from './checks/letters.ts'
@@ -110,6 +111,7 @@ export async function recover(sim: Simulation, team: Team, operate: Operate, dat
   if (untilOverdue > 0) await pass(untilOverdue)
   await sweepUp()
   const unresolved = (await check()).filter(({ status }) => status !== 'resolved')
+  checkReplayedAfterDeploy(sim, unresolved)
   if (unresolved.length === 0 || journal.findings.length > 0) return
 
   team.repair()

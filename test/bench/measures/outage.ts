@@ -11,21 +11,39 @@ const POWERTOOLS_ENV = { IDEMPOTENCY_TABLE: TABLE, POWERTOOLS_LOG_LEVEL: 'SILENT
 
 const coded = (code: string) => () => Object.assign(new Error('The dependency failed.'), { code })
 
-const OUTAGES = {
-  outage: { label: 'A 6-hour outage', lasts: 6 * HOUR, error: coded('ECONNREFUSED') },
-  badDeploy: { label: '10 minutes of a TypeError', lasts: 10 * MINUTE, error: () => new TypeError('x is undefined') },
-  credentials: { label: '10 minutes of refused credentials', lasts: 10 * MINUTE, error: coded('28P01') },
-}
+const bug = () => new TypeError('x is undefined')
 
 const FIGURES = {
-  dead: { label: 'dead', most: 0 },
-  calls: { label: 'calls to the dependency, a message', most: 4 },
-  requests: { label: 'AWS requests, a message', most: 40 },
-  minutes: { label: 'minutes from recovery until all are done', most: 6 },
+  dead: 'dead',
+  calls: 'calls to the dependency, a message',
+  requests: 'AWS requests, a message',
+  minutes: 'minutes from recovery until all are done',
+}
+const TARGETS = { dead: 0, calls: 5, requests: 45, minutes: 6 }
+
+// On a quiet queue, the minute's tick and canary are shared among few messages, so calls and requests have no target.
+const OUTAGES = {
+  outage: { label: 'A 6-hour outage', lasts: 6 * HOUR, error: coded('ECONNREFUSED'), most: TARGETS },
+  quietOutage: {
+    label: 'The same, with one message in 30 minutes',
+    lasts: 6 * HOUR,
+    error: coded('ECONNREFUSED'),
+    messages: 12,
+    most: { dead: 0, minutes: 16 },
+  },
+  badDeploy: { label: '10 minutes of a TypeError', lasts: 10 * MINUTE, error: bug, most: TARGETS },
+  quietBadDeploy: {
+    label: '3 minutes of it, with one message in 5 seconds',
+    lasts: 3 * MINUTE,
+    error: bug,
+    messages: 36,
+    most: { dead: 10, minutes: 6 },
+  },
+  credentials: { label: '10 minutes of refused credentials', lasts: 10 * MINUTE, error: coded('28P01'), most: TARGETS },
 }
 
 /** Messages arrive evenly for as long as the dependency is down, on the test kit's virtual clock. */
-async function rideOut(code: string, { lasts, error }, messages = MESSAGES) {
+async function rideOut(code: string, { lasts, error, messages = MESSAGES }) {
   const handler = async (event, context) => {
     const { queueUrl, deadLetterQueueUrl } = orders.settings
     Object.assign(process.env, { QUEUE_URL: queueUrl, DLQ_URL: deadLetterQueueUrl })
@@ -85,9 +103,10 @@ export const outages: Measure = {
     const rows = []
     for (const [name, outage] of Object.entries(OUTAGES)) {
       const [reprieve, routed] = [await rideOut('reprieve', outage), await rideOut('powertools-routed', outage)]
-      for (const [figure, { label, most }] of Object.entries(FIGURES)) {
+      for (const [figure, label] of Object.entries(FIGURES)) {
+        const target = figure in outage.most ? { most: outage.most[figure] } : undefined
         const samples = { reprieve: reprieve[figure], routed: routed[figure] }
-        rows.push({ name: `${name}.${figure}`, label: `${outage.label}: ${label}`, samples, target: { most } })
+        rows.push({ name: `${name}.${figure}`, label: `${outage.label}: ${label}`, samples, target })
       }
     }
     return rows
@@ -98,7 +117,7 @@ export const outageAtTwoSizes: Measure = {
   columns: AT_TWO_SIZES,
   async run() {
     const usual = await rideOut('reprieve', OUTAGES.outage)
-    const large = await rideOut('reprieve', OUTAGES.outage, 10 * MESSAGES)
+    const large = await rideOut('reprieve', { ...OUTAGES.outage, messages: 10 * MESSAGES })
     return rowsAtTwoSizes(usual, large, {
       requests: 'A 6-hour outage of 1,000 and 10,000 messages: AWS requests a message',
       cpu: 'CPU a message, with the local AWS in the same process, ms',

@@ -27,7 +27,7 @@ const ACTIONS = {
   unpause: 0.5,
 }
 
-const WAITING = ['held', 'scheduled', 'parked', 'blocked']
+const WAITING = ['held', 'scheduled', 'parked', 'deferred', 'blocked']
 
 /** People on call during the fault phase. They act at the same moments, often in the same way, so they race for the same letters. */
 export function startOperators(sim: Simulation, team: Team, operate: Operate): void {
@@ -120,5 +120,5 @@ export function startOperators(sim: Simulation, team: Team, operate: Operate): v
   }
   for (let at = random.between(0, HOUR); at < plan.faultPhaseMs; at += HOUR)
     clock.after(at, () => void operate(SWEEP_REQUEST))
-  if (random.chance(0.5)) clock.after(moment(), team.deployFix)
+  if (random.chance(0.5) || plan.replayAfterDeploy) clock.after(moment(), team.deployFix)
 }

@@ -1,4 +1,5 @@
 import type { SQSEvent, SQSRecord } from 'aws-lambda'
+import { bodySentBy } from '../../../lib/aws/scheduler.ts'
 import { ServiceError } from '../../../lib/local/aws/service-error.ts'
 import { acknowledgedBy, poll } from '../../../lib/local/poller.ts'
 import { isDrainRequest } from '../../../lib/message/carrier.ts'
@@ -95,9 +96,9 @@ export function startDeliveries(sim: Simulation, team: Team): void {
     fire() {
       const retries = world.scheduler
         .pending()
-        .filter(({ target, dueAt }) => target === queueArn && dueAt <= clock.now())
+        .filter(({ target, dueAt }) => !target.includes(':lambda:') && dueAt <= clock.now())
       const twice = faults.inject('schedule-twice')
-      if (twice) for (const { input } of retries) noteDuplicate('', input)
+      if (twice) for (const { target, input } of retries) noteDuplicate('', bodySentBy(target, input))
       const refuses = retries.length > 0 && random.chance(0.3) && faults.inject('schedule-refused')
       if (refuses) workQueue.send = refuse
       world.scheduler.fireDue(() => (twice ? 2 : 1))

@@ -39,6 +39,8 @@ export function startProducer({ plan, clock, random, world, consumer, journal, t
       hurries: [],
       heldBackIn: new Set(),
       incidentClasses: [],
+      diedInVersions: new Set(),
+      takings: new Map(),
       duplicatedAt: [],
     })
   }

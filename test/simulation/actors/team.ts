@@ -40,6 +40,7 @@ export function createTeam(sim: Simulation, database?: Database) {
   const { plan, clock, random, journal, trace } = sim
   const behaviours = new Map(plan.events.map(({ name, behaviour }) => [name, behaviour]))
   const failuresSoFar = new Map<Event, number>()
+  const deferralsSoFar = new Map<Event, number>()
   const startedAt = clock.now()
   let fixed = false
   let repaired = false
@@ -96,6 +97,24 @@ export function createTeam(sim: Simulation, database?: Database) {
     })
   }
 
+  /** It may come after a failure, and so while the message is parked. */
+  function defersNow({ event, executions }: SentMessage): boolean {
+    const soFar = deferralsSoFar.get(event) ?? 0
+    const mayFailFirst = event.version % 2 === 0 && executions.length <= 2
+    if (repaired || !(soFar < event.defers?.times) || mayFailFirst) return false
+    deferralsSoFar.set(event, soFar + 1)
+    return true
+  }
+
+  /** What it has written through `tx` must be rolled back. */
+  async function putOff(execution: Execution, { signal, tx, defer }): Promise<void> {
+    const { ms } = execution.message.event.defers
+    await work(execution.process, random.between(1, 50), signal)
+    await database?.apply(tx, execution)
+    end(execution, { failure: 'deferred', harmless: true, deferredMs: ms })
+    defer(`${ms}ms`)
+  }
+
   async function act(execution: Execution, { signal, tx }): Promise<void> {
     const { process } = execution
     const behaviour = behaviourNow(execution.message.event)
@@ -123,7 +142,7 @@ export function createTeam(sim: Simulation, database?: Database) {
     checkContent(sim, message, context.message, 'handed to the handler')
     const execution = begin(process, message, context.attempt)
     try {
-      await act(execution, context)
+      await (defersNow(message) ? putOff : act)(execution, context)
       end(execution, { returned: true })
     } catch (error) {
       if (!execution.endedAt) end(execution, { failure: error === context.signal.reason ? 'cut-short' : 'transient' })
@@ -135,7 +154,7 @@ export function createTeam(sim: Simulation, database?: Database) {
     if (process.death) return never()
     const message = journal.messages.get(failure.message.id)
     const failed = message.executions.findLast((each) => each.process === process && each.failure && !each.fallback)
-    if (!failed) {
+    if (!failed || failed.deferredMs) {
       journal.find(
         'wrong_fallback',
         `The ${failure.class} fallback ran for ${nameOf(message)}, whose handler had not failed.`,

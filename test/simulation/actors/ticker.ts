@@ -1,4 +1,5 @@
 import { HOUR, MINUTE } from '../../../lib/settings.ts'
+import { checkIncidentEnds } from '../checks/incidents.ts'
 import type { Simulation } from '../world/simulation.ts'
 import type { Operate } from './replay-function.ts'
 
@@ -9,14 +10,18 @@ function intervalAfter(ticks: number): number {
 }
 
 /** The schedule that sends the replay function its tick. It is left out while a tick would have nothing to do. */
-export function startTicker({ plan, clock, faults, journal, deadLetterQueue }: Simulation, operate: Operate): void {
+export function startTicker(sim: Simulation, operate: Operate): void {
+  const { plan, clock, faults, journal, deadLetterQueue } = sim
   let ticks = 0
   let lastAt = 0
   let mayHaveWork = false
 
   async function tick(): Promise<void> {
     mayHaveWork = true
-    const answer = await operate({ action: 'tick' })
+    const answering = operate({ action: 'tick' })
+    const call = journal.operatorCalls.at(-1)
+    const answer = await answering
+    checkIncidentEnds(sim, call)
     mayHaveWork = !answer || answer.incidents > 0
   }
 

@@ -42,6 +42,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
     (execution) => execution.generation === generation && execution.failure && !execution.harmless,
   )
 
+  const firstDeferral = message.executions.find((each) => each.generation === generation && each.deferredMs)
   const mustBeIgnored = plan.routes?.otherwise === 'ignore' && message.deliveries.length === 1
   const candidates: [applies: unknown, reason: Reason][] = [
     [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
@@ -54,6 +55,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
     [plan.ledger !== 'none' && journal.effects.some(isConflict), { class: 'conflict' }],
     ...Object.keys(attempts).map((name) => [spent(name) >= attempts[name], { class: name }]),
     [!plan.repeatable && hasRun, {}],
+    [at - firstDeferral?.endedAt >= 7 * DAY, { class: 'locked' }],
     [isPastGivingUp(sim, message, generation, at), {}],
     [generation === 0 && message.giveUps.some((time) => time <= at), {}],
     [!plan.repeatable && isInDoubt(sim, message, at), { excuse: 'dead_in_doubt' }],
@@ -104,7 +106,7 @@ export function attemptsSpent(sim: Simulation, message: SentMessage, generation:
   }
   return {
     own: executions
-      .filter((execution) => !isFreeTry(execution))
+      .filter((execution) => !isFreeTry(execution) && !execution.deferredMs)
       .map(failureOf)
       .filter(Boolean),
     crashes: processes.filter(crashedOver).length,

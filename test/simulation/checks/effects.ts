@@ -8,6 +8,8 @@ export function checkEffects(sim: Simulation): void {
   const { plan, journal } = sim
   const latest = new Map<string, Execution>()
   for (const execution of journal.effects) {
+    if (execution.deferredMs)
+      journal.find('repeated', `${nameOf(execution.message)} was deferred, and its writes stayed.`)
     // A handler that throws has not finished, so it is tried again whatever it did.
     if (plan.repeatable && !isSuccess(execution)) continue
     const { message } = execution
@@ -80,6 +82,7 @@ function checkStarts(sim: Simulation): void {
 }
 
 function isAskedFor({ journal }: Simulation, { message, generation, at }: Execution): boolean {
+  if (message.takings.get(generation)?.event.by === 'reprieve') return false
   const calls = journal.operatorCalls.filter(({ process }) => process.startedAt <= at)
   const wasNamed = calls.some(({ request }) => request.action === 'replay' && request.ids?.includes(message.id))
   const replay = message.replays.find((each) => each.generation === generation && each.at <= at)

@@ -24,7 +24,10 @@ function checkWait({ plan, journal }: Simulation, execution: Execution): void {
     const waited = execution.at - earlier.endedAt
     const isHurried = execution.message.hurries.some((time) => time >= earlier.at - MINUTE && time <= execution.at)
     return (
-      !isHurried && earlier.generation === execution.generation && waited >= 0 && waited < plan.waits[earlier.failure]
+      !isHurried &&
+      earlier.generation === execution.generation &&
+      waited >= 0 &&
+      waited < (earlier.deferredMs ?? plan.waits[earlier.failure])
     )
   }
   for (const earlier of execution.message.executions.filter(isTooRecent).filter(couldBeRecorded)) {
@@ -59,7 +62,8 @@ function checkDeadline({ journal }: Simulation, { message, process, failure, end
 
 function checkEnd({ plan, journal }: Simulation, message: SentMessage): void {
   const counted = message.executions.filter(
-    (execution) => execution.failure && couldBeRecorded(execution) && !isUnmarkedCopy(execution),
+    (execution) =>
+      execution.failure && !execution.deferredMs && couldBeRecorded(execution) && !isUnmarkedCopy(execution),
   )
   const failures = new Map<string, number>()
   for (const { generation, failure } of counted) {

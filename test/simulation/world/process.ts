@@ -24,6 +24,8 @@ export class Process {
   readonly onDeath: (() => void)[] = []
   /** The event types that its code has a route for, if it has routes. */
   routes?: string[]
+  /** Of a consumer's code. */
+  version?: string
   death?: Death
   endedAt?: number
   readonly #sim: Simulation
@@ -69,6 +71,7 @@ export class Process {
   /** Work that it leaves behind goes on afterwards, as it would when Lambda thaws the process. */
   invoke(deployed: DeployedFunction<unknown>, code: (event, context) => Promise<unknown>, event: unknown) {
     const { clock, random, journal } = this.#sim
+    this.version = deployed.env.REPRIEVE_CONSUMER_VERSION
     const timeoutMs = deployed.timeoutSeconds * SECOND
     const context = {
       functionName: deployed.functionName,

@@ -1,7 +1,7 @@
 import type { AwsRequest } from '../../../lib/aws/transport.ts'
 import { createWorld } from '../../../lib/local/aws/world.ts'
 import { deployConsumer, deployShared } from '../../../lib/local/deployment.ts'
-import { consumerEnvironment, type Environment, MINUTE } from '../../../lib/settings.ts'
+import { consumerEnvironment, DAY, type Environment, MINUTE } from '../../../lib/settings.ts'
 import { createJournal } from '../journal.ts'
 import type { Plan } from '../plan.ts'
 import { createClock } from './clock.ts'
@@ -29,11 +29,13 @@ export function createSimulation(plan: Plan, print?: (line: string) => void) {
   })
   skipEmptyPartitions(world)
   const replay = deployShared(world)
-  const consumer = deployConsumer(world, CONSUMER, plan)
+  const afterDeploy = plan.replayAfterDeploy ? { maxAgeMs: DAY } : undefined
+  const consumer = deployConsumer(world, CONSUMER, { ...plan, afterDeploy })
   if (plan.lowReceiveLimit) lowerReceiveLimit(world, consumer, plan.lowReceiveLimit)
   const journal = createJournal(world, consumer.settings, trace)
   const send = plan.indexLagMs ? withLaggingIndexes(world, replay.settings.table, plan.indexLagMs, random) : world.send
   const warmEnvironments: Environment[] = []
+  if (afterDeploy) journal.awaitingTick.add(`:deploy#${CONSUMER}`)
 
   return {
     plan,
@@ -53,7 +55,9 @@ export function createSimulation(plan: Plan, print?: (line: string) => void) {
     warmEnvironments,
 
     deploy(consumerVersion: string): void {
-      consumer.env = consumerEnvironment.write(Object.assign(consumer.settings, { consumerVersion }))
+      consumer.setVersion(consumerVersion)
+      journal.deployedAt = clock.now()
+      if (afterDeploy) journal.awaitingTick.add(`:deploy#${CONSUMER}`)
       warmEnvironments.length = 0
     },
 
