@@ -106,12 +106,16 @@ export async function blockOrEnqueue(aws: Aws, consumer: string, groupId: string
   const block = await changeBlock(aws, seen, (current) =>
     current.letterId || lengthOf(current) > 0 ? undefined : { ...current, letterId },
   )
-  if (block.letterId !== letterId) await noteGap(aws, await enqueue(aws, block, groupId, letterId))
+  await takeSlotUnlessBlocking(aws, block, groupId, letterId)
+}
+
+export async function takeSlotUnlessBlocking(aws: Aws, block: Block, groupId: string, letterId: string) {
+  return block.letterId === letterId ? block : noteGap(aws, await enqueue(aws, block, groupId, letterId))
 }
 
 /** See `hasGaps`. */
-export async function noteGap(aws: Aws, seen: Block): Promise<void> {
-  await changeBlock(aws, seen, (block) => (block.hasGaps ? undefined : { ...block, hasGaps: true }))
+export function noteGap(aws: Aws, seen: Block): Promise<Block> {
+  return changeBlock(aws, seen, (block) => (block.hasGaps ? undefined : { ...block, hasGaps: true }))
 }
 
 /** Frees the first slot. `letterId` is its message's id if that has died, and so now blocks the rest. */

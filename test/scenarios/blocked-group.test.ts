@@ -385,6 +385,23 @@ describe('messages that SQS itself moves to the DLQ', () => {
     expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
   })
 
+  test('do not take the place of a later one that died, and could not block the group at once', async () => {
+    const shop = await openShop({ fifo: true, whenDead: 'block' })
+    await shop.orders.send({ id: 'created' }, { groupId: 'A' })
+    exhaustReceives(shop)
+    const blocks = ({ by, input }) => by === 'orders' && input.Item?.pk.S.includes('#block#')
+    const mend = shop.inject({ kind: 'deny', when: blocks })
+    await shop.orders.send({ id: 'paid' }, { groupId: 'A' })
+    await shop.advance('1s')
+    const [{ id }] = await shop.list({ class: 'unknown' })
+    mend()
+    await shop.kill(['cancelled'], { groupId: 'A' })
+    await replay(shop.mend(), { ids: [id] })
+    expect(shop.done()).toEqual(['created'])
+    await replay(shop)
+    expect(shop.done()).toEqual(['created', 'paid', 'cancelled'])
+  })
+
   test('go before a later message that died for want of them before they were collected', async () => {
     const shop = await openShop({ fifo: true, whenDead: 'block' })
     shop.fault = ({ id }) => id !== 'created' && !shop.done().includes('created') && new RejectedError()

@@ -1,7 +1,15 @@
 /** The messages that wait in the archive behind a FIFO group's letter, and how they are run once it is settled. */
 
 import { SECOND } from '../../settings.ts'
-import { type Block, changeBlock, dequeue, enqueue, isDraining, waitingIds } from '../../store/blocks.ts'
+import {
+  type Block,
+  changeBlock,
+  dequeue,
+  enqueue,
+  isDraining,
+  takeSlotUnlessBlocking,
+  waitingIds,
+} from '../../store/blocks.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { readRow, rowsById } from '../../store/message-rows.ts'
 import { fileLetter } from '../../store/transitions/deaths.ts'
@@ -153,11 +161,12 @@ export function blockedMessages(invocation: Invocation, seen: Block, run: GroupR
       block = await enqueue(aws, block, groupId, id)
     },
 
-    /** Makes later messages wait for one that has just died. */
+    /** Makes later messages wait for one that has died. A letter that SQS moved may have blocked the group meanwhile. */
     async blockBehind(dead: Arrival, outcome: Outcome): Promise<void> {
       block = await changeBlock(aws, block, (current) =>
         current.letterId ? undefined : { ...current, letterId: dead.id },
       )
+      block = await takeSlotUnlessBlocking(aws, block, dead.delivery.groupId ?? '', dead.id)
       await fileIfDead(dead, outcome)
     },
   }

@@ -139,7 +139,10 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
   return processes.some((process) => {
     const calls = callsAbout(process, 'key', key).filter((call) => call.at <= at)
     const lastClaim = process.calls.findLast(({ about }) => about.includes('key#'))
-    return calls.at(-1)?.fault || (process.death && calls.includes(lastClaim))
+    // A query that hangs leaves the next no time, and the inbox then closes its connection.
+    const ranOutOfTime =
+      calls.at(-1)?.what.startsWith('postgres') && !calls.at(-1).landedAt && calls.some(({ fault }) => fault)
+    return calls.at(-1)?.fault || ranOutOfTime || (process.death && calls.includes(lastClaim))
   })
 }
 
