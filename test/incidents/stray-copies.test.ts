@@ -57,3 +57,17 @@ test('a parked message becomes a letter when a stray copy dies and cannot reach 
   await local.settle()
   expect(local.done.sort()).toEqual(['a', 'b'])
 })
+
+test('a stray copy that fails does not shorten the wait that the message has earned', async () => {
+  const errors = [new LockedError('Held', { retryAfter: '1h' }), refused()]
+  const handler = consumer({ schema, handle: () => errors.length > 0 && Promise.reject(errors.shift()) })
+  const local = await watch(async (event, context) => {
+    if (errors.length > 0) await handler(event, context)
+    return handler(event, context)
+  })
+  await local.send({ id: 'a' })
+  await local.advance('59m')
+  expect(local.statuses()).not.toContain('done')
+  await local.settle()
+  expect(local.statuses()).toContain('done')
+})

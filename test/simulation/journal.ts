@@ -191,7 +191,10 @@ export function createJournal(world: World, settings: ConsumerSettings, trace: (
     if (!isNew || verdict?.action !== 'dead-letter') return
     message.diedInVersions.add(process.version)
     if (generation > 0 || verdict.why !== 'exhausted' || cause.reason !== 'thrown') return
-    const others = [...messages.values()].flatMap((other) => (other !== message && other.lastFailure) || [])
+    // A second copy may pass for a first delivery, whose failure is no failed retry.
+    const single = [...messages.values()].filter(({ duplicatedAt }) => duplicatedAt.length === 0)
+    if (!single.includes(message)) return
+    const others = single.flatMap((other) => (other !== message && other.lastFailure) || [])
     message.exhaustedAmong ??= { own: message.lastFailure, others }
   }
 

@@ -81,7 +81,8 @@ export function releaserOf(context: OperatorContext, consumer: Registration, dea
       for (let pauseMs = FIRST_POLL_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_POLL_MS)) {
         if (!isLate()) await host.sleep(pauseMs)
         const rows = await readRows(ids)
-        const tried = rows.filter((row) => !retryOf(row)?.release)
+        // One that has failed since may be on its way again.
+        const tried = rows.filter((row) => !retryOf(row)?.release || (row.cause?.at ?? 0) > releasedAt)
         if (tried.length === rows.length) return tried
         // One message that hangs must not hold up the rest.
         if (isLate()) return tried.length > 0 ? tried : undefined

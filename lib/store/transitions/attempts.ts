@@ -133,7 +133,8 @@ function changeAndUnmark(
 function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageRow {
   const { token, deliveryId, source, message } = failure
   const { class: failureClass, payloadAt = row.cause?.payloadAt } = failure.cause
-  const { decision, counted, parkedUntil } = failure.decide(row, at)
+  const { counted, parkedUntil, ...decided } = failure.decide(row, at)
+  const decision = keepingWait(decided.decision, row, at)
   const failures = { ...row.failures, ...(counted && { [failureClass]: (row.failures[failureClass] ?? 0) + 1 }) }
   // Once it has been parked, this delivery may be a stray copy of something that is on no queue. A hold would lose it.
   const wasParked = row.archived === true && !row.letter && !isFifo(source.queue)
@@ -141,7 +142,7 @@ function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageR
   const groupId = parked && message?.groupId
   const verdict: Verdict =
     decision.action === 'retry'
-      ? { ...decision, dueAt: parkedUntil ?? at + decision.waitMs, deliveryId, parked, groupId }
+      ? { ...decision, dueAt: Math.max(parkedUntil ?? 0, at + decision.waitMs), deliveryId, parked, groupId }
       : decision
   const streak = streakOf(row, failureClass, at)
   const deferredAt = row.deferredAt ?? ('deferred' in decision ? at : undefined)
@@ -165,6 +166,13 @@ function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageR
   const failed = { ...changed, cause, history }
   // For the same reason, nothing may come back to send it to the DLQ. So it is a letter from this write on.
   return wasParked && message && needsLetter(failed) ? withLetter(failed, message, at) : followVerdict(failed, at)
+}
+
+/** A second copy of a first delivery reads no row, so it may run during a wait. Its failure must not shorten that. */
+function keepingWait(decision: Decision, row: MessageRow, at: number): Decision {
+  const { dueAt = 0, waitMs = 0 } = retryOf(row) ?? {}
+  const leftMs = Math.min(dueAt, (row.cause?.at ?? 0) + waitMs) - at
+  return decision.action === 'retry' && leftMs > decision.waitMs ? { ...decision, waitMs: leftMs } : decision
 }
 
 /** The part of a cause that says which message it is about, where and when. */

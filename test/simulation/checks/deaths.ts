@@ -149,7 +149,9 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
 function nearsQueueLimit(sim: Simulation, message: SentMessage, generation: number, at: number): boolean {
   const { lowReceiveLimit } = sim.plan
   const deliveries = deliveriesOf(message, generation)
-  const isOld = at - deliveries[0]?.process.startedAt > QUEUE_RETENTION_MS - 2 * DAY
+  // A FIFO message ages behind the earlier ones of its group.
+  const queuedAt = sim.plan.fifo && generation === 0 ? message.sentAt : deliveries[0]?.process.startedAt
+  const isOld = at - queuedAt > QUEUE_RETENTION_MS - 2 * DAY
   return isOld || deliveries.some(({ receiveCount }) => receiveCount >= lowReceiveLimit - 1)
 }
 
