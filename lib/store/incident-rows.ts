@@ -22,8 +22,8 @@ export interface Incident {
   openedAt: number
   /** A message that fails a retry in one of these is parked. */
   classes: IncidentClass[]
-  /** The classes in which messages wait, as the last tick found them. */
-  waitingIn?: string[]
+  /** How many messages the last tick found waiting, by class. */
+  waiting?: Record<string, number>
   /** When a class was last added. */
   widenedAt: number
   /** The consumer's `incident.after`. */

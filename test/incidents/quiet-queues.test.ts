@@ -56,6 +56,17 @@ describe('an outage on a quiet queue', () => {
     expect(await local.status()).toMatchObject({ incidents: [{ waiting: 2 }], consumers: [{ letters: { open: 0 } }] })
   })
 
+  test('survives a few minutes of another error, though its messages are too few to open an incident for that', async () => {
+    const local = await outage(refused)
+    await local.sendAll(ids(5))
+    await local.advance('4h')
+    local.fault = bug
+    await local.advance('6m')
+    local.fault = undefined
+    await local.settle()
+    expect(local.done.sort()).toEqual(ids(5))
+  })
+
   test('kills no message because the table cannot say whether it is alone', async () => {
     const local = await outage(refused)
     await local.sendAll(ids(2))

@@ -52,7 +52,7 @@ async function openIfConfirmed(invocation: Invocation, seen: IncidentRow, suspec
   const diedAfter = Math.max(sinceOf(suspect.row) - DEATH_COUNTS_MS, seen.succeededAt ?? 0, suspect.succeededAt)
   const others = rows.filter((row) => row.id !== suspect.row.id && stillCounts(row, failureClass, diedAfter))
   const failing = [suspect.row, ...others]
-  const hasCompany = others.length > 0 || seen.incident?.waitingIn?.includes(failureClass)
+  const hasCompany = others.length > 0 || seen.incident?.waiting?.[failureClass] !== undefined
   const opens =
     failing.length >= after || (isSpent && (hasCompany || (await holdsOthersUp(invocation, suspect.arrival))))
   const cleared = ids.filter((id) => !failing.some((row) => row.id === id))

@@ -98,5 +98,6 @@ function narrowed(incident: Incident, counts: Map<string, ClassCount>, now: numb
     return count.founders >= after || !(count.amidSuccesses || recoveredAt >= widenedAt)
   }
   const classes = now - widenedAt < NARROW_AFTER_MS ? incident.classes : incident.classes.filter(staysOpen)
-  return { ...incident, classes, waitingIn: [...counts.keys()] }
+  const waiting = Object.fromEntries(Array.from(counts, ([name, count]) => [name, count.waiting]))
+  return { ...incident, classes, waiting }
 }

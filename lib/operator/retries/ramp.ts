@@ -20,6 +20,11 @@ export function subjectTagOf({ subject }: Waiting): string | undefined {
   return subject && createHash('sha256').update(subject).digest('hex').slice(0, 4)
 }
 
+/** False if it last failed in another class than the one that it waits in. Another such failure spends an attempt. */
+export function retriesForFree(entry: Waiting): boolean {
+  return entry.class === entry.retry?.incident?.class
+}
+
 export function withNewRamp(incident: Incident, now: number): Incident {
   return { ...incident, ramp: { startedAt: now, size: FIRST_WAVE, failedWaves: 0 }, cursor: undefined }
 }
@@ -70,6 +75,7 @@ function nextWave(releaser: Releaser, ramp: Ramp, page: Waiting[], canary: Canar
   const rankOf = (entry: Waiting) => (ramp.failedWaves > 0 ? random() : distanceOf(entry))
   return page
     .filter((entry) => releaser.mayGoEarly(entry) && entry.failedAt < ramp.startedAt)
+    .filter((entry) => canary?.result === 'succeeded' || retriesForFree(entry))
     .map((entry) => ({ entry, rank: rankOf(entry) }))
     .sort((a, b) => a.rank - b.rank)
     .slice(0, ramp.size)
