@@ -33,7 +33,11 @@ function mayFollow(sim: Simulation, message: SentMessage, earlier: Replay, repla
     message.discards.some((time) => time < replay.at) ||
     isDiscardedByPolicy(sim, message, replay.at) ||
     isStale(sim, message, replay.at)
-  return hasDied || hadCauseToDie || wasDiscarded || replay.at - earlier.at > HOUR
+  // A run that ends before it could record a send opens the letter again, and says that it may have been sent.
+  const givesBack = (event) => event.event === 'reopened' && event.runId && event.generation === generation
+  const wasGivenBack =
+    earlier.process.metFault && message.takings.get(replay.generation)?.letter.history.some(givesBack)
+  return hasDied || hadCauseToDie || wasDiscarded || wasGivenBack || replay.at - earlier.at > HOUR
 }
 
 /**
