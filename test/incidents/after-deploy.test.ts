@@ -108,6 +108,40 @@ describe('replayAfterDeploy', () => {
     expect(local.done).toEqual(done)
   })
 
+  test('leaves a group whose trial is discarded by the policy, or by an operator', async () => {
+    const policy = { rejected: { giveUp: 'discard' } }
+    const local = await withLetters(ids(4), bug, { policy })
+    await local.deployWith(() => new RejectedError())
+    await local.settle()
+    expect(await local.dead()).toBe(3)
+    await local.deployWith(() => new LockedError())
+    await local.advance('90s')
+    await local.operate({ action: 'discard', where: { status: 'replaying' }, reason: 'Not now' })
+    local.fault = undefined
+    await local.settle()
+    expect([local.done, await local.dead()]).toEqual([[], 2])
+  })
+
+  test('does not let one poison letter hold its group back in every version', async () => {
+    const local = await withLetters(ids(3))
+    for (const version of ['v2', 'v3']) {
+      await local.deployWith(({ id }) => id === 'm0' && bug(), { version })
+      await local.settle()
+    }
+    expect(local.done.sort()).toEqual(['m1', 'm2'])
+  })
+
+  test('replays a letter that is collected only after its group has had its run', async () => {
+    const local = await withLetters(ids(4))
+    const mend = local.inject({ kind: 'deny', when: ({ input }) => String(input.Key).includes(local.idOf.m2) })
+    await local.deployWith(undefined)
+    await local.advance('5m')
+    expect(local.done).toHaveLength(3)
+    mend()
+    await local.settle()
+    expect(local.done).toHaveLength(4)
+  })
+
   test('takes a duplicate for no proof', async () => {
     const local = await withLetters(ids(4), bug, { key: ({ id }) => id })
     local.fault = undefined

@@ -103,6 +103,30 @@ describe('a deferred message', () => {
   })
 })
 
+describe('a replay that is deferred', () => {
+  async function replayOf(count, duration, then) {
+    const local = await outage(() => new RejectedError('No such product'))
+    await local.sendAll(ids(count))
+    await local.settle()
+    local.fault = ({ id }, { defer }) => (local.callsOf(id).length === 2 ? defer(duration) : then?.())
+    const { runId } = await local.operate({ action: 'replay', all: true })
+    await local.settle()
+    return Object.assign(local, { run: await local.operate({ action: 'progress', runId }) })
+  }
+
+  test('still stops its run if it then fails', async () => {
+    const { run } = await replayOf(30, '2s', () => new RejectedError())
+    expect(run.state).toBe('stopped')
+    expect(run.taken).toBeLessThan(15)
+  })
+
+  test("is waited for, and leaves its letter's error as it was", async () => {
+    const local = await replayOf(11, '40m')
+    expect(local.run).toMatchObject({ state: 'finished', receipt: { resolved: 11 } })
+    expect((await local.list({ status: 'resolved' }))[0].error).toBe('RejectedError: No such product')
+  })
+})
+
 describe('a handler that catches its deferral', () => {
   const catching = (then) => ({
     handle(_, { defer }) {

@@ -6,10 +6,10 @@ import { collect, isComplete } from '../collect/collect.ts'
 import { type Deadline, type OperatorContext, ownConsumers } from '../context.ts'
 import { pageOfGroups } from '../counters/summaries.ts'
 import { filterOf } from '../query/filter.ts'
-import { nextMatches } from '../query/search.ts'
+import { nextMatches, type Search } from '../query/search.ts'
 import { startRun } from '../runs/control.ts'
 import type { RunRequest } from '../runs/request.ts'
-import { storedRuns } from '../runs/state.ts'
+import { leftIn, storedRuns } from '../runs/state.ts'
 import { records } from '../table/records.ts'
 import { readLetters } from '../table/rows.ts'
 import { timeOf } from '../wording.ts'
@@ -40,6 +40,9 @@ const ACTOR = 'reprieve'
 /** An invocation of the old code can last 15 minutes. */
 const OLD_CODE_MS = 16 * MINUTE
 const MAX_GROUPS = 500
+/** For one group, in one version. */
+const MAX_RUNS = 20
+const TRIAL_CHOICES = 20
 const EACH = { concurrency: 10, stopOnError: false }
 /** A run that takes longer goes on by itself. */
 const WAIT_SECONDS = 10
@@ -107,17 +110,21 @@ async function judgeTrials({ context, consumer, deploy }: Work): Promise<void> {
   }
 }
 
-/** A group gets another run only for letters that have died since its last. False if time ran out. */
+/** A group gets another run if it has letters that its last did not come to. True once no group needs one. */
 async function replayFixedGroups(work: Work): Promise<boolean> {
   const { context, deadline, deploy } = work
-  async function replayRest([group, state]: [string, Extract<GroupState, { is: 'fixed' }>]): Promise<void> {
-    const where = { group, since: timeOf(state.replayedUntil === undefined ? work.since : state.replayedUntil + 1) }
-    if (deadline() || !(await firstCandidate(work, where))) return
-    await start(work, `Version ${deploy.version} has fixed this group`, { where })
-    state.replayedUntil = context.began
+  async function isReplayed([group, { runs, runId }]: [string, Extract<GroupState, { is: 'fixed' }>]) {
+    if (deadline()) return false
+    const last = runId ? (await storedRuns.read(context, runId))?.value.progress : undefined
+    if (last?.state === 'running') return false
+    if (runs >= MAX_RUNS || (last && last.state !== 'finished')) return true
+    const passedOver = last ? leftIn(last) : 0
+    if ((await candidatesOf(work, group, { expected: passedOver + 1 })).length <= passedOver) return !deadline()
+    const run = await start(work, `Version ${deploy.version} has fixed this group`, { where: whereOf(work, group) })
+    deploy.groups[group] = { is: 'fixed', runs: runs + 1, runId: run.runId }
+    return false
   }
-  await pMap(groupsThatAre(deploy, 'fixed'), replayRest, EACH)
-  return !deadline()
+  return (await pMap(groupsThatAre(deploy, 'fixed'), isReplayed, EACH)).every(Boolean)
 }
 
 /** One run takes the trials of all groups. After a miss, a group's next trial comes from its other end. */
@@ -125,7 +132,9 @@ async function startTrials(work: Work): Promise<void> {
   const { context, deadline, deploy } = work
   async function choose([group, { misses, notBefore = 0 }]: [string, Extract<GroupState, { is: 'untried' }>]) {
     if (deadline() || notBefore > context.host.now()) return []
-    const row = await firstCandidate(work, { group, since: timeOf(work.since) }, misses % 2 === 1)
+    const candidates = await candidatesOf(work, group, { expected: TRIAL_CHOICES, descending: misses % 2 === 1 })
+    // A letter that has failed an earlier trial may be poison of its own.
+    const [row] = (await readLetters(context, candidates)).sort((a, b) => a.generation - b.generation)
     if (row) return [{ group, misses, id: row.id, generation: row.generation + 1 }]
     if (!deadline()) delete deploy.groups[group]
     return []
@@ -138,10 +147,14 @@ async function startTrials(work: Work): Promise<void> {
   for (const { group, ...trial } of chosen) deploy.groups[group] = { is: 'on-trial', ...trial, runId }
 }
 
-async function firstCandidate({ context, deadline, deploy }: Work, where: RunRequest['where'], descending = false) {
-  const filter = { ...filterOf(context, where), afterDeploy: deploy.version }
-  const { candidates } = await nextMatches(context, filter, { expected: 1, descending }, deadline)
-  return (await readLetters(context, candidates)).at(0)
+function whereOf({ since }: Work, group: string) {
+  return { group, since: timeOf(since) }
+}
+
+async function candidatesOf(work: Work, group: string, from: Search) {
+  const { context, deadline, deploy } = work
+  const filter = { ...filterOf(context, whereOf(work, group)), afterDeploy: deploy.version }
+  return (await nextMatches(context, filter, from, deadline)).candidates
 }
 
 function start({ context, deploy }: Work, reason: string, selection: Omit<RunRequest, 'action'>) {

@@ -2,7 +2,7 @@
 
 import { reasonOf } from '../../message/cause.ts'
 import { MINUTE } from '../../settings.ts'
-import type { LetterRow } from '../../store/letter.ts'
+import { isKeptAsStale, type LetterRow } from '../../store/letter.ts'
 import type { Run } from '../api/runs.ts'
 import { outcomeOf } from '../query/filter.ts'
 
@@ -10,8 +10,8 @@ import { outcomeOf } from '../query/filter.ts'
 export type GroupState =
   | { is: 'untried'; misses: number; notBefore?: number }
   | Trial
-  /** The letters that first died up to `replayedUntil` have had their run. */
-  | { is: 'fixed'; replayedUntil?: number }
+  /** `runId` is the latest of its `runs`. */
+  | { is: 'fixed'; runs: number; runId?: string }
   | { is: 'left' }
 
 export interface Trial {
@@ -50,9 +50,10 @@ export function stateAfter(trial: Trial, { version, letter: row, runState, now }
   )
   switch (outcomeOf(row, generation, now)) {
     case 'resolved':
-      return ranNewCode ? { is: 'fixed' } : { is: 'untried', misses }
+      return ranNewCode ? { is: 'fixed', runs: 0 } : { is: 'untried', misses }
     case 'skipped':
-      return { is: 'untried', misses }
+      // If the policy or an operator has discarded it, further trials would only discard the rest.
+      return row.letter.status === 'resolved' || isKeptAsStale(row) ? { is: 'untried', misses } : { is: 'left' }
     case 'deadAgain':
       return ranNewCode ? { is: 'left' } : missed
     case 'waiting':

@@ -71,12 +71,13 @@ async function selecting(run: Worker, phase: Working): Promise<Phase | undefined
   return end(run, phase, 'stopped', `${silence} Is the consumer running, and is its queue moving?`)
 }
 
-/** Time spent keeping to the rate, waiting on a watched queue or waiting out a pause does not count. */
+/** Time spent keeping to the rate, or waiting for a watched queue, a deferral or a pause, does not count. */
 async function hasStalled({ context, progress }: RunContext): Promise<boolean> {
   const isLongAfter = (time: number) => context.host.now() - time >= STALL_TIMEOUT_MS
   const awaited = progress.flights.map(({ consumer }) => consumer)
+  const deferrals = progress.flights.map(({ deferredUntil = 0 }) => deferredUntil)
   return (
-    [progress.movedAt, progress.notBefore, lastDueIn(progress)].every(isLongAfter) &&
+    [progress.movedAt, progress.notBefore, lastDueIn(progress), ...deferrals].every(isLongAfter) &&
     isLongAfter(await pausedUntil(context, awaited))
   )
 }

@@ -105,6 +105,7 @@ export interface InFlight extends RowKey, ReturnWait {
   generation: number
   /** It has failed, and is being retried. */
   failing?: true
+  deferredUntil?: number
 }
 
 /** How many left letters, and how many failures, a run names. */

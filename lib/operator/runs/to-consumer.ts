@@ -3,11 +3,11 @@
 import { invoke } from '../../aws/lambda.ts'
 import { AwsError } from '../../aws/transport.ts'
 import { replayCarrier } from '../../message/carrier.ts'
-import { type Reason, reasonOf } from '../../message/cause.ts'
+import { reasonOf } from '../../message/cause.ts'
 import type { CheckedMessage, CheckRequest, CheckResponse } from '../../message/dry-run.ts'
 import { isFifo, type Registration, SECOND } from '../../settings.ts'
 import { fifoFields, type LetterRow } from '../../store/letter.ts'
-import { attemptsOf } from '../../store/message-row.ts'
+import { attemptsOf, retryOf } from '../../store/message-row.ts'
 import type { OperatorContext } from '../context.ts'
 import { whyForceIsNeeded } from '../query/describe.ts'
 import { outcomeOf } from '../query/filter.ts'
@@ -28,7 +28,6 @@ export interface Polled {
 
 /** Two of these must fit in a run's lease: one for a batch that hangs, and one for the message that hangs it. */
 const TIMEOUT_MS = 10 * SECOND
-const HELD_BACK: (Reason | undefined)[] = ['deferred', 'newer-version-pending', 'group-blocked']
 
 export function toConsumer(context: OperatorContext, { queueUrl, queueArn, functionArn }: Registration) {
   const work = context.queue(queueUrl)
@@ -61,13 +60,16 @@ export async function pollLetters(context: OperatorContext, letters: InFlight[])
     if (!row) return { sent }
     const outcome = outcomeOf(row, sent.generation, context.host.now())
     if (outcome !== 'waiting') return { sent, row, outcome }
+    // It keeps its place in the run's window, and the run has not stalled before it is due.
+    if (retryOf(row)?.deferred) return { sent: { ...sent, deferredUntil: retryOf(row)?.dueAt }, row }
     return { sent, row, outcome: attemptsOf(row) > 0 || isHeldBack(row, sent) ? 'retrying' : undefined }
   })
 }
 
-/** It is deferred, or waits for a newer version or an earlier letter of its FIFO group. The consumer may be well. */
+/** A newer version of its subject, or an earlier letter of its FIFO group, kept it from running. The consumer may be well. */
 export function isHeldBack({ cause }: LetterRow, { generation }: InFlight): boolean {
-  return cause.generation === generation && HELD_BACK.includes(reasonOf(cause))
+  const reason = reasonOf(cause)
+  return cause.generation === generation && (reason === 'newer-version-pending' || reason === 'group-blocked')
 }
 
 /**

@@ -163,7 +163,8 @@ function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageR
   }
   // The first attempt says since when; the latest say what is wrong now.
   const history = [...row.history.slice(0, 1), ...row.history.slice(1).slice(2 - MAX_HISTORY), attempt]
-  const failed = { ...changed, cause, history }
+  // A letter goes on saying what it died of.
+  const failed = { ...changed, cause: row.letter && 'deferred' in decision ? row.cause : cause, history }
   // For the same reason, nothing may come back to send it to the DLQ. So it is a letter from this write on.
   return wasParked && message && needsLetter(failed) ? withLetter(failed, message, at) : followVerdict(failed, at)
 }
