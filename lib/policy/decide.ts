@@ -12,7 +12,7 @@ export type Decision =
   /** `keep`: as a discarded letter. */
   | { action: 'discard'; keep?: true }
 
-/** The message waits for an incident to end. Until `giveUpAt`, a further failure of this class spends no attempt. */
+/** The message waits for an incident to end. Until `giveUpAt`, a further failure spends no attempt. */
 export interface IncidentWait {
   class: IncidentClass
   giveUpAt: number
@@ -44,10 +44,8 @@ interface IncidentFacts {
   class: IncidentClass
   /** Messages that fail a retry in this class are being parked. */
   isOpen: boolean
-  /** What it was waiting for before this attempt. */
-  waited?: IncidentWait
-  /** It was let out with no sign that the incident is over: as a canary, or for its own try. */
-  wasCanary: boolean
+  /** See `goesOnWaiting`. */
+  isWaiting: boolean
   amidSuccesses?: true
   streak: Streak
   /** The consumer's. Absent if they could not be read. */
@@ -65,20 +63,14 @@ export function decide(rule: Rule, failed: FailureFacts): Decision {
 /** Nothing, if no incident applies and `decide` is to be asked. */
 export function decideInIncident(rule: Rule, failed: FailureFacts, facts: IncidentFacts): Decision | undefined {
   if (!rule.incident || failed.mayHaveRun) return undefined
-  const { waited, amidSuccesses, streak, pauses, now } = facts
+  const { isWaiting, amidSuccesses, streak, pauses, now } = facts
   // A message is not given up on while a pause may have left it more time.
   const giveUpAt = Math.max(giveUpTime(rule.incident, streak, pauses ?? []), pauses ? 0 : now + MINUTE)
-  const waitMs = waitOf(rule, failed)
-  const failedAgain = waited?.class === facts.class
   const joins = facts.isOpen && failed.failures > 1
-  if ((failedAgain || joins) && now < giveUpAt) {
-    return { action: 'retry', waitMs, incident: { class: facts.class, giveUpAt, amidSuccesses } }
+  if ((isWaiting || joins) && now < giveUpAt) {
+    return { action: 'retry', waitMs: waitOf(rule, failed), incident: { class: facts.class, giveUpAt, amidSuccesses } }
   }
-  if (failedAgain) return { action: 'dead-letter', why: 'exhausted' }
-  // It has failed in another class. An outage's error changes as it goes on, and ordinary retries would then kill each
-  // canary in turn.
-  const staysParked = waited && facts.wasCanary && failed.failures < rule.attempts && now < waited.giveUpAt
-  return staysParked ? { action: 'retry', waitMs, incident: waited } : undefined
+  return isWaiting ? { action: 'dead-letter', why: 'exhausted' } : undefined
 }
 
 function waitOf(rule: Rule, { failures, random, retryAfterMs = 0 }: FailureFacts): number {

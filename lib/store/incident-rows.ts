@@ -22,8 +22,8 @@ export interface Incident {
   openedAt: number
   /** A message that fails a retry in one of these is parked. */
   classes: IncidentClass[]
-  /** How many messages the last tick found waiting, by class. */
-  waiting?: Record<string, number>
+  /** The classes in which the last tick found messages waiting. */
+  waitingIn?: string[]
   /** When a class was last added. */
   widenedAt: number
   /** The consumer's `incident.after`. */

@@ -114,7 +114,7 @@ export interface RetryVerdict extends Extract<Decision, { action: 'retry' }> {
 
 export interface Release {
   at: number
-  /** `due`: its own try, or its last. */
+  /** `due`: its own try, or its last. `ramp`: after a canary's success. */
   kind: 'canary' | 'due' | 'ramp' | 'operator'
   runId?: string
 }
@@ -231,4 +231,14 @@ export function attemptsOf(row: MessageRow | undefined): number {
 export function streakOf(row: MessageRow, failureClass: FailureClass, now: number): Streak {
   const since = retryOf(row)?.deferred ? now : (row.streak?.since ?? row.history[0]?.at ?? now)
   return { since, classSince: row.cause?.class === failureClass ? (row.streak?.classSince ?? since) : now }
+}
+
+/**
+ * Whether a failure of this class is part of the incident that the message waits in. An outage's error changes as it goes
+ * on, so one of another class is too, unless the message was released because the outage seemed to be over.
+ */
+export function goesOnWaiting(row: MessageRow, failureClass: FailureClass): boolean {
+  const { incident, release } = retryOf(row) ?? {}
+  const seemedOver = release?.kind === 'ramp' || release?.kind === 'operator'
+  return incident !== undefined && (incident.class === failureClass || !seemedOver)
 }

@@ -17,6 +17,20 @@ test.each([1, 70])('a customer that was down for %i minutes does not wait for on
   expect(local.done.sort()).toEqual(ids(30, 'b').sort())
 })
 
+test('nor does it wait for one that has been down for hours with only two messages, beside healthy traffic', async () => {
+  const local = await outage(downFor('ab'), BY_CUSTOMER)
+  await local.sendAll(ids(2, 'a'))
+  await local.trickle(ids(40, 'h'), '5m')
+  await local.sendAll(ids(4, 'b'))
+  await local.trickle(ids(14, 'i'), '5m')
+  expect((await local.list({ status: 'retrying', subject: 'b' })).map(({ retry }) => retry.state)).toEqual(
+    Array(4).fill('parked'),
+  )
+  local.fault = downFor('a')
+  await local.advance('3m')
+  expect(local.done).toEqual(expect.arrayContaining(ids(4, 'b')))
+})
+
 test('canaries take turns among subjects', async () => {
   const local = await outage(refused, BY_CUSTOMER)
   await local.sendAll([...ids(12, 'a'), 'b0', 'c0'])

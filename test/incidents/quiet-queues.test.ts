@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { HOUR } from '../../lib/settings.ts'
-import { bug, ids, NO_LEDGER, outage, parked, refused } from './outage.ts'
+import { bug, ids, NO_LEDGER, outage, parked, refused, timedOut } from './outage.ts'
 
 describe('an outage on a quiet queue', () => {
   test('of 4 hours leaves 3 FIFO groups of 20 done within 20 minutes, in order', async () => {
@@ -56,15 +56,33 @@ describe('an outage on a quiet queue', () => {
     expect(await local.status()).toMatchObject({ incidents: [{ waiting: 2 }], consumers: [{ letters: { open: 0 } }] })
   })
 
-  test('survives a few minutes of another error, though its messages are too few to open an incident for that', async () => {
-    const local = await outage(refused)
-    await local.sendAll(ids(5))
-    await local.advance('4h')
+  test.each([false, true])('survives half an hour of an error that no rule knows (FIFO: %s)', async (fifo) => {
+    const local = await outage(refused, NO_LEDGER, { fifo })
+    for (const id of ids(5)) await local.send({ id }, { groupId: id })
+    await local.advance('3h')
     local.fault = bug
-    await local.advance('6m')
+    await local.advance('30m')
     local.fault = undefined
     await local.settle()
     expect(local.done.sort()).toEqual(ids(5))
+  })
+
+  test('survives errors of which every fifth is one that no rule knows', async () => {
+    const local = await parked(12, refused, NO_LEDGER)
+    local.fault = () => (local.calls.length % 5 === 0 ? bug() : refused())
+    await local.advance('2h')
+    local.fault = undefined
+    await local.settle()
+    expect(local.done).toHaveLength(12)
+  })
+
+  test('of timeouts does not kill two versions of one subject, though only the newer is being tried', async () => {
+    const local = await outage(timedOut, { subject: () => 'one', version: ({ id }) => Number(id.slice(1)) })
+    await local.trickle(ids(2), '1m')
+    await local.advance('4h')
+    local.fault = undefined
+    await local.settle()
+    expect([local.done, await local.dead()]).toEqual([['m1'], 0])
   })
 
   test('kills no message because the table cannot say whether it is alone', async () => {

@@ -44,8 +44,7 @@ test('no incident takes a first failure or a handler in doubt, or keeps a messag
   const facts = fc.record({
     class: anyClass,
     isOpen: fc.boolean(),
-    waited: fc.option(fc.record({ class: anyClass, giveUpAt: time }), { nil: undefined }),
-    wasCanary: fc.boolean(),
+    isWaiting: fc.boolean(),
     streak: fc.constant({ since: 0, classSince: 0 }),
     pauses: fc.constant([]),
     now: time,
@@ -58,7 +57,7 @@ test('no incident takes a first failure or a handler in doubt, or keeps a messag
   const rules = rulesOf()
   const property = fc.property(failed, facts, (failed, facts) => {
     const decision = decideInIncident(rules[facts.class], failed, facts)
-    if (failed.mayHaveRun || (failed.failures === 1 && !facts.waited)) expect(decision).toBeUndefined()
+    if (failed.mayHaveRun || (failed.failures === 1 && !facts.isWaiting)) expect(decision).toBeUndefined()
     if (decision?.action === 'retry') expect(decision.incident.giveUpAt).toBeGreaterThan(facts.now)
   })
   fc.assert(property, { seed: 1, numRuns: 500 })

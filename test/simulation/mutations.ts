@@ -309,7 +309,7 @@ export const MUTATIONS: Mutation[] = [
     breaks: 'rule 12',
     how: 'a parked message spends attempts',
     within: 'consumer',
-    from: 'counted = waited?.class !== failureClass',
+    from: 'counted = !isWaiting',
     to: 'counted = true',
     finds: 'attempt_spent',
     needs: { incident: true, fifo: false },

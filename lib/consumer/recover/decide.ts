@@ -4,7 +4,7 @@ import { type Decision, decide, decideInIncident, type FailureFacts, type Rule }
 import { type IncidentClass, incidentHoldMs, isIncidentClass, ownTryWaitMs } from '../../policy/incident.ts'
 import { isFifo, MINUTE } from '../../settings.ts'
 import { archiveMessage } from '../../store/archive.ts'
-import { type MessageRow, retryOf, streakOf } from '../../store/message-row.ts'
+import { goesOnWaiting, type MessageRow, streakOf } from '../../store/message-row.ts'
 import type { Decided, Decider } from '../../store/transitions/attempts.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
@@ -78,13 +78,12 @@ function byPolicy(row: MessageRow, failure: Failure): Decided {
 /** Nothing, if no incident applies. */
 function byIncident(row: MessageRow, failure: IncidentFailure, now: number): Decided | undefined {
   const { class: failureClass, isOpen, amidSuccesses, pauses, rule } = failure
-  const { incident: waited, release } = retryOf(row) ?? {}
-  const counted = waited?.class !== failureClass
+  const isWaiting = goesOnWaiting(row, failureClass)
+  const counted = !isWaiting
   const decision = decideInIncident(rule, factsOf(row, failure, counted), {
     class: failureClass,
     isOpen,
-    waited,
-    wasCanary: release?.kind !== 'ramp' && release?.kind !== 'operator',
+    isWaiting,
     amidSuccesses,
     streak: streakOf(row, failureClass, now),
     pauses,
@@ -96,7 +95,7 @@ function byIncident(row: MessageRow, failure: IncidentFailure, now: number): Dec
 function factsOf(row: MessageRow, failure: Failure, counted: boolean): FailureFacts {
   const { mayHaveRun, retryAfterMs, random } = failure
   const before = row.failures[failure.class] ?? 0
-  return { failures: counted ? before + 1 : before, mayHaveRun, retryAfterMs, random }
+  return { failures: counted ? before + 1 : Math.max(before, 1), mayHaveRun, retryAfterMs, random }
 }
 
 /**

@@ -5,7 +5,7 @@ import type { Rule } from '../../policy/decide.ts'
 import { type IncidentClass, type Interval, isIncidentClass } from '../../policy/incident.ts'
 import { type Environment, INCIDENT_METRIC, MINUTE, SECOND } from '../../settings.ts'
 import { type Incident, type IncidentRow, readIncidentRows } from '../../store/incident-rows.ts'
-import { type MessageRow, retryOf } from '../../store/message-row.ts'
+import { goesOnWaiting, type MessageRow } from '../../store/message-row.ts'
 import type { Arrival } from '../arrival.ts'
 import type { Invocation } from '../invocation.ts'
 import { addSuspect, isOpen, type Suspect } from './suspects.ts'
@@ -70,24 +70,27 @@ export async function consultIncident(
   failureClass: IncidentClass,
   { incident: rule, attempts }: Rule,
 ): Promise<IncidentState> {
-  const waited = retryOf(row)?.incident
+  const isWaiting = goesOnWaiting(row, failureClass)
   const failures = (row.failures[failureClass] ?? 0) + 1
-  if (!rule || (failures === 1 && !waited)) return { isOpen: false }
+  if (!rule || (failures === 1 && !isWaiting)) return { isOpen: false }
 
   const memory = memoryOf(invocation)
   const { succeededAt } = memory
   // A message that waits in the incident already is no news, and so cannot keep it open.
-  const isNews = failures > 1 && waited?.class !== failureClass
-  const isSuspect = isNews && (noteRetry(memory, failureClass, true) || failures >= PERSISTENT_FAILURES)
+  const isNews = !isWaiting
+  const isPersistent = failures >= PERSISTENT_FAILURES
+  const isSuspect = isNews && (noteRetry(memory, failureClass, true) || isPersistent)
   const isSpent = isNews && failureClass === 'transient' && failures >= attempts
   const suspect = { arrival, row, class: failureClass, after: rule.after, isSpent, succeededAt }
   const { row: found, isCurrent } = await refresh(invocation, arrival, isSuspect ? suspect : undefined)
   if (found?.incident && isNews) publishAge(invocation, found.incident)
 
+  // Canaries would notice its recovery sooner than its own waits do.
+  const mayJoin = isPersistent && failureClass === 'transient' && found?.incident?.waitingIn?.includes(failureClass)
   const lately = Math.min(invocation.aws.host.now() - LATELY_MS, row.cause?.at ?? Number.POSITIVE_INFINITY)
   return {
     // A message must not die because the table could not say whether it is alone.
-    isOpen: isOpen(found, failureClass) || (isSpent && !isCurrent),
+    isOpen: isOpen(found, failureClass) || mayJoin || (isSpent && !isCurrent),
     amidSuccesses: succeededAt >= lately || undefined,
     pauses: isCurrent ? (found?.pauses ?? []) : undefined,
   }

@@ -1,5 +1,6 @@
 /** Keeps the list of messages that have failed a retry, and opens an incident once they show a common cause. */
 
+import { reasonOf } from '../../message/cause.ts'
 import type { IncidentClass } from '../../policy/incident.ts'
 import { HOUR, isFifo } from '../../settings.ts'
 import { changeIncidentRow, type IncidentRow } from '../../store/incident-rows.ts'
@@ -52,9 +53,8 @@ async function openIfConfirmed(invocation: Invocation, seen: IncidentRow, suspec
   const diedAfter = Math.max(sinceOf(suspect.row) - DEATH_COUNTS_MS, seen.succeededAt ?? 0, suspect.succeededAt)
   const others = rows.filter((row) => row.id !== suspect.row.id && stillCounts(row, failureClass, diedAfter))
   const failing = [suspect.row, ...others]
-  const hasCompany = others.length > 0 || seen.incident?.waiting?.[failureClass] !== undefined
   const opens =
-    failing.length >= after || (isSpent && (hasCompany || (await holdsOthersUp(invocation, suspect.arrival))))
+    failing.length >= after || (isSpent && (others.length > 0 || (await holdsOthersUp(invocation, suspect.arrival))))
   const cleared = ids.filter((id) => !failing.some((row) => row.id === id))
 
   return changeIncidentRow(aws, seen, (row) => {
@@ -72,6 +72,8 @@ async function openIfConfirmed(invocation: Invocation, seen: IncidentRow, suspec
 
 function stillCounts(row: MessageRow, failureClass: IncidentClass, diedAfter: number): boolean {
   const { cause, verdict } = row
+  // A newer version of its subject has met the fault since, and is being tried in its place.
+  if (verdict?.action === 'retry' && reasonOf(cause) === 'newer-version-pending') return true
   if (cause?.class !== failureClass) return false
   return verdict?.action === 'dead-letter' ? cause.at > diedAfter : verdict?.action === 'retry' && !isIn(row, 'lost')
 }

@@ -5,7 +5,7 @@ import type { Canary, Incident } from '../../store/incident-rows.ts'
 import { type MessageRow, retryOf } from '../../store/message-row.ts'
 import { errorLineOf } from '../query/describe.ts'
 import type { Waiting } from '../query/waiting.ts'
-import { retriesForFree, subjectTagOf, withNewRamp } from './ramp.ts'
+import { subjectTagOf, withNewRamp } from './ramp.ts'
 import { type Releaser, resultOf } from './release.ts'
 
 /** A canary that has no outcome after this long no longer holds up the next. */
@@ -59,11 +59,9 @@ export async function checkCanary(releaser: Releaser, incident: Incident): Promi
   return isNewVersion || hasNewClass(row, incident) ? withNewRamp(changed, now) : changed
 }
 
-/** Too few messages could open no incident in the new class, and releasing them all would only hasten their deaths. */
-function hasNewClass(row: MessageRow, { classes, waiting = {}, after }: Incident): boolean {
-  const waited = retryOf(row)?.incident
-  if (!waited || (waiting[waited.class] ?? 0) < after) return false
-  return ![waited.class, ...classes].some((name) => name === row.cause?.class)
+function hasNewClass(row: MessageRow, { classes, waitingIn = [] }: Incident): boolean {
+  const name = retryOf(row)?.incident?.class
+  return name !== undefined && !classes.includes(name) && !waitingIn.includes(name)
 }
 
 function isTimeForNext(last: Canary | undefined, now: number): boolean {
@@ -72,9 +70,7 @@ function isTimeForNext(last: Canary | undefined, now: number): boolean {
 
 /** The failure groups take turns. Within one, the subject goes that has been left untried the longest. */
 function nextInTurn(turns: Turns, last: Canary | undefined): Waiting | undefined {
-  const all = [...turns.values()].sort((a, b) => a.triedAt - b.triedAt).flatMap(({ entry }) => entry ?? [])
-  const unchanged = all.filter(retriesForFree)
-  const entries = unchanged.length > 0 ? unchanged : all
+  const entries = [...turns.values()].sort((a, b) => a.triedAt - b.triedAt).flatMap(({ entry }) => entry ?? [])
   const groups = [...new Set(entries.map(({ group }) => group.id))].sort()
   const next = groups.find((id) => id > (last?.group ?? '')) ?? groups[0]
   return entries.find(({ group }) => group.id === next)

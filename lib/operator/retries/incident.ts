@@ -98,6 +98,5 @@ function narrowed(incident: Incident, counts: Map<string, ClassCount>, now: numb
     return count.founders >= after || !(count.amidSuccesses || recoveredAt >= widenedAt)
   }
   const classes = now - widenedAt < NARROW_AFTER_MS ? incident.classes : incident.classes.filter(staysOpen)
-  const waiting = Object.fromEntries(Array.from(counts, ([name, count]) => [name, count.waiting]))
-  return { ...incident, classes, waiting }
+  return { ...incident, classes, waitingIn: [...counts.keys()] }
 }

@@ -14,7 +14,6 @@ const LOST_AFTER_MS = 15 * MINUTE
 
 /** What waits in the incident in one class. */
 export interface ClassCount {
-  waiting: number
   /** The messages that were failing before the class was opened. The others were parked only because it was. */
   founders: number
   /** Some failed while other messages succeeded. */
@@ -73,7 +72,6 @@ export async function scanParked(releaser: Releaser, before: Incident | undefine
 
 function countedWith({ openedAt, retry }: Waiting, { widenedAt }: Incident, count?: ClassCount): ClassCount {
   return {
-    waiting: (count?.waiting ?? 0) + 1,
     founders: (count?.founders ?? 0) + Number(openedAt <= widenedAt),
     amidSuccesses: Boolean(count?.amidSuccesses || retry?.incident?.amidSuccesses),
   }

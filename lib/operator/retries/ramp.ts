@@ -20,11 +20,6 @@ export function subjectTagOf({ subject }: Waiting): string | undefined {
   return subject && createHash('sha256').update(subject).digest('hex').slice(0, 4)
 }
 
-/** False if it last failed in another class than the one that it waits in. Another such failure spends an attempt. */
-export function retriesForFree(entry: Waiting): boolean {
-  return entry.class === entry.retry?.incident?.class
-}
-
 export function withNewRamp(incident: Incident, now: number): Incident {
   return { ...incident, ramp: { startedAt: now, size: FIRST_WAVE, failedWaves: 0 }, cursor: undefined }
 }
@@ -32,6 +27,7 @@ export function withNewRamp(incident: Incident, now: number): Incident {
 /** Releases a page, each wave once the one before has its outcomes. `isDone` is false if time ran out. */
 export async function rampThrough(releaser: Releaser, incident: Incident, page: Waiting[]) {
   let { ramp } = incident
+  const kind = incident.canary?.result === 'succeeded' ? 'ramp' : 'canary'
   while (ramp) {
     if (ramp.sample) {
       const rows = await releaser.awaitOutcomes(ramp.sample.ids, ramp.sample.at)
@@ -44,7 +40,7 @@ export async function rampThrough(releaser: Releaser, incident: Incident, page: 
     if (wave.length === 0) break
     if (releaser.deadline()) return { ramp, isDone: false }
     const at = releaser.context.host.now()
-    const ids = (await releaser.release(wave, 'ramp')).slice(-SAMPLE_SIZE)
+    const ids = (await releaser.release(wave, kind)).slice(-SAMPLE_SIZE)
     if (ids.length > 0) ramp = { ...ramp, sample: { ids, at } }
   }
   return { ramp, isDone: true }
@@ -75,7 +71,6 @@ function nextWave(releaser: Releaser, ramp: Ramp, page: Waiting[], canary: Canar
   const rankOf = (entry: Waiting) => (ramp.failedWaves > 0 ? random() : distanceOf(entry))
   return page
     .filter((entry) => releaser.mayGoEarly(entry) && entry.failedAt < ramp.startedAt)
-    .filter((entry) => canary?.result === 'succeeded' || retriesForFree(entry))
     .map((entry) => ({ entry, rank: rankOf(entry) }))
     .sort((a, b) => a.rank - b.rank)
     .slice(0, ramp.size)

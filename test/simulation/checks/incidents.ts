@@ -26,7 +26,8 @@ function whyNotInIncident(sim: Simulation, execution: Execution): string | undef
     deliveriesOf(each).filter(({ process }) => process.startedAt <= at + 2 * MINUTE).length > 1
   if (!hasBeenRetried(message)) return 'before its first retry'
   const retried = [...sim.journal.messages.values()].filter(hasBeenRetried)
-  if (retried.length < neededToOpen(sim, retried, failure)) return 'with too few others'
+  const firstClass = message.incidentClasses[0]
+  if (retried.length < neededToOpen(sim, retried, firstClass)) return 'with too few others'
 
   // A deferral shows that the handler got through, so the time starts again.
   const deferredAt = message.executions.findLast((each) => each.deferredMs && each.at < at)?.at ?? 0
