@@ -91,6 +91,8 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
     const { pk, row } = Object(request.input).Item ?? {}
     if (row?.S?.includes('"parked":true') && parked.add(pk.S)) time.requestTick()
     else parked.delete(pk?.S)
+    // This row is written for as long as `replayAfterDeploy` is at work.
+    if (pk?.S?.startsWith(':deploy#')) time.requestTick()
     return output
   }
 
@@ -124,10 +126,8 @@ export async function startCloudAndWorld<Name extends string, Watched extends st
       running.some(
         ({ queue }) => queue.settings.fifo && queue.deadLetterQueue?.messages().some(({ movedFrom }) => movedFrom),
       ),
-    async tick(): Promise<boolean> {
-      const { incidents, deploys } = Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false))
-      return incidents > 0 || deploys > 0 || parked.size > 0
-    },
+    tick: async (): Promise<boolean> =>
+      Object(await time.run((sleep) => replay(TICK_REQUEST, { sleep }), false)).incidents > 0 || parked.size > 0,
   })
   const replay = startReplayFunction(kit)
 

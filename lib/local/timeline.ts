@@ -120,7 +120,7 @@ export function timeline(clock: Clock, world: World, work: Work) {
         throw new Error(
           `${caller} gave up after ${rounds} rounds, with ${work.backlog()} messages on work queues and ` +
             `${world.scheduler.pendingCount()} schedules pending. Something keeps making new work, such as a handler ` +
-            `that always schedules or sends another message. Stop it, or run for a set time with advance('1h').`,
+            `that always defers, or always schedules or sends another message. Stop it, or run for a set time with advance('1h').`,
         )
       }
     }

@@ -142,13 +142,35 @@ describe('replayAfterDeploy', () => {
     expect(local.done).toHaveLength(4)
   })
 
+  test('notices within the hour a version that came and went between two ticks', async () => {
+    const local = await withLetters([])
+    await local.deployWith(undefined, { version: 'good' })
+    await local.advance('20m')
+    await local.deployWith(bug, { version: 'bad' })
+    await local.sendAll(ids(2))
+    await local.advance('40s')
+    await local.deployWith(undefined, { version: 'good' })
+    await local.advance('45m')
+    expect(local.done.sort()).toEqual(ids(2))
+  })
+
+  test('does not work through a long line of stale letters one a minute', async () => {
+    const versioned = { subject: ({ id }) => id[0], version: ({ id }) => Number(id.slice(1)) }
+    const local = await withLetters([...ids(10), 'x1'], bug, versioned)
+    local.fault = undefined
+    await local.run({ id: 'm99' })
+    await local.deployWith(undefined)
+    await local.advance('4m')
+    expect([local.done, await local.dead()]).toEqual([['m99', 'x1'], 0])
+  })
+
   test('takes a duplicate for no proof', async () => {
     const local = await withLetters(ids(4), bug, { key: ({ id }) => id })
     local.fault = undefined
     await local.run({ id: 'm0' })
     await local.deployWith(bug)
     await local.settle()
-    expect(await local.replaysOf()).toEqual([1, 1, 0, 0])
+    expect(await local.replaysOf()).toEqual([1, 0, 0, 1])
   })
 
   test.each([

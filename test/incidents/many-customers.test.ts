@@ -63,18 +63,15 @@ test("a canary's success releases its own subject first", async () => {
   ).toEqual(ids(11, 'b').sort())
 })
 
-test('while other messages succeed, a parked one is tried after 2, 4 and 8 minutes', async () => {
-  // More than there will be canaries, and each is a subject of its own.
+test('while other messages succeed, a parked one gets tries of its own within minutes', async () => {
+  // Far more than there will be canaries.
   const local = await outage(downFor('m'), NO_LEDGER)
-  await local.sendAll(['first', ...ids(30)])
+  await local.sendAll(['first', ...ids(40)])
   await local.advance('30s')
-  await local.trickle(ids(17, 'other'), '1m')
-  const isOwnTry = ({ at }) => local.calls.filter((call) => call.id[0] === 'm' && call.at === at).length > 1
-  const minutes = local
-    .callsOf('m29')
-    .filter(isOwnTry)
-    .map(({ at }) => Math.floor(at / MINUTE))
-  expect(minutes.filter((minute) => minute > 0).slice(0, 2)).toEqual([3, 9])
+  await local.trickle(ids(11, 'other'), '1m')
+  const minutesOf = (id) => local.callsOf(id).map(({ at }) => Math.floor(at / MINUTE))
+  const ownTries = ids(40).map((id) => minutesOf(id).filter(Boolean).join())
+  expect(ownTries.filter((minutes) => minutes === '3,9').length).toBeGreaterThan(20)
 })
 
 test('a message that waits behind a newer version stays parked, and runs when that wait ends', async () => {

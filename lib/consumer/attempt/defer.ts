@@ -22,7 +22,8 @@ export class Deferral extends Error {
 
 /** For a wrong duration it gives an error instead, which fails the attempt as any bug does. */
 export function deferralOf(duration: Duration): Error {
-  const refusal = (message: string) => new ReprieveError('unknown', 'InvalidDeferral', message)
+  const refusal = (message: string) =>
+    new ReprieveError('unknown', 'InvalidDeferral', `The duration is wrong. ${message}`)
   try {
     const waitMs = millisecondsOf(duration, "defer()'s argument")
     // SQS hides a message for whole seconds.

@@ -71,7 +71,7 @@ export async function act({ invocation, arrival, recorder }: DeliveryContext): P
       if (!row.verdict.keep) return { status: 'discarded' }
       const message = !row.letter && (await arrival.readMessage())
       if (message) await fileLetter(invocation.aws, row, message)
-      if (row.verdict.operator) return { status: 'discarded', reason: 'An operator discarded it' }
+      if (row.verdict.operator || row.erased) return { status: 'discarded', reason: 'An operator discarded it' }
       return { status: 'stale', reason: 'The newer version may be wrong, so it is kept as a discarded letter' }
     }
   }

@@ -2,8 +2,9 @@
 
 import pMap from 'p-map'
 import { DAY, MINUTE, type Registration } from '../../settings.ts'
+import type { Group } from '../api/status.ts'
 import { collect, isComplete } from '../collect/collect.ts'
-import { type Deadline, type OperatorContext, ownConsumers } from '../context.ts'
+import { type Deadline, type OperatorContext, ownConsumerNamed, ownConsumers } from '../context.ts'
 import { pageOfGroups } from '../counters/summaries.ts'
 import { filterOf } from '../query/filter.ts'
 import { nextMatches, type Search } from '../query/search.ts'
@@ -50,19 +51,30 @@ const WAIT_SECONDS = 10
 const deploys = records<Deploy>('deploy')
 
 /** A stack deploys its consumers together, so they go side by side. One that fails does not hold up the others. */
-export async function replayAfterDeploys(context: OperatorContext, deadline: Deadline) {
-  const isAtWork = await pMap(ownConsumers(context), (consumer) => advanceDeploy(context, deadline, consumer), EACH)
-  return { deploys: isAtWork.filter(Boolean).length }
+export async function replayAfterDeploys(context: OperatorContext, deadline: Deadline): Promise<void> {
+  await pMap(ownConsumers(context), (consumer) => advanceDeploy(context, deadline, consumer), EACH)
 }
 
-/** Says whether there is more to do. A run is started before it is recorded, so a crash can only start one more. */
-async function advanceDeploy(context: OperatorContext, deadline: Deadline, consumer: Registration): Promise<boolean> {
-  if (!consumer.replayAfterDeploy) return false
+/** A version that is rolled back at once may be gone before a tick sees it. Its letters show it, and the work begins anew. */
+export async function noticeRollback(context: OperatorContext, _: Deadline, name: string): Promise<void> {
+  const seen = ownConsumerNamed(context, name).replayAfterDeploy && (await deploys.read(context, name))
+  if (!seen?.value.isDone) return
+  const { version, noticedAt } = seen.value
+  const isUnseen = (each: Group['versions'][number]) =>
+    each.version !== version && Date.parse(each.lastSeen) > noticedAt + OLD_CODE_MS
+  const { groups } = await pageOfGroups(context, { where: { consumer: name }, limit: MAX_GROUPS })
+  if (!groups.some(({ versions }) => versions.some(isUnseen))) return
+  await deploys.replace(context, seen, { version, noticedAt: context.host.now(), groups: {} })
+}
+
+/** A run is started before it is recorded, so a crash can only start one more. */
+async function advanceDeploy(context: OperatorContext, deadline: Deadline, consumer: Registration): Promise<void> {
+  if (!consumer.replayAfterDeploy) return
   const { name } = consumer
   const { version, maxAgeMs } = consumer.replayAfterDeploy
   const seen = await deploys.read(context, name)
   const deploy = seen?.value.version === version ? seen.value : { version, noticedAt: context.began, groups: {} }
-  if (deploy.isDone) return false
+  if (deploy.isDone) return
 
   const work = { context, deadline, consumer, deploy, since: deploy.noticedAt - maxAgeMs }
   try {
@@ -75,7 +87,6 @@ async function advanceDeploy(context: OperatorContext, deadline: Deadline, consu
   } finally {
     await deploys.replace(context, seen ?? { name }, deploy)
   }
-  return !deploy.isDone
 }
 
 async function addGroups({ context, deadline, consumer, deploy, since }: Work): Promise<void> {
@@ -127,15 +138,18 @@ async function replayFixedGroups(work: Work): Promise<boolean> {
   return (await pMap(groupsThatAre(deploy, 'fixed'), isReplayed, EACH)).every(Boolean)
 }
 
-/** One run takes the trials of all groups. After a miss, a group's next trial comes from its other end. */
+/** One run takes the trials of all groups. */
 async function startTrials(work: Work): Promise<void> {
   const { context, deadline, deploy } = work
-  async function choose([group, { misses, notBefore = 0 }]: [string, Extract<GroupState, { is: 'untried' }>]) {
+  async function choose([group, { misses, isOfNewest, notBefore = 0 }]: [
+    string,
+    Extract<GroupState, { is: 'untried' }>,
+  ]) {
     if (deadline() || notBefore > context.host.now()) return []
-    const candidates = await candidatesOf(work, group, { expected: TRIAL_CHOICES, descending: misses % 2 === 1 })
+    const candidates = await candidatesOf(work, group, { expected: TRIAL_CHOICES, descending: isOfNewest })
     // A letter that has failed an earlier trial may be poison of its own.
     const [row] = (await readLetters(context, candidates)).sort((a, b) => a.generation - b.generation)
-    if (row) return [{ group, misses, id: row.id, generation: row.generation + 1 }]
+    if (row) return [{ group, misses, isOfNewest, id: row.id, generation: row.generation + 1 }]
     if (!deadline()) delete deploy.groups[group]
     return []
   }

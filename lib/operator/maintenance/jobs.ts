@@ -8,7 +8,7 @@ import { enforcePauses } from '../pause.ts'
 import { advanceIncidents } from '../retries/incident.ts'
 import { resumeRun } from '../runs/control.ts'
 import { runningRunIds } from '../runs/report.ts'
-import { replayAfterDeploys } from './after-deploy.ts'
+import { noticeRollback, replayAfterDeploys } from './after-deploy.ts'
 import { collectAll, collectUrgent, countAndPublish } from './collecting.ts'
 import { forgetLostRetries, giveUpOnOrphans, reopenLostReplays, reopenOrphans, reopenUnrecordedSends } from './lost.ts'
 import { deleteFinished, eraseWhatIsDue } from './retention.ts'
@@ -21,8 +21,6 @@ export interface JobReport {
   countsBehind?: boolean
   reopened?: number
   incidents?: number
-  /** Deploys whose letters are still being tried or replayed. */
-  deploys?: number
 }
 
 export interface Job {
@@ -58,6 +56,7 @@ export const JOBS: Job[] = [
   { in: ['sweep'], endsAt: 12 * MINUTE, run: eraseWhatIsDue },
   { in: ['sweep'], endsAt: 12 * MINUTE, forEach: ownersNamed, run: deleteFinished },
   { in: ['sweep'], endsAt: 14 * MINUTE, run: countAndPublish },
+  { in: ['sweep'], forEach: consumers, run: noticeRollback },
 ]
 
 /** In case it has lost its schedule. */

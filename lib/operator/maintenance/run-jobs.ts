@@ -21,12 +21,11 @@ export function isStaleTick({ scheduledAt }: TickRequest, now: number): boolean 
   return scheduledAt !== undefined && now - Date.parse(scheduledAt) > STALE_AFTER_MS
 }
 
-/** `incidents` is how many are open after it. `deploys` is absent if there are none. */
-export async function tick(context: OperatorContext): Promise<{ incidents: number; deploys?: number }> {
+/** `incidents` is how many are open after it. */
+export async function tick(context: OperatorContext): Promise<{ incidents: number }> {
   const reports = (await Promise.all(jobsIn('tick').map((job) => runJob(context, job)))).flat()
   finish(context, 'tick', reports)
-  const total = (name: 'incidents' | 'deploys') => sum(reports.map((report) => report[name] ?? 0))
-  return { incidents: total('incidents'), deploys: total('deploys') || undefined }
+  return { incidents: sum(reports.map(({ incidents = 0 }) => incidents)) }
 }
 
 export async function sweep(context: OperatorContext): Promise<SweepAnswer> {

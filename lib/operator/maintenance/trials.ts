@@ -6,17 +6,23 @@ import { isKeptAsStale, type LetterRow } from '../../store/letter.ts'
 import type { Run } from '../api/runs.ts'
 import { outcomeOf } from '../query/filter.ts'
 
-/** Where one failure group stands in one version. `misses` counts its trials that showed nothing, and settled no letter. */
+interface Tries {
+  /** The trials that showed nothing, and settled no letter. */
+  misses: number
+  /** The trial is of the group's newest letters. After one that shows nothing, the next comes from the other end. */
+  isOfNewest?: boolean
+}
+
+/** Where one failure group stands in one version. */
 export type GroupState =
-  | { is: 'untried'; misses: number; notBefore?: number }
+  | ({ is: 'untried'; notBefore?: number } & Tries)
   | Trial
   /** `runId` is the latest of its `runs`. */
   | { is: 'fixed'; runs: number; runId?: string }
   | { is: 'left' }
 
-export interface Trial {
+export interface Trial extends Tries {
   is: 'on-trial'
-  misses: number
   id: string
   /** That of its replay. */
   generation: number
@@ -35,8 +41,9 @@ const MAX_MISSES = 6
 
 export function stateAfter(trial: Trial, { version, letter: row, runState, now }: Evidence): GroupState {
   const { generation, misses } = trial
+  const untried = { is: 'untried', misses, isOfNewest: !trial.isOfNewest } as const
   const notBefore = now + (2 ** misses - 1) * MINUTE
-  const missed: GroupState = misses + 1 < MAX_MISSES ? { is: 'untried', misses: misses + 1, notBefore } : { is: 'left' }
+  const missed: GroupState = misses + 1 < MAX_MISSES ? { ...untried, misses: misses + 1, notBefore } : { is: 'left' }
   if (!row || row.letter.edit) return missed
   if (row.generation < generation) {
     if (runState === 'running') return trial
@@ -50,10 +57,10 @@ export function stateAfter(trial: Trial, { version, letter: row, runState, now }
   )
   switch (outcomeOf(row, generation, now)) {
     case 'resolved':
-      return ranNewCode ? { is: 'fixed', runs: 0 } : { is: 'untried', misses }
+      return ranNewCode ? { is: 'fixed', runs: 0 } : untried
     case 'skipped':
       // If the policy or an operator has discarded it, further trials would only discard the rest.
-      return row.letter.status === 'resolved' || isKeptAsStale(row) ? { is: 'untried', misses } : { is: 'left' }
+      return row.letter.status === 'resolved' || isKeptAsStale(row) ? untried : { is: 'left' }
     case 'deadAgain':
       return ranNewCode ? { is: 'left' } : missed
     case 'waiting':
