@@ -278,6 +278,21 @@ test('groups that meet an incident while they catch up stay in order, and lose n
   }
 })
 
+test('a letter that was discarded and restored does not block its group when its delivery comes back', async () => {
+  const shop = await openShop({ fifo: true, whenDead: 'block' })
+  const mend = shop.inject({
+    kind: 'deny',
+    when: ({ by, input }) => by === 'orders' && input.Item?.pk.S.includes('#block#'),
+  })
+  const ids = [await shop.orders.send({ id: 'created' }, { groupId: 'A' })]
+  await shop.advance('1s')
+  await shop.ask({ action: 'discard', ids, reason: 'Not wanted' })
+  await shop.ask({ action: 'restore', ids })
+  mend()
+  await shop.mend().kill(['paid'], { groupId: 'A' })
+  expect(shop.done()).toEqual(['paid'])
+})
+
 test('a paused consumer is not asked to run its blocked messages every minute', async () => {
   const local = await shop()
   local.reject('A1')

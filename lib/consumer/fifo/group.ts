@@ -5,6 +5,7 @@
 
 import { DRAIN_UNFINISHED, isDrainRequest } from '../../message/carrier.ts'
 import type { Block } from '../../store/blocks.ts'
+import type { MessageRow } from '../../store/message-row.ts'
 import { isClosed, isUnsettled } from '../../store/where.ts'
 import type { Arrival } from '../arrival.ts'
 import { ownFailure } from '../attempt/failure.ts'
@@ -21,6 +22,11 @@ import { blockedMessages, DRAINING, type GroupRun, type GroupState } from './blo
 /** A replay may settle the letter that its group waits for, and a drain request says that something else has. */
 export function mayUnblock({ generation, delivery }: Arrival): boolean {
   return generation > 0 || isDrainRequest(delivery.body)
+}
+
+/** Restoring a letter that was discarded does not put it back in its group's order. */
+function hasLeftTheLine(row: MessageRow | undefined): boolean {
+  return row?.letter?.history.some(({ event }) => event === 'discarded') === true
 }
 
 /** One group's part of a batch. */
@@ -49,10 +55,9 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
     // A message that is closed will not run: it has only its verdict left to repeat.
     if (config.whenDead === 'skip' || outage || (row && isClosed(row, generation))) return false
     if (generation === 0) return true
-    // A replay is what ends a block, so it goes ahead. The exception is a letter that SQS moved to the DLQ from behind
-    // another, which has a slot among the blocked messages until it is discarded.
-    const wasDiscarded = row?.letter?.history.some(({ event }) => event === 'discarded')
-    return blocked.letterId() !== id && !wasDiscarded && blocked.includes(id)
+    // A replay is what ends a block, so it goes ahead. The exception is a letter that died behind
+    // another, which only SQS's own move brings about. It has a slot among the blocked messages until it is discarded.
+    return blocked.letterId() !== id && !hasLeftTheLine(row) && blocked.includes(id)
   }
 
   /** The block is written as soon as a message is dead, even if it has not reached the DLQ: SQS may move it first. */
@@ -61,7 +66,7 @@ export function fifoGroup(invocation: Invocation, seen: Block, run: GroupRun) {
     // It may have been the replay of the letter that blocks the group.
     if (state === 'blocked') state = undefined
     const blocks = config.whenDead === 'block' && arrival.generation === 0 && isUnsettled(outcome.row)
-    if (!blocks) return outcome
+    if (!blocks || hasLeftTheLine(outcome.row)) return outcome
     await blocked.blockBehind(arrival, outcome)
     state = undefined
     return outcome

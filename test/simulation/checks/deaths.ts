@@ -69,12 +69,19 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
     [isPastKeyMemory(sim, message, death), { class: 'locked', excuse: 'dead_past_key_memory' }],
     // Its replay was ahead of its turn in a blocked group.
     [
-      generation > 0 && plan.whenDead === 'block' && message.movedBySqs,
+      generation > 0 && plan.whenDead === 'block' && (message.movedBySqs || diedBeforeCollection(sim, message)),
       { class: 'locked', excuse: 'dead_at_queue_limit' },
     ],
     [nearsQueueLimit(sim, message, generation, at), { excuse: 'dead_at_queue_limit' }],
   ]
   return candidates.filter(([applies]) => applies).map(([, reason]) => reason)
+}
+
+/** It ran, and died, after SQS had moved an earlier message of its group. */
+function diedBeforeCollection({ journal }: Simulation, { event, order, decidedDeadAt }: SentMessage): boolean {
+  return [...journal.messages.values()].some(
+    (other) => other.event.groupId === event.groupId && other.order < order && other.movedBySqs <= decidedDeadAt,
+  )
 }
 
 /** A replay leaves such a letter open until its body is fixed, so it cannot die as invalid again. */
