@@ -30,6 +30,13 @@ test('a holder whose lease has been taken over cannot free it', async () => {
   expect([await outcome(at(1)), await outcome(at(2))]).toEqual(['busy', 'busy'])
 })
 
+test('a ticket is given back although the table refuses that three times', async () => {
+  const taken = await claim({ ticket: 'a#0' })
+  local.inject({ kind: 'throttle', times: 3 })
+  await taken.release({ inDoubt: false })
+  expect((await claim({ ticket: 'a#0' })).refused).toBeUndefined()
+})
+
 test.each([1, 2, 3])('a claim knows its own write when answer %i is lost', async (lost) => {
   let writes = 0
   local.inject({ kind: 'lose-response', when: () => ++writes === lost, times: 1 })

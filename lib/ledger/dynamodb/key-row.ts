@@ -15,7 +15,7 @@ export interface Holder {
 export const OWNED = '#owner = :owner'
 export const RELEASE = 'REMOVE #owner, #leaseUntil'
 
-/** For a write whose loss could repeat finished work. */
+/** For a write whose loss could repeat finished work, or leave a healthy message in doubt. */
 export const PERSISTENTLY = { tries: 8 }
 
 // This never fails and returns the row, so one request either claims a new key or says why a known one is refused.
@@ -124,10 +124,11 @@ export function keyRow(request: ClaimRequest, { aws: { table, host }, owner, lea
 
     /** Unless the handler is in doubt, this also gives back a ticket that this claim spent. */
     async release(inDoubt: boolean): Promise<void> {
+      if (inDoubt || !mayHaveSpent) return void (await table.update(pk, RELEASE, { condition: OWNED, values }))
       // On a row with no owner, late copies of this claim's writes would take the lease and spend the ticket again.
       const giveBack = 'SET #owner = :nobody, #leaseUntil = :over DELETE #spent :ticket'
       const released = { ...values, nobody: `released ${owner}`, over: 0 }
-      await table.update(pk, !inDoubt && mayHaveSpent ? giveBack : RELEASE, { condition: OWNED, values: released })
+      await table.update(pk, giveBack, { condition: OWNED, values: released }, PERSISTENTLY)
     },
   }
 }

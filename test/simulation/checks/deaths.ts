@@ -149,7 +149,11 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
     // A query that hangs leaves the next no time, and the inbox then closes its connection.
     const ranOutOfTime =
       calls.at(-1)?.what.startsWith('postgres') && !calls.at(-1).landedAt && calls.some(({ fault }) => fault)
-    return calls.at(-1)?.fault || ranOutOfTime || (process.death && calls.includes(lastClaim))
+    // Another message of the batch may go on to claim the key, so the last call for this one need not be the very last.
+    const isShared = process.deliveries.filter(({ message }) => message.key === key).length > 1
+    const gaveUp =
+      isShared && calls.some((_, index) => calls.slice(index, index + 3).filter(({ fault }) => fault).length === 3)
+    return calls.at(-1)?.fault || gaveUp || ranOutOfTime || (process.death && calls.includes(lastClaim))
   })
 }
 
