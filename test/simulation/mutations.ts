@@ -165,7 +165,7 @@ export const MUTATIONS: Mutation[] = [
     to: '0 < Math.max(slowest,',
     finds: 'overran',
     needs: { concurrency: 1, batchSize: 10 },
-    seed: 1631,
+    seed: 2117,
   },
   {
     breaks: 'rule 6',
@@ -234,7 +234,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'isLetter(row) ? row',
     finds: 'sent_twice',
     needs: { cancelsTrial: true },
-    seed: 26,
+    seed: 27,
   },
   {
     breaks: 'rule 9',
@@ -253,7 +253,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'const asOf = Math.max(context.began + 1e9, ',
     finds: 'disobeyed',
     needs: { operators: 3 },
-    seed: 267,
+    seed: 624,
   },
   {
     breaks: 'rule 10',
@@ -383,7 +383,7 @@ export const MUTATIONS: Mutation[] = [
     to: '{ Id }',
     finds: 'lost',
     needs: { fifo: false },
-    seed: 50,
+    seed: 70,
   },
   {
     breaks: 'promise 1',
@@ -393,7 +393,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'await admit(received).catch(() => {})',
     finds: 'lost',
     needs: { operators: 3, fifo: false },
-    seed: 134,
+    seed: 336,
   },
   {
     breaks: 'promise 6',
@@ -432,7 +432,7 @@ export const MUTATIONS: Mutation[] = [
     to: "connection.run(UNSEAL, 'COMMIT').then(() => connection.end(...sql.finish()))",
     finds: 'repeated',
     needs: { ledger: 'postgres', repeatable: true },
-    seed: 38,
+    seed: 88,
   },
   {
     breaks: 'dynamoInbox',
@@ -452,7 +452,7 @@ export const MUTATIONS: Mutation[] = [
     to: '{}',
     finds: 'repeated',
     needs: { ledger: 'dynamoInbox', repeatable: true },
-    seed: 35,
+    seed: 44,
   },
   {
     breaks: 'group counts',
@@ -569,7 +569,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'lost',
     needs: { routes: { otherwise: 'ignore', losesRoute: true }, operators: true },
-    seed: 1,
+    seed: 306,
   },
   {
     breaks: 'routes',
@@ -599,7 +599,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'not_parked',
     needs: { incident: { giveUpAfterMs: { transient: 100 * MINUTE }, after: 5 } },
-    seed: 1,
+    seed: 1292,
   },
   {
     breaks: 'incidents',
@@ -609,7 +609,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'not_parked',
     needs: { incident: true },
-    seed: 1,
+    seed: 84,
   },
   {
     breaks: 'incidents',
@@ -619,7 +619,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'counts.size === 0 && now - widenedAt >= 100 * MIN_OPEN_MS',
     finds: 'stuck',
     needs: { incident: true, fifo: false },
-    seed: 1,
+    seed: 14,
   },
   {
     breaks: 'incidents',
@@ -629,7 +629,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'streak, [])',
     finds: 'healthy_dead',
     needs: { incident: true, operators: 3 },
-    seed: 1,
+    seed: 5234,
   },
   {
     breaks: 'defer',
@@ -639,7 +639,7 @@ export const MUTATIONS: Mutation[] = [
     to: "return () => ({ decision, counted: 'deferred' in decision })",
     finds: 'attempt_spent',
     needs: { hasDeferrals: true },
-    seed: 1,
+    seed: 3,
   },
   {
     breaks: 'defer',
@@ -649,7 +649,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'SECOND',
     finds: 'early',
     needs: { hasDeferrals: true },
-    seed: 1,
+    seed: 3,
   },
   {
     breaks: 'defer',
@@ -659,7 +659,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'await fallBack',
     finds: 'wrong_fallback',
     needs: { hasDeferrals: true, hasFallbacks: true },
-    seed: 1,
+    seed: 3,
   },
   {
     breaks: 'replayAfterDeploy',
@@ -669,7 +669,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'request)',
     finds: 'disobeyed',
     needs: { replayAfterDeploy: true },
-    seed: 1,
+    seed: 440,
   },
   {
     breaks: 'replayAfterDeploy',
@@ -679,7 +679,7 @@ export const MUTATIONS: Mutation[] = [
     to: "{ is: 'fixed', runs: 0 }",
     finds: 'disobeyed',
     needs: { replayAfterDeploy: true },
-    seed: 1,
+    seed: 137,
   },
   {
     breaks: 'replayAfterDeploy',
@@ -689,6 +689,6 @@ export const MUTATIONS: Mutation[] = [
     to: "ranNewCode ? { is: 'left' }",
     finds: 'stuck',
     needs: { replayAfterDeploy: true, operators: 0, fifo: false, repeatable: true },
-    seed: 1,
+    seed: 24,
   },
 ]
