@@ -43,7 +43,7 @@ export function reasonsFor(sim: Simulation, message: SentMessage, death: Death):
   )
 
   const firstDeferral = message.executions.find((each) => each.generation === generation && each.deferredMs)
-  const mustBeIgnored = plan.routes?.otherwise === 'ignore' && message.deliveries.length === 1
+  const mustBeIgnored = plan.routes?.otherwise === 'ignore' && generation === 0 && message.deliveries.length === 1
   const candidates: [applies: unknown, reason: Reason][] = [
     [isInvalid(message) && !wasKnownInvalid(sim, message, generation), { class: 'invalid' }],
     [hadNoRoute(message, generation, at) && !mustBeIgnored, { class: 'invalid' }],
