@@ -72,12 +72,13 @@ export function isBelow(version: Version, stored: Version): boolean {
   return version < (typeof version === 'number' ? Number(stored) : stored)
 }
 
-export function startedByOf({ version, messageId, sentAt }: Guard, at: number): string {
-  return JSON.stringify({ version: Number(version), messageId, sentAt, at })
+/** `lease` is for a ledger that has no other place for one. */
+export function startedByOf({ version, messageId, sentAt }: Guard, at: number, lease?: object): string {
+  return JSON.stringify({ version: Number(version), messageId, sentAt, at, lease })
 }
 
 /** Nothing, if `startedBy` is about another version: the first release raises `started` and leaves it alone. */
 export function startOf({ started, startedBy }: SubjectRecord): Start | undefined {
-  const { version, ...start } = JSON.parse(startedBy || '{}')
+  const { version, lease, ...start } = JSON.parse(startedBy || '{}')
   return version === Number(started) ? start : undefined
 }

@@ -52,6 +52,26 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
       expect(await outcome(at(2))).toBe('duplicate')
     })
 
+    test('returns a ticket although two connections fail', async () => {
+      const held = await written({ ...at(2), ticket: 'a#0' })
+      const reset = new Error('Connection reset')
+      const connect = vi.spyOn(poolOf(), 'connect').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset)
+      await held.release({ inDoubt: false }).finally(() => connect.mockRestore())
+      expect(await outcome({ ...at(2), ticket: 'a#0' })).toBe('granted')
+    })
+
+    test.each([
+      [false, 'granted'],
+      [true, 'overtaken'],
+    ])('keeps the subject from a newer version until a ticket is settled (in doubt: %s)', async (inDoubt, older) => {
+      const newer = { ...at(3), ticket: 'b#0' }
+      const held = await written({ ...at(2), ticket: 'a#0' })
+      await held.rollBack()
+      expect(await outcome(newer)).toBe('busy')
+      await held.release({ inDoubt })
+      expect([await outcome(newer), await outcome(at(1))]).toEqual(['granted', older])
+    })
+
     test('is no success if the handler swallowed a failed statement', async () => {
       const held = await written()
       await held.tx.query('SELECT 1 / 0').catch(() => {})

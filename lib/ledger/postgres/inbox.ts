@@ -4,9 +4,9 @@ import { ReprieveError } from '../../policy/errors.ts'
 import { text } from '../../policy/inspect.ts'
 import { refuseUnknownKeys } from '../../spelling.ts'
 import type { Claim, ClaimContext, ClaimRefusal, ClaimRequest, Ledger } from '../ledger.ts'
-import { mayRewind, refusalByKey, refusalByVersion, startedByOf } from '../refusal.ts'
+import { mayRewind, refusalByKey, refusalByVersion } from '../refusal.ts'
 import { type Answer, type Connection, checkOut, ignore } from './connection.ts'
-import { type Records, recordsOf, SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
+import { type Lease, type Records, recordsOf, SEAL, statementsFor, timeoutsStatement, UNSEAL } from './statements.ts'
 
 export interface InboxOptions {
   /**
@@ -46,8 +46,9 @@ async function claim(
   const { aws, leaseUntil, timeLeft } = context
   const connection = await checkOut(pool, context)
   const sql = statementsFor(request, connection.quote)
-  const owner = aws.host.uuid()
-  const lease = { owner, leaseUntil, startedBy: request.guard && startedByOf(request.guard, aws.host.now()) }
+  const lease = { owner: aws.host.uuid(), leaseUntil }
+  const startedAt = aws.host.now()
+  const isLeased = (row: Partial<Lease>) => row.owner !== lease.owner && Number(row.leaseUntil) > aws.host.now()
   let records: Records
   /** The records as they were before the ticket was spent, once it may have been. */
   let beforeTicket: Records | undefined
@@ -63,8 +64,9 @@ async function claim(
     })
     const answer = await connection.run('BEGIN', timeouts, sql.lock, sql.read, SEAL)
     records = recordsOf(answer)
-    const isLeased = records.key.owner !== owner && Number(records.key.leaseUntil) > aws.host.now()
-    return answer.locked !== 'true' || isLeased ? { refused: 'busy' } : refusalOf(asked, records)
+    if (answer.locked !== 'true' || isLeased(records.key)) return { refused: 'busy' }
+    // A claim that passed a leased start would put that start back when it fails, though it may be withdrawn by then.
+    return refusalOf(asked, records) ?? (isLeased(records.subject) ? { refused: 'busy' } : undefined)
   }
 
   async function take(): Promise<ClaimRefusal | undefined> {
@@ -75,9 +77,9 @@ async function claim(
       refusal = await begin(request)
     }
     if (refusal || request.ticket === undefined) return refusal
-    // "May have run" has to outlive a rollback. Committing it frees the locks, so a lease holds the key meanwhile.
+    // "May have run" has to outlive a rollback. Committing it frees the locks, so a lease stands in for them.
     beforeTicket = records
-    await connection.run(UNSEAL, ...sql.spendTicket(records, lease), 'COMMIT')
+    await connection.run(UNSEAL, ...sql.spendTicket(records, lease, startedAt), 'COMMIT')
     return begin({ ...request, ticket: undefined })
   }
 
@@ -89,21 +91,21 @@ async function claim(
 
   async function release({ inDoubt }: { inDoubt: boolean }): Promise<void> {
     await rollBack()
-    if (beforeTicket) await runAndEnd(await checkOut(pool, context), ...sql.endLease(beforeTicket, lease, inDoubt))
+    if (beforeTicket) await record(sql.endLease(beforeTicket, lease, startedAt, inDoubt))
   }
 
-  /** No transaction covers a fallback, so a lost record could repeat it, or hold back older versions. */
-  async function recordFallback(triesLeft: number): Promise<void> {
+  /** For what the handler's transaction does not cover. If lost, a fallback could repeat, or a message die in doubt. */
+  async function record(statements: string[], triesLeft = 3): Promise<void> {
     try {
-      await runAndEnd(await checkOut(pool, context), ...sql.finish())
+      await runAndEnd(await checkOut(pool, context), ...statements)
     } catch (error) {
       if (triesLeft === 1 || timeLeft() <= 0) throw error
-      await recordFallback(triesLeft - 1)
+      await record(statements, triesLeft - 1)
     }
   }
 
   async function finish(): Promise<void> {
-    if (rolledBack) return recordFallback(3)
+    if (rolledBack) return record(sql.finish())
     await connection.end(UNSEAL, ...sql.finish(), 'COMMIT').catch((error) => {
       throw explained(error, WHEN_COMMITTING)
     })

@@ -1,24 +1,23 @@
 import { createHash } from '../../message/hash.ts'
 import { ReprieveError } from '../../policy/errors.ts'
 import type { ClaimRequest, Version } from '../ledger.ts'
-import type { KeyRecord, SubjectRecord } from '../refusal.ts'
+import { isBelow, type KeyRecord, type SubjectRecord, startedByOf } from '../refusal.ts'
 import { type Answer, REFUSE_COMMIT } from './connection.ts'
 import { FORMAT } from './schema.ts'
 
 /** What the inbox holds for one key and its subject. */
 export interface Records {
-  key: KeyRecord & { owner?: string; leaseUntil?: number }
-  subject: SubjectRecord
+  key: KeyRecord & Partial<Lease>
+  subject: SubjectRecord & Partial<Lease>
 }
 
 /** SQL expressions, by the name of their column. */
 type Columns = Record<string, string | undefined>
 
-/** Holds the key of a handler that is not repeatable, from one transaction to the next. */
-interface Lease {
+/** Holds the key and the subject of a handler that is not repeatable, from one transaction to the next. */
+export interface Lease {
   owner: string
   leaseUntil: number
-  startedBy?: string
 }
 
 /**
@@ -58,6 +57,8 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     (name) => `pg_try_advisory_xact_lock('${lockId([request.consumer, ...name])}'::bigint)`,
   )
 
+  const startedBy = (at: number, lease?: Lease) => literal(guard && startedByOf(guard, at, lease))
+
   function setKey(columns: Columns): string {
     return upsert('keys', { consumer, key }, { ...columns, updated_at: 'now()' })
   }
@@ -89,22 +90,24 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
     },
 
     /** A handler that is not repeatable has effects that no rollback undoes, so its version counts as started. */
-    spendTicket(found: Records, { owner, leaseUntil, startedBy }: Lease): string[] {
+    spendTicket(found: Records, lease: Lease, at: number): string[] {
       const spent = [...(found.key.spent ?? []), request.ticket].map(literal)
       return [
-        setKey({ spent: `ARRAY[${spent}]`, owner: quote(owner), lease_until: `${leaseUntil}` }),
-        ...setSubject({ started: version, started_by: literal(startedBy) }),
+        setKey({ spent: `ARRAY[${spent}]`, owner: quote(lease.owner), lease_until: `${lease.leaseUntil}` }),
+        ...setSubject({ started: version, started_by: startedBy(at, lease) }),
       ]
     },
 
     /** Unless the handler is in doubt, this also undoes `spendTicket`. */
-    endLease(found: Records, { owner, startedBy }: Lease, inDoubt: boolean): string[] {
+    endLease(found: Records, lease: Lease, at: number, inDoubt: boolean): string[] {
       const returnTicket = inDoubt ? '' : `, spent = array_remove(spent, ${ticket})`
-      const end = `UPDATE reprieve.keys SET lease_until = NULL${returnTicket} WHERE ${thisKey} AND owner = ${quote(owner)}`
-      const restore = `UPDATE reprieve.subjects
-        SET started = ${literal(found.subject.started)}, started_by = ${literal(found.subject.startedBy ?? startedBy)}
-        WHERE ${thisSubject} AND started = ${version} AND started_by = ${literal(startedBy)}`
-      return guard && !inDoubt ? [end, restore] : [end]
+      const ofKey = `UPDATE reprieve.keys SET lease_until = NULL${returnTicket}
+        WHERE ${thisKey} AND owner = ${quote(lease.owner)}`
+      const kept: SubjectRecord = inDoubt ? { started: guard?.version } : found.subject
+      const ofSubject = `UPDATE reprieve.subjects
+        SET started = ${literal(kept.started)}, started_by = ${kept.startedBy ? quote(kept.startedBy) : startedBy(at)}
+        WHERE ${thisSubject} AND started = ${version} AND started_by = ${startedBy(at, lease)}`
+      return guard ? [ofKey, ofSubject] : [ofKey]
     },
 
     /** The replay's name goes into the keys, under a prefix that no key has, so that a retry does not rewind again. */
@@ -128,11 +131,15 @@ export function recordsOf({ format, key, subject }: Answer): Records {
       'Run the INBOX_SCHEMA of the version that is deployed, or upgrade it.'
     throw new ReprieveError('unknown', 'InboxFormat', message)
   }
-  const { applied, started, ...ofSubject } = JSON.parse(subject ?? '{}')
-  return {
-    key: JSON.parse(key ?? '{"done":false}'),
-    subject: { ...ofSubject, applied: versionOf(applied), started: versionOf(started) },
-  }
+  const { applied, started, ...rest } = JSON.parse(subject ?? '{}')
+  const ofSubject = { ...rest, applied: versionOf(applied), started: versionOf(started) }
+  return { key: JSON.parse(key ?? '{"done":false}'), subject: { ...ofSubject, ...leaseOf(ofSubject) } }
+}
+
+/** A subject's lease ends when the version that it started is applied. */
+function leaseOf({ applied, started, startedBy }: SubjectRecord): Lease | undefined {
+  const isPending = started !== undefined && (applied === undefined || isBelow(applied, started))
+  return isPending ? JSON.parse(startedBy ?? '{}').lease : undefined
 }
 
 function versionOf(numeric?: string): Version | undefined {

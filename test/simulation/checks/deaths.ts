@@ -151,8 +151,8 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
       calls.at(-1)?.what.startsWith('postgres') && !calls.at(-1).landedAt && calls.some(({ fault }) => fault)
     // Another message of the batch may go on to claim the key, so the last call for this one need not be the very last.
     const isShared = process.deliveries.filter(({ message }) => message.key === key).length > 1
-    const gaveUp =
-      isShared && calls.some((_, index) => calls.slice(index, index + 3).filter(({ fault }) => fault).length === 3)
+    const faults = calls.map(({ fault }) => fault).filter(Boolean)
+    const gaveUp = isShared && (faults.length >= 3 || faults.includes('hang'))
     return calls.at(-1)?.fault || gaveUp || ranOutOfTime || (process.death && calls.includes(lastClaim))
   })
 }
