@@ -178,6 +178,15 @@ export function ledgerContract({ claim, peek, finish, outcome, outliveLeases }, 
       expect(await outcome(at(3))).toBe('stale')
     })
 
+    test('a rewind has no send time until its version is applied, so that no older event is dropped for it', async () => {
+      const rewinding = { ...at(3), rewind: 'a#1' }
+      await finish(at(5))
+      await outcome(rewinding)
+      expect(await claim(at(2))).toMatchObject({ refused: 'stale', newerSentAt: undefined })
+      await finish(rewinding)
+      expect(await claim(at(2))).toMatchObject({ refused: 'stale', newerSentAt: 1000 })
+    })
+
     test('a rewind undoes only the versions that it names', async () => {
       await finish(at(5))
       expect(await outcome({ ...at(3), rewind: 'a#1', undoes: [] })).toBe('stale')

@@ -21,7 +21,8 @@ const CLAIM = [
 const RESTORE = 'SET #started = #startedBefore, #key = #keyBefore, #startedBy = #startedByBefore'
 const FINISH = 'SET #applied = :version, #appliedSentAt = :sentAt'
 const FORGET_START = '#started = if_not_exists(#applied, :noVersion) REMOVE #key, #startedBy'
-const SET_BACK = '#applied = :version, #appliedSentAt = :sentAt, #started = :version REMOVE #key, #startedBy'
+/** The version may yet fail. Without a send time, an event that it makes stale is kept. */
+const SET_BACK = '#applied = :version, #started = :version REMOVE #key, #startedBy, #appliedSentAt'
 
 const IS_FREE =
   '(attribute_not_exists(#owner) OR #leaseUntil <= :now) AND (attribute_not_exists(#format) OR #format = :format)'

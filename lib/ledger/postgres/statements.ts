@@ -118,7 +118,7 @@ export function statementsFor(request: ClaimRequest, quote: (text: string) => st
       UPDATE reprieve.subjects
       SET applied = CASE WHEN applied > ${version} THEN ${version} ELSE applied END,
         started = CASE WHEN started > ${version} THEN NULL ELSE started END,
-        applied_sent_at = CASE WHEN applied > ${version} THEN ${sentAt} ELSE applied_sent_at END
+        applied_sent_at = CASE WHEN applied > ${version} THEN NULL ELSE applied_sent_at END
       WHERE ${thisSubject} AND EXISTS (SELECT FROM first_time)`,
   }
 }
