@@ -21,6 +21,12 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
     expect([await outcome(at(1)), await outcome(at(2))]).toEqual(['granted', 'granted'])
   }
 
+  function whileTwoConnectionsFail(act) {
+    const reset = new Error('Connection reset')
+    const connect = vi.spyOn(poolOf(), 'connect').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset)
+    return act().finally(() => connect.mockRestore())
+  }
+
   describe('the transaction', () => {
     beforeEach(() =>
       query('CREATE TABLE IF NOT EXISTS effects (n int UNIQUE DEFERRABLE INITIALLY DEFERRED); DELETE FROM effects'),
@@ -46,17 +52,13 @@ export function inboxContract({ claim, peek, finish, outcome }, poolOf) {
     test("records a fallback's key although two connections fail", async () => {
       const held = await written()
       await held.rollBack()
-      const reset = new Error('Connection reset')
-      const connect = vi.spyOn(poolOf(), 'connect').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset)
-      await held.finish().finally(() => connect.mockRestore())
+      await whileTwoConnectionsFail(() => held.finish())
       expect(await outcome(at(2))).toBe('duplicate')
     })
 
     test('returns a ticket although two connections fail', async () => {
       const held = await written({ ...at(2), ticket: 'a#0' })
-      const reset = new Error('Connection reset')
-      const connect = vi.spyOn(poolOf(), 'connect').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset)
-      await held.release({ inDoubt: false }).finally(() => connect.mockRestore())
+      await whileTwoConnectionsFail(() => held.release({ inDoubt: false }))
       expect(await outcome({ ...at(2), ticket: 'a#0' })).toBe('granted')
     })
 

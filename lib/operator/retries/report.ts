@@ -86,16 +86,18 @@ export function retriesSentence(consumers: ConsumerStatus[], incidents: Incident
   const retrying =
     sum(consumers.map(({ retrying, failing, deferred = 0 }) => retrying + failing - deferred)) - inIncidents
   if (retrying <= 0) return ''
-  const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
   const messages = counted(retrying, inIncidents > 0 ? 'other message' : 'message')
-  return `${atLeast}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
+  return `${atLeastFor(consumers)}${messages} ${retrying === 1 ? 'has failed, and is' : 'have failed, and are'} being retried.`
 }
 
 export function deferredSentence(consumers: ConsumerStatus[]): string {
   const deferred = sum(consumers.map(({ deferred = 0 }) => deferred))
   if (deferred === 0) return ''
-  const atLeast = consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
-  return `${atLeast}${counted(deferred, 'message')} ${deferred === 1 ? 'is' : 'are'} deferred by a handler.`
+  return `${atLeastFor(consumers)}${counted(deferred, 'message')} ${deferred === 1 ? 'is' : 'are'} deferred by a handler.`
+}
+
+function atLeastFor(consumers: ConsumerStatus[]): string {
+  return consumers.some(({ moreRetrying }) => moreRetrying) ? 'At least ' : ''
 }
 
 export function retryAdvice(consumers: ConsumerStatus[]): NextStep[] {

@@ -2,7 +2,7 @@ import { DAY, KEY_MEMORY_MS, QUEUE_RETENTION_MS } from '../../../lib/settings.ts
 import { type Death, nameOf, type SentMessage } from '../journal.ts'
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
-import { callsAbout, deliveriesOf, failureOf, hadNoRoute, isInvalid } from './evidence.ts'
+import { callsAbout, deliveriesOf, failureOf, hadNoRoute, isInvalid, usedUpTries } from './evidence.ts'
 import { isFreeTry, isPastGivingUp } from './incidents.ts'
 import { waitedOutLostRecord, waitedOutNewerLetter } from './versions.ts'
 
@@ -151,8 +151,7 @@ function isInDoubt({ journal, processes }: Simulation, { key }: SentMessage, at:
       calls.at(-1)?.what.startsWith('postgres') && !calls.at(-1).landedAt && calls.some(({ fault }) => fault)
     // Another message of the batch may go on to claim the key, so the last call for this one need not be the very last.
     const isShared = process.deliveries.filter(({ message }) => message.key === key).length > 1
-    const faults = calls.map(({ fault }) => fault).filter(Boolean)
-    const gaveUp = isShared && (faults.length >= 3 || faults.includes('hang'))
+    const gaveUp = isShared && usedUpTries(calls)
     return calls.at(-1)?.fault || gaveUp || ranOutOfTime || (process.death && calls.includes(lastClaim))
   })
 }

@@ -70,3 +70,9 @@ export function wasRestored({ journal }: Simulation, { id }: SentMessage, by: nu
       request.action === 'restore' && (request.ids?.includes(id) ?? true) && process.startedAt <= by,
   )
 }
+
+/** Three of the calls failed, or one hung. */
+export function usedUpTries(calls: Process['calls']): boolean {
+  const faults = calls.map(({ fault }) => fault).filter(Boolean)
+  return faults.length >= 3 || faults.includes('hang')
+}

@@ -3,7 +3,7 @@ import { type Death, type Execution, nameOf, type SentMessage } from '../journal
 import type { Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
 import { fellInTheGap } from './effects.ts'
-import { callsAbout, deliveriesOf, isSuccess, wasRestored } from './evidence.ts'
+import { callsAbout, deliveriesOf, isSuccess, usedUpTries, wasRestored } from './evidence.ts'
 
 /** How long an event waits behind a newer one that is a letter. */
 const WAIT_BEHIND_LETTER_MS = 30 * MINUTE
@@ -108,8 +108,7 @@ export function waitedOutLostRecord(sim: Simulation, message: SentMessage, { gen
 
 function failedEveryTry({ process, message, effectAt }: Execution): boolean {
   const calls = callsAbout(process, 'key', message.key, effectAt).filter(({ what }) => !what.includes('GetItem'))
-  const faults = calls.map(({ fault }) => fault).filter(Boolean)
-  return faults.length >= 3 || faults.includes('hang')
+  return usedUpTries(calls)
 }
 
 function isBehindLetter(sim: Simulation, message: SentMessage, at: number): boolean {
