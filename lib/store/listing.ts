@@ -1,8 +1,8 @@
 /** When a message was on which list, so that a change can take exactly the messages that an operator was shown. */
 
 import { isSent } from './letter.ts'
-import type { Listing, MessageRow } from './message-row.ts'
-import { firstFailureOf, type ListedRow, listedRowOf, waitingListOf } from './waiting.ts'
+import { firstFailureOf, type Listing, type MessageRow } from './message-row.ts'
+import { type ListedRow, listedRowOf, waitingListOf } from './waiting.ts'
 
 /** A message that has moved more often than this since it was shown is taken as not shown. */
 const MAX_MOVES = 6

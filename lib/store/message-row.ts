@@ -227,9 +227,13 @@ export function attemptsOf(row: MessageRow | undefined): number {
   return Object.values(row?.failures ?? {}).reduce((sum, count) => sum + count, 0)
 }
 
+export function firstFailureOf({ history }: MessageRow): number | undefined {
+  return history[0]?.at
+}
+
 /** The streak that a failure of this class goes on with, or begins. Releases up to 0.2 stored none. */
 export function streakOf(row: MessageRow, failureClass: FailureClass, now: number): Streak {
-  const since = retryOf(row)?.deferred ? now : (row.streak?.since ?? row.history[0]?.at ?? now)
+  const since = retryOf(row)?.deferred ? now : (row.streak?.since ?? firstFailureOf(row) ?? now)
   return { since, classSince: row.cause?.class === failureClass ? (row.streak?.classSince ?? since) : now }
 }
 

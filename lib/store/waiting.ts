@@ -6,7 +6,7 @@ import { MINUTE } from '../settings.ts'
 import { isLetter, type LetterRow } from './letter.ts'
 import { groupOf, type LetterGroup } from './letter-group.ts'
 import { entryOf, erasingPartition, type IndexEntry, partitionOf, positionOf, shardOf } from './letter-index.ts'
-import { LETTER_STATUSES, type MessageRow, retryOf } from './message-row.ts'
+import { firstFailureOf, LETTER_STATUSES, type MessageRow, retryOf } from './message-row.ts'
 import { isIn, type RetryState, retryStateOf, whereIs } from './where.ts'
 
 export const MESSAGE_STATUSES = [...LETTER_STATUSES, 'retrying', 'blocked'] as const
@@ -98,10 +98,6 @@ const STATUS_BY_VERDICT = {
   discard: 'discarded',
   'dead-letter': 'open',
 } as const
-
-export function firstFailureOf({ history }: MessageRow): number | undefined {
-  return history[0]?.at
-}
 
 /** Enough to choose what to release without reading a row. */
 export interface WaitingEntry extends IndexEntry {
