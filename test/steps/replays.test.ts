@@ -35,6 +35,11 @@ test('and for one that died before its first step, after a crash', async () => {
   expect((await local.show(await local.run(order))).steps).toMatchObject([{ name: 'charge' }])
 })
 
+test('and for one whose later runs all crashed before their first step', async () => {
+  const local = await shop((_, { run, crash }) => (local.ran().length > 0 ? crash() : run('charge').then(crash)))
+  expect(await local.show(await local.run(order))).toMatchObject({ class: 'crashed', steps: [{ name: 'charge' }] })
+})
+
 test('the letter of a handler without steps costs nobody a request for them', async () => {
   const local = await shop(() => Promise.reject(new RejectedError()))
   const made = []

@@ -83,7 +83,7 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
     /** The link goes with the next write. A solo run may make none, and leave a letter whose steps nobody could find. */
     async linkSteps(link: StepsLink): Promise<void> {
       steps = link
-      if (link.used && mark && row?.mark?.alone) row = await linkSteps(aws, row, link)
+      if (mark && row?.mark?.alone) row = await linkSteps(aws, row, link)
     },
 
     async postpone(): Promise<void> {

@@ -91,14 +91,16 @@ function excuseForRecorded(sim: Simulation, earlier: StepRun, again: StepRun, us
     : undefined
 }
 
-/** Its letter cannot know of its steps: no run of its handler was recorded, and each delivery until its death met trouble. */
+/** Its letter cannot know of its steps: no run of its handler was recorded, and each later one met trouble or never began. */
 function diedUnaware(message: SentMessage, by = Infinity): boolean {
   const isRecorded = ({ process }: Execution) =>
     callsAbout(process, 'message', message.id).some(({ what, landedAt }) => what === 'dynamodb PutItem' && landedAt)
   const diedAt = message.decidedDeadAt ?? message.deaths[0]?.at
   const earlier = deliveriesOf(message, 0).filter(({ process }) => process.endedAt < diedAt)
   const runs = message.executions.filter(({ process }) => process.endedAt < by)
-  return !runs.some(isRecorded) && earlier.every(({ process }) => process.death || process.metFault)
+  const isCutShort = ({ process }) =>
+    process.death || process.metFault || callsAbout(process, 'key', message.key).length === 0
+  return !runs.some(isRecorded) && earlier.every(isCutShort)
 }
 
 function wereErased(messages: SentMessage[], by: number): boolean {
