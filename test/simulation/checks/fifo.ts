@@ -49,7 +49,9 @@ function hasHadItsTurn(sim: Simulation, earlier: SentMessage, { message, generat
   const isDiscarded = ({ discards }: SentMessage) => discards.some((time) => time <= at)
   const hasEnded = isDone(sim, earlier, at) || isStale(sim, earlier, at) || isDiscardedByPolicy(sim, earlier, at)
   if (hasEnded && unsentOf(earlier, at).length === 0) return true
-  if (isDiscarded(earlier)) return true
+  // One that was kept as stale has had its turn, whatever a replay with `rewind` makes of it.
+  const wasRewound = earlier.rewinds.size > 0 && isStale(sim, earlier, earlier.executions[0]?.at)
+  if (isDiscarded(earlier) || wasRewound) return true
   if (sim.plan.whenDead === 'skip') return generation > 0 || earlier.deaths.some((death) => death.at <= at)
   // A message that an operator has discarded, restored and replayed has left its group's order.
   return generation > 0 && isDiscarded(message)
