@@ -104,5 +104,7 @@ export function checkReceipt({ journal }: Simulation, { runId, taken, receipt }:
 
 /** If a resend sends the last of a message's events, the message itself ends as a duplicate. */
 function finishesItsWork({ message, effectAt, published = [], sendsFor, returned }: Execution): boolean {
-  return sendsFor ? sendsFor.message === message && returned : effectAt !== undefined && published.length === 0
+  if (!sendsFor) return effectAt !== undefined && published.length === 0
+  const lastSender = sendsFor.published.at(-1).sends.at(-1)?.by.message
+  return returned && sendsFor.message === message && lastSender === message
 }
