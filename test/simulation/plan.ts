@@ -174,7 +174,9 @@ function attachedOf(random: Random) {
   return { reportBatchItemFailures, getsFlagAt: getsFlag ? random.between(1, 8 * MINUTE) : undefined }
 }
 
-/** `refunded` gets its route only with the fix. With `losesRoute`, that deploy also drops the route of `paid`. */
+export const DROPPED_TYPE = 'paid'
+
+/** `refunded` gets its route only with the fix. With `losesRoute`, that deploy also drops that of `DROPPED_TYPE`. */
 function routesOf(random: Random) {
   return {
     otherwise: random.pick(['dead-letter', 'ignore'] as const),

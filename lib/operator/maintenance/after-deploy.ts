@@ -13,7 +13,7 @@ import { startRun } from '../runs/control.ts'
 import type { RunRequest } from '../runs/request.ts'
 import { leftIn, storedRuns } from '../runs/state.ts'
 import { records } from '../table/records.ts'
-import { readLetters } from '../table/rows.ts'
+import { readLetters, readListed } from '../table/rows.ts'
 import { timeOf } from '../wording.ts'
 import { countAndPublish } from './collecting.ts'
 import { type GroupState, stateAfter } from './trials.ts'
@@ -141,15 +141,17 @@ async function replayFixedGroups(work: Work): Promise<boolean> {
 /** One run takes the trials of all groups. */
 async function startTrials(work: Work): Promise<void> {
   const { context, deadline, deploy } = work
-  async function choose([group, { misses, isOfNewest, notBefore = 0 }]: [
+  async function choose([group, { misses, isOfNewest, unsent = 0, notBefore = 0 }]: [
     string,
     Extract<GroupState, { is: 'untried' }>,
   ]) {
     if (deadline() || notBefore > context.host.now()) return []
     const candidates = await candidatesOf(work, group, { expected: TRIAL_CHOICES, descending: isOfNewest })
     // A letter that has failed an earlier trial may be poison of its own.
-    const [row] = (await readLetters(context, candidates)).sort((a, b) => a.generation - b.generation)
-    if (row) return [{ group, misses, isOfNewest, id: row.id, generation: row.generation + 1 }]
+    const rows = (await readListed(context, candidates)).sort((a, b) => a.generation - b.generation)
+    const row = rows[unsent % rows.length]
+    if (row)
+      return [{ group, misses, isOfNewest, unsent, choices: rows.length, id: row.id, generation: row.generation + 1 }]
     if (!deadline()) delete deploy.groups[group]
     return []
   }

@@ -11,6 +11,8 @@ interface Tries {
   misses: number
   /** The trial is of the group's newest letters. After one that shows nothing, the next comes from the other end. */
   isOfNewest?: boolean
+  /** The trials that were not sent, as a letter that needs force is not. Each moves the choice on by one letter. */
+  unsent?: number
 }
 
 /** Where one failure group stands in one version. */
@@ -27,6 +29,8 @@ export interface Trial extends Tries {
   /** That of its replay. */
   generation: number
   runId: string
+  /** How many letters it was chosen from. */
+  choices: number
 }
 
 interface Evidence {
@@ -40,16 +44,19 @@ interface Evidence {
 const MAX_MISSES = 6
 
 export function stateAfter(trial: Trial, { version, letter: row, runState, now }: Evidence): GroupState {
-  const { generation, misses } = trial
-  const untried = { is: 'untried', misses, isOfNewest: !trial.isOfNewest } as const
+  const { generation, misses, isOfNewest, choices } = trial
+  const wasLeft = runState === 'finished' && row !== undefined && row.generation < generation
+  const unsent = (trial.unsent ?? 0) + Number(wasLeft)
+  const untried = { is: 'untried', misses, unsent, isOfNewest: !isOfNewest } as const
   const notBefore = now + (2 ** misses - 1) * MINUTE
   const missed: GroupState = misses + 1 < MAX_MISSES ? { ...untried, misses: misses + 1, notBefore } : { is: 'left' }
   if (!row || row.letter.edit) return missed
   if (row.generation < generation) {
     if (runState === 'running') return trial
     // A run asks the consumer about an invalid letter, and does not send one that it still refuses.
-    const isStillInvalid = runState === 'finished' && row.letter.status === 'open' && row.cause.class === 'invalid'
-    return isStillInvalid || runState === 'cancelled' ? { is: 'left' } : missed
+    const isStillInvalid = wasLeft && row.letter.status === 'open' && row.cause.class === 'invalid'
+    if (isStillInvalid || runState === 'cancelled') return { is: 'left' }
+    return wasLeft && unsent < choices ? { ...untried, isOfNewest } : missed
   }
 
   const ranNewCode = row.letter.history.some(

@@ -4,7 +4,7 @@ import { SECOND } from '../../../lib/settings.ts'
 import { checkContent } from '../checks/content.ts'
 import { mayContinue } from '../checks/steps.ts'
 import { type Execution, nameOf, type SentMessage } from '../journal.ts'
-import type { Behaviour, Event } from '../plan.ts'
+import { type Behaviour, DROPPED_TYPE, type Event } from '../plan.ts'
 import type { Database } from '../world/database.ts'
 import { never, type Process } from '../world/process.ts'
 import type { Simulation } from '../world/simulation.ts'
@@ -232,7 +232,8 @@ export function createTeam(sim: Simulation, database?: Database) {
 
   function routedTypes(): Event['type'][] {
     if (!fixed) return ['placed', 'paid']
-    return repaired || !plan.routes.losesRoute ? ['placed', 'paid', 'refunded'] : ['placed', 'refunded']
+    const all = ['placed', 'paid', 'refunded'] as const
+    return all.filter((type) => repaired || !plan.routes.losesRoute || type !== DROPPED_TYPE)
   }
 
   function handlersIn(process: Process) {

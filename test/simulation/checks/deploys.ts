@@ -1,5 +1,6 @@
 import type { LetterSummary } from '../../../lib/operator/protocol.ts'
 import { nameOf, type SentMessage, type Taking } from '../journal.ts'
+import { DROPPED_TYPE } from '../plan.ts'
 import type { Simulation } from '../world/simulation.ts'
 
 const versionOf = ({ event }: Taking) => /ersion (\w+)/.exec(event.reason ?? '')?.[1]
@@ -50,10 +51,12 @@ export function checkReplayedAfterDeploy(sim: Simulation, letters: LetterSummary
       !hasSucceeded(message, generation, 'fixed') ||
       (plan.hasOutbox && message.deaths.some((death) => death.generation === generation)),
   )
-  // The check of a letter with steps finds that the deploy has dropped its route, so its trial is never sent.
-  const hasLostRoute = ({ id }: LetterSummary) =>
-    plan.routes?.losesRoute && journal.messages.get(id).event.type === 'paid'
-  const untried = plan.hasSteps ? letters.filter(hasLostRoute) : []
+  // A letter with steps is checked first. It is not sent if its route is gone, or other content has had its key.
+  const isRefused = ({ key, event }: SentMessage) =>
+    (plan.routes?.losesRoute && event.type === DROPPED_TYPE) ||
+    [...journal.messages.values()].some(
+      (other) => other.key === key && other.event !== event && other.executions.length > 0,
+    )
   for (const { id, group, status, class: failureClass } of letters) {
     const message = journal.messages.get(id)
     const isOld = message.deaths.at(-1)?.at < journal.deployedAt
@@ -61,7 +64,7 @@ export function checkReplayedAfterDeploy(sim: Simulation, letters: LetterSummary
     const hasWorked = [...message.takings.keys()].some((generation) => hasSucceeded(message, generation, 'fixed'))
     const isLeft =
       hasWorked ||
-      untried.some((letter) => letter.group === group) ||
+      ((plan.hasSteps || plan.hasOutbox) && isRefused(message)) ||
       ['invalid', 'rejected', 'conflict'].includes(failureClass) ||
       failed.some(({ letter }) => letter.group.id === group)
     if (status === 'open' && isOld && !isLeft)
