@@ -120,20 +120,23 @@ describe('a shared call that fails', () => {
     expect(await local.causes()).toMatchObject([{ class: failureClass, attempts: 2 }])
   })
 
-  test('may have applied a version, so an older one waits for it', async () => {
-    const applied = []
-    const local = await sink({
-      subject: ({ id }) => id[0],
-      version: ({ id }) => Number(id[1]),
-      handleBatch(items) {
-        applied.push(...items.map(({ event }) => event.id).filter((id) => id[0] === 'a'))
-        if (items.length > 1) throw new RejectedError('Half of it was written')
-      },
-    })
-    await local.sendAll(['a2', 'b1', 'a1'])
-    await local.settle()
-    expect(applied).toEqual(['a2', 'a2'])
-  })
+  test.each([undefined, '1h'])(
+    'may have applied a version, so an older one waits for it (retryAfter: %s)',
+    async (retryAfter) => {
+      const applied = []
+      const local = await sink({
+        subject: ({ id }) => id[0],
+        version: ({ id }) => Number(id[1]),
+        handleBatch(items) {
+          applied.push(...items.map(({ event }) => event.id).filter((id) => id[0] === 'a'))
+          if (items.length > 1) throw new TransientError('Half of it was written', { retryAfter })
+        },
+      })
+      await local.sendAll(['a2', 'b1', 'a1'])
+      await local.settle()
+      expect([applied, local.statuses().includes('dead')]).toEqual([['a2', 'a2'], false])
+    },
+  )
 })
 
 test('the items come as they were delivered', async () => {
@@ -157,6 +160,21 @@ test('a call that throws is logged with its frame, and its items wait as long as
   await local.advance('2m')
   expect(local.fates()).toEqual({ a: 'done', b: 'done' })
   expect(local.logs()[0].line.frame).toContain('handle-batch.test.ts')
+})
+
+test('items that wait as an error has asked are retrying, and can be discarded', async () => {
+  const local = await sink({
+    handleBatch(items) {
+      if (items.length > 1) throw new TransientError('429', { retryAfter: '2h' })
+    },
+  })
+  const first = await local.send({ id: 'a' })
+  await local.send({ id: 'b' })
+  await local.advance('5m')
+  expect((await local.operate({ action: 'list', where: { status: 'retrying' } })).letters).toHaveLength(2)
+  await local.operate({ action: 'discard', ids: [first], reason: 'Unwanted' })
+  await local.settle()
+  expect(local.calls).toHaveLength(2)
 })
 
 test("an item's own retryAfter holds although the call then throws", async () => {

@@ -1,12 +1,17 @@
 /** The last stage of an attempt, for a consumer with `handleBatch`: the message as one item of a call. */
 
+import { formatDuration } from '../../duration.ts'
 import type { Claim } from '../../ledger/ledger.ts'
 import { classify } from '../../policy/classify.ts'
+import { HOUR, SECOND } from '../../settings.ts'
 import type { BatchHandler, BatchItem } from '../options.ts'
 import type { SharedCall } from '../sharing.ts'
 import { callWith, NO_STEPS } from './batch-call.ts'
+import { Deferral, deferredBy } from './defer.ts'
 import { handle, toldOf } from './handle.ts'
 import { type AttemptContext, LATE, type ParsedEvent, type Result } from './result.ts'
+
+const MAX_WAIT_MS = 12 * HOUR
 
 export async function handleAsItem(
   attempt: AttemptContext,
@@ -14,7 +19,7 @@ export async function handleAsItem(
   claim: Claim<unknown>,
   handleBatch: BatchHandler<unknown>,
 ): Promise<Result> {
-  const { share, deadline, takeSlot } = attempt.invocation
+  const { aws, share, deadline, takeSlot } = attempt.invocation
   const item = itemOf(attempt, parsed.event)
 
   async function callAlone(): Promise<void> {
@@ -29,9 +34,13 @@ export async function handleAsItem(
 
   const shared: SharedCall = share ? await share(item) : { ending: 'alone' }
 
+  /** A wait that an error asks for is recorded, so that operators and older versions can see it. */
   function spoiled(): Result {
-    const retryAfterMs = Math.max(shared.retryAfterMs ?? 0, item.retryAfterMs() ?? 0)
-    return { status: 'postponed', why: 'spoiled', retryAfterMs }
+    const waitMs = Math.min(Math.max(shared.retryAfterMs ?? 0, item.retryAfterMs() ?? 0), MAX_WAIT_MS)
+    if (waitMs === 0) return { status: 'postponed', why: 'spoiled' }
+    const why = `The call that it shared with other messages failed, and asked for a wait of ${formatDuration(waitMs)}.`
+    const deferral = new Deferral(Math.max(waitMs, SECOND), why)
+    return { status: 'failed', failure: deferredBy(deferral, attempt.arrival.row, aws.host.now()) }
   }
   const spoil = () => claim.release({ inDoubt: true }).then(spoiled)
 

@@ -81,15 +81,12 @@ export function postponedByOutage({ aws, settings }: Invocation, { delivery, row
   return { status: 'postponed', until, reason: POSTPONEMENTS.outage, outage, row } as const
 }
 
-async function postpone(
-  { invocation, arrival, recorder }: DeliveryContext,
-  { why, outage, retryAfterMs = 0 }: Postponed,
-) {
+async function postpone({ invocation, arrival, recorder }: DeliveryContext, { why, outage }: Postponed) {
   if (why !== 'outage') await recorder.postpone()
   else if (recorder.isMarked()) await recorder.postpone().catch(() => {})
   // If its mark could not be cleared, coming back at once is how the message shows that the process did not die.
   const waitMs = why === 'late' || recorder.isMarked() ? SECOND : pauseMs(invocation.settings, arrival.delivery)
-  const until = invocation.aws.host.now() + Math.max(waitMs, retryAfterMs)
+  const until = invocation.aws.host.now() + waitMs
   return { status: 'postponed', until, reason: POSTPONEMENTS[why], outage } as const
 }
 
