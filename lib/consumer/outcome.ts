@@ -49,6 +49,8 @@ export interface ClassifiedError {
   unsent?: number
   /** Its handler has just committed, and only the sending has failed. */
   isCommitted?: true
+  /** Where the steps of its key are, if another message has run any. */
+  stepsOfKey?: string
   /** Set if the class's fallback failed too. */
   fallback?: { error: unknown; hung: boolean }
   /** Set if the message was parsed. */

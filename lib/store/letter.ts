@@ -58,7 +58,8 @@ export function withReplay(
   const { edit = row.letter.edit, force, rewind } = event
   const afresh = { failures: {}, mark: undefined, verdict: undefined, deferredAt: undefined }
   const next = { ...row, generation: row.generation + 1, ...afresh }
-  return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, undoes: undefined, ...changes })
+  const unchecked = { undoes: undefined, stepsId: undefined }
+  return withEvent(next, { event: 'replayed', ...event, edit }, { edit, force, rewind, ...unchecked, ...changes })
 }
 
 /** Replayed to a watched queue, and not seen since. It is stored as `resolved`, and shown as `sent`. */

@@ -41,8 +41,10 @@ export interface MessageRow {
   releases?: number
   /** What it was given while it was blocked, and by which runs. The last edit is what runs in its turn. */
   fix?: { edits: string[]; force?: boolean; runIds: string[] }
-  /** One for each key that it has run with, the latest last. Only a fix or a deploy gives it a second. */
-  steps?: StepsLink[]
+  /** Names a row of `steps.ts` for each key that it has used steps with, the latest last. Only a fix or a deploy gives it a second. */
+  steps?: string[]
+  /** Names the row for the key that it first failed with. It has used no step there, but a resend may have. */
+  stepsOfKey?: string
   /** How many committed events were unsent when a delivery last looked. */
   unsent?: number
   /** The latest generation whose handler committed, and then could not send its events. */
@@ -57,13 +59,6 @@ export interface Redo {
   steps: string[]
   /** The id and start of the run that asked for it. */
   run: string
-}
-
-/** Names a row of `steps.ts`. */
-export interface StepsLink {
-  id: string
-  /** Its handler has called `step`. Without this, it only may have, in a run that left no record. */
-  used?: true
 }
 
 /** What an operator's search found of a message, and when. See `listing.ts`. */
@@ -189,6 +184,8 @@ export interface Letter {
   rewind?: boolean
   /** The newer versions that its subject had when that replay was checked. The rewind undoes no other. */
   undoes?: string[]
+  /** The row of steps that its key led to when that replay was checked. Force lets it run with no other. */
+  stepsId?: string
   /** The finished steps that the replay of this generation runs again. Release 0.2 would not clear it. */
   redo?: Redo & { generation: number }
   /** It was replayed to this consumer, where a row of the same id carries on. This row stays discarded. */

@@ -106,14 +106,9 @@ export async function readSteps({ table, host }: Aws, consumer: string, id: stri
   return item && !isExpired(item, host.now()) ? rowOf(item) : undefined
 }
 
-/** The row that the message's handler last used, or else may have. */
-export function lastStepsIdOf({ steps: links = [] }: MessageRow): string | undefined {
-  return (links.findLast(({ used }) => used) ?? links.at(-1))?.id
-}
-
 /** What has finished for the key that the message last ran with. A message that has used no step costs no request. */
 export async function stepsRowOf(aws: Aws, row: MessageRow): Promise<StepsRow | undefined> {
-  const id = lastStepsIdOf(row)
+  const id = row.steps?.at(-1)
   return id === undefined ? undefined : readSteps(aws, row.consumer, id)
 }
 
@@ -153,8 +148,7 @@ async function stopKeeping(aws: Aws, row: MessageRow): Promise<void> {
 async function changeEach({ table, host }: Aws, row: MessageRow, update: string, condition: string): Promise<void> {
   const times = { now: expiryAt(host.now()), expiresAt: expiryFrom(host.now()), never: NEVER, over: 0 }
   const values = { ...times, letter: [row.id], most: MAX_KEEPERS, nobody: 'erased' }
-  for (const { id } of row.steps ?? [])
-    await table.updateBlindly(keyOf(row.consumer, id), update, { condition, values })
+  for (const id of row.steps ?? []) await table.updateBlindly(keyOf(row.consumer, id), update, { condition, values })
 }
 
 function expiryFrom(now: number): number {

@@ -39,7 +39,6 @@ const EXCUSED = [
   'step_redone',
   'step_after_finish',
   'step_forgotten',
-  'step_not_erased',
   'event_in_gap',
   'stale_after_discard',
   'reordered_at_queue_limit',

@@ -1,6 +1,7 @@
 import { consumer, RejectedError, TransientError } from 'sqs-reprieve'
 import { startCloud } from 'sqs-reprieve/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { HOST } from '../../lib/aws/host.ts'
 import { schema, watch } from '../scenarios/scene.ts'
 import { dying, fulfil, key, onSteps, shop } from './shop.ts'
 
@@ -166,20 +167,22 @@ test('a fix of the key leaves the finished steps behind, so it needs force', asy
 
 describe('after a deploy that changes the key', () => {
   /** An order has been charged, and has then failed. */
-  async function charged(error = new TypeError('A bug'), kitOptions = {}) {
+  async function charged(error = new TypeError('A bug'), kitOptions = {}, then = '30m') {
     const charges = []
-    const handlerOf = (prefix) =>
+    const handlerOf = (prefix) => (event, context) =>
       consumer({
         schema,
         key: ({ id }) => prefix + id,
         async handle(_order, { step }) {
+          if (prefix === 'old' && local.earlyError) throw local.earlyError
           await step('charge', () => charges.push(prefix))
+          if (prefix === 'old' && local.error === 'crash') await context[HOST].exit()
           if (prefix === 'old' && local.error) throw local.error
         },
-      })
+      })(event, context)
     const local = Object.assign(await watch(handlerOf('old'), kitOptions), { error })
     const id = await local.send(order)
-    await local.advance('30m')
+    await local.advance(then)
     const replay = (more = {}) => local.operate({ action: 'replay', ids: [id], ...more })
     return { local, charges, replay, changeKey: () => local.deploy(handlerOf('new')) }
   }
@@ -212,6 +215,63 @@ describe('after a deploy that changes the key', () => {
     await local.settle()
     expect([charges, await replay()]).toMatchObject([['old'], needsForce])
   })
+
+  test('nor does the delivery after a crash', async () => {
+    const { local, charges, replay, changeKey } = await charged('crash', {}, '1s')
+    await changeKey()
+    await local.settle()
+    expect([charges, await replay()]).toMatchObject([['old'], needsForce])
+  })
+
+  test('nor does a replay that was forced before the deploy', async () => {
+    const { local, charges, replay, changeKey } = await charged()
+    await local.operate({ action: 'pause', consumer: local.settings.consumer, for: '5m' })
+    await replay({ waitSeconds: 0, force: true })
+    await changeKey()
+    await local.settle()
+    expect([charges, await replay()]).toMatchObject([['old'], needsForce])
+  })
+
+  test('nor does a resend that died before its first step', async () => {
+    const { local, charges, replay, changeKey } = await charged()
+    local.earlyError = new RejectedError()
+    const ids = [await local.run(order)]
+    await changeKey()
+    await replay({ ids })
+    await local.settle()
+    expect([charges, await replay({ ids })]).toMatchObject([['old'], needsForce])
+  })
+
+  test('a message with other content, which had no part in the steps, runs', async () => {
+    const { local, charges, replay, changeKey } = await charged()
+    local.earlyError = new RejectedError()
+    const ids = [await local.run({ ...order, amount: 6 })]
+    await changeKey()
+    await replay({ ids })
+    await local.settle()
+    expect(charges).toEqual(['old', 'new'])
+  })
+})
+
+test('replayAfterDeploy finds the letters between those that need force', async () => {
+  const done = []
+  const handlerOf = (prefix) =>
+    consumer({
+      schema,
+      key: ({ id }) => prefix + id,
+      policy: { unknown: { attempts: 1 } },
+      incident: false,
+      async handle({ id }, { step }) {
+        if (id !== 'plain') await step('charge', () => {})
+        if (prefix === 'old') throw new TypeError('A bug')
+        done.push(id)
+      },
+    })
+  const local = await watch(handlerOf('old'), { replayAfterDeploy: true })
+  for (const id of [...'abcd', 'plain', ...'efgh']) await local.run({ id })
+  await local.deploy(handlerOf('new'))
+  await local.advance('10m')
+  expect(done).toEqual(['plain'])
 })
 
 test('a replay to another consumer needs force once a step has finished', async () => {

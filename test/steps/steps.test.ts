@@ -28,14 +28,14 @@ describe.each(Object.entries(LEDGERS))('with the ledger %s', (_, ledger) => {
     expect(await local.stored()).toEqual([expect.not.objectContaining({ steps: expect.anything() })])
   })
 
-  test('a step costs one write, and its attempt two more', async () => {
+  test('a step costs one write, its attempt two more, and its message one', async () => {
     const local = await shop(() => {}, { ledger, key })
     await local.run({ id: 'without' })
     const without = local.requests().length
     expect(local.requests().filter(onSteps)).toEqual([])
     local.handle = fulfil
     await local.run(order)
-    expect(local.requests().length - 2 * without).toBe(3 + 2)
+    expect(local.requests().length - 2 * without).toBe(3 + 2 + 1)
 
     local.faults = { mail: new RejectedError() }
     await local.run({ id: 'b' })

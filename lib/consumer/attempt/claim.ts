@@ -9,7 +9,6 @@ import { failedBy, failedByAge } from './failure.ts'
 import { handle } from './handle.ts'
 import { announceOutbox, sendEventsOfKey } from './outbox.ts'
 import { type AttemptContext, LATE, outageOf, type ParsedEvent, type Result } from './result.ts'
-import { stepsIdOf } from './steps/identity.ts'
 import { stepsOf } from './steps/steps.ts'
 import { claimInOrder, guardOf, keepIfSuspect, waitBehind } from './versions.ts'
 
@@ -29,9 +28,6 @@ export async function handleInTurn(attempt: AttemptContext, parsed: ParsedEvent)
 async function claimAndHandle(attempt: AttemptContext, parsed: ParsedEvent, hasSent = false): Promise<Result> {
   const { invocation, config, arrival, message } = attempt
   const { id, row } = arrival
-  // If it dies now without reaching a step, its letter must still lead to those that an earlier run finished.
-  const linkSteps = () => attempt.notes.linkSteps({ id: stepsIdOf(parsed) })
-  if (attempt.notes.mayHaveCrashed) await linkSteps()
   if (!invocation.deadline.allows(id)) return LATE
   if (mayBeForgotten(attempt, parsed)) return { status: 'failed', failure: failedByAge() }
   if (config.outbox && config.ledger.outbox) await announceOutbox(invocation, config.ledger.outbox)
@@ -61,7 +57,6 @@ async function claimAndHandle(attempt: AttemptContext, parsed: ParsedEvent, hasS
     case 'other-content':
       return { status: 'failed', failure: failedBy('other-content', config.rules) }
     case 'may-have-run':
-      await linkSteps()
       return {
         status: 'failed',
         failure: failedBy(claim.byThisMessage ? 'started-by-this' : 'started-by-other', config.rules),

@@ -1,6 +1,5 @@
 import type { Labels } from '../../message/labels.ts'
 import type { Message } from '../../message/message.ts'
-import type { StepsLink } from '../../store/message-row.ts'
 import type { Arrival } from '../arrival.ts'
 import type { ConsumerConfig } from '../config.ts'
 import type { Invocation } from '../invocation.ts'
@@ -27,8 +26,6 @@ export interface Postponed {
   status: 'postponed'
   why: 'busy' | 'late' | 'skipped' | 'spoiled' | 'outage'
   outage?: unknown
-  /** It waits at least this long. */
-  retryAfterMs?: number
 }
 
 export const LATE: Postponed = { status: 'postponed', why: 'late' }
@@ -44,10 +41,8 @@ export type ParsedEvent = Extract<Parsed, { status: 'parsed' }>
 export interface Notes {
   /** Called between the parse step and the handler. */
   label(labels: Labels): Promise<void>
-  /** Says where the message's steps are. It throws if that had to be written at once, and could not be. */
-  linkSteps(link: StepsLink): Promise<void>
-  /** An earlier run of the message has left no record. */
-  mayHaveCrashed: boolean
+  /** Says where the message's steps are, before the first one runs: a crash must not leave steps that nobody can find. */
+  linkSteps(id: string): Promise<void>
 }
 
 /** What the stages of one attempt share. */

@@ -24,7 +24,8 @@ export function nextStep({ row, delivery, generation, redelivered, outage }: Arr
   if (!row?.revision) return { step: 'run', alone: redelivered }
   const { verdict, mark } = row
   if (isClosed(row, generation) || (verdict?.action === 'retry' && verdict.dueAt > now)) return { step: 'act' }
-  if (!mark) return { step: 'run', alone: row.cause?.class === 'crashed' }
+  // A first delivery writes its row before its first step, and may have crashed after that.
+  if (!mark) return { step: 'run', alone: row.cause ? row.cause.class === 'crashed' : row.steps !== undefined }
   if (mark.until > now) return { step: 'wait' }
   return showsCrash(mark, delivery) ? { step: 'crashed' } : { step: 'run', alone: true }
 }

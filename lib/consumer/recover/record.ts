@@ -2,7 +2,7 @@ import type { Status } from '../../message/delivery.ts'
 import type { Labels } from '../../message/labels.ts'
 import { digestOf } from '../../message/message.ts'
 import { queueNameOf } from '../../settings.ts'
-import { type MessageRow, newRow, type StepsLink } from '../../store/message-row.ts'
+import { type MessageRow, newRow } from '../../store/message-row.ts'
 import {
   type Decider,
   hasFailure,
@@ -31,7 +31,6 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
   let { row } = arrival
   /** The token of the start mark that this delivery has set, or tried to, and not yet cleared. */
   let mark: string | undefined
-  let steps: StepsLink | undefined
 
   /** Only a message that is in no carrier can be without a row. */
   function seen(): MessageRow {
@@ -45,18 +44,18 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
   }
 
   async function newFailureOf(failure: ClassifiedError, decide: Decider, labels?: Labels): Promise<NewFailure> {
-    const { reason = 'thrown', waitsFor, payloadAt, unsent, isCommitted } = failure
+    const { reason = 'thrown', waitsFor, payloadAt, unsent, isCommitted, stepsOfKey } = failure
     const cause = { class: failure.class, reason, ...errorsOf(failure, deadline), waitsFor, payloadAt } as const
     const message = await arrival.readMessage().catch(() => undefined)
     const token = aws.host.uuid()
-    return { token, deliveryId: delivery.id, source: sourceOf(labels), cause, decide, message, unsent, isCommitted }
+    const source = sourceOf(labels)
+    return { token, deliveryId: delivery.id, source, cause, decide, message, unsent, isCommitted, stepsOfKey }
   }
 
   return {
     /** As last seen. */
     row: () => row,
     isMarked: () => mark !== undefined,
-    mayHaveCrashed: arrival.redelivered && nextStep(arrival, aws.host.now()).alone === true,
 
     /** Sets the start mark, unless the row has changed so that the message is not to run. Says which. */
     async start(alone: boolean): Promise<Step['step']> {
@@ -80,15 +79,13 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
       }
     },
 
-    /** The link goes with the next write. A solo run may make none, and leave a letter whose steps nobody could find. */
-    async linkSteps(link: StepsLink): Promise<void> {
-      steps = link
-      if (mark && row?.mark?.alone) row = await linkSteps(aws, row, link)
+    async linkSteps(id: string): Promise<void> {
+      row = await linkSteps(aws, seen(), id)
     },
 
     async postpone(): Promise<void> {
       if (!mark && arrival.redelivered) return
-      row = await recordPostponed(aws, seen(), { generation, mark, steps })
+      row = await recordPostponed(aws, seen(), { generation, mark })
       mark = undefined
     },
 
@@ -98,7 +95,7 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
       const status = ended === 'duplicate' || ended === 'stale' ? ended : 'done'
       const ignored = ended === 'ignored' || undefined
       const verdict = { action: 'finish', status, ignored, consumerVersion: settings.consumerVersion } as const
-      row = await recordFinished(aws, seen(), { generation, mark, steps }, verdict)
+      row = await recordFinished(aws, seen(), { generation, mark }, verdict)
       mark = undefined
     },
 
@@ -108,7 +105,7 @@ export function recorderOf({ aws, settings, config, deadline, report }: Invocati
       { labels, crashMark }: { labels?: Labels; crashMark?: string },
     ) {
       const failed = { ...(await newFailureOf(failure, decide, labels)), crashMark }
-      row = await recordFailure(aws, seen(), { generation, mark, steps }, failed)
+      row = await recordFailure(aws, seen(), { generation, mark }, failed)
       mark = undefined
       if (hasFailure(row, failed.token) && !('action' in failure.rule)) report.failure(failure.class)
     },

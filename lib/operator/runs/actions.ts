@@ -117,7 +117,7 @@ export function mayRestart({ force, selection }: RunSpec): boolean {
 async function replay(run: Acting, seen: LetterRow, staged: Staged): Promise<MessageRow> {
   const { context, runId, askedAt, spec } = run
   const { to, force, rewind, redo, patch } = spec
-  const { edit, undoes } = staged
+  const { edit, undoes, stepsId } = staged
   const taking = takingOf(run, staged)
   const how: Replay = {
     fix: edit && (patch ? 'patch' : 'body'),
@@ -125,6 +125,7 @@ async function replay(run: Acting, seen: LetterRow, staged: Staged): Promise<Mes
     force,
     rewind,
     undoes,
+    stepsId,
     redo: redo && { steps: redo, run: `${runId}@${askedAt}` },
     mayRestart: mayRestart(spec),
   }

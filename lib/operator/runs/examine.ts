@@ -22,7 +22,6 @@ import { destinationNamed, requireDestination } from './destination.ts'
 import { hasFix, type RunSpec } from './spec.ts'
 import {
   diedOfStepConflict,
-  hasUsedSteps,
   obstacleInSteps,
   type Redone,
   repeatOfSteps,
@@ -31,7 +30,8 @@ import {
 } from './steps.ts'
 import { objectionsOfOutbox, obstacleToRedo, repeatOfCommit } from './unsent.ts'
 
-type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'> & Pick<CheckedMessage, 'undoes' | 'subject'>
+type CheckResult = Omit<Finding<DryRunOutcome>, 'id' | 'consumer'> &
+  Pick<CheckedMessage, 'undoes' | 'subject' | 'stepsId'>
 
 /** What a run would do to one letter. */
 export interface Examined extends CheckResult {
@@ -78,7 +78,7 @@ export async function* examine(context: OperatorContext, spec: RunSpec, candidat
   const generations = new Map(candidates.map(({ id, generation }) => [id, generation]))
   const checksAll = dryRun || hasFix(spec) || spec.force || spec.rewind || spec.to
   const needsCheck = (row: LetterRow) =>
-    checksAll || row.letter.group.class === 'invalid' || diedOfStepConflict(row) || hasUsedSteps(row) || row.unsent
+    checksAll || row.letter.group.class === 'invalid' || diedOfStepConflict(row) || row.steps || row.unsent
   // S3 expires objects after whole days, so a bulk replay of fresh letters can skip a read for each.
   const mayHaveExpired = ({ letter }: LetterRow) => candidates.length <= FEW_LETTERS || now - letter.firstDiedAt >= DAY
   const needsMessage = (row: LetterRow) => actionOf(spec).checks && (needsCheck(row) || mayHaveExpired(row))
@@ -191,7 +191,7 @@ async function askConsumers(context: OperatorContext, spec: RunSpec, letters: Pe
     const answer = results.get(letter.row.id)
     if (!answer) return letter
     const result = { ...resultOf(spec, answer), ...repeatOf(spec, letter, answer) }
-    return { ...letter, ...result, subject: answer.subject, message: undefined }
+    return { ...letter, ...result, subject: answer.subject, stepsId: answer.stepsId, message: undefined }
   })
 }
 
@@ -205,8 +205,8 @@ function repeatOf({ force }: RunSpec, { row, fix, hadSteps }: Examined, answer: 
 }
 
 /** A blocked message's force waives only its age, which the consumer is not asked about. */
-function circumstancesOf(spec: RunSpec, { row, fix, steps }: Examined) {
-  const hasSteps = steps !== undefined || hasUsedSteps(row) || undefined
+function circumstancesOf(spec: RunSpec, { row, fix }: Examined) {
+  const hasSteps = row.steps && true
   if (spec.inPlace) return { hasSteps, ignorable: mayBeIgnored(row), fixed: fix !== undefined }
   return { hasSteps, force: spec.force, rewind: spec.rewind, restart: mayRestart(spec) && mayHaveRun(row) }
 }

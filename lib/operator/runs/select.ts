@@ -22,7 +22,7 @@ import { leave, leftIn, type Staged } from './state.ts'
 
 export interface Page {
   /** Each is either `left`, or ready to be staged. */
-  letters: ({ row: LetterRow; left?: Finding<Obstacle> } & Pick<Staged, 'edit' | 'undoes'>)[]
+  letters: ({ row: LetterRow; left?: Finding<Obstacle> } & Pick<Staged, 'edit' | 'undoes' | 'stepsId'>)[]
   /** The position to go on from. Absent on the last page. */
   end?: string
 }
@@ -68,11 +68,12 @@ export async function nextPage({ context, spec, progress }: RunContext): Promise
 
 async function prepare(context: OperatorContext, spec: RunSpec, letter: Examined): Promise<Page['letters'][number]> {
   const { row, outcome, fix, undoes } = letter
+  const stepsId = spec.force ? letter.stepsId : undefined
   if (!wouldBeSent(outcome)) return { row, left: findingOf({ ...letter, outcome }) }
-  if (!fix) return { row, undoes }
+  if (!fix) return { row, undoes, stepsId }
   const edit = { name: digestOf(fix.message), bytes: sizeOf(fix.message), subject: spec.inPlace && letter.subject }
   await archiveMessage(context, row.consumer, fix.message, edit.name)
-  return { row, edit, undoes }
+  return { row, edit, undoes, stepsId }
 }
 
 /** Takes a wave off the front of the page, as large as the windows and the rate allow, and moves the cursor past it. */
@@ -89,7 +90,7 @@ export function stage({ context, spec, progress }: RunContext, page: Page) {
   const maxSize = Math.min(allowedByRate, MAX_WINDOW - progress.flights.length)
   const staged: Staged[] = []
   let passed = 0
-  for (const { row, left, edit, undoes } of page.letters) {
+  for (const { row, left, ...found } of page.letters) {
     const { consumer, id, generation } = row
     if (left) {
       leave(progress, row, left)
@@ -97,7 +98,7 @@ export function stage({ context, spec, progress }: RunContext, page: Page) {
       const room = roomFor(to ?? consumer)
       if (room <= 0 || staged.length >= maxSize) break
       rooms.set(to ?? consumer, room - 1)
-      staged.push({ consumer, id, generation, edit, undoes })
+      staged.push({ consumer, id, generation, ...found })
     }
     progress.cursor = positionOf(row)
     progress.first ??= progress.cursor

@@ -97,6 +97,8 @@ export interface Staged extends RowKey {
   edit?: { name: string; bytes: number; subject?: string }
   /** For a rewind: the newer versions that the consumer found. */
   undoes?: string[]
+  /** For force: the row of steps that the consumer found for its key. */
+  stepsId?: string
 }
 
 /** Only a letter that was sent to a watched queue has a `ReturnWait`. */

@@ -14,7 +14,6 @@ import {
   type Mark,
   type MessageRow,
   retryOf,
-  type StepsLink,
   streakOf,
   type Verdict,
   withVerdict,
@@ -26,8 +25,6 @@ import { isClosed, needsLetter } from '../where.ts'
 export interface Writer {
   generation: number
   mark?: string
-  /** The row of its steps, which each of its writes links the message's row to. */
-  steps?: StepsLink
 }
 
 /** Where a cause arises, and what has been read of the message there. */
@@ -60,6 +57,7 @@ export interface NewFailure {
   unsent?: number
   /** The handler's work is committed. */
   isCommitted?: true
+  stepsOfKey?: string
 }
 
 const MAX_HISTORY = 12
@@ -74,8 +72,10 @@ export function labelMark(aws: Aws, seen: MessageRow, token: string, labels: Mar
   )
 }
 
-export function linkSteps(aws: Aws, seen: MessageRow, link: StepsLink) {
-  return changeRow(aws, seen, (row) => withLink(row, link))
+export function linkSteps(aws: Aws, seen: MessageRow, id: string) {
+  return changeRow(aws, seen, ({ steps = [], ...row }) =>
+    steps.at(-1) === id ? undefined : { ...row, steps: [...steps.filter((other) => other !== id), id] },
+  )
 }
 
 /** A first delivery leaves an empty row, which tells the next one that there was no crash. */
@@ -132,24 +132,15 @@ export function recordBlocked(
 function changeAndUnmark(
   aws: Aws,
   seen: MessageRow,
-  { mark, steps }: Writer,
+  { mark }: Writer,
   change: (row: MessageRow) => MessageRow | undefined,
 ) {
   return changeRow(aws, seen, (row) => {
     const unmarked = mark && row.mark?.token === mark ? { ...row, mark: undefined } : row
-    const linked = steps && withLink(unmarked, steps)
     // If the mark's write got no answer, the row as last seen lacks it. So write even with nothing to change: either
     // the write finds the mark and clears it, or the new revision stops the mark from landing late.
-    return change(linked ?? unmarked) ?? linked ?? (mark ? unmarked : undefined)
+    return change(unmarked) ?? (mark ? unmarked : undefined)
   })
-}
-
-/** Nothing, if the row has the link already. */
-function withLink(row: MessageRow, { id, used }: StepsLink): MessageRow | undefined {
-  const { steps: links = [] } = row
-  const known = links.find((link) => link.id === id)
-  if (known && known === links.at(-1) && (known.used || !used)) return undefined
-  return { ...row, steps: [...links.filter((link) => link !== known), { id, used: used ?? known?.used }] }
 }
 
 export function withFailure(row: MessageRow, failure: NewFailure, at: number): MessageRow {
@@ -171,7 +162,9 @@ export function withFailure(row: MessageRow, failure: NewFailure, at: number): M
   const unsent = (failure.unsent ?? row.unsent) || undefined
   const committedIn = failure.isCommitted ? row.generation : row.committedIn
   const archived = parked ?? row.archived
-  const changed = { ...withVerdict(row, verdict, at), failures, archived, streak, deferredAt, unsent, committedIn }
+  const stepsOfKey = row.steps ? undefined : (row.stepsOfKey ?? failure.stepsOfKey)
+  const facts = { failures, archived, streak, deferredAt, unsent, committedIn, stepsOfKey }
+  const changed = { ...withVerdict(row, verdict, at), ...facts }
 
   const why = decision.action === 'dead-letter' ? decision.why : undefined
   const cause: Cause = { ...originOf(changed, source, at), ...failure.cause, why, payloadAt }

@@ -15,7 +15,7 @@ export interface Taking {
   isWanted(row: LetterRow): boolean
 }
 
-export interface Replay extends Pick<LetterEvent, 'fix' | 'force' | 'rewind'>, Pick<Letter, 'undoes'> {
+export interface Replay extends Pick<LetterEvent, 'fix' | 'force' | 'rewind'>, Pick<Letter, 'undoes' | 'stepsId'> {
   /** It is in the archive already. */
   edit?: { name: string; bytes: number }
   /** The finished steps that are to run again. */
@@ -56,10 +56,13 @@ export async function moveLetterIn(aws: Aws, old: LetterRow, consumer: string, t
     if (message) await archiveMessage(aws, consumer, message, edit)
   }
   // A letter that moves back finds its old row, which the counters know. Steps and events stay with their consumer.
-  return changeRow(aws, newRow(consumer, old.id, old.digest), ({ generation, steps, unsent, letter: own }) =>
-    generation > old.generation
-      ? undefined
-      : { ...copy, steps, unsent, letter: { ...copy.letter, counted: own?.counted } },
+  return changeRow(
+    aws,
+    newRow(consumer, old.id, old.digest),
+    ({ generation, steps, stepsOfKey, unsent, letter: own }) =>
+      generation > old.generation
+        ? undefined
+        : { ...copy, steps, stepsOfKey, unsent, letter: { ...copy.letter, counted: own?.counted } },
   )
 }
 
@@ -95,12 +98,12 @@ function take(aws: Aws, seen: LetterRow, taking: Taking, change: (row: LetterRow
 function replayed(
   row: LetterRow,
   { signed }: Taking,
-  { edit, undoes, redo, mayRestart, ...options }: Replay,
+  { edit, undoes, stepsId, redo, mayRestart, ...options }: Replay,
 ): LetterRow {
   const restart = (mayRestart && mayHaveRun(row)) || undefined
   const bytes = edit?.bytes ?? row.letter.bytes
   const event = { ...signed, ...options, edit: edit?.name, restart, redo: redo?.steps.length }
   // An earlier replay's choice has no effect in this one, but names the steps that are still to run again.
   const chosen = redo ? { generation: row.generation + 1, ...redo } : row.letter.redo
-  return withReplay(row, event, { bytes, undoes, redo: chosen })
+  return withReplay(row, event, { bytes, undoes, stepsId, redo: chosen })
 }

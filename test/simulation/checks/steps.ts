@@ -2,7 +2,6 @@ import type { LetterSummary } from '../../../lib/operator/protocol.ts'
 import { KEY_MEMORY_MS, SECOND } from '../../../lib/settings.ts'
 import { type Execution, nameOf, type SentMessage, type StepRun } from '../journal.ts'
 import type { Simulation } from '../world/simulation.ts'
-import { callsAbout, deliveriesOf } from './evidence.ts'
 
 /** The messages whose steps are one and the same: those with its key and route, itself included. */
 function sharingSteps({ plan, journal }: Simulation, { key, event }: SentMessage): SentMessage[] {
@@ -86,21 +85,7 @@ function excuseForRecorded(sim: Simulation, earlier: StepRun, again: StepRun, us
   }
   const hasLetter = ({ deaths, executions }: SentMessage) =>
     deaths.length > 0 && executions.some(({ stepResults, at }) => stepResults && at < again.execution.at)
-  return isOld && messages.filter(hasLetter).every((message) => diedUnaware(message, again.at))
-    ? 'step_forgotten'
-    : undefined
-}
-
-/** Its letter cannot know of its steps: no run of its handler was recorded, and each later one met trouble or never began. */
-function diedUnaware(message: SentMessage, by = Infinity): boolean {
-  const isRecorded = ({ process }: Execution) =>
-    callsAbout(process, 'message', message.id).some(({ what, landedAt }) => what === 'dynamodb PutItem' && landedAt)
-  const diedAt = message.decidedDeadAt ?? message.deaths[0]?.at
-  const earlier = deliveriesOf(message, 0).filter(({ process }) => process.endedAt < diedAt)
-  const runs = message.executions.filter(({ process }) => process.endedAt < by)
-  const isCutShort = ({ process }) =>
-    process.death || process.metFault || callsAbout(process, 'key', message.key).length === 0
-  return !runs.some(isRecorded) && earlier.every(isCutShort)
+  return isOld && !messages.some(hasLetter) ? 'step_forgotten' : undefined
 }
 
 function wereErased(messages: SentMessage[], by: number): boolean {
@@ -154,7 +139,6 @@ export async function checkErasedSteps(sim: Simulation, letters: LetterSummary[]
   if (runs.length === 0) return
   const table = JSON.stringify(await world.dynamodb.operations.Scan({ TableName: replay.settings.table }))
   for (const { name, execution } of runs.filter(({ result }) => table.includes(result))) {
-    if (diedUnaware(execution.message)) journal.excuse('step_not_erased')
-    else journal.find('not_erased', `The table has the result of ${name} of ${nameOf(execution.message)}.`)
+    journal.find('not_erased', `The table has the result of ${name} of ${nameOf(execution.message)}.`)
   }
 }

@@ -9,12 +9,11 @@ import { hashOf, tagOf } from '../../../store/step-hashes.ts'
 import {
   type FinishedStep,
   hasHadEffect,
-  lastStepsIdOf,
   OTHER_KEY,
+  readSteps,
   type StepsHead,
   type StepsRow,
   stepsLease,
-  stepsRowOf,
 } from '../../../store/steps.ts'
 import { isForced } from '../../arrival.ts'
 import type { AttemptContext, ParsedEvent } from '../result.ts'
@@ -65,8 +64,8 @@ export function journalOf(attempt: AttemptContext, parsed: ParsedEvent) {
   return {
     /** Throws if the message may not use the row. Either way, call `release` or `finish` afterwards. */
     async open(redo?: Redo): Promise<void> {
-      await refuseIfKeyChanged(attempt, id)
-      await attempt.notes.linkSteps({ id, used: true })
+      await refuseIfKeyChanged(attempt, id, content)
+      await attempt.notes.linkSteps(id)
       const row = await lease.take(head)
       if (!row) throw busy()
       const reset = resetFor(attempt, row, content, redo)
@@ -116,13 +115,18 @@ function nextOrderIn({ steps }: StepsRow): number {
   return (steps.at(-1)?.order ?? -1) + 1
 }
 
-/** A deploy may come while a retry or a replay is on its way. */
-async function refuseIfKeyChanged({ invocation, arrival }: AttemptContext, id: string): Promise<void> {
-  const { row } = arrival
-  if (!row || lastStepsIdOf(row) === id || isForced(arrival)) return
-  const earlier = await stepsRowOf(invocation.aws, row)
-  if (earlier && hasHadEffect(earlier))
-    throw new StepRefusal('step-conflict', `${OTHER_KEY} Check that, then replay with force.`)
+/** A deploy may come while a retry or a replay is on its way, or after a resend has run the steps. */
+async function refuseIfKeyChanged(attempt: AttemptContext, id: string, content: StepsHead['content']): Promise<void> {
+  const { invocation, arrival, notes } = attempt
+  const { steps, stepsOfKey, letter } = arrival.row ?? {}
+  const earlierId = steps?.at(-1) ?? stepsOfKey
+  const isAllowed = isForced(arrival) && (letter?.stepsId ?? id) === id
+  if (!earlierId || earlierId === id || isAllowed) return
+  const earlier = await readSteps(invocation.aws, invocation.settings.consumer, earlierId)
+  if (!earlier || !hasHadEffect(earlier) || (!steps && !isSameContent(content, earlier.head.content))) return
+  // A resend's steps are its own from here on, so that its letter shows what there is to check.
+  await notes.linkSteps(earlierId)
+  throw new StepRefusal('step-conflict', `${OTHER_KEY} Check that, then replay with force.`)
 }
 
 /** Nothing, if the attempt goes on from the row as it is. Throws if it may not go on. */

@@ -193,7 +193,7 @@ export function stepsOf(attempt: AttemptContext, parsed: ParsedEvent) {
 
     /** Drops the results, once the key is finished. It never fails. */
     async finish({ isDuplicate = false } = {}): Promise<void> {
-      const hasLeftSome = !journal && arrival.row?.steps?.some(({ id, used }) => used && id === stepsIdOf(parsed))
+      const hasLeftSome = !journal && arrival.row?.steps?.includes(stepsIdOf(parsed))
       // Its `redo` would let a duplicate take, and drop, the steps that a forced fix of its key has since finished.
       if (hasLeftSome) await open(isDuplicate ? undefined : ownRedo).catch(() => {})
       await journal?.finish().catch(warn('The message is done, but the results of its steps could not be dropped'))
