@@ -9,6 +9,7 @@ import { stopDatabase } from './world/database.ts'
 
 /** Fewer are not worth another process. */
 const MIN_SEEDS_PER_JOB = 50
+const SEEDS_PER_REPORT = 500
 
 const wholeFrom = (least: number) => (text: string) => {
   if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text)
@@ -58,6 +59,7 @@ if (process.env.SIMULATION_JOB) {
   const report = (outcome: Outcome) => {
     outcomes.push(outcome)
     for (const line of failureLines(outcome)) console.log(line)
+    if (outcomes.length % SEEDS_PER_REPORT === 0) console.error(`${outcomes.length} of ${seeds} seeds are played.`)
   }
   const count = trace || bail ? 1 : Math.min(jobs, Math.ceil(seeds / MIN_SEEDS_PER_JOB))
   await (count > 1 ? playInJobs(count, report) : playHere(report))
