@@ -84,15 +84,16 @@ export function checkDryRun(sim: Simulation, { letters }: DryRunAnswer): void {
 
 /** The receipt of a run that met no fault and no other run. */
 export function checkReceipt({ journal }: Simulation, { runId, taken, receipt }: Run, sent: Replay[]): void {
-  const count = (fits: (replay: Replay) => boolean) => sent.filter(fits).length
+  const finished = sent.filter(({ message, generation }) =>
+    message.executions.some((execution) => execution.generation === generation && finishesItsWork(execution)),
+  )
+  const unsure = finished.filter(({ message }) => message.executions.some(sharedItsSending))
   const facts = {
     taken: sent.length,
-    resolved: count(({ message, generation }) =>
-      message.executions.some((execution) => execution.generation === generation && finishesItsWork(execution)),
-    ),
-    deadAgain: count(({ message, generation, at }) =>
+    resolved: Math.min(Math.max(receipt.resolved, finished.length - unsure.length), finished.length),
+    deadAgain: sent.filter(({ message, generation, at }) =>
       message.deaths.some((death) => death.generation === generation && death.at >= at),
-    ),
+    ).length,
     waiting: 0,
   }
   for (const [name, fact] of Object.entries(facts)) {
@@ -104,7 +105,10 @@ export function checkReceipt({ journal }: Simulation, { runId, taken, receipt }:
 
 /** If a resend sends the last of a message's events, the message itself ends as a duplicate. */
 function finishesItsWork({ message, effectAt, published = [], sendsFor, returned }: Execution): boolean {
-  if (!sendsFor) return effectAt !== undefined && published.length === 0
-  const lastSender = sendsFor.published.at(-1).sends.at(-1)?.by.message
-  return returned && sendsFor.message === message && lastSender === message
+  return sendsFor ? sendsFor.message === message && returned : effectAt !== undefined && published.length === 0
+}
+
+/** If both send it, the message may end either way. */
+function sharedItsSending({ message, published = [] }: Execution): boolean {
+  return published.at(-1)?.sends.some(({ by }) => by.message !== message)
 }
