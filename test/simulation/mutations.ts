@@ -782,6 +782,16 @@ export const MUTATIONS: Mutation[] = [
     seed: 85,
   },
   {
+    breaks: 'steps',
+    how: 'a message is not linked to its steps',
+    within: 'consumer',
+    from: 'await attempt.notes.linkSteps(id)',
+    to: '',
+    finds: 'not_erased',
+    needs: { hasSteps: true, operators: 3 },
+    seed: 85,
+  },
+  {
     breaks: 'outbox',
     how: 'events are sent before the commit',
     within: 'consumer',

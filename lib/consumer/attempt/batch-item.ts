@@ -3,7 +3,7 @@
 import { formatDuration } from '../../duration.ts'
 import type { Claim } from '../../ledger/ledger.ts'
 import { classify } from '../../policy/classify.ts'
-import { HOUR, SECOND } from '../../settings.ts'
+import { HOUR } from '../../settings.ts'
 import type { BatchHandler, BatchItem } from '../options.ts'
 import type { SharedCall } from '../sharing.ts'
 import { callWith, NO_STEPS } from './batch-call.ts'
@@ -39,8 +39,7 @@ export async function handleAsItem(
     const waitMs = Math.min(Math.max(shared.retryAfterMs ?? 0, item.retryAfterMs() ?? 0), MAX_WAIT_MS)
     if (waitMs === 0) return { status: 'postponed', why: 'spoiled' }
     const why = `The call that it shared with other messages failed, and asked for a wait of ${formatDuration(waitMs)}.`
-    const deferral = new Deferral(Math.max(waitMs, SECOND), why)
-    return { status: 'failed', failure: deferredBy(deferral, attempt.arrival.row, aws.host.now()) }
+    return { status: 'failed', failure: deferredBy(new Deferral(waitMs, why), attempt.arrival.row, aws.host.now()) }
   }
   const spoil = () => claim.release({ inDoubt: true }).then(spoiled)
 

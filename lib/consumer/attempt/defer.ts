@@ -18,7 +18,8 @@ export class Deferral extends Error {
 
   constructor(waitMs: number, why = `Its handler deferred it for ${formatDuration(waitMs)}.`) {
     super('The attempt ends by throwing this, and the message comes back. Let it pass.')
-    this.waitMs = waitMs
+    // SQS hides a message for whole seconds.
+    this.waitMs = Math.max(waitMs, SECOND)
     this.why = why
   }
 }
@@ -34,8 +35,7 @@ export function deferralOf(duration: Duration): Error {
     new ReprieveError('unknown', 'InvalidDeferral', `The duration is wrong. ${message}`)
   try {
     const waitMs = millisecondsOf(duration, "defer()'s argument")
-    // SQS hides a message for whole seconds.
-    if (waitMs <= MAX_DEFERRED_MS) return new Deferral(Math.max(waitMs, SECOND))
+    if (waitMs <= MAX_DEFERRED_MS) return new Deferral(waitMs)
     return refusal(`defer()'s argument is "${duration}". Give ${formatDuration(MAX_DEFERRED_MS)} at most.`)
   } catch (error) {
     return refusal(Object(error).message)
