@@ -3,7 +3,7 @@ import type { ShownStatus, Status } from '../message/delivery.ts'
 import type { Labels } from '../message/labels.ts'
 import type { FailureClass } from '../policy/classes.ts'
 import type { Decision, Rule } from '../policy/decide.ts'
-import { type MessageRow, retryOf } from '../store/message-row.ts'
+import { type MessageRow, retryOf, type StepsOfKey } from '../store/message-row.ts'
 
 /** How a delivery ends. */
 export type Outcome = (Acknowledged | Kept) & {
@@ -49,8 +49,7 @@ export interface ClassifiedError {
   unsent?: number
   /** Its handler has just committed, and only the sending has failed. */
   isCommitted?: true
-  /** Where the steps of its key are, if another message has run any. */
-  stepsOfKey?: string
+  stepsOfKey?: StepsOfKey
   /** Set if the class's fallback failed too. */
   fallback?: { error: unknown; hung: boolean }
   /** Set if the message was parsed. */

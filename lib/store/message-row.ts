@@ -43,8 +43,7 @@ export interface MessageRow {
   fix?: { edits: string[]; force?: boolean; runIds: string[] }
   /** Names a row of `steps.ts` for each key that it has used steps with, the latest last. Only a fix or a deploy gives it a second. */
   steps?: string[]
-  /** Names the row for the key that it first failed with. It has used no step there, but a resend may have. */
-  stepsOfKey?: string
+  stepsOfKey?: StepsOfKey
   /** How many committed events were unsent when a delivery last looked. */
   unsent?: number
   /** The latest generation whose handler committed, and then could not send its events. */
@@ -53,6 +52,12 @@ export interface MessageRow {
   letter?: Letter
   /** From then on the row holds nothing of what the message said. */
   erased?: { at: number; cleanup?: Cleanup }
+}
+
+/** The row of steps for the key that a message first failed with. It has used no step, but a resend of its content may have. */
+export interface StepsOfKey {
+  id: string
+  content: string
 }
 
 export interface Redo {
@@ -252,9 +257,9 @@ export function newRow(consumer: string, id: string, digest: string): MessageRow
   return { consumer, id, digest, generation: 0, failures: {}, history: [] }
 }
 
-/** `otherwise: 'ignore'` does not cover a message that has failed, or whose body an operator has fixed. */
+/** `otherwise: 'ignore'` does not cover a message that has failed or used steps, or whose body an operator has fixed. */
 export function mayBeIgnored(row: MessageRow | undefined): boolean {
-  return !row?.history.length && !row?.fix?.edits.length
+  return !row?.history.length && !row?.steps && !row?.fix?.edits.length
 }
 
 export function attemptsOf(row: MessageRow | undefined): number {

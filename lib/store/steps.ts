@@ -106,10 +106,17 @@ export async function readSteps({ table, host }: Aws, consumer: string, id: stri
   return item && !isExpired(item, host.now()) ? rowOf(item) : undefined
 }
 
-/** What has finished for the key that the message last ran with. A message that has used no step costs no request. */
+/** Names the row for the key that the message last used steps with, or else first failed with. */
+export function lastStepsIdOf({ steps, stepsOfKey }: MessageRow): string | undefined {
+  return steps?.at(-1) ?? stepsOfKey?.id
+}
+
+/** What has finished there, for the message or for a resend of it. */
 export async function stepsRowOf(aws: Aws, row: MessageRow): Promise<StepsRow | undefined> {
-  const id = row.steps?.at(-1)
-  return id === undefined ? undefined : readSteps(aws, row.consumer, id)
+  const id = lastStepsIdOf(row)
+  const found = id === undefined ? undefined : await readSteps(aws, row.consumer, id)
+  const { eventHash, hash } = found?.head.content ?? {}
+  return row.steps || (eventHash ?? hash) === row.stepsOfKey?.content ? found : undefined
 }
 
 /** Some step has had its effect, even if its record has since been dropped. */

@@ -1,4 +1,4 @@
-import { consumer, RejectedError, TransientError } from 'sqs-reprieve'
+import { consumer, RejectedError, route, TransientError } from 'sqs-reprieve'
 import { startCloud } from 'sqs-reprieve/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { HOST } from '../../lib/aws/host.ts'
@@ -236,7 +236,9 @@ describe('after a deploy that changes the key', () => {
     const { local, charges, replay, changeKey } = await charged()
     local.earlyError = new RejectedError()
     const ids = [await local.run(order)]
+    expect(await replay({ ids, patch: [{ op: 'replace', path: '/id', value: 'b' }] })).toMatchObject(needsForce)
     await changeKey()
+    expect((await replay({ ids, dryRun: true })).letters).toMatchObject([{ outcome: 'needs-force', steps: ['charge'] }])
     await replay({ ids })
     await local.settle()
     expect([charges, await replay({ ids })]).toMatchObject([['old'], needsForce])
@@ -251,6 +253,19 @@ describe('after a deploy that changes the key', () => {
     await local.settle()
     expect(charges).toEqual(['old', 'new'])
   })
+})
+
+test('a message that crashed after a step is not ignored once its route is gone', async () => {
+  const handlerOf = (type) => (event, context) => {
+    const handle = (_order, { step }) => step('charge', () => {}).then(context[HOST].exit)
+    return consumer({ routes: { [type]: route({ schema, handle }) }, otherwise: 'ignore' })(event, context)
+  }
+  const local = await watch(handlerOf('placed'))
+  const id = await local.send({ ...order, type: 'placed' })
+  await local.advance('1s')
+  await local.deploy(handlerOf('paid'))
+  await local.settle()
+  expect(await local.operate({ action: 'show', id })).toMatchObject({ status: 'open', steps: [{ name: 'charge' }] })
 })
 
 test('replayAfterDeploy finds the letters between those that need force', async () => {

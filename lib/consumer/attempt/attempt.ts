@@ -16,7 +16,7 @@ import { failedByExpiry, failedIn, failedWithoutOutbox } from './failure.ts'
 import { fallBack } from './handle.ts'
 import { sendEvents, unsentOf } from './outbox.ts'
 import { type AttemptContext, LATE, type Notes, type Result } from './result.ts'
-import { stepsIdOf } from './steps/identity.ts'
+import { stepsOfKeyOf } from './steps/identity.ts'
 import { stepsOf } from './steps/steps.ts'
 
 /** Parse, claim, handle. It throws only if the archive or the outbox is out of reach. */
@@ -105,8 +105,7 @@ function describe(result: Result, parsed: Parsed): Result {
   const { labels } = parsed
   if (result.status !== 'failed') return { ...result, labels }
   const event = parsed.status === 'parsed' ? parsed.event : undefined
-  // Without `key`, no other message can share its steps.
-  const stepsOfKey = parsed.status === 'parsed' && parsed.identity.hash ? stepsIdOf(parsed) : undefined
+  const stepsOfKey = parsed.status === 'parsed' ? stepsOfKeyOf(parsed) : undefined
   return { ...result, labels, failure: { ...result.failure, event, payloadAt: parsed.payloadAt?.(), stepsOfKey } }
 }
 

@@ -205,8 +205,8 @@ function repeatOf({ force }: RunSpec, { row, fix, hadSteps }: Examined, answer: 
 }
 
 /** A blocked message's force waives only its age, which the consumer is not asked about. */
-function circumstancesOf(spec: RunSpec, { row, fix }: Examined) {
-  const hasSteps = row.steps && true
+function circumstancesOf(spec: RunSpec, { row, fix, hadSteps }: Examined) {
+  const hasSteps = row.steps !== undefined || hadSteps || undefined
   if (spec.inPlace) return { hasSteps, ignorable: mayBeIgnored(row), fixed: fix !== undefined }
   return { hasSteps, force: spec.force, rewind: spec.rewind, restart: mayRestart(spec) && mayHaveRun(row) }
 }

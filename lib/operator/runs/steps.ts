@@ -5,7 +5,7 @@ import type { CheckedMessage } from '../../message/dry-run.ts'
 import { excerpt } from '../../message/text.ts'
 import type { LetterRow } from '../../store/letter.ts'
 import { tagOf } from '../../store/step-hashes.ts'
-import { hasHadEffect, OTHER_KEY, type StepsRow, stepsRowOf } from '../../store/steps.ts'
+import { hasHadEffect, lastStepsIdOf, OTHER_KEY, type StepsRow, stepsRowOf } from '../../store/steps.ts'
 import type { OperatorContext } from '../context.ts'
 import { counted } from '../wording.ts'
 import { hasFix, type RunSpec } from './spec.ts'
@@ -22,7 +22,7 @@ export interface Redone {
 
 /** The names of its finished steps. Nothing, if it has none, or the run does not need to know. */
 export async function stepsOf(context: OperatorContext, spec: RunSpec, row: LetterRow, dryRun: boolean) {
-  const mayMatter = dryRun || spec.redo || spec.to || hasFix(spec) || spec.action === 'replay'
+  const mayMatter = dryRun || spec.redo || spec.to || hasFix(spec) || (spec.action === 'replay' && row.steps)
   const found = mayMatter && !row.erased ? await stepsRowOf(context, row) : undefined
   const steps = found?.steps.length ? found.steps.map(({ name }) => name) : undefined
   const redone = dryRun && found?.head.redone ? redoneIn(found, row) : undefined
@@ -85,5 +85,5 @@ export function resultOfStepConflict({ redo }: RunSpec) {
 
 /** For a letter that has finished steps. A fix or a deploy may have given it another key. */
 export function repeatOfSteps(row: LetterRow, { stepsId, outcome }: CheckedMessage) {
-  return outcome === 'would-run' && stepsId && stepsId !== row.steps?.at(-1) ? OTHER_KEY : undefined
+  return outcome === 'would-run' && stepsId && stepsId !== lastStepsIdOf(row) ? OTHER_KEY : undefined
 }

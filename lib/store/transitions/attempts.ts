@@ -14,6 +14,7 @@ import {
   type Mark,
   type MessageRow,
   retryOf,
+  type StepsOfKey,
   streakOf,
   type Verdict,
   withVerdict,
@@ -57,7 +58,7 @@ export interface NewFailure {
   unsent?: number
   /** The handler's work is committed. */
   isCommitted?: true
-  stepsOfKey?: string
+  stepsOfKey?: StepsOfKey
 }
 
 const MAX_HISTORY = 12

@@ -3,6 +3,7 @@
 import { refusalByKey } from '../../../ledger/refusal.ts'
 import type { Message } from '../../../message/message.ts'
 import type { ConsumerSettings } from '../../../settings.ts'
+import type { StepsOfKey } from '../../../store/message-row.ts'
 import { hashOf, tagOf } from '../../../store/step-hashes.ts'
 import type { StepsHead, StepsRow } from '../../../store/steps.ts'
 import type { ParsedEvent } from '../result.ts'
@@ -11,6 +12,12 @@ type Content = StepsHead['content']
 
 export function stepsIdOf({ route, identity }: ParsedEvent): string {
   return hashOf(route.type, identity.key).slice(0, 32)
+}
+
+/** Nothing without `key`, since no other message can then share its steps. */
+export function stepsOfKeyOf(parsed: ParsedEvent): StepsOfKey | undefined {
+  const content = parsed.identity.eventHash ?? parsed.identity.hash
+  return content === undefined ? undefined : { id: stepsIdOf(parsed), content }
 }
 
 /** With no `key` option the ledger compares no content. Steps must, since a fix changes it under the same id. */

@@ -9,11 +9,12 @@ import { hashOf, tagOf } from '../../../store/step-hashes.ts'
 import {
   type FinishedStep,
   hasHadEffect,
+  lastStepsIdOf,
   OTHER_KEY,
-  readSteps,
   type StepsHead,
   type StepsRow,
   stepsLease,
+  stepsRowOf,
 } from '../../../store/steps.ts'
 import { isForced } from '../../arrival.ts'
 import type { AttemptContext, ParsedEvent } from '../result.ts'
@@ -64,7 +65,7 @@ export function journalOf(attempt: AttemptContext, parsed: ParsedEvent) {
   return {
     /** Throws if the message may not use the row. Either way, call `release` or `finish` afterwards. */
     async open(redo?: Redo): Promise<void> {
-      await refuseIfKeyChanged(attempt, id, content)
+      await refuseIfKeyChanged(attempt, id)
       await attempt.notes.linkSteps(id)
       const row = await lease.take(head)
       if (!row) throw busy()
@@ -116,15 +117,14 @@ function nextOrderIn({ steps }: StepsRow): number {
 }
 
 /** A deploy may come while a retry or a replay is on its way, or after a resend has run the steps. */
-async function refuseIfKeyChanged(attempt: AttemptContext, id: string, content: StepsHead['content']): Promise<void> {
-  const { invocation, arrival, notes } = attempt
-  const { steps, stepsOfKey, letter } = arrival.row ?? {}
-  const earlierId = steps?.at(-1) ?? stepsOfKey
-  const isAllowed = isForced(arrival) && (letter?.stepsId ?? id) === id
+async function refuseIfKeyChanged({ invocation, arrival, notes }: AttemptContext, id: string): Promise<void> {
+  const { row } = arrival
+  const earlierId = row && lastStepsIdOf(row)
+  const isAllowed = isForced(arrival) && (row?.letter?.stepsId ?? id) === id
   if (!earlierId || earlierId === id || isAllowed) return
-  const earlier = await readSteps(invocation.aws, invocation.settings.consumer, earlierId)
-  if (!earlier || !hasHadEffect(earlier) || (!steps && !isSameContent(content, earlier.head.content))) return
-  // A resend's steps are its own from here on, so that its letter shows what there is to check.
+  const earlier = await stepsRowOf(invocation.aws, row)
+  if (!earlier || !hasHadEffect(earlier)) return
+  // A resend's steps are its own from here on, so that every replay looks at them first.
   await notes.linkSteps(earlierId)
   throw new StepRefusal('step-conflict', `${OTHER_KEY} Check that, then replay with force.`)
 }
