@@ -28,9 +28,19 @@ export function checkVersionOrder(sim: Simulation): void {
     // Discarding a letter tells Reprieve that it had no effect, so older versions may then run.
     const discarded = newer.filter(({ discards }) => discards.some((time) => time <= at)).map(({ event }) => event)
     const wasDiscarded = (effect: Execution) => discarded.includes(effect.message.event)
-    if (overwritten.every(wasDiscarded)) journal.excuse('stale_after_discard')
+    const isExcused = (effect: Execution) => wasDiscarded(effect) || isForgottenDoubt(sim, effect, at)
+    if (overwritten.every(isExcused)) journal.excuse('stale_after_discard')
     else journal.find('stale_applied', `${nameOf(message)} took effect after ${nameOf(overwritten[0].message)}.`)
   }
+}
+
+/** Only a subject's newest start is remembered. One took the place of this effect in doubt, and was then discarded or rewound. */
+function isForgottenDoubt(sim: Simulation, effect: Execution, by: number): boolean {
+  const hasStarted = (newer: SentMessage) =>
+    deliveriesOf(newer).some(({ process }) => process.startedAt <= by && leftInDoubt(sim, newer, process))
+  const isUndone = (newer: SentMessage) =>
+    newer.discards.some((time) => time <= by) || isRewound(sim, effect, newer, by)
+  return !isSuccess(effect) && newerThan(sim, effect.message).filter(hasStarted).some(isUndone)
 }
 
 /** Since that effect, a replay has set the subject back to this message's version or below. It does so only once. */
