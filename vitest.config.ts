@@ -16,14 +16,20 @@ const tiers = {
     // These wait for real processes to hang and die, or play a whole deployment many times over.
     'test/scenarios/{blocked-group,crashes}.test.ts',
     'test/operator/{bulk,checking,confirming,crashes,erasing,erasing-histories}.test.ts',
-    'test/cli/{bundling,dev,doctor,letters,redeploy,run,runbook}.test.ts',
-    'test/bundling/frames.test.ts',
+    'test/cli/{attach,bundling,console,dev,doctor,input,letters,privacy,redeploy,run,runbook}.test.ts',
+    'test/bundling/{bundle,frames}.test.ts',
+    'test/bench/rig.test.ts',
+    'test/cdk/example.test.ts',
+    'test/local/child.test.ts',
     'test/functions/tour.test.ts',
     'test/upgrade/bigger-shop.test.ts',
     // These play hours of ticks.
-    'test/incidents/{after-deploy,incidents,many-customers,quiet-queues}.test.ts',
+    'test/incidents/{after-deploy,incidents,many-customers,quiet-queues,rate-limit,retry-and-give-up}.test.ts',
     'test/notices/{causes,channels,incidents}.test.ts',
-    'test/operator/{pausing,watching}.test.ts',
+    'test/operator/{looking,pausing,watched-sends,watching}.test.ts',
+    'test/cdk/ringing.test.ts',
+    // The IAM simulator takes ten seconds to load.
+    'test/cdk/least-privilege.test.ts',
   ],
   deploy: 'test/deploy/**/*.test.ts',
   package: 'test/package/**/*.test.ts',
@@ -32,11 +38,7 @@ const tiers = {
 
 const construct = 'test/cdk/**/*.test.ts'
 // These load modules afresh, or with settings of their own.
-const isolated = [
-  'test/functions/{database,product-listing}.test.ts',
-  'test/incidents/rate-limit.test.ts',
-  'test/local/kit.test.ts',
-]
+const isolated = ['test/functions/{database,product-listing}.test.ts', 'test/local/kit.test.ts']
 
 const project = (name: string, test: object) => ({ extends: true as const, test: { name, ...test } })
 
@@ -57,7 +59,12 @@ export default defineConfig({
         exclude: [construct, ...isolated, ...Object.values(tiers).flat()],
         isolate: false,
       }),
-      quick('default-cdk', { include: [construct], isolate: false, setupFiles: ['test/cdk/clean-up.ts'] }),
+      quick('default-cdk', {
+        include: [construct],
+        exclude: tiers.scale,
+        isolate: false,
+        setupFiles: ['test/cdk/clean-up.ts'],
+      }),
       quick('default-isolated', { include: isolated }),
       ...Object.entries(tiers).map(([name, files]) =>
         project(name, {
