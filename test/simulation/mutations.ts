@@ -35,7 +35,7 @@ export const MUTATIONS: Mutation[] = [
     to: "row.verdict.action === 'finish')",
     finds: 'too_many_attempts',
     needs: { incident: false },
-    seed: 24,
+    seed: 26,
   },
   {
     breaks: 'rule 2',
@@ -165,7 +165,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'true',
     finds: 'overran',
     needs: { concurrency: 1, batchSize: 10 },
-    seed: 2206,
+    seed: 2370,
   },
   {
     breaks: 'rule 6',
@@ -234,7 +234,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'isLetter(row) ? row',
     finds: 'sent_twice',
     needs: { cancelsTrial: true },
-    seed: 27,
+    seed: 31,
   },
   {
     breaks: 'rule 9',
@@ -333,7 +333,7 @@ export const MUTATIONS: Mutation[] = [
     to: '!== undefined',
     finds: 'early',
     needs: { incident: true, fifo: false },
-    seed: 14,
+    seed: 46,
   },
   {
     breaks: 'rule 12',
@@ -432,7 +432,7 @@ export const MUTATIONS: Mutation[] = [
     to: "connection.run(UNSEAL, 'COMMIT').then(() => connection.end(...sql.finish(published), ...events))",
     finds: 'repeated',
     needs: { ledger: 'postgres', repeatable: true },
-    seed: 148,
+    seed: 158,
   },
   {
     breaks: 'dynamoInbox',
@@ -549,7 +549,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'generation > 0',
     finds: 'repeated',
     needs: { whenDead: 'block', keyed: true, waitsAMonth: true, ledger: 'dynamodb' },
-    seed: 693,
+    seed: 3521,
   },
   {
     breaks: 'rule 13',
@@ -569,7 +569,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'lost',
     needs: { routes: { otherwise: 'ignore', losesRoute: true }, operators: true },
-    seed: 655,
+    seed: 1412,
   },
   {
     breaks: 'routes',
@@ -629,7 +629,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'streak, [])',
     finds: 'healthy_dead',
     needs: { pausesInIncident: true, fifo: false, faultRate: 0.03 },
-    seed: 1,
+    seed: 7176,
   },
   {
     breaks: 'defer',
@@ -689,7 +689,7 @@ export const MUTATIONS: Mutation[] = [
     to: '#owner <> :owner',
     finds: 'step_repeated',
     needs: { hasSteps: true, ledger: 'none', keyed: true, fifo: false },
-    seed: 126,
+    seed: 196,
   },
   {
     breaks: 'steps',
@@ -719,7 +719,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'aws.host.uuid()',
     finds: 'wrong_step',
     needs: { hasSteps: true },
-    seed: 56,
+    seed: 62,
   },
   {
     breaks: 'steps',
@@ -759,7 +759,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'false',
     finds: 'attempt_spent',
     needs: { hasSteps: true, repeatable: true, timeoutSeconds: 15 },
-    seed: 117,
+    seed: 217,
   },
   {
     breaks: 'steps',
@@ -859,7 +859,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'if (removed === events.length)',
     finds: 'repeated',
     needs: { hasOutbox: true },
-    seed: 34,
+    seed: 45,
   },
   {
     breaks: 'outbox',
@@ -919,7 +919,7 @@ export const MUTATIONS: Mutation[] = [
     to: 'if (true) return',
     finds: 'lost',
     needs: { hasOutbox: true, operators: 3 },
-    seed: 2195,
+    seed: 2575,
   },
   {
     breaks: 'outbox',
