@@ -84,7 +84,8 @@ function excuseForRecorded(sim: Simulation, earlier: StepRun, again: StepRun, us
     return 'step_after_finish'
   }
   const hasLetter = ({ deaths, executions }: SentMessage) =>
-    deaths.length > 0 && executions.some(({ stepResults, at }) => stepResults && at < again.execution.at)
+    deaths.some(({ at }) => at - earlier.at <= KEY_MEMORY_MS) &&
+    executions.some(({ stepResults, at }) => stepResults && at < again.execution.at)
   return isOld && !messages.some(hasLetter) ? 'step_forgotten' : undefined
 }
 
