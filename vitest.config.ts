@@ -15,14 +15,14 @@ const tiers = {
     'test/**/*.scale.test.ts',
     // These wait for real processes to hang and die, or play a whole deployment many times over.
     'test/scenarios/{blocked-group,crashes}.test.ts',
-    'test/operator/{bulk,checking,confirming,crashes,erasing,erasing-histories}.test.ts',
-    'test/cli/{attach,bundling,console,dev,doctor,input,letters,privacy,redeploy,run,runbook}.test.ts',
+    'test/operator/{bulk,checking,confirming,crashes,erasing,erasing-histories,receipts,scopes,unsent-events}.test.ts',
+    'test/cli/{attach,bundling,console,dev,doctor,incidents,init,input,letters,privacy,redeploy,run,runbook}.test.ts',
     'test/bundling/{bundle,frames}.test.ts',
     'test/bench/rig.test.ts',
     'test/cdk/example.test.ts',
     'test/local/child.test.ts',
     'test/functions/tour.test.ts',
-    'test/upgrade/bigger-shop.test.ts',
+    'test/upgrade/{bigger-shop,upgrade}.test.ts',
     // These play hours of ticks.
     'test/incidents/{after-deploy,incidents,many-customers,quiet-queues,rate-limit,retry-and-give-up}.test.ts',
     'test/notices/{causes,channels,incidents}.test.ts',
