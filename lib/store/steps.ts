@@ -8,6 +8,7 @@ import type { Item } from '../aws/dynamodb.ts'
 import { KEY_MEMORY_MS, rowPrefix } from '../settings.ts'
 import type { MessageRow } from './message-row.ts'
 import { checkFormat, expiryAt, FORMAT } from './rows.ts'
+import { contentHashOf } from './step-hashes.ts'
 
 export interface FinishedStep {
   /** Rises with each step that finishes. */
@@ -115,8 +116,8 @@ export function lastStepsIdOf({ steps, stepsOfKey }: MessageRow): string | undef
 export async function stepsRowOf(aws: Aws, row: MessageRow): Promise<StepsRow | undefined> {
   const id = lastStepsIdOf(row)
   const found = id === undefined ? undefined : await readSteps(aws, row.consumer, id)
-  const { eventHash, hash } = found?.head.content ?? {}
-  return row.steps || (eventHash ?? hash) === row.stepsOfKey?.content ? found : undefined
+  if (!found || row.steps) return found
+  return contentHashOf(found.head.content) === row.stepsOfKey?.content ? found : undefined
 }
 
 /** Some step has had its effect, even if its record has since been dropped. */

@@ -4,7 +4,7 @@ import { refusalByKey } from '../../../ledger/refusal.ts'
 import type { Message } from '../../../message/message.ts'
 import type { ConsumerSettings } from '../../../settings.ts'
 import type { StepsOfKey } from '../../../store/message-row.ts'
-import { hashOf, tagOf } from '../../../store/step-hashes.ts'
+import { contentHashOf, hashOf, tagOf } from '../../../store/step-hashes.ts'
 import type { StepsHead, StepsRow } from '../../../store/steps.ts'
 import type { ParsedEvent } from '../result.ts'
 
@@ -16,7 +16,7 @@ export function stepsIdOf({ route, identity }: ParsedEvent): string {
 
 /** Nothing without `key`, since no other message can then share its steps. */
 export function stepsOfKeyOf(parsed: ParsedEvent): StepsOfKey | undefined {
-  const content = parsed.identity.eventHash ?? parsed.identity.hash
+  const content = contentHashOf(parsed.identity)
   return content === undefined ? undefined : { id: stepsIdOf(parsed), content }
 }
 
@@ -41,9 +41,17 @@ export function conflictWith({ head, steps, isErased }: StepsRow, content: Conte
 }
 
 export function idempotencyKeyOf(settings: ConsumerSettings, stepsId: string, head: StepsHead, name: string): string {
-  const { eventHash, hash, eventType } = head.content
+  const { content } = head
   const redone = head.redone?.[tagOf(name)] ?? 0
-  const hex = hashOf(settings.deployment, settings.consumer, stepsId, eventHash ?? hash, eventType, name, redone)
+  const hex = hashOf(
+    settings.deployment,
+    settings.consumer,
+    stepsId,
+    contentHashOf(content),
+    content.eventType,
+    name,
+    redone,
+  )
   // Some APIs take nothing but a UUID, and check its version and variant.
   return hex.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-5$3-8$4-$5')
 }

@@ -5,7 +5,7 @@ import { AwsError } from '../../../aws/transport.ts'
 import { MAX_RESULT_BYTES, MAX_STEPS } from '../../../message/step-limits.ts'
 import { SECOND } from '../../../settings.ts'
 import type { Redo } from '../../../store/message-row.ts'
-import { hashOf, tagOf } from '../../../store/step-hashes.ts'
+import { contentHashOf, hashOf, tagOf } from '../../../store/step-hashes.ts'
 import {
   type FinishedStep,
   hasHadEffect,
@@ -139,7 +139,7 @@ function resetFor(
   const { head, steps, doneAt, isExpired } = row
   const isSame = isSameContent(content, head.content)
   // A message and its resend are the same work, so a run that replays both redoes it once.
-  const replay = hashOf(redo?.run, content.eventHash ?? content.hash).slice(0, 16)
+  const replay = hashOf(redo?.run, contentHashOf(content)).slice(0, 16)
   if (doneAt !== undefined && !isExpired) refuseIfFinished(attempt, doneAt, isSame)
   if (doneAt !== undefined || isExpired) return { head: { content, replays: redo && [replay] }, dropped: steps }
   // A retry of the replay must not drop the steps that it has since run again.
