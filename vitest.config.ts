@@ -13,7 +13,7 @@ const tiers = {
   postgres: 'test/**/*.postgres.test.ts',
   scale: [
     'test/**/*.scale.test.ts',
-    // These wait for real processes to hang and die, or play a whole deployment many times over.
+    // These bundle, start the command, wait for real processes to hang and die, or play a whole deployment many times over.
     'test/scenarios/{blocked-group,crashes}.test.ts',
     'test/operator/{bulk,checking,confirming,crashes,erasing,erasing-histories,receipts,scopes,unsent-events}.test.ts',
     'test/cli/{attach,bundling,console,dev,doctor,incidents,init,input,letters,privacy,redeploy,run,runbook}.test.ts',

@@ -120,23 +120,24 @@ describe('a shared call that fails', () => {
     expect(await local.causes()).toMatchObject([{ class: failureClass, attempts: 2 }])
   })
 
-  test.each([undefined, '1h'])(
-    'may have applied a version, so an older one waits for it (retryAfter: %s)',
-    async (retryAfter) => {
-      const applied = []
-      const local = await sink({
-        subject: ({ id }) => id[0],
-        version: ({ id }) => Number(id[1]),
-        handleBatch(items) {
-          applied.push(...items.map(({ event }) => event.id).filter((id) => id[0] === 'a'))
-          if (items.length > 1) throw new TransientError('Half of it was written', { retryAfter })
-        },
-      })
-      await local.sendAll(['a2', 'b1', 'a1'])
-      await local.settle()
-      expect([applied, local.statuses().includes('dead')]).toEqual([['a2', 'a2'], false])
-    },
-  )
+  test.each([
+    ['a permanent error', new RejectedError('Half of it was written')],
+    ['a passing one', new TransientError('Half of it was written')],
+    ['one with retryAfter', new TransientError('Half of it was written', { retryAfter: '1h' })],
+  ])('may have applied a version, so an older one waits for it (%s)', async (_what, error) => {
+    const applied = []
+    const local = await sink({
+      subject: ({ id }) => id[0],
+      version: ({ id }) => Number(id[1]),
+      handleBatch(items) {
+        applied.push(...items.map(({ event }) => event.id).filter((id) => id[0] === 'a'))
+        if (items.length > 1) throw error
+      },
+    })
+    await local.sendAll(['a2', 'b1', 'a1'])
+    await local.settle()
+    expect([applied, local.statuses().includes('dead')]).toEqual([['a2', 'a2'], false])
+  })
 })
 
 test('the items come as they were delivered', async () => {

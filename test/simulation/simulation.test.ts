@@ -18,7 +18,7 @@ test.each([15, 23])('every promise holds for the watched queue of seed %i', asyn
   expect(outcome.played.watched).toBe(1)
 })
 
-test.each([3, 15])('seed %i plays the same way twice', async (seed) => {
+test.each([3, 8, 15])('seed %i plays the same way twice', async (seed) => {
   const traces = [[], []]
   for (const trace of traces) await play(seed, (line) => trace.push(line))
   expect(traces[0].some((line) => line.includes('FAULT'))).toBe(true)
